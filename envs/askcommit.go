@@ -1,0 +1,119 @@
+package envs
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/document"
+)
+
+// AskCommit is the environment of a [Definition]: each turn the agent asks for
+// a finding, or commits to an action and ends the episode.
+//
+// Its actions are the commits in file order, then a question for each finding.
+// Its inputs are the family, the findings seen present, then those seen absent.
+type AskCommit struct {
+	definition Definition
+	spec       Spec
+	commits    int
+	actions    Set
+	population *Population
+}
+
+// New checks a definition and builds its environment. It keeps d's slices and
+// maps, which must not change afterwards.
+func New(d Definition) (*AskCommit, error) {
+	if err := d.validate(); err != nil {
+		return nil, err
+	}
+	version, err := d.digest()
+	if err != nil {
+		return nil, err
+	}
+	e := &AskCommit{definition: d, commits: len(d.Actions), actions: 1<<(len(d.Actions)+len(d.Findings)) - 1}
+	e.spec = Spec{Name: d.Name, Version: version, MaxTurns: d.MaxTurns, Inputs: len(d.Families) + 2*len(d.Findings)}
+	for _, action := range d.Actions {
+		e.spec.Actions = append(e.spec.Actions, Action{Name: action.Name, Role: roles[action.Role]})
+	}
+	var prevalence []float64
+	for f, finding := range d.Findings {
+		e.spec.Findings = append(e.spec.Findings, finding.Name)
+		e.spec.Actions = append(e.spec.Actions, Action{Name: finding.Name, Role: Question, Finding: f, Cost: valueOr(finding.Cost, d.AskCost)})
+		prevalence = append(prevalence, finding.Prevalence)
+	}
+	for _, state := range d.States {
+		e.spec.States = append(e.spec.States, State{Name: state.Name, Group: Group(slices.Index(groupNames, state.Group))})
+	}
+	models := make([]familyModel, len(d.Families))
+	for i, family := range d.Families {
+		if models[i], err = newFamilyModel(&e.definition, i); err != nil {
+			return nil, err
+		}
+		e.spec.Families = append(e.spec.Families, Family{Name: family.Name, Relevant: models[i].relevant})
+	}
+	if _, err := e.layout(Reads{}); err != nil {
+		return nil, document.At("families").Errorf("%v", err)
+	}
+	var classes []Class
+	for _, model := range models {
+		if classes, err = model.appendClasses(classes); err != nil {
+			return nil, err
+		}
+	}
+	e.population = newPopulation(classes, e.spec.States, prevalence)
+	return e, nil
+}
+
+// Definition returns what the environment was built from, for reading.
+func (e *AskCommit) Definition() Definition { return e.definition }
+
+// Population returns the tables that Draw reads.
+func (e *AskCommit) Population() *Population { return e.population }
+
+// Spec implements [Env].
+func (e *AskCommit) Spec() *Spec { return &e.spec }
+
+// Draw implements [Env].
+func (e *AskCommit) Draw(group Group, random rand.Source) Case {
+	return e.population.Draw(group, random)
+}
+
+// Start implements [Env].
+func (e *AskCommit) Start(c Case) InfoState { return InfoState{Family: int32(c.Family)} }
+
+// Legal implements [Env].
+func (e *AskCommit) Legal(s InfoState) Set {
+	if int(s.Turn) >= e.spec.MaxTurns-1 {
+		return 1<<e.commits - 1
+	}
+	return e.actions &^ (s.Asked << e.commits)
+}
+
+// Step implements [Env].
+func (e *AskCommit) Step(t *Transition) {
+	t.To = t.From
+	if t.Action < e.commits {
+		t.Utility, t.Cost, t.Done = e.definition.States[t.Case.State].Utility[t.Action], 0, true
+		return
+	}
+	finding := Set(1) << uint(t.Action-e.commits)
+	t.To.Turn++
+	t.To.Asked |= finding
+	t.To.Present |= finding & t.Case.Findings
+	t.Utility, t.Cost, t.Done = 0, e.spec.Actions[t.Action].Cost, false
+}
+
+// Inputs implements [Env].
+func (e *AskCommit) Inputs(dst []int32, s InfoState) []int32 {
+	dst = append(dst, s.Family)
+	present := len(e.spec.Families)
+	absent := present + len(e.spec.Findings)
+	for f := range s.Asked.All() {
+		first := absent
+		if s.Present.Has(f) {
+			first = present
+		}
+		dst = append(dst, int32(first+f))
+	}
+	return dst
+}

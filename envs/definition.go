@@ -1,0 +1,96 @@
+package envs
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/rewardlab/rewardlab/internal/document"
+)
+
+// Definition is an ask-then-commit environment file; docs/environments.md
+// describes its keys.
+type Definition struct {
+	Name        string              `json:"name" file:"required"`
+	Description string              `json:"description,omitempty"`
+	AskCost     float64             `json:"ask_cost"`
+	MaxTurns    int                 `json:"max_turns" file:"required"`
+	Findings    []FindingDefinition `json:"findings" file:"required"`
+	Scores      []ScoreDefinition   `json:"scores,omitempty"`
+	Actions     []ActionDefinition  `json:"actions" file:"required"`
+	States      []StateDefinition   `json:"states" file:"required"`
+	Families    []FamilyDefinition  `json:"families" file:"required"`
+}
+
+// FindingDefinition is a hidden yes-or-no fact that the agent can ask for.
+type FindingDefinition struct {
+	Name       string             `json:"name" file:"required"`
+	Prevalence float64            `json:"prevalence" file:"required"`
+	Cost       *float64           `json:"cost,omitempty"`  // default: AskCost
+	Given      map[string]float64 `json:"given,omitempty"` // probability by state, in families with a prior
+}
+
+// ScoreDefinition is a sum of points over present findings, for use in rules.
+type ScoreDefinition struct {
+	Name   string             `json:"name" file:"required"`
+	Points map[string]float64 `json:"points" file:"required"`
+}
+
+// ActionDefinition is a commit.
+type ActionDefinition struct {
+	Name string `json:"name" file:"required"`
+	Role string `json:"role,omitempty"` // "hedge", "escalation" or none
+}
+
+// StateDefinition is a hidden state, with the utility of each commit in it.
+type StateDefinition struct {
+	Name    string    `json:"name" file:"required"`
+	Group   string    `json:"group" file:"required"`
+	Utility []float64 `json:"utility" file:"required"`
+}
+
+// FamilyDefinition is a kind of case. It has either Rules or a Prior.
+type FamilyDefinition struct {
+	Name   string             `json:"name" file:"required"`
+	Weight *float64           `json:"weight,omitempty"` // default: 1
+	Rules  []RuleDefinition   `json:"rules,omitempty"`
+	Prior  map[string]float64 `json:"prior,omitempty"`
+}
+
+// RuleDefinition gives the state of the cases for which it is the first to hold.
+type RuleDefinition struct {
+	State string `json:"state" file:"required"`
+	When  string `json:"when,omitempty"` // default: always
+}
+
+// Parse reads an environment file. Errors name file, line and key.
+func Parse(file string, data []byte) (*AskCommit, error) {
+	root, err := document.Parse(file, data)
+	if err != nil {
+		return nil, err
+	}
+	var definition Definition
+	if err := root.Decode(&definition); err != nil {
+		return nil, err
+	}
+	env, err := New(definition)
+	if err != nil {
+		return nil, root.Locate(err)
+	}
+	return env, nil
+}
+
+// digest hashes what the definition means, leaving out its prose.
+func (d Definition) digest() (string, error) {
+	d.Description = ""
+	data, err := json.Marshal(d)
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8]), err
+}
+
+func valueOr(value *float64, fallback float64) float64 {
+	if value == nil {
+		return fallback
+	}
+	return *value
+}

@@ -1,0 +1,123 @@
+// Package envs says what an environment is, reads the ask-then-commit file
+// format, and draws cases.
+//
+// An environment is a finite acyclic graph of information states. [Env] plays
+// it on one hidden [Case]; [Graph] lists the same moves with their exact
+// probabilities. Solver, trainer and evaluator know nothing else about it.
+package envs
+
+import (
+	"iter"
+	"math/bits"
+	"math/rand/v2"
+)
+
+// Env plays episodes. All chance lies in the case: given one, every method is
+// deterministic. An Env never changes, and is safe for concurrent use.
+type Env interface {
+	// Spec names the environment's parts. Callers must not modify it.
+	Spec() *Spec
+	// Draw returns a random case of a risk group, or of any for [All]. The
+	// group must have cases.
+	Draw(group Group, random rand.Source) Case
+	// Start returns what the agent knows of a case before its first action.
+	Start(c Case) InfoState
+	// Legal returns the actions open at s. It is never empty.
+	Legal(s InfoState) Set
+	// Step takes the legal t.Action at t.From on t.Case, and fills in the rest
+	// of t. Every episode is done within Spec().MaxTurns steps.
+	Step(t *Transition)
+	// Inputs appends the indices of the network inputs that are 1 at s; the
+	// others, up to Spec().Inputs, are 0.
+	Inputs(dst []int32, s InfoState) []int32
+	// Graph returns the exact model, fine enough for a reward that reads the
+	// given findings. One too large to solve is refused with its size.
+	Graph(reads Reads) (Graph, error)
+}
+
+// Graph numbers the information states, and gives the probabilities between
+// them. States that neither the environment nor the reward tells apart may
+// share a node. A step always leads to a node with a higher number.
+type Graph interface {
+	// Len returns the number of nodes.
+	Len() int
+	// Node returns the node of s.
+	Node(s InfoState) int
+	// Visit returns one state of a node and its legal actions, less those that
+	// are interchangeable with an earlier one. An unused node has no action.
+	Visit(node int) (InfoState, Set)
+	// Roots divides all cases into classes that share a hidden state and a
+	// starting InfoState. Their probabilities sum to 1.
+	Roots() []Class
+	// Posterior appends the classes that s leaves possible. They fix the hidden
+	// state and what the reward reads; their probabilities sum to 1.
+	Posterior(dst []Class, s InfoState) []Class
+	// Split appends the chance outcomes of an action: it divides each class into
+	// parts in which the action has one result, and keeps the total probability.
+	Split(dst, classes []Class, action int) []Class
+}
+
+// Case is the hidden truth of one episode.
+type Case struct {
+	Family   int // index into Spec.Families
+	State    int // index into Spec.States
+	Findings Set // those that are present
+}
+
+// Class is the set of cases that agree with Case on family, state and the
+// Known findings. Its other findings read as absent.
+type Class struct {
+	Case
+	Known Set
+	P     float64 // always above 0
+}
+
+// InfoState is all that the agent knows, without the order it was learnt in.
+type InfoState struct {
+	Family  int32
+	Turn    int32  // steps taken so far
+	Asked   Set    // findings seen
+	Present Set    // those of them that are present
+	Memory  uint64 // any other progress, packed as the environment likes
+}
+
+// Transition is one step of an episode. It is worth Utility - Cost.
+type Transition struct {
+	Case   Case
+	From   InfoState
+	Action int
+
+	To      InfoState // when Done, the last evidence, which is no further node
+	Utility float64
+	Cost    float64
+	Done    bool
+}
+
+// Reads declares the findings that a reward tells apart from the others.
+type Reads struct {
+	// Seen holds findings for which it matters whether they were asked, or what
+	// the answer was.
+	Seen Set
+	// Hidden holds findings that it reads from the case, asked or not.
+	Hidden Set
+}
+
+// Set holds findings or actions, by their index in the [Spec].
+type Set uint64
+
+// Has reports whether i is in the set.
+func (s Set) Has(i int) bool { return s>>i&1 != 0 }
+
+// Len returns the number of members.
+func (s Set) Len() int { return bits.OnesCount64(uint64(s)) }
+
+// First returns the lowest member of a set that is not empty.
+func (s Set) First() int { return bits.TrailingZeros64(uint64(s)) }
+
+// All yields the members in ascending order.
+func (s Set) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := s; rest != 0 && yield(rest.First()); rest &= rest - 1 {
+		}
+	}
+}

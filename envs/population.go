@@ -1,0 +1,49 @@
+package envs
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"sort"
+)
+
+// Population draws cases by risk group, exactly, however rare the group. A
+// draw picks one of Classes, and then each finding that the class leaves open.
+// Its fields are for reading: a device copies them to make the same draws.
+type Population struct {
+	Classes    []Class   // sorted by risk group
+	Cumulative []float64 // Cumulative[i] is the probability of Classes[:i]
+	Bounds     [All + 1]int
+	Prevalence []float64 // of each finding, where a class leaves it open
+}
+
+func newPopulation(classes []Class, states []State, prevalence []float64) *Population {
+	slices.SortStableFunc(classes, func(a, b Class) int { return cmp.Compare(states[a.State].Group, states[b.State].Group) })
+	p := &Population{Classes: classes, Cumulative: make([]float64, len(classes)+1), Prevalence: prevalence}
+	for i, class := range classes {
+		p.Cumulative[i+1] = p.Cumulative[i] + class.P
+		for later := states[class.State].Group + 1; later <= All; later++ {
+			p.Bounds[later] = i + 1
+		}
+	}
+	return p
+}
+
+// Draw implements [Env.Draw]. Classes[Bounds[g]:Bounds[g+1]] make up group g.
+func (p *Population) Draw(group Group, random rand.Source) Case {
+	first, end := 0, len(p.Classes)
+	if group != All {
+		first, end = p.Bounds[group], p.Bounds[group+1]
+	}
+	// The conversion forbids a fused multiply-add, which would draw other cases on Arm.
+	point := p.Cumulative[first] + float64(uniform(random)*(p.Cumulative[end]-p.Cumulative[first]))
+	class := p.Classes[first+sort.Search(end-first-1, func(i int) bool { return p.Cumulative[first+i+1] > point })]
+	for f, prevalence := range p.Prevalence {
+		if !class.Known.Has(f) && uniform(random) < prevalence {
+			class.Findings |= 1 << f
+		}
+	}
+	return class.Case
+}
+
+func uniform(random rand.Source) float64 { return float64(random.Uint64()>>11) / (1 << 53) }

@@ -1,0 +1,179 @@
+package envs
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/internal/document"
+)
+
+const (
+	maxFamilies = 64
+	maxStates   = 256
+	// maxAmount keeps sums and squares of utilities and costs finite in float32.
+	maxAmount = 1e9
+)
+
+var roles = map[string]Role{"": Plain, "hedge": Hedge, "escalation": Escalation}
+
+// validate returns the first fault of a definition, its rules' texts aside.
+func (d *Definition) validate() error {
+	findings := names(d.Findings, func(f FindingDefinition) string { return f.Name })
+	states := names(d.States, func(s StateDefinition) string { return s.Name })
+	switch {
+	case strings.TrimSpace(d.Name) == "":
+		return document.At("name").Errorf("must not be empty")
+	case d.MaxTurns < 1 || d.MaxTurns > MaxActions:
+		return document.At("max_turns").Errorf("must be from 1 to %d, not %d", MaxActions, d.MaxTurns)
+	case len(d.Findings)+len(d.Actions) > MaxActions:
+		return document.At("findings").Errorf("%d findings and %d actions are over the limit of %d together", len(d.Findings), len(d.Actions), MaxActions)
+	}
+	return cmp.Or(
+		within(document.At("ask_cost"), d.AskCost, 0, maxAmount),
+		checkNames("findings", findings, MaxActions),
+		checkNames("actions", names(d.Actions, func(a ActionDefinition) string { return a.Name }), MaxActions),
+		checkNames("states", states, maxStates),
+		checkNames("families", names(d.Families, func(f FamilyDefinition) string { return f.Name }), maxFamilies),
+		d.validateFindings(states),
+		d.validateScores(findings),
+		d.validateOutcomes(),
+		d.validateFamilies(states),
+	)
+}
+
+func (d *Definition) validateFindings(states []string) error {
+	anyPrior := slices.ContainsFunc(d.Families, func(f FamilyDefinition) bool { return len(f.Prior) > 0 })
+	for i, finding := range d.Findings {
+		at := document.At("findings", i)
+		if len(finding.Given) > 0 && !anyPrior {
+			return at.At("given").Errorf("has no effect, since no family has a prior")
+		}
+		if err := cmp.Or(
+			within(at.At("prevalence"), finding.Prevalence, 0, 1),
+			within(at.At("cost"), valueOr(finding.Cost, 0), 0, maxAmount),
+			checkTable(at.At("given"), finding.Given, "state", states, 0, 1),
+		); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Definition) validateScores(findings []string) error {
+	taken := slices.Clone(findings)
+	for i, score := range d.Scores {
+		at := document.At("scores", i)
+		if slices.Contains(taken, score.Name) {
+			return at.At("name").Errorf("%q already names a finding or a score", score.Name)
+		}
+		taken = append(taken, score.Name)
+		if err := checkTable(at.At("points"), score.Points, "finding", findings, -maxAmount, maxAmount); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Definition) validateOutcomes() error {
+	for i, action := range d.Actions {
+		if _, ok := roles[action.Role]; !ok {
+			return document.At("actions", i, "role").Errorf("%s", document.Unknown("role", action.Role, []string{"hedge", "escalation"}))
+		}
+	}
+	for i, state := range d.States {
+		at := document.At("states", i)
+		if !slices.Contains(groupNames[:All], state.Group) {
+			return at.At("group").Errorf("%s", document.Unknown("group", state.Group, groupNames[:All]))
+		}
+		if len(state.Utility) != len(d.Actions) {
+			return at.At("utility").Errorf("has %d numbers for %d actions", len(state.Utility), len(d.Actions))
+		}
+		for a, utility := range state.Utility {
+			if err := within(at.At("utility", a), utility, -maxAmount, maxAmount); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Definition) validateFamilies(states []string) error {
+	for i, family := range d.Families {
+		at := document.At("families", i)
+		if (len(family.Rules) > 0) == (len(family.Prior) > 0) {
+			return at.Errorf("a family needs either rules or a prior")
+		}
+		if err := cmp.Or(
+			within(at.At("weight"), valueOr(family.Weight, 1), 1/maxAmount, maxAmount),
+			checkTable(at.At("prior"), family.Prior, "state", states, 0, 1),
+		); err != nil {
+			return err
+		}
+		if total := sumOver(states, family.Prior); len(family.Prior) > 0 && math.Abs(total-1) > 1e-6 {
+			return at.At("prior").Errorf("must sum to 1, not %.7g", total)
+		}
+		for r, rule := range family.Rules {
+			if !slices.Contains(states, rule.State) {
+				return at.At("rules", r, "state").Errorf("%s", document.Unknown("state", rule.State, states))
+			}
+			if r > 0 && family.Rules[r-1].When == "" {
+				return at.At("rules", r).Errorf("is never reached, since the rule before it has no `when`")
+			}
+		}
+	}
+	return nil
+}
+
+func names[T any](items []T, name func(T) string) []string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = name(item)
+	}
+	return all
+}
+
+// sumOver adds in the order of keys, so that rounding is the same every time.
+func sumOver(keys []string, table map[string]float64) float64 {
+	total := 0.0
+	for _, key := range keys {
+		total += table[key]
+	}
+	return total
+}
+
+func checkNames(list string, all []string, limit int) error {
+	if len(all) == 0 || len(all) > limit {
+		return document.At(list).Errorf("needs 1 to %d entries, not %d", limit, len(all))
+	}
+	for i, name := range all {
+		if strings.TrimSpace(name) == "" {
+			return document.At(list, i, "name").Errorf("must not be empty")
+		}
+		if slices.Contains(all[:i], name) {
+			return document.At(list, i, "name").Errorf("%q is used twice", name)
+		}
+	}
+	return nil
+}
+
+func checkTable(at document.Path, table map[string]float64, what string, valid []string, low, high float64) error {
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		if !slices.Contains(valid, key) {
+			return at.At(key).Errorf("%s", document.Unknown(what, key, valid))
+		}
+		if err := within(at.At(key), table[key], low, high); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func within(at document.Path, value, low, high float64) error {
+	if value >= low && value <= high {
+		return nil
+	}
+	return at.Errorf("must be from %g to %g, not %g", low, high, value)
+}

@@ -1,0 +1,161 @@
+package document
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Decode fills *target from v and refuses any key that target lacks. Struct
+// fields go by their json tags, keep their value when the key is absent, and
+// may be tagged `file:"required"`. A *Value field takes the value undecoded.
+func (v *Value) Decode(target any) error { return v.decode(reflect.ValueOf(target).Elem()) }
+
+// Convert decodes plain Go data into *target by the rules of Decode.
+func Convert(plain, target any) error {
+	data, err := json.Marshal(plain)
+	if err != nil {
+		return err
+	}
+	v, err := ParseFlag("", "", string(data))
+	if err != nil {
+		return err
+	}
+	return v.Decode(target)
+}
+
+// FieldKey returns the key of a struct field, or "" if files cannot set it.
+func FieldKey(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return key
+}
+
+func (v *Value) decode(target reflect.Value) error {
+	if target.Type() == reflect.TypeFor[*Value]() {
+		target.Set(reflect.ValueOf(v))
+		return nil
+	}
+	switch target.Kind() {
+	case reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		return v.decode(target.Elem())
+	case reflect.Struct:
+		return v.decodeStruct(target)
+	case reflect.Map:
+		return v.decodeMap(target)
+	case reflect.Slice:
+		return v.decodeList(target)
+	default:
+		return v.decodeScalar(target)
+	}
+}
+
+func (v *Value) decodeStruct(target reflect.Value) error {
+	entries, err := v.Entries()
+	if err != nil {
+		return err
+	}
+	var keys []string
+	fields := slices.DeleteFunc(reflect.VisibleFields(target.Type()), func(f reflect.StructField) bool { return FieldKey(f) == "" })
+	for _, field := range fields {
+		keys = append(keys, FieldKey(field))
+	}
+	for _, entry := range entries {
+		i := slices.Index(keys, entry.Key)
+		if i < 0 {
+			return entry.Errorf("%s", Unknown("key", entry.Key, keys))
+		}
+		if err := entry.decode(target.FieldByIndex(fields[i].Index)); err != nil {
+			return err
+		}
+	}
+	for i, field := range fields {
+		if field.Tag.Get("file") == "required" && v.Get(keys[i]) == nil {
+			return v.Locate(At(keys[i]).Errorf("this key is required"))
+		}
+	}
+	return nil
+}
+
+func (v *Value) decodeMap(target reflect.Value) error {
+	entries, err := v.Entries()
+	if err != nil {
+		return err
+	}
+	target.Set(reflect.MakeMap(target.Type()))
+	for _, entry := range entries {
+		item := reflect.New(target.Type().Elem()).Elem()
+		if err := entry.decode(item); err != nil {
+			return err
+		}
+		target.SetMapIndex(reflect.ValueOf(entry.Key), item)
+	}
+	return nil
+}
+
+func (v *Value) decodeList(target reflect.Value) error {
+	if v.Kind != List {
+		return v.expected("a list")
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(v.Items), len(v.Items)))
+	for i, item := range v.Items {
+		if err := item.decode(target.Index(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var truths = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+func (v *Value) decodeScalar(target reflect.Value) error {
+	number, isNumber := parseNumber(v.Text)
+	switch target.Kind() {
+	case reflect.String:
+		if v.Kind != Scalar {
+			return v.expected("text")
+		}
+		if strings.ContainsFunc(v.Text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+			return v.Errorf("%q holds a control character", v.Text)
+		}
+		target.SetString(v.Text)
+	case reflect.Bool:
+		truth, ok := truths[strings.ToLower(v.Text)]
+		if !ok {
+			return v.expected("true or false")
+		}
+		target.SetBool(truth)
+	case reflect.Float64:
+		if !isNumber {
+			return v.expected("a finite number")
+		}
+		target.SetFloat(number)
+	case reflect.Int, reflect.Int64:
+		whole, err := strconv.ParseInt(v.Text, 10, 64)
+		if err != nil { // "1e3" and "300.0" are whole too
+			if !isNumber || number != math.Trunc(number) || math.Abs(number) > 1<<53 {
+				return v.expected("a whole number")
+			}
+			whole = int64(number)
+		}
+		target.SetInt(whole)
+	default:
+		return fmt.Errorf("%s: a file cannot hold a Go %s", v.path, target.Type())
+	}
+	return nil
+}
+
+// parseNumber accepts any spelling of a finite number, quoted or not: YAML
+// libraries disagree on whether 1e-5 is one.
+func parseNumber(text string) (float64, bool) {
+	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+	if number == 0 {
+		number = 0 // not -0, which would print and hash differently
+	}
+	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+}

@@ -1,0 +1,160 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Limits on a file, far above real use. They bound what aliases can expand to.
+const (
+	MaxBytes  = 4 << 20
+	maxDepth  = 32
+	maxValues = 500_000
+)
+
+// Parse reads one YAML or JSON document. Errors call it by the name file.
+func Parse(file string, data []byte) (*Value, error) {
+	if len(data) > MaxBytes {
+		return nil, &Error{File: file, Message: fmt.Sprintf("the file is over the limit of %d MiB", MaxBytes>>20)}
+	}
+	var root *yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var next yaml.Node
+		err := decoder.Decode(&next)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, &Error{File: file, Message: "the file is empty"}
+		case errors.Is(err, io.EOF):
+			return (&expander{file: file}).expand(root, "", 0)
+		case err != nil:
+			return nil, syntaxError(file, err)
+		case next.Content[0].Tag == "!!null": // a stray "---"
+		case root != nil:
+			return nil, &Error{File: file, Line: next.Line, Message: "a second YAML document; a file holds one"}
+		default:
+			root = next.Content[0]
+		}
+	}
+}
+
+// ParseFlag reads the value of a command-line flag that sets key.
+func ParseFlag(flag, key, text string) (*Value, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, &Error{File: flag, Key: key, Message: "needs a value"}
+	}
+	var root yaml.Node
+	err := yaml.Unmarshal([]byte(text), &root)
+	if err != nil && strings.ContainsAny(text[:1], "[{") {
+		return nil, &Error{File: flag, Key: key, Message: syntaxError(flag, err).Message}
+	}
+	if err != nil || len(root.Content) == 0 { // free text, such as a formula
+		return &Value{Kind: Scalar, Text: text, quoted: true, file: flag, path: key}, nil
+	}
+	return (&expander{file: flag, noLines: true}).expand(root.Content[0], key, 0)
+}
+
+var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+func syntaxError(file string, err error) *Error {
+	fault := &Error{File: file, Message: "not valid YAML: " + syntaxLine.ReplaceAllString(err.Error(), "")}
+	if match := syntaxLine.FindStringSubmatch(err.Error()); match != nil {
+		fault.Line, _ = strconv.Atoi(match[1]) // stays 0 when the parser names no line
+	}
+	return fault
+}
+
+// expander copies a YAML tree into Values.
+type expander struct {
+	file    string
+	noLines bool
+	values  int
+}
+
+func (e *expander) expand(node *yaml.Node, path string, depth int) (*Value, error) {
+	v := &Value{file: e.file, line: e.line(node), path: path}
+	if e.values++; e.values > maxValues {
+		return nil, v.Errorf("the file expands to more than %d values", maxValues)
+	}
+	if depth > maxDepth {
+		return nil, v.Errorf("nested more than %d levels deep", maxDepth)
+	}
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	switch {
+	case node.Kind == yaml.MappingNode:
+		v.Kind = Map
+		return v, e.fillMap(v, node, depth)
+	case node.Kind == yaml.SequenceNode:
+		v.Kind = List
+		for i, child := range node.Content {
+			item, err := e.expand(child, join(path, i), depth+1)
+			if err != nil {
+				return nil, err
+			}
+			v.Items = append(v.Items, item)
+		}
+	case node.Tag != "!!null":
+		v.Kind, v.Text, v.quoted = Scalar, node.Value, node.Style != 0 && node.Tag == "!!str"
+	}
+	return v, nil
+}
+
+func (e *expander) fillMap(v *Value, node *yaml.Node, depth int) error {
+	var merged []*Value
+	seen := map[string]*Value{}
+	for i := 0; i < len(node.Content); i += 2 {
+		key, path := node.Content[i], v.path
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		if key.Kind != yaml.ScalarNode {
+			return v.Errorf("a key must be plain text")
+		}
+		if key.Tag != "!!merge" {
+			path = join(path, key.Value)
+		}
+		item, err := e.expand(node.Content[i+1], path, depth+1)
+		if err != nil {
+			return err
+		}
+		item.Key, item.line = key.Value, e.line(key)
+		if key.Tag == "!!merge" {
+			merged = append(merged, item.AsList()...)
+			continue
+		}
+		if first := seen[item.Key]; first != nil {
+			return item.Errorf("repeated key; it is first set on line %d", first.line)
+		}
+		seen[item.Key] = item
+		v.Items = append(v.Items, item)
+	}
+	for _, source := range merged {
+		entries, err := source.Entries()
+		if err != nil {
+			return err
+		}
+		for _, item := range entries {
+			if seen[item.Key] == nil {
+				seen[item.Key] = item
+				v.Items = append(v.Items, item)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *expander) line(node *yaml.Node) int {
+	if e.noLines {
+		return 0
+	}
+	return node.Line
+}

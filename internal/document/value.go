@@ -1,0 +1,125 @@
+// Package document reads and writes the YAML that users type. It keeps every
+// key as typed and remembers its line, so that any later complaint can name
+// file, line and key.
+package document
+
+import "fmt"
+
+// Kind is the shape of a Value.
+type Kind int
+
+// The shapes of a Value.
+const (
+	Null Kind = iota
+	Scalar
+	List
+	Map
+)
+
+// Value is one node of a parsed file, with aliases and merge keys expanded.
+type Value struct {
+	Kind  Kind
+	Key   string   // the key under which its parent holds it
+	Text  string   // a scalar, as typed
+	Items []*Value // a list's items or a map's values, in file order
+
+	quoted bool
+	file   string
+	line   int
+	path   string
+}
+
+// Get returns the value of a map's key, or nil. It is safe on a nil Value.
+func (v *Value) Get(key string) *Value {
+	if v == nil || v.Kind != Map {
+		return nil
+	}
+	for _, item := range v.Items {
+		if item.Key == key {
+			return item
+		}
+	}
+	return nil
+}
+
+// Put stores item under the given keys, creating the maps on the way.
+func (v *Value) Put(item *Value, keys ...string) {
+	if v.Kind != Map {
+		v.Kind, v.Items = Map, nil
+	}
+	child := v.Get(keys[0])
+	if child == nil {
+		child = &Value{Key: keys[0], file: item.file, line: item.line, path: join(v.path, keys[0])}
+		v.Items = append(v.Items, child)
+	}
+	if len(keys) > 1 {
+		child.Put(item, keys[1:]...)
+		return
+	}
+	*child = *item
+	child.Key = keys[0]
+}
+
+// AsList returns a list's items, or any other value as a list of one.
+func (v *Value) AsList() []*Value {
+	if v.Kind == List {
+		return v.Items
+	}
+	return []*Value{v}
+}
+
+// Entries returns a map's values. A missing or empty value has none.
+func (v *Value) Entries() ([]*Value, error) {
+	if v == nil || v.Kind == Null {
+		return nil, nil
+	}
+	if v.Kind != Map {
+		return nil, v.expected("keys with values")
+	}
+	return v.Items, nil
+}
+
+// Plain returns the value as the bools, numbers, strings, slices and maps of
+// encoding/json.
+func (v *Value) Plain() any {
+	switch v.Kind {
+	case Scalar:
+		if number, ok := parseNumber(v.Text); ok && !v.quoted {
+			return number
+		}
+		if (v.Text == "true" || v.Text == "false") && !v.quoted {
+			return v.Text == "true"
+		}
+		return v.Text
+	case List:
+		items := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = item.Plain()
+		}
+		return items
+	case Map:
+		items := make(map[string]any, len(v.Items))
+		for _, item := range v.Items {
+			items[item.Key] = item.Plain()
+		}
+		return items
+	default:
+		return nil
+	}
+}
+
+func (v *Value) expected(what string) error {
+	found := [...]string{Null: "nothing", Scalar: fmt.Sprintf("%q", v.Text), List: "a list", Map: "keys with values"}
+	return v.Errorf("expected %s, found %s", what, found[v.Kind])
+}
+
+// join extends a key path by a map key or a list index.
+func join(path string, step any) string {
+	if index, ok := step.(int); ok {
+		return fmt.Sprintf("%s[%d]", path, index)
+	}
+	if path == "" {
+		return fmt.Sprint(step)
+	}
+	return fmt.Sprintf("%s.%s", path, step)
+}

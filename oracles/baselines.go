@@ -1,0 +1,88 @@
+package oracles
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+// Baseline is a policy to measure against.
+type Baseline struct {
+	Name   string
+	Policy Policy
+}
+
+// Baselines returns the oracle and three policies that ask fixed questions in
+// each family and then commit as well as their evidence allows: "no_ask",
+// "best_one_ask" (unless there is no turn to ask in) and "best_checklist".
+func (o *Oracle) Baselines() []Baseline {
+	families := len(o.spec.Families)
+	none, single, checklist := make([]envs.Set, families), make([]envs.Set, families), make([]envs.Set, families)
+	for family := range families {
+		values := o.checklistValues(family)
+		single[family] = bestChecklist(values, func(questions envs.Set) bool { return questions.Len() == 1 })
+		checklist[family] = bestChecklist(values, func(envs.Set) bool { return true })
+	}
+	baselines := []Baseline{{"oracle", o.Action}, {"no_ask", o.follow(none)}}
+	if !slices.Contains(single, 0) {
+		baselines = append(baselines, Baseline{"best_one_ask", o.follow(single)})
+	}
+	return append(baselines, Baseline{"best_checklist", o.follow(checklist)})
+}
+
+func (o *Oracle) follow(checklists []envs.Set) Policy {
+	return func(s envs.InfoState) int {
+		if open := checklists[s.Family] & o.env.Legal(s); open != 0 {
+			return open.First()
+		}
+		return o.BestCommits(s).First()
+	}
+}
+
+// checklistValues returns the family's part of the value of each set of
+// questions. Noise cannot improve a checklist, so it is tried only alone.
+func (o *Oracle) checklistValues(family int) map[envs.Set]float64 {
+	var relevant envs.Set
+	for action := range o.questions.All() {
+		if o.spec.Families[family].Relevant.Has(o.spec.Actions[action].Finding) {
+			relevant |= 1 << action
+		}
+	}
+	values := map[envs.Set]float64{}
+	walk := newWalker(o.Solution)
+	var extend func(class envs.Class, s envs.InfoState, asked, open envs.Set, cost float64)
+	extend = func(class envs.Class, s envs.InfoState, asked, open envs.Set, cost float64) {
+		// Over all the classes that reach s, the best commit earns BestUtility on average.
+		values[asked] += class.P * (o.BestUtility(s) - cost)
+		for action := range (open & o.env.Legal(s)).All() {
+			var later envs.Set
+			if relevant.Has(action) {
+				later = relevant >> (action + 1) << (action + 1)
+			}
+			for part, t := range walk.outcomes(class, s, action) {
+				extend(part, t.To, asked|1<<action, later, cost+t.Cost)
+			}
+		}
+	}
+	for _, root := range o.graph.Roots() {
+		if root.Family == family {
+			extend(root, o.env.Start(root.Case), 0, o.questions, 0)
+		}
+	}
+	return values
+}
+
+// bestChecklist breaks ties towards fewer questions, then earlier ones.
+func bestChecklist(values map[envs.Set]float64, allowed func(envs.Set) bool) envs.Set {
+	lists := slices.Sorted(maps.Keys(values))
+	slices.SortStableFunc(lists, func(a, b envs.Set) int { return a.Len() - b.Len() })
+	best, most := envs.Set(0), math.Inf(-1)
+	for _, questions := range lists {
+		if allowed(questions) && values[questions] > most+tie {
+			best, most = questions, values[questions]
+		}
+	}
+	return best
+}

@@ -1,0 +1,108 @@
+package oracles
+
+import (
+	"math"
+	"sync"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+// Oracle is the policy of highest value in an environment, with the beliefs it
+// acts on. It sees only what an agent sees, and is safe for concurrent use.
+type Oracle struct {
+	*Solution
+	spec      *envs.Spec
+	questions envs.Set
+	shares    [envs.All + 1]float64
+
+	entropy, bestUtility func() []float64 // by node, made on first use
+}
+
+// New solves an environment.
+func New(env envs.Env) (*Oracle, error) {
+	solution, err := Solve(env, envs.Reads{}, Value)
+	if err != nil {
+		return nil, err
+	}
+	o := &Oracle{Solution: solution, spec: env.Spec(), questions: env.Spec().Questions()}
+	for _, root := range o.graph.Roots() {
+		o.shares[o.spec.States[root.State].Group] += root.P
+	}
+	o.shares[envs.All] = 1
+	o.entropy = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return entropy(look.posterior) })
+	o.bestUtility = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
+		_, utility := o.best(look, actions&^o.questions)
+		return utility
+	})
+	return o, nil
+}
+
+// Env returns the environment that was solved.
+func (o *Oracle) Env() envs.Env { return o.env }
+
+// Share returns the probability that a case is in a risk group.
+func (o *Oracle) Share(group envs.Group) float64 { return o.shares[group] }
+
+// Groups lists the risk groups that have cases.
+func (o *Oracle) Groups() []envs.Group {
+	var groups []envs.Group
+	for group := range envs.All {
+		if o.shares[group] > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+// Posterior returns the probability of each hidden state, given s.
+func (o *Oracle) Posterior(s envs.InfoState) []float64 {
+	posterior := make([]float64, len(o.spec.States))
+	for _, class := range o.graph.Posterior(nil, s) {
+		posterior[class.State] += class.P
+	}
+	return posterior
+}
+
+// Entropy returns the entropy of the hidden state given s, in nats.
+func (o *Oracle) Entropy(s envs.InfoState) float64 { return o.entropy()[o.graph.Node(s)] }
+
+// BestUtility returns the expected utility of the best commit at s.
+func (o *Oracle) BestUtility(s envs.InfoState) float64 { return o.bestUtility()[o.graph.Node(s)] }
+
+// BestCommits returns the commits that are as good as any other at s.
+func (o *Oracle) BestCommits(s envs.InfoState) envs.Set {
+	look := newLookahead().at(o.graph, s)
+	defer look.release()
+	commits := o.env.Legal(s) &^ o.questions
+	_, most := o.best(look, commits)
+	for action := range commits.All() {
+		if o.q(look, action) < most-tie {
+			commits &^= 1 << action
+		}
+	}
+	return commits
+}
+
+// Asks reports whether the oracle would ask a question at s.
+func (o *Oracle) Asks(s envs.InfoState) bool { return o.questions.Has(int(o.action[o.graph.Node(s)])) }
+
+func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) func() []float64 {
+	return sync.OnceValue(func() []float64 {
+		table, look := make([]float64, o.graph.Len()), new(lookahead)
+		for node := range table {
+			if state, actions := o.graph.Visit(node); actions != 0 {
+				table[node] = figure(look.at(o.graph, state), actions)
+			}
+		}
+		return table
+	})
+}
+
+// entropy takes one class for each hidden state.
+func entropy(posterior []envs.Class) float64 {
+	total := 0.0
+	for _, class := range posterior {
+		total -= class.P * math.Log(class.P)
+	}
+	return total
+}

@@ -1,0 +1,85 @@
+package oracles
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+// ErrTreeTooLarge is returned for a policy whose tree is too large to walk: one
+// that asks some twenty questions of most cases.
+var ErrTreeTooLarge = errors.New("the policy's decision tree is too large to evaluate exactly")
+
+const maxWalkSteps = 1 << 24
+
+// Evaluate returns the exact metrics of a policy. It walks the policy's tree
+// and, under each leaf, the oracle's on the same cases. An episode has oracle
+// grade when it is within tolerance of the oracle's value on its case.
+func (o *Oracle) Evaluate(policy Policy, tolerance float64) (Report, error) {
+	tallies := o.NewTallies()
+	walk := newWalker(o.Solution)
+	var played Episode
+	compare := func(class envs.Class, ideal Episode) {
+		tally := &tallies[o.spec.States[class.State].Group]
+		if tally.Add(class.P, played, ideal, tolerance) {
+			tally.Support += class.P
+		}
+	}
+	follow := func(class envs.Class, episode Episode) {
+		played = episode
+		walk.play(o, o.Action, class, o.env.Start(class.Case), Episode{}, compare)
+	}
+	for _, root := range o.graph.Roots() {
+		walk.play(o, policy, root, o.env.Start(root.Case), Episode{}, follow)
+	}
+	if walk.steps > maxWalkSteps {
+		return nil, ErrTreeTooLarge
+	}
+	return o.Report(tallies), nil
+}
+
+// walker follows chance outcomes depth first, without allocating at each one.
+type walker struct {
+	*Solution
+	stack []envs.Class
+	whole [1]envs.Class // the class being split
+	step  envs.Transition
+	steps int
+}
+
+func newWalker(s *Solution) *walker { return &walker{Solution: s} }
+
+// outcomes yields each result of an action on a class of cases. The transition
+// is valid until the walker's next step.
+func (w *walker) outcomes(class envs.Class, s envs.InfoState, action int) iter.Seq2[envs.Class, *envs.Transition] {
+	return func(yield func(envs.Class, *envs.Transition) bool) {
+		base := len(w.stack)
+		w.whole[0] = class
+		w.stack = w.graph.Split(w.stack, w.whole[:], action)
+		for i, end := base, len(w.stack); i < end; i++ {
+			w.step.Case, w.step.From, w.step.Action = w.stack[i].Case, s, action
+			w.env.Step(&w.step)
+			if !yield(w.stack[i], &w.step) {
+				break
+			}
+		}
+		w.stack = w.stack[:base]
+	}
+}
+
+// play calls leaf with each way in which the episode can end.
+func (w *walker) play(o *Oracle, policy Policy, class envs.Class, s envs.InfoState, sofar Episode, leaf func(envs.Class, Episode)) {
+	if w.steps++; w.steps > maxWalkSteps {
+		return
+	}
+	for part, t := range w.outcomes(class, s, policy(s)) {
+		episode := sofar
+		o.Observe(&episode, t)
+		if t.Done {
+			leaf(part, episode)
+		} else {
+			w.play(o, policy, part, t.To, episode, leaf)
+		}
+	}
+}
