@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/formula"
 )
 
 // rulebook turns a family's findings into its hidden state.
@@ -31,14 +30,8 @@ func compileRules(d *Definition, family int) (*rulebook, error) {
 	book := &rulebook{definition: d, at: document.At("families", family, "rules"), values: map[string]any{}}
 	book.load(0)
 	for i, rule := range d.Families[family].Rules {
-		check := &ruleCheck{book: book}
-		program, err := expr.Compile(cmp.Or(rule.When, "true"),
-			expr.Env(book.values), expr.AsBool(), expr.DisableAllBuiltins(), expr.Patch(check))
-		if err = cmp.Or(check.err, err); err != nil {
-			var fault *file.Error
-			if errors.As(err, &fault) {
-				err = fmt.Errorf("%s, at character %d", fault.Message, fault.From+1)
-			}
+		program, err := formula.Compile(cmp.Or(rule.When, "true"), book, expr.Env(book.values), expr.AsBool(), expr.DisableAllBuiltins())
+		if err != nil {
 			return nil, book.at.At(i, "when").Errorf("%v", err)
 		}
 		book.programs = append(book.programs, program)
@@ -56,12 +49,9 @@ func (b *rulebook) load(present Set) {
 		for f := range present.All() {
 			total += score.Points[b.definition.Findings[f].Name]
 		}
-		b.values[score.Name] = roundPoints(total)
+		b.values[score.Name] = formula.Round(total)
 	}
 }
-
-// roundPoints removes the error of adding decimals, so that 0.1 + 0.7 >= 0.8.
-func roundPoints(total float64) float64 { return math.Round(total*1e9) / 1e9 }
 
 func (b *rulebook) state(present Set) (int, error) {
 	b.load(present)
@@ -81,44 +71,40 @@ func (b *rulebook) state(present Set) (int, error) {
 	return 0, b.at.Errorf("no rule holds for a case whose present findings are [%s]; end with a rule that has no `when`", strings.Join(found, ", "))
 }
 
-// ruleCheck keeps a rule to the documented grammar, and notes what it names.
-type ruleCheck struct {
-	book *rulebook
-	err  error
-}
-
 var ruleOperators = []string{"and", "or", "not", "&&", "||", "!", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*"}
 
-func (c *ruleCheck) Visit(node *ast.Node) {
-	allowed := true
+// Check keeps a rule to the documented grammar, and notes what it names.
+func (b *rulebook) Check(node *ast.Node) error {
+	allowed := false
 	switch n := (*node).(type) {
 	case *ast.StringNode: // a name with spaces or signs, in quotes
 		ast.Patch(node, &ast.IdentifierNode{Value: n.Value})
-		c.use(n.Value)
+		return b.use(n.Value)
 	case *ast.IdentifierNode:
-		c.use(n.Value)
+		return b.use(n.Value)
 	case *ast.UnaryNode:
 		allowed = slices.Contains(ruleOperators, n.Operator)
 	case *ast.BinaryNode:
 		allowed = slices.Contains(ruleOperators, n.Operator)
 	case *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode:
-	default:
-		allowed = false
+		allowed = true
 	}
-	if !allowed && c.err == nil {
-		c.err = fmt.Errorf("%q is not allowed; a rule has findings, scores, numbers, and, or, not, comparisons and brackets", *node)
+	if !allowed {
+		return fmt.Errorf("%q is not allowed; a rule has findings, scores, numbers, and, or, not, comparisons and brackets", *node)
 	}
+	return nil
 }
 
-func (c *ruleCheck) use(name string) {
-	if _, ok := c.book.values[name]; !ok && c.err == nil {
-		c.err = errors.New(document.Unknown("finding or score", name, slices.Sorted(maps.Keys(c.book.values))))
+func (b *rulebook) use(name string) error {
+	if _, ok := b.values[name]; !ok {
+		return errors.New(document.Unknown("finding or score", name, slices.Sorted(maps.Keys(b.values))))
 	}
-	d := c.book.definition
+	d := b.definition
 	score := slices.IndexFunc(d.Scores, func(s ScoreDefinition) bool { return s.Name == name })
 	for f, finding := range d.Findings {
 		if finding.Name == name || (score >= 0 && d.Scores[score].Points[finding.Name] != 0) {
-			c.book.uses |= 1 << f
+			b.uses |= 1 << f
 		}
 	}
+	return nil
 }

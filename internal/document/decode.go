@@ -29,6 +29,17 @@ func Convert(plain, target any) error {
 	return v.Decode(target)
 }
 
+// ToMap returns a struct as plain Go data, by its json tags.
+func ToMap(source any) (map[string]any, error) {
+	data, err := json.Marshal(source)
+	if err != nil {
+		return nil, err
+	}
+	var plain map[string]any
+	err = json.Unmarshal(data, &plain)
+	return plain, err
+}
+
 // FieldKey returns the key of a struct field, or "" if files cannot set it.
 func FieldKey(field reflect.StructField) string {
 	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")

@@ -1,0 +1,109 @@
+// Package rewards owns the reward terms and their weighted blends.
+//
+// A [Recipe] names terms and weights, as a study file does. [Recipe.Blend]
+// binds it to an environment. [Register] adds a term of your own.
+package rewards
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/oracles"
+)
+
+// Term is one part of a reward, bound to an environment.
+type Term struct {
+	// Reward pays for one transition, and must depend on nothing else. It is
+	// called concurrently. A result that is not finite fails the run.
+	Reward oracles.Reward
+	// Reads declares the findings that Reward singles out. Without that, exact
+	// solvers and the GPU treat the findings a family ignores as alike, and the
+	// findings not yet asked as absent.
+	Reads envs.Reads
+}
+
+// Definition describes a registered term.
+type Definition struct {
+	Name    string         `json:"name"`
+	Summary string         `json:"summary"`
+	Options map[string]any `json:"options"` // with their defaults
+}
+
+type entry struct {
+	Definition
+	// resolve checks options, and returns them with their defaults filled in.
+	resolve func(options map[string]any) (map[string]any, error)
+	build   func(oracle *oracles.Oracle, options map[string]any) (Term, error)
+}
+
+var registry = struct {
+	sync.RWMutex
+	entries map[string]entry
+}{entries: map[string]entry{}}
+
+// Register makes a term available to recipes and study files under a name. Its
+// options are the json-tagged fields of the struct defaults: bools, strings,
+// ints, float64s, and slices or structs of those. Register panics if the name is
+// taken or defaults is no such struct.
+func Register[Options any](name, summary string, defaults Options, build func(*oracles.Oracle, Options) (Term, error)) {
+	decode := func(given map[string]any) (Options, error) {
+		options := defaults
+		err := document.Convert(given, &options)
+		return options, err
+	}
+	plain, err := document.ToMap(defaults)
+	if err != nil || reflect.TypeFor[Options]().Kind() != reflect.Struct {
+		panic(fmt.Sprintf("rewards: the options of term %q must be a struct of plain values", name))
+	}
+	registry.Lock()
+	defer registry.Unlock()
+	if _, taken := registry.entries[name]; taken {
+		panic(fmt.Sprintf("rewards: term %q is registered twice", name))
+	}
+	registry.entries[name] = entry{
+		Definition: Definition{Name: name, Summary: summary, Options: plain},
+		resolve: func(given map[string]any) (map[string]any, error) {
+			options, err := decode(given)
+			if err != nil {
+				return nil, err
+			}
+			return document.ToMap(options)
+		},
+		build: func(oracle *oracles.Oracle, given map[string]any) (Term, error) {
+			options, err := decode(given)
+			if err != nil {
+				return Term{}, err
+			}
+			return build(oracle, options)
+		},
+	}
+}
+
+// Definitions lists the registered terms by name.
+func Definitions() []Definition {
+	registry.RLock()
+	defer registry.RUnlock()
+	var all []Definition
+	for _, name := range slices.Sorted(maps.Keys(registry.entries)) {
+		definition := registry.entries[name].Definition
+		definition.Options = maps.Clone(definition.Options)
+		all = append(all, definition)
+	}
+	return all
+}
+
+func lookup(name string) (entry, error) {
+	registry.RLock()
+	defer registry.RUnlock()
+	found, ok := registry.entries[name]
+	if !ok {
+		return found, errors.New(document.Unknown("reward term", name, slices.Sorted(maps.Keys(registry.entries))))
+	}
+	return found, nil
+}
