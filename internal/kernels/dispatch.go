@@ -1,0 +1,73 @@
+package kernels
+
+// MatMul computes a product whose Depth is at least 1.
+func MatMul(p *Product) {
+	if useAVX2 {
+		matMulAVX2(p)
+		return
+	}
+	matMulPortable(p)
+}
+
+// Gather sets out to x·weights, with ReLU if asked.
+func Gather(out []float32, x Sparse, weights []float32, cols int, relu bool) {
+	if useAVX2 {
+		gatherAVX2(out, x, weights, cols, relu)
+		return
+	}
+	gatherPortable(out, x, weights, cols, relu)
+}
+
+// Scatter adds xᵀ·rows to sums.
+func Scatter(sums []float32, x Sparse, rows []float32, cols int) {
+	if useAVX2 {
+		scatterAVX2(sums, x, rows, cols)
+		return
+	}
+	scatterPortable(sums, x, rows, cols)
+}
+
+// Transpose sets dst to srcᵀ. Both rows and cols are multiples of Lanes.
+func Transpose(dst, src []float32, rows, cols int) {
+	if useAVX2 {
+		transposeAVX2(dst, src, rows, cols)
+		return
+	}
+	transposePortable(dst, src, rows, cols)
+}
+
+// Softmax turns each row of logits, times scale, into probabilities over its
+// legal columns. A row with a legal NaN gets a NaN sum.
+func Softmax(d *Distributions, scale float32) {
+	if useAVX2 {
+		softmaxAVX2(d, scale)
+		return
+	}
+	softmaxPortable(d, scale)
+}
+
+// ScaleRows sets each row of dst to that of src times its scale.
+func ScaleRows(dst, src, scales []float32, cols int) {
+	if useAVX2 {
+		scaleRowsAVX2(dst, src, scales, cols)
+		return
+	}
+	scaleRowsPortable(dst, src, scales, cols)
+}
+
+// SumSquares returns x·x, summed in float64.
+func SumSquares(x []float32) float64 {
+	if useAVX2 {
+		return sumSquaresAVX2(x)
+	}
+	return sumSquaresPortable(x)
+}
+
+// Adam moves the weights, and the gradient's first and second moments, by one step.
+func Adam(weights, gradient, first, second []float32, step *AdamStep) {
+	if useAVX2 {
+		adamAVX2(weights, gradient, first, second, step)
+		return
+	}
+	adamPortable(weights, gradient, first, second, step)
+}

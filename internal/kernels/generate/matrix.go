@@ -1,0 +1,177 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// tile keeps a block of C in registers while it runs through the depth. Every
+// element is summed in the order of the depth, so a row's result does not depend
+// on the tile it falls in.
+func tile(rows, vectors int) {
+	function(fmt.Sprintf("tile%dx%d", rows, vectors*lanes),
+		"func(a *float32, rowStride, depthStride int, b, c, bias, gate *float32, stride, depth, count int, floor float32)",
+		"multiplies count blocks of rows, one below the other. Strides are in bytes.")
+	a, c, gate := argument("a"), pointer("c"), pointer("gate")
+	rowStride, depthStride, stride := argument("rowStride"), argument("depthStride"), argument("stride")
+	repeat(argument("count"), func() {
+		bias, sums := pointer("bias"), make([][]VecVirtual, rows)
+		for r := range sums {
+			sums[r] = vectorsOf(vectors)
+			for v, sum := range sums[r] {
+				VMOVUPS(bias.Offset(v*vectorBytes), sum)
+			}
+		}
+		// An address reaches three rows, so the lower three get a pointer of their own.
+		halves, b := []Register{copyOf(a)}, pointer("b")
+		if rows > 3 {
+			halves = append(halves, GP64())
+			LEAQ(Mem{Base: a, Index: rowStride, Scale: 2}, halves[1])
+			ADDQ(rowStride, halves[1])
+		}
+		repeat(argument("depth"), func() {
+			columns := vectorsOf(vectors)
+			for v, column := range columns {
+				VMOVUPS(b.Offset(v*vectorBytes), column)
+			}
+			for r := range rows {
+				element, factor := Mem{Base: halves[r/3]}, YMM()
+				if r%3 > 0 {
+					element = element.Idx(rowStride, uint8(r%3))
+				}
+				VBROADCASTSS(element, factor)
+				for v, column := range columns {
+					VFMADD231PS(column, factor, sums[r][v])
+				}
+			}
+			ADDQ(stride, b.Base)
+			for _, half := range halves {
+				ADDQ(depthStride, half)
+			}
+		})
+		applyGate(sums, gate, stride)
+		floor := broadcast("floor")
+		for _, row := range sums {
+			storeAbove(floor, row, c)
+			ADDQ(stride, c.Base)
+			ADDQ(rowStride, a)
+		}
+	})
+	finish()
+}
+
+func applyGate(sums [][]VecVirtual, gate Mem, stride Register) {
+	const lessThan = 1
+	skip := label("ungated")
+	TESTQ(gate.Base, gate.Base)
+	JZ(LabelRef(skip))
+	zero := zeroed()
+	for _, row := range sums {
+		for v, sum := range row {
+			open := YMM()
+			VCMPPS(U8(lessThan), gate.Offset(v*vectorBytes), zero, open)
+			VANDPS(open, sum, sum)
+		}
+		ADDQ(stride, gate.Base)
+	}
+	Label(skip)
+}
+
+// storeAbove stores max(floor, row). The order of the operands lets NaN through.
+func storeAbove(floor VecVirtual, row []VecVirtual, to Mem) {
+	for v, sum := range row {
+		VMAXPS(sum, floor, sum)
+		VMOVUPS(sum, to.Offset(v*vectorBytes))
+	}
+}
+
+// eachSparseRow emits the loops over a sparse matrix: before and after run for
+// each row, and each runs for the row of `table` that each of its indices names.
+func eachSparseRow(dense Mem, before func(), each func(row Mem), after func()) {
+	starts, indices, table, stride := pointer("starts"), argument("indices"), argument("table"), argument("stride")
+	repeat(argument("rows"), func() {
+		next, count := GP64(), GP64()
+		MOVLQSX(starts, next)
+		MOVLQSX(starts.Offset(4), count)
+		SUBQ(next, count)
+		before()
+		repeat(count, func() {
+			row := GP64()
+			MOVLQSX(Mem{Base: indices, Index: next, Scale: 4}, row)
+			IMULQ(stride, row)
+			ADDQ(table, row)
+			each(Mem{Base: row})
+			INCQ(next)
+		})
+		after()
+		advance(4, starts)
+		ADDQ(stride, dense.Base)
+	})
+	finish()
+}
+
+func gather(vectors int) {
+	function(fmt.Sprint("gather", vectors*lanes), "func(dense *float32, starts, indices *int32, table *float32, stride, rows int, floor float32)",
+		"sets each dense row to the sum of the table rows that it names.")
+	dense, floor, sums := pointer("dense"), broadcast("floor"), vectorsOf(vectors)
+	eachSparseRow(dense, func() {
+		for _, sum := range sums {
+			VXORPS(sum, sum, sum)
+		}
+	}, func(row Mem) {
+		for v, sum := range sums {
+			VADDPS(row.Offset(v*vectorBytes), sum, sum)
+		}
+	}, func() { storeAbove(floor, sums, dense) })
+}
+
+func scatter(vectors int) {
+	function(fmt.Sprint("scatter", vectors*lanes), "func(dense *float32, starts, indices *int32, table *float32, stride, rows int)",
+		"adds each dense row to the table rows that it names.")
+	dense, values := pointer("dense"), vectorsOf(vectors)
+	eachSparseRow(dense, func() {
+		for v, value := range values {
+			VMOVUPS(dense.Offset(v*vectorBytes), value)
+		}
+	}, func(row Mem) {
+		sums := vectorsOf(min(vectors, 4))
+		for first := 0; first < vectors; first += len(sums) {
+			for v, sum := range sums {
+				VADDPS(row.Offset((first+v)*vectorBytes), values[first+v], sum)
+			}
+			for v, sum := range sums {
+				VMOVUPS(sum, row.Offset((first+v)*vectorBytes))
+			}
+		}
+	}, func() {})
+}
+
+// transpose interleaves single floats, then pairs, then halves.
+func transpose() {
+	function("transpose8x8", "func(dst, src *float32, dstStride, srcStride int)", "transposes one block. Strides are in bytes.")
+	dst, src, dstStride, srcStride := pointer("dst"), pointer("src"), argument("dstStride"), argument("srcStride")
+	rows, singles, pairs := vectorsOf(lanes), vectorsOf(lanes), vectorsOf(lanes)
+	for _, row := range rows {
+		VMOVUPS(src, row)
+		ADDQ(srcStride, src.Base)
+	}
+	for i := 0; i < lanes; i += 2 {
+		VUNPCKLPS(rows[i+1], rows[i], singles[i])
+		VUNPCKHPS(rows[i+1], rows[i], singles[i+1])
+	}
+	for i := 0; i < lanes; i += 2 {
+		upper := i/4*4 + i%4/2
+		VUNPCKLPD(singles[upper+2], singles[upper], pairs[i])
+		VUNPCKHPD(singles[upper+2], singles[upper], pairs[i+1])
+	}
+	for i := range lanes {
+		column := YMM()
+		VPERM2F128(U8(0x20+0x11*(i/4)), pairs[i%4+4], pairs[i%4], column)
+		VMOVUPS(column, dst)
+		ADDQ(dstStride, dst.Base)
+	}
+	finish()
+}

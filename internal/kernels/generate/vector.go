@@ -1,0 +1,83 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+func scaleRows() {
+	function("scaleRows", "func(dst, src, scales *float32, rows, vectors int)", "is ScaleRows.")
+	dst, src, scales := pointer("dst"), pointer("src"), pointer("scales")
+	repeat(argument("rows"), func() {
+		scale, product := YMM(), YMM()
+		VBROADCASTSS(scales, scale)
+		repeat(argument("vectors"), func() {
+			VMULPS(src, scale, product)
+			VMOVUPS(product, dst)
+			advance(vectorBytes, dst, src)
+		})
+		advance(4, scales)
+	})
+	finish()
+}
+
+func sumSquares() {
+	function("sumSquares", "func(x *float32, vectors int) float64", "is SumSquares.")
+	x, low, high := pointer("x"), zeroed(), zeroed()
+	repeat(argument("vectors"), func() {
+		wide := vectorsOf(2)
+		VCVTPS2PD(x, wide[0])
+		VCVTPS2PD(x.Offset(vectorBytes/2), wide[1])
+		VFMADD231PD(wide[0], wide[0], low)
+		VFMADD231PD(wide[1], wide[1], high)
+		advance(vectorBytes, x)
+	})
+	VADDPD(high, low, low)
+	VEXTRACTF128(U8(1), low, high.AsX())
+	VADDPD(high.AsX(), low.AsX(), low.AsX())
+	VHADDPD(low.AsX(), low.AsX(), low.AsX())
+	VZEROUPPER()
+	Store(low.AsX(), ReturnIndex(0))
+	RET()
+}
+
+func adam() {
+	function("adam", "func(weights, gradient, first, second *float32, vectors int, step *float32)",
+		"is Adam; step points at the fields of an AdamStep.")
+	// The moments of dead units decay into denormals, which are slow: flush them.
+	const flushToZero = 0x8040
+	saved, flushing, control := AllocLocal(4), AllocLocal(4), GP32()
+	VSTMXCSR(saved)
+	MOVL(saved, control)
+	ORL(U32(flushToZero), control)
+	MOVL(control, flushing)
+	VLDMXCSR(flushing)
+
+	weights, gradient, first, second, step := pointer("weights"), pointer("gradient"), pointer("first"), pointer("second"), pointer("step")
+	fields := vectorsOf(8)
+	for i, field := range fields {
+		VBROADCASTSS(step.Offset(4*i), field)
+	}
+	scale, beta1, rest1, beta2, rest2, rate, unbias2, epsilon := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], fields[6], fields[7]
+	repeat(argument("vectors"), func() {
+		g, m, v, w := YMM(), YMM(), YMM(), YMM()
+		VMULPS(gradient, scale, g)
+		VMULPS(first, beta1, m)
+		VMULPS(second, beta2, v)
+		VMOVUPS(weights, w)
+		VFMADD231PS(g, rest1, m)
+		VMULPS(g, g, g)
+		VFMADD231PS(g, rest2, v)
+		VMOVUPS(m, first)
+		VMOVUPS(v, second)
+		VMULPS(unbias2, v, v)
+		VSQRTPS(v, v)
+		VADDPS(epsilon, v, v)
+		VDIVPS(v, m, m)
+		VFNMADD231PS(rate, m, w)
+		VMOVUPS(w, weights)
+		advance(vectorBytes, weights, gradient, first, second)
+	})
+	VLDMXCSR(saved)
+	finish()
+}

@@ -1,0 +1,66 @@
+// Package kernels holds the float32 arithmetic of the policy network.
+//
+// Each kernel has a plain Go twin, in portable.go, that defines what it does.
+// On x86-64 with AVX2 and FMA the generated assembly runs instead, unless the
+// build tag is noasm. The two round differently.
+//
+// Matrices are row-major, and every row's length is a multiple of [Lanes].
+package kernels
+
+//go:generate go run -C generate . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernels
+
+// Lanes divides the length of every matrix row.
+const Lanes = 8
+
+// Pad rounds a length up to a multiple of Lanes.
+func Pad(n int) int { return (n + Lanes - 1) / Lanes * Lanes }
+
+// Product describes C = A·B + Bias.
+type Product struct {
+	Rows, Depth, Cols int
+	A                 []float32 // element (r, k) is A[r*RowStride + k*DepthStride]
+	RowStride         int
+	DepthStride       int
+	B                 []float32 // Depth x Cols
+	C                 []float32 // Rows x Cols
+	Bias              []float32 // Cols, or nil
+	ReLU              bool
+	Gate              []float32 // Rows x Cols, or nil: C is 0 wherever Gate is not above 0
+}
+
+// Sparse is a matrix of zeros and ones: row r has its ones in the columns
+// Indices[Starts[r]:Starts[r+1]]. No row is empty, and every index is a row of
+// the matrix that it multiplies.
+type Sparse struct {
+	Starts  []int32
+	Indices []int32
+}
+
+// Distributions are rows of logits, and what [Softmax] makes of them.
+type Distributions struct {
+	Cols   int
+	Legal  []uint64  // a bit for each column that may be chosen; one mask a row
+	Logits []float32 // replaced by the scaled logits less their maximum
+	Probs  []float32
+	Sums   []float32 // of exp(Logits), by row: a log probability is Logits - log(Sums)
+	Means  []float32 // of Logits under Probs, by row: the entropy is log(Sums) - Means
+}
+
+const (
+	// masked stands for the logit of an illegal column. It is finite, so that
+	// multiplying it by its probability gives 0.
+	masked = -1e30
+	// negligible is the logit, less the maximum, under which a probability is 0.
+	// No draw could choose it, and denormal gradients are slow.
+	negligible = -40
+)
+
+// AdamStep holds the coefficients of one step of Adam (Kingma and Ba, 2015).
+type AdamStep struct {
+	GradientScale float32
+	Beta1, Rest1  float32 // Rest is 1 - Beta
+	Beta2, Rest2  float32
+	Rate          float32 // the learning rate over the first moment's bias correction
+	Unbias2       float32 // 1 over the second moment's bias correction
+	Epsilon       float32
+}

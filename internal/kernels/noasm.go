@@ -1,0 +1,17 @@
+//go:build !amd64 || noasm
+
+package kernels
+
+const useAVX2 = false
+
+// Without assembly, the twins stand in for it.
+var (
+	matMulAVX2     = matMulPortable
+	gatherAVX2     = gatherPortable
+	scatterAVX2    = scatterPortable
+	transposeAVX2  = transposePortable
+	softmaxAVX2    = softmaxPortable
+	scaleRowsAVX2  = scaleRowsPortable
+	sumSquaresAVX2 = sumSquaresPortable
+	adamAVX2       = adamPortable
+)

@@ -1,0 +1,112 @@
+package kernels
+
+import "math"
+
+func matMulPortable(p *Product) {
+	for r := range p.Rows {
+		row := p.C[r*p.Cols:][:p.Cols]
+		clear(row)
+		copy(row, p.Bias)
+		for k := range p.Depth {
+			if a := p.A[r*p.RowStride+k*p.DepthStride]; a != 0 {
+				addScaled(row, a, p.B[k*p.Cols:])
+			}
+		}
+		for c, value := range row {
+			if (p.ReLU && value < 0) || (p.Gate != nil && p.Gate[r*p.Cols+c] <= 0) {
+				row[c] = 0
+			}
+		}
+	}
+}
+
+// addScaled adds a·x to y, whose length is a multiple of Lanes.
+func addScaled(y []float32, a float32, x []float32) {
+	for i := 0; i < len(y); i += Lanes {
+		to, from := (*[Lanes]float32)(y[i:]), (*[Lanes]float32)(x[i:])
+		to[0], to[1], to[2], to[3] = to[0]+a*from[0], to[1]+a*from[1], to[2]+a*from[2], to[3]+a*from[3]
+		to[4], to[5], to[6], to[7] = to[4]+a*from[4], to[5]+a*from[5], to[6]+a*from[6], to[7]+a*from[7]
+	}
+}
+
+func gatherPortable(out []float32, x Sparse, weights []float32, cols int, relu bool) {
+	for r := range len(x.Starts) - 1 {
+		row := out[r*cols:][:cols]
+		clear(row)
+		for _, i := range x.Indices[x.Starts[r]:x.Starts[r+1]] {
+			addScaled(row, 1, weights[int(i)*cols:])
+		}
+		for c, value := range row {
+			if relu && value < 0 {
+				row[c] = 0
+			}
+		}
+	}
+}
+
+func scatterPortable(sums []float32, x Sparse, rows []float32, cols int) {
+	for r := range len(x.Starts) - 1 {
+		for _, i := range x.Indices[x.Starts[r]:x.Starts[r+1]] {
+			addScaled(sums[int(i)*cols:][:cols], 1, rows[r*cols:])
+		}
+	}
+}
+
+func transposePortable(dst, src []float32, rows, cols int) {
+	for r := range rows {
+		for c, value := range src[r*cols:][:cols] {
+			dst[c*rows+r] = value
+		}
+	}
+}
+
+func softmaxPortable(d *Distributions, scale float32) {
+	for r, legal := range d.Legal {
+		logits, probs := d.Logits[r*d.Cols:][:d.Cols], d.Probs[r*d.Cols:][:d.Cols]
+		var top, sum, mean float32 = masked, 0, 0
+		for c := range logits {
+			if logits[c] *= scale; legal>>c&1 == 0 {
+				logits[c] = masked
+			}
+			top = max(top, logits[c])
+		}
+		for c := range logits {
+			logits[c] -= top
+			if probs[c] = 0; logits[c] < negligible {
+				continue
+			}
+			probs[c] = float32(math.Exp(float64(logits[c])))
+			sum += probs[c]
+			mean += probs[c] * logits[c]
+		}
+		for c := range probs {
+			probs[c] /= sum
+		}
+		d.Sums[r], d.Means[r] = sum, mean/sum
+	}
+}
+
+func scaleRowsPortable(dst, src, scales []float32, cols int) {
+	for r, scale := range scales {
+		for c, value := range src[r*cols:][:cols] {
+			dst[r*cols+c] = scale * value
+		}
+	}
+}
+
+func sumSquaresPortable(x []float32) float64 {
+	total := 0.0
+	for _, value := range x {
+		total += float64(value) * float64(value)
+	}
+	return total
+}
+
+func adamPortable(weights, gradient, first, second []float32, step *AdamStep) {
+	for i := range weights {
+		g := gradient[i] * step.GradientScale
+		first[i] = step.Beta1*first[i] + step.Rest1*g
+		second[i] = step.Beta2*second[i] + step.Rest2*g*g
+		weights[i] -= step.Rate * first[i] / (float32(math.Sqrt(float64(second[i]*step.Unbias2))) + step.Epsilon)
+	}
+}

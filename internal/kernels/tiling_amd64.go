@@ -1,0 +1,135 @@
+//go:build !noasm
+
+package kernels
+
+import (
+	"math"
+
+	"golang.org/x/sys/cpu"
+)
+
+// These functions cut the work into the tiles that the assembly handles. They
+// index the last element of each operand, since the assembly checks no bounds.
+
+var useAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+
+const floatBytes = 4
+
+type tile func(a *float32, rowStride, depthStride int, b, c, bias, gate *float32, stride, depth, count int, floor float32)
+
+// tiles[v][r-1] multiplies blocks of r rows by v vectors. The tallest of each
+// width fills the 16 registers.
+var tiles = [...][]tile{
+	1: {tile1x8, tile2x8, tile3x8, tile4x8, tile5x8, tile6x8},
+	2: {tile1x16, tile2x16, tile3x16, tile4x16, tile5x16, tile6x16},
+	3: {tile1x24, tile2x24, tile3x24, tile4x24},
+}
+
+var noBias [3 * Lanes]float32
+
+func floor(relu bool) float32 {
+	if relu {
+		return 0
+	}
+	return float32(math.Inf(-1))
+}
+
+func matMulAVX2(p *Product) {
+	if p.Rows == 0 {
+		return
+	}
+	_, _, _ = p.A[(p.Rows-1)*p.RowStride+(p.Depth-1)*p.DepthStride], p.B[p.Depth*p.Cols-1], p.C[p.Rows*p.Cols-1]
+	for col := 0; col < p.Cols; {
+		vectors := (p.Cols - col) / Lanes
+		if vectors > 3 {
+			vectors = 2
+		}
+		bias := &noBias[0]
+		if p.Bias != nil {
+			bias = &p.Bias[:p.Cols][col]
+		}
+		for row := 0; row < p.Rows; {
+			height := min(len(tiles[vectors]), p.Rows-row)
+			count := (p.Rows - row) / height
+			var gate *float32
+			if p.Gate != nil {
+				gate = &p.Gate[:p.Rows*p.Cols][row*p.Cols+col]
+			}
+			tiles[vectors][height-1](&p.A[row*p.RowStride], p.RowStride*floatBytes, p.DepthStride*floatBytes,
+				&p.B[col], &p.C[row*p.Cols+col], bias, gate, p.Cols*floatBytes, p.Depth, count, floor(p.ReLU))
+			row += height * count
+		}
+		col += vectors * Lanes
+	}
+}
+
+// wide is the width of the sparse kernels' larger tile.
+const wide = 8 * Lanes
+
+func gatherAVX2(out []float32, x Sparse, weights []float32, cols int, relu bool) {
+	rows := len(x.Starts) - 1
+	if rows == 0 {
+		return
+	}
+	_, _ = out[rows*cols-1], x.Indices[x.Starts[rows]-1]
+	col := 0
+	for ; col+wide <= cols; col += wide {
+		gather64(&out[col], &x.Starts[0], &x.Indices[0], &weights[col], cols*floatBytes, rows, floor(relu))
+	}
+	for ; col < cols; col += Lanes {
+		gather8(&out[col], &x.Starts[0], &x.Indices[0], &weights[col], cols*floatBytes, rows, floor(relu))
+	}
+}
+
+func scatterAVX2(sums []float32, x Sparse, from []float32, cols int) {
+	rows := len(x.Starts) - 1
+	if rows == 0 {
+		return
+	}
+	_, _ = from[rows*cols-1], x.Indices[x.Starts[rows]-1]
+	col := 0
+	for ; col+wide <= cols; col += wide {
+		scatter64(&from[col], &x.Starts[0], &x.Indices[0], &sums[col], cols*floatBytes, rows)
+	}
+	for ; col < cols; col += Lanes {
+		scatter8(&from[col], &x.Starts[0], &x.Indices[0], &sums[col], cols*floatBytes, rows)
+	}
+}
+
+func transposeAVX2(dst, src []float32, rows, cols int) {
+	_, _ = dst[rows*cols-1], src[rows*cols-1]
+	for r := 0; r < rows; r += Lanes {
+		for c := 0; c < cols; c += Lanes {
+			transpose8x8(&dst[c*rows+r], &src[r*cols+c], rows*floatBytes, cols*floatBytes)
+		}
+	}
+}
+
+var softmaxes = [...]func(logits, probs, sums, means *float32, legal *uint64, rows int, scale float32){
+	softmax8, softmax16, softmax24, softmax32, softmax40, softmax48, softmax56, softmax64,
+}
+
+func softmaxAVX2(d *Distributions, scale float32) {
+	rows := len(d.Legal)
+	if rows == 0 {
+		return
+	}
+	_, _, _, _ = d.Logits[rows*d.Cols-1], d.Probs[rows*d.Cols-1], d.Sums[rows-1], d.Means[rows-1]
+	softmaxes[d.Cols/Lanes-1](&d.Logits[0], &d.Probs[0], &d.Sums[0], &d.Means[0], &d.Legal[0], rows, scale)
+}
+
+func scaleRowsAVX2(dst, src, scales []float32, cols int) {
+	if len(scales) == 0 {
+		return
+	}
+	_, _ = dst[len(scales)*cols-1], src[len(scales)*cols-1]
+	scaleRows(&dst[0], &src[0], &scales[0], len(scales), cols/Lanes)
+}
+
+func sumSquaresAVX2(x []float32) float64 { return sumSquares(&x[0], len(x)/Lanes) }
+
+func adamAVX2(weights, gradient, first, second []float32, step *AdamStep) {
+	last := len(weights) - 1
+	_, _, _ = gradient[last], first[last], second[last]
+	adam(&weights[0], &gradient[0], &first[0], &second[0], len(weights)/Lanes, &step.GradientScale)
+}
