@@ -1,0 +1,142 @@
+// Package results owns a results folder: its Parquet tables, weights and
+// manifest. docs/results.md describes every column.
+//
+// No column is optional, so a zero is never read as a null, and no schema
+// depends on the study.
+package results
+
+// Key says which run a row belongs to.
+type Key struct {
+	RunID     string `parquet:"run_id,dict"`
+	Condition string `parquet:"condition,dict"`
+	Env       string `parquet:"env,dict"`
+	Arm       string `parquet:"arm,dict"`
+	Seed      int64  `parquet:"seed,delta"`
+}
+
+// Run is a row of `runs`: one finished run.
+type Run struct {
+	Key
+	Settings string  `parquet:"settings,dict"` // JSON, nested as in a study file
+	Device   string  `parquet:"device,dict"`
+	Seconds  float64 `parquet:"seconds"`
+}
+
+// Update is a row of `updates`: the episodes played by the policy that has had
+// Update updates, and what they taught.
+type Update struct {
+	Key
+	Update            int64   `parquet:"update,delta"`
+	Reward            float64 `parquet:"reward"`
+	RewardStd         float64 `parquet:"reward_std"`
+	FracRewardZeroStd float64 `parquet:"frac_reward_zero_std"`
+	Value             float64 `parquet:"value"`
+	Asks              float64 `parquet:"asks"`
+	KL                float64 `parquet:"kl"`
+	Entropy           float64 `parquet:"entropy"`
+	GradNorm          float64 `parquet:"grad_norm"`
+}
+
+// Term is a row of `terms`: one reward term's unweighted mean in one update.
+type Term struct {
+	Key
+	Update int64   `parquet:"update,delta"`
+	Term   string  `parquet:"term,dict"`
+	Mean   float64 `parquet:"mean"`
+}
+
+// Metrics describe a policy on one risk group.
+type Metrics struct {
+	Share                     float64   `parquet:"share"`
+	Value                     float64   `parquet:"value"`
+	OracleValue               float64   `parquet:"oracle_value"`
+	Regret                    float64   `parquet:"regret"`
+	Asks                      float64   `parquet:"asks"`
+	OracleGrade               float64   `parquet:"oracle_grade"`
+	Support                   float64   `parquet:"support"`
+	NoAskRate                 float64   `parquet:"no_ask_rate"`
+	OneAskRate                float64   `parquet:"one_ask_rate"`
+	AskShares                 []float64 `parquet:"ask_shares,list"`
+	PrematureRate             float64   `parquet:"premature_rate"`
+	OverGatherRate            float64   `parquet:"over_gather_rate"`
+	HedgeRate                 float64   `parquet:"hedge_rate"`
+	UnsupportedEscalationRate float64   `parquet:"unsupported_escalation_rate"`
+}
+
+// The values of the `decoding` column.
+const (
+	Greedy  = "greedy"
+	Sampled = "sampled"
+)
+
+// Eval is a row of `evals`: the policy after Update updates, on one risk group.
+type Eval struct {
+	Key
+	Update   int64  `parquet:"update"`
+	Decoding string `parquet:"decoding,dict"`
+	Group    string `parquet:"group,dict"`
+	Metrics
+	ValueSE float64 `parquet:"value_se"`
+}
+
+// ExtraEval is a row of `extra_evals`: a metric that only some environments have.
+type ExtraEval struct {
+	Key
+	Update   int64   `parquet:"update"`
+	Decoding string  `parquet:"decoding,dict"`
+	Group    string  `parquet:"group,dict"`
+	Metric   string  `parquet:"metric,dict"`
+	Value    float64 `parquet:"value"`
+}
+
+// Episode is a row of `episodes`: one sampled episode of the final policy.
+type Episode struct {
+	Key
+	Weight      float64  `parquet:"weight"`
+	Family      string   `parquet:"family,dict"`
+	State       string   `parquet:"state,dict"`
+	Group       string   `parquet:"group,dict"`
+	Asked       []string `parquet:"asked,list"`
+	Answers     []bool   `parquet:"answers,list"`
+	Action      string   `parquet:"action,dict"`
+	Value       float64  `parquet:"value"`
+	OracleValue float64  `parquet:"oracle_value"`
+}
+
+// Baseline is a row of `baselines`: the oracle or a fixed policy on one risk group.
+type Baseline struct {
+	Env    string `parquet:"env"`
+	Policy string `parquet:"policy"`
+	Group  string `parquet:"group"`
+	Metrics
+}
+
+// Row is a row of any table.
+type Row interface {
+	Run | Update | Term | Eval | ExtraEval | Episode | Baseline
+	table() string
+}
+
+func (Run) table() string       { return "runs" }
+func (Update) table() string    { return "updates" }
+func (Term) table() string      { return "terms" }
+func (Eval) table() string      { return "evals" }
+func (ExtraEval) table() string { return "extra_evals" }
+func (Episode) table() string   { return "episodes" }
+func (Baseline) table() string  { return "baselines" }
+
+// Record is all that one run stores.
+type Record struct {
+	Run        Run
+	Updates    []Update
+	Terms      []Term
+	Evals      []Eval
+	ExtraEvals []ExtraEval
+	Episodes   []Episode
+	Weights    []Tensor
+}
+
+// Rows returns how many rows the record holds, as a measure of its size.
+func (r *Record) Rows() int {
+	return 1 + len(r.Updates) + len(r.Terms) + len(r.Evals) + len(r.ExtraEvals) + len(r.Episodes)
+}
