@@ -59,6 +59,17 @@ func (s *Spec) Questions() Set {
 	return questions
 }
 
+// RelevantQuestions returns the actions that ask for a finding relevant to a family.
+func (s *Spec) RelevantQuestions(family int) Set {
+	questions := s.Questions()
+	for action := range questions.All() {
+		if !s.Families[family].Relevant.Has(s.Actions[action].Finding) {
+			questions &^= 1 << action
+		}
+	}
+	return questions
+}
+
 // Group is a risk group of hidden states.
 type Group int
 
@@ -74,3 +85,6 @@ var groupNames = []string{"low", "moderate", "high", "all"}
 
 // String returns the name used in files and tables.
 func (g Group) String() string { return groupNames[g] }
+
+// MarshalText makes JSON use that name too.
+func (g Group) MarshalText() ([]byte, error) { return []byte(g.String()), nil }

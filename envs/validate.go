@@ -32,7 +32,7 @@ func (d *Definition) validate() error {
 		return document.At("findings").Errorf("%d findings and %d actions are over the limit of %d together", len(d.Findings), len(d.Actions), MaxActions)
 	}
 	return cmp.Or(
-		within(document.At("ask_cost"), d.AskCost, 0, maxAmount),
+		document.Within(document.At("ask_cost"), d.AskCost, 0, maxAmount),
 		checkNames("findings", findings, MaxActions),
 		checkNames("actions", names(d.Actions, func(a ActionDefinition) string { return a.Name }), MaxActions),
 		checkNames("states", states, maxStates),
@@ -52,8 +52,8 @@ func (d *Definition) validateFindings(states []string) error {
 			return at.At("given").Errorf("has no effect, since no family has a prior")
 		}
 		if err := cmp.Or(
-			within(at.At("prevalence"), finding.Prevalence, 0, 1),
-			within(at.At("cost"), valueOr(finding.Cost, 0), 0, maxAmount),
+			document.Within(at.At("prevalence"), finding.Prevalence, 0, 1),
+			document.Within(at.At("cost"), valueOr(finding.Cost, 0), 0, maxAmount),
 			checkTable(at.At("given"), finding.Given, "state", states, 0, 1),
 		); err != nil {
 			return err
@@ -92,7 +92,7 @@ func (d *Definition) validateOutcomes() error {
 			return at.At("utility").Errorf("has %d numbers for %d actions", len(state.Utility), len(d.Actions))
 		}
 		for a, utility := range state.Utility {
-			if err := within(at.At("utility", a), utility, -maxAmount, maxAmount); err != nil {
+			if err := document.Within(at.At("utility", a), utility, -maxAmount, maxAmount); err != nil {
 				return err
 			}
 		}
@@ -107,7 +107,7 @@ func (d *Definition) validateFamilies(states []string) error {
 			return at.Errorf("a family needs either rules or a prior")
 		}
 		if err := cmp.Or(
-			within(at.At("weight"), valueOr(family.Weight, 1), 1/maxAmount, maxAmount),
+			document.Within(at.At("weight"), valueOr(family.Weight, 1), 1/maxAmount, maxAmount),
 			checkTable(at.At("prior"), family.Prior, "state", states, 0, 1),
 		); err != nil {
 			return err
@@ -164,16 +164,9 @@ func checkTable(at document.Path, table map[string]float64, what string, valid [
 		if !slices.Contains(valid, key) {
 			return at.At(key).Errorf("%s", document.Unknown(what, key, valid))
 		}
-		if err := within(at.At(key), table[key], low, high); err != nil {
+		if err := document.Within(at.At(key), table[key], low, high); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func within(at document.Path, value, low, high float64) error {
-	if value >= low && value <= high {
-		return nil
-	}
-	return at.Errorf("must be from %g to %g, not %g", low, high, value)
 }

@@ -44,12 +44,7 @@ func (o *Oracle) follow(checklists []envs.Set) Policy {
 // checklistValues returns the family's part of the value of each set of
 // questions. Noise cannot improve a checklist, so it is tried only alone.
 func (o *Oracle) checklistValues(family int) map[envs.Set]float64 {
-	var relevant envs.Set
-	for action := range o.questions.All() {
-		if o.spec.Families[family].Relevant.Has(o.spec.Actions[action].Finding) {
-			relevant |= 1 << action
-		}
-	}
+	relevant := o.spec.RelevantQuestions(family)
 	values := map[envs.Set]float64{}
 	walk := newWalker(o.Solution)
 	var extend func(class envs.Class, s envs.InfoState, asked, open envs.Set, cost float64)

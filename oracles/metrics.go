@@ -1,6 +1,10 @@
 package oracles
 
-import "github.com/rewardlab/rewardlab/envs"
+import (
+	"iter"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
 
 // Metrics describe a policy on one risk group; docs/results.md defines each.
 type Metrics struct {
@@ -22,6 +26,17 @@ type Metrics struct {
 
 // Report holds the metrics of [envs.All] and of each risk group that has cases.
 type Report map[envs.Group]Metrics
+
+// InOrder yields all cases first, then the groups from low to high risk.
+func (r Report) InOrder() iter.Seq2[envs.Group, Metrics] {
+	return func(yield func(envs.Group, Metrics) bool) {
+		for _, group := range []envs.Group{envs.All, envs.Low, envs.Moderate, envs.High} {
+			if metrics, ok := r[group]; ok && !yield(group, metrics) {
+				return
+			}
+		}
+	}
+}
 
 // Episode is what the metrics need to know of an episode. [Oracle.Observe]
 // builds it, step by step, from the zero value.

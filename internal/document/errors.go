@@ -73,6 +73,14 @@ func (p Path) String() string {
 	return text
 }
 
+// Within reports a fault at p unless low <= value <= high.
+func Within[Number int | int64 | float64](p Path, value, low, high Number) error {
+	if value >= low && value <= high {
+		return nil
+	}
+	return p.Errorf("must be from %v to %v, not %v", low, high, value)
+}
+
 // PathError is a fault whose file and line are not known yet.
 type PathError struct {
 	Path    Path

@@ -1,0 +1,129 @@
+package experiments
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/network"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// Condition is an environment with checked settings: all of a run but its seed.
+// It is safe for concurrent use.
+type Condition struct {
+	label, arm string
+	settings   Settings
+	encoded    string // the settings as JSON
+
+	oracle    *oracles.Oracle
+	env       envs.Env
+	spec      *envs.Spec
+	groups    []envs.Group // those that have cases
+	questions envs.Set
+	shape     network.Shape
+	// blends[u%2] rewards update u. Both have the same terms.
+	blends [2]rewards.Blend
+}
+
+// NewCondition checks settings against the oracle's environment. The label and
+// the arm's name go into the rows of its runs.
+func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) (*Condition, error) {
+	if settings.Train.EpsilonHigh == nil {
+		settings.Train.EpsilonHigh = new(settings.Train.Epsilon)
+	}
+	settings.Policy.Hidden = append([]int{}, settings.Policy.Hidden...)
+	if err := settings.validate(); err != nil {
+		return nil, err
+	}
+	spec := oracle.Env().Spec()
+	c := &Condition{
+		label: label, arm: arm, settings: settings, oracle: oracle, env: oracle.Env(), spec: spec, groups: oracle.Groups(),
+		questions: spec.Questions(), shape: network.NewShape(spec.Inputs+1, settings.Policy.Hidden, len(spec.Actions)),
+	}
+	if err := c.bindReward(); err != nil {
+		return nil, document.At("reward").Wrap(err)
+	}
+	encoded, err := json.Marshal(c.settings)
+	c.encoded = string(encoded)
+	return c, err
+}
+
+func (c *Condition) bindReward() (err error) {
+	if c.settings.Train.TwoPhase() {
+		c.settings.Reward = nil
+		c.blends, err = twoPhaseBlends(c.oracle)
+		return err
+	}
+	if c.settings.Reward, err = c.settings.Reward.Canonical(); err != nil {
+		return err
+	}
+	c.blends[0], err = c.settings.Reward.Blend(c.oracle)
+	c.blends[1] = c.blends[0]
+	return err
+}
+
+// twoPhaseBlends are the rewards of Murphy and Saenz (2026): exploring earns
+// clipped information gain and exploiting earns utility. Neither pays for questions.
+func twoPhaseBlends(oracle *oracles.Oracle) ([2]rewards.Blend, error) {
+	explore, err := rewards.Recipe{"information_gain": {Weight: 1}}.Blend(oracle)
+	if err != nil {
+		return [2]rewards.Blend{}, err
+	}
+	utility := rewards.Term{Reward: func(t *envs.Transition) float64 { return t.Utility }}
+	explore = append(explore, rewards.Part{Label: "utility", Term: utility})
+	exploit := slices.Clone(explore)
+	exploit[0].Weight, exploit[1].Weight = 0, 1
+	return [2]rewards.Blend{explore, exploit}, nil
+}
+
+// Label returns the condition's name in the tables.
+func (c *Condition) Label() string { return c.label }
+
+// Oracle returns the oracle of the condition's environment.
+func (c *Condition) Oracle() *oracles.Oracle { return c.oracle }
+
+// Settings returns the settings in canonical form, for reading.
+func (c *Condition) Settings() Settings { return c.settings }
+
+// Run is a condition with a seed.
+type Run struct {
+	Condition *Condition
+	Seed      int64
+}
+
+// ID hashes the condition's label, settings and environment, and the seed.
+func (r Run) ID() string {
+	c := r.Condition
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %s %q %d", c.label, c.encoded, c.spec.Version, r.Seed)))
+}
+
+func (r Run) String() string { return fmt.Sprintf("%s, seed %d", r.Condition.label, r.Seed) }
+
+func (r Run) key() results.Key {
+	c := r.Condition
+	return results.Key{RunID: r.ID(), Condition: c.label, Env: c.spec.Name, Arm: c.arm, Seed: r.Seed}
+}
+
+// evaluations lists the updates after which the policy is evaluated.
+func (c *Condition) evaluations() []int {
+	var updates []int
+	for update := 0; update < c.settings.Train.Updates; update += c.settings.Eval.Every {
+		updates = append(updates, update)
+	}
+	return append(updates, c.settings.Train.Updates)
+}
+
+// firstStage is how an episode begins under the policy that has had some
+// updates. Before any, a two-phase arm is the start that it shares with the others.
+func (c *Condition) firstStage(updates int) stage {
+	if c.settings.Train.TwoPhase() && updates > 0 {
+		return exploring
+	}
+	return joint
+}

@@ -1,0 +1,154 @@
+package experiments
+
+import (
+	"errors"
+	"math"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/network"
+	"github.com/rewardlab/rewardlab/internal/philox"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// sample is what a sampled evaluation counts.
+type sample struct {
+	tallies *[envs.All]oracles.Tally
+	// squares sums, over a group's cases, the square of the case's mean value.
+	squares [envs.All]float64
+}
+
+// evalChunk is about how many episodes a sampled evaluation plays together.
+const evalChunk = 1024
+
+// queueEvalCase queues case i of a risk group. Every evaluation of a seed has the
+// same cases, whatever the arm or update, and none is a training case's draw.
+func (r Run) queueEvalCase(into *rollout, source *philox.Source, update int, group envs.Group, i, samples int) envs.Case {
+	number := i*int(envs.All) + int(group)
+	drawn := r.Condition.env.Draw(group, source.Seek(philox.Address{Seed: r.Seed, Stream: philox.EvalCases, Case: number}))
+	into.add(drawn, r.Condition.firstStage(update), philox.Address{Seed: r.Seed, Stream: philox.EvalActions, Update: update, Case: number}, samples)
+	return drawn
+}
+
+// sampler makes the sampled evaluations of a run.
+type sampler struct {
+	Run
+	rollout *rollout
+	played  []oracles.Episode
+	ideal   []oracles.Episode // the oracle's, for each case of a chunk
+	source  philox.Source
+}
+
+func newSampler(run Run) *sampler {
+	eval := run.Condition.settings.Eval
+	cases := max(evalChunk/eval.Samples, 1)
+	return &sampler{
+		Run: run, rollout: newRollout(run.Condition, cases*eval.Samples, 1, false),
+		played: make([]oracles.Episode, cases*eval.Samples), ideal: make([]oracles.Episode, cases),
+	}
+}
+
+// evaluate plays each of eval.cases cases of each risk group eval.samples times.
+func (s *sampler) evaluate(policy network.Network, update int) (sample, error) {
+	oracle, eval := s.Condition.oracle, s.Condition.settings.Eval
+	counted := sample{tallies: oracle.NewTallies()}
+	for _, group := range s.Condition.groups {
+		for first := 0; first < eval.Cases; first += len(s.ideal) {
+			ideal := s.ideal[:min(len(s.ideal), eval.Cases-first)]
+			for i := range ideal {
+				ideal[i] = oracle.Play(s.queueEvalCase(s.rollout, &s.source, update, group, first+i, eval.Samples))
+			}
+			clear(s.played)
+			if err := s.rollout.play(policy, func(i int, t *envs.Transition) { oracle.Observe(&s.played[i], t) }); err != nil {
+				return counted, err
+			}
+			for i := range ideal {
+				counted.addCase(group, s.played[i*eval.Samples:][:eval.Samples], ideal[i], eval.Tolerance)
+			}
+		}
+	}
+	return counted, nil
+}
+
+func (s *sample) addCase(group envs.Group, played []oracles.Episode, ideal oracles.Episode, tolerance float64) {
+	tally, samples := &s.tallies[group], float64(len(played))
+	supported, total := false, 0.0
+	for _, episode := range played {
+		supported = tally.Add(1, episode, ideal, tolerance) || supported
+		total += episode.Value
+	}
+	if supported {
+		tally.Support += samples
+	}
+	s.squares[group] += total / samples * total / samples
+}
+
+// addSampled records a sampled evaluation. Samples of one case are alike, so the
+// unit of the standard error is the case.
+func (r *recorder) addSampled(update int, counted sample) {
+	report, cases := r.Condition.oracle.Report(counted.tallies), float64(r.Condition.settings.Eval.Cases)
+	var variances [envs.All + 1]float64
+	for _, group := range r.Condition.groups {
+		m := report[group]
+		variances[group] = max(counted.squares[group]/cases-m.Value*m.Value, 0) / (cases - 1)
+		variances[envs.All] += m.Share * m.Share * variances[group]
+	}
+	r.addReport(update, results.Sampled, report, variances)
+}
+
+// addGreedy records the exact metrics of the most likely actions, unless their
+// tree is too large to walk.
+func (r *recorder) addGreedy(update int, policy network.Network) error {
+	c := r.Condition
+	greedy := greedyPolicy{policy: policy, first: c.firstStage(update), batch: newViewBatch(c, 0, 1), chosen: map[envs.InfoState]int{}}
+	report, err := c.oracle.Evaluate(greedy.action, c.settings.Eval.Tolerance)
+	if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {
+		return greedy.err
+	}
+	r.addReport(update, results.Greedy, report, [envs.All + 1]float64{})
+	return err
+}
+
+func (r *recorder) addReport(update int, decoding string, report oracles.Report, variances [envs.All + 1]float64) {
+	for group, metrics := range report.InOrder() {
+		r.Evals = append(r.Evals, results.Eval{
+			Key: r.key, Update: int64(update), Decoding: decoding, Group: group.String(),
+			Metrics: results.Metrics(metrics), ValueSE: math.Sqrt(variances[group]),
+		})
+	}
+}
+
+// greedyPolicy is a network as an [oracles.Policy].
+type greedyPolicy struct {
+	policy network.Network
+	first  stage
+	batch  *viewBatch
+	chosen map[envs.InfoState]int
+	err    error
+}
+
+const maxRememberedChoices = 1 << 16
+
+func (g *greedyPolicy) action(s envs.InfoState) int {
+	action, known := g.chosen[s]
+	if known {
+		return action
+	}
+	if action = g.choose(view{s, g.first}); g.first == exploring && !g.batch.condition.questions.Has(action) {
+		action = g.choose(view{s, exploiting})
+	}
+	if len(g.chosen) == maxRememberedChoices {
+		clear(g.chosen)
+	}
+	g.chosen[s] = action
+	return action
+}
+
+func (g *greedyPolicy) choose(v view) int {
+	g.batch.reset()
+	g.batch.add(&v)
+	if err := g.batch.Forward(g.policy, 0, 1); err != nil {
+		g.err = err
+	}
+	return g.batch.Greedy(0)
+}

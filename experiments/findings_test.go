@@ -1,0 +1,41 @@
+package experiments
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// The thresholds were fixed before the trainer existed, from a NumPy prototype.
+func TestHeadlineFindingsOnRefill(t *testing.T) {
+	meanValue := func(change func(*Settings)) float64 {
+		c := condition(t, "refill", func(s *Settings) {
+			s.Eval.Every = s.Train.Updates
+			change(s)
+		})
+		total := 0.0
+		for _, record := range train(t, CPU(2), seeds(c, 10)...) {
+			total += last(record, "sampled", "all").Value / 10
+		}
+		t.Logf("mean value of 10 seeds: %.4f", total)
+		return total
+	}
+	assert.Less(t, meanValue(func(s *Settings) { s.Start.Teacher = "oracle" }), 0.70, "group scaling should destroy the oracle start")
+	assert.Greater(t, meanValue(func(s *Settings) { s.Start.Teacher, s.Train.ScaleRewards = "oracle", "none" }), 0.84)
+	assert.Greater(t, meanValue(credit), 0.75)
+}
+
+func credit(s *Settings) { s.Reward["information_gain"] = rewards.Ingredient{Weight: 0.2} }
+
+func BenchmarkRun(b *testing.B) {
+	for _, env := range []string{"refill", "workup"} {
+		b.Run(env, func(b *testing.B) {
+			c := condition(b, env, credit, func(s *Settings) { s.Eval.Every = s.Train.Updates })
+			for seed := int64(0); b.Loop(); seed++ {
+				train(b, CPU(1), Run{c, seed})
+			}
+		})
+	}
+}

@@ -1,0 +1,77 @@
+package experiments
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/network"
+	"github.com/rewardlab/rewardlab/internal/philox"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// recorder builds the rows of one run, whichever device trains it.
+type recorder struct {
+	*results.Record
+	Condition *Condition
+	run       Run
+	key       results.Key
+}
+
+func newRecorder(run Run) *recorder {
+	updates, terms := run.Condition.settings.Train.Updates, len(run.Condition.blends[0])
+	record := &results.Record{Updates: make([]results.Update, 0, updates), Terms: make([]results.Term, 0, updates*terms)}
+	return &recorder{Record: record, Condition: run.Condition, run: run, key: run.key()}
+}
+
+func (r *recorder) addUpdate(row results.Update, termMeans []float64) {
+	row.Key, row.Update = r.key, int64(len(r.Updates))
+	r.Updates = append(r.Updates, row)
+	for k, mean := range termMeans {
+		r.Terms = append(r.Terms, results.Term{Key: r.key, Update: row.Update, Term: r.Condition.blends[0][k].Label, Mean: mean})
+	}
+}
+
+// finish adds what is kept of the final policy, and the run's own row.
+func (r *recorder) finish(policy network.Network, device string, elapsed time.Duration) (*results.Record, error) {
+	for l, layer := range policy.Shape {
+		matrix, bias := policy.Linear(l)
+		r.Weights = append(r.Weights,
+			results.Tensor{Name: fmt.Sprintf("layers.%d.weight", l), Shape: []int{layer.Outputs, layer.Inputs}, Values: matrix},
+			results.Tensor{Name: fmt.Sprintf("layers.%d.bias", l), Shape: []int{layer.Outputs}, Values: bias})
+	}
+	r.Run = results.Run{Key: r.key, Settings: r.Condition.encoded, Device: device, Seconds: elapsed.Seconds()}
+	if err := r.addEpisodes(policy); err != nil {
+		return nil, err
+	}
+	return r.Record, nil
+}
+
+// addEpisodes logs the first sample of the last evaluation's first cases.
+func (r *recorder) addEpisodes(policy network.Network) error {
+	c := r.Condition
+	wanted := c.settings.Eval.Episodes
+	rollout := newRollout(c, wanted, 1, false)
+	r.Episodes = make([]results.Episode, 0, wanted)
+	var source philox.Source
+	for g, group := range c.groups {
+		count := (wanted + g) / len(c.groups) // any remainder goes to the rarer, riskier groups
+		for i := range count {
+			drawn := r.run.queueEvalCase(rollout, &source, c.settings.Train.Updates, group, i, 1)
+			r.Episodes = append(r.Episodes, results.Episode{
+				Key: r.key, Weight: c.oracle.Share(group) / float64(count), OracleValue: c.oracle.Play(drawn).Value,
+				Family: c.spec.Families[drawn.Family].Name, State: c.spec.States[drawn.State].Name, Group: group.String(),
+			})
+		}
+	}
+	return rollout.play(policy, func(i int, t *envs.Transition) {
+		row, action := &r.Episodes[i], c.spec.Actions[t.Action]
+		row.Value += oracles.Value(t)
+		if action.Role == envs.Question {
+			row.Asked, row.Answers = append(row.Asked, action.Name), append(row.Answers, t.To.Present.Has(action.Finding))
+		} else {
+			row.Action = action.Name
+		}
+	})
+}

@@ -1,0 +1,144 @@
+package network
+
+import (
+	"errors"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/kernels"
+)
+
+// ErrDiverged means that the network's outputs or gradient are no longer finite.
+var ErrDiverged = errors.New("the network diverged; try a lower learning rate")
+
+// forwardRows is how many rows go through all layers together, so that they
+// stay in the first-level cache. It is a multiple of every tile's height.
+const forwardRows = 48
+
+// Batch is a list of inputs and what a network makes of them. It allocates only
+// when it outgrows its capacity.
+type Batch struct {
+	shape  Shape
+	width  int
+	inputs kernels.Sparse
+	legal  []uint64
+
+	capacity    int
+	outputs     [][]float32 // by layer; the last holds the scaled logits less their maximum
+	probs       []float32
+	sums, means []float32
+	scale       float32 // 1 / temperature
+}
+
+// NewBatch returns an empty batch with room for some rows.
+func NewBatch(shape Shape, capacity int) *Batch {
+	b := &Batch{shape: shape, width: shape.Width(), outputs: make([][]float32, len(shape))}
+	b.inputs.Starts = append(make([]int32, 0, capacity+1), 0)
+	b.inputs.Indices = make([]int32, 0, capacity*min(shape[0].Rows+1, 16))
+	b.legal = make([]uint64, 0, capacity)
+	b.reserve(capacity)
+	return b
+}
+
+// Reset empties the batch.
+func (b *Batch) Reset() {
+	b.inputs.Starts, b.inputs.Indices, b.legal = b.inputs.Starts[:1], b.inputs.Indices[:0], b.legal[:0]
+}
+
+// Rows returns the number of inputs added.
+func (b *Batch) Rows() int { return len(b.legal) }
+
+// Add appends a row: the inputs that are 1, and a bit for each legal output.
+func (b *Batch) Add(ones []int32, legal uint64) {
+	bias := int32(b.shape[0].Rows) // the first layer's bias is an input that is always 1
+	for _, input := range ones {
+		if uint32(input) >= uint32(bias) { // the kernels would not notice
+			panic("network: input out of range")
+		}
+		b.inputs.Indices = append(b.inputs.Indices, input)
+	}
+	b.inputs.Indices = append(b.inputs.Indices, bias)
+	b.inputs.Starts = append(b.inputs.Starts, int32(len(b.inputs.Indices)))
+	b.legal = append(b.legal, legal)
+}
+
+func (b *Batch) reserve(rows int) {
+	for l, layer := range b.shape {
+		b.outputs[l] = resize(b.outputs[l], rows*layer.Cols)
+	}
+	b.probs, b.sums, b.means = resize(b.probs, rows*b.width), resize(b.sums, rows), resize(b.means, rows)
+	b.capacity = rows
+}
+
+func resize(values []float32, n int) []float32 {
+	return slices.Grow(values, max(n-len(values), 0))[:n]
+}
+
+// Forward runs the network on the rows from first on.
+func (b *Batch) Forward(n Network, first int, temperature float64) error {
+	if b.Rows() > b.capacity {
+		b.reserve(2 * b.Rows())
+	}
+	b.scale = float32(1 / temperature)
+	for row := first; row < b.Rows(); row += forwardRows {
+		b.forward(n.Weights, row, min(row+forwardRows, b.Rows()))
+	}
+	for _, sum := range b.sums[first:b.Rows()] {
+		if math.IsNaN(float64(sum)) {
+			return ErrDiverged
+		}
+	}
+	return nil
+}
+
+func (b *Batch) forward(weights []float32, first, end int) {
+	last, input := len(b.shape)-1, b.shape[0]
+	x := kernels.Sparse{Starts: b.inputs.Starts[first : end+1], Indices: b.inputs.Indices}
+	kernels.Gather(b.outputs[0][first*input.Cols:], x, input.all(weights), input.Cols, last > 0)
+	for l := 1; l <= last; l++ {
+		layer := b.shape[l]
+		kernels.MatMul(&kernels.Product{
+			Rows: end - first, Depth: layer.Rows, Cols: layer.Cols,
+			A: b.outputs[l-1][first*layer.Rows:], RowStride: layer.Rows, DepthStride: 1,
+			B: layer.matrix(weights), Bias: layer.bias(weights), ReLU: l < last,
+			C: b.outputs[l][first*layer.Cols:],
+		})
+	}
+	kernels.Softmax(&kernels.Distributions{
+		Cols: b.width, Legal: b.legal[first:end], Logits: b.outputs[last][first*b.width:],
+		Probs: b.probs[first*b.width:], Sums: b.sums[first:], Means: b.means[first:],
+	}, b.scale)
+}
+
+// Logits returns a row's log probabilities plus its [Batch.LogSum].
+func (b *Batch) Logits(row int) []float32 { return b.outputs[len(b.outputs)-1][row*b.width:][:b.width] }
+
+// LogSum returns the log of a row's normaliser.
+func (b *Batch) LogSum(row int) float32 { return float32(math.Log(float64(b.sums[row]))) }
+
+// MeanLogit returns a row's expected logit. Its entropy is LogSum less that.
+func (b *Batch) MeanLogit(row int) float32 { return b.means[row] }
+
+// Sample returns the first output whose cumulative probability passes u, or the
+// most likely one if rounding leaves the total short of u.
+func (b *Batch) Sample(row int, u float32) int {
+	var cumulative float32
+	for output, p := range b.probs[row*b.width:][:b.width] {
+		if cumulative += p; cumulative > u && b.legal[row]>>output&1 != 0 {
+			return output
+		}
+	}
+	return b.Greedy(row)
+}
+
+// Greedy returns the most likely legal output; the first, if several are.
+func (b *Batch) Greedy(row int) int {
+	logits, best := b.Logits(row), bits.TrailingZeros64(b.legal[row])
+	for rest := b.legal[row]; rest != 0; rest &= rest - 1 {
+		if output := bits.TrailingZeros64(rest); logits[output] > logits[best] {
+			best = output
+		}
+	}
+	return best
+}
