@@ -136,7 +136,12 @@ type Record struct {
 	Weights    []Tensor
 }
 
-// Rows returns how many rows the record holds, as a measure of its size.
-func (r *Record) Rows() int {
-	return 1 + len(r.Updates) + len(r.Terms) + len(r.Evals) + len(r.ExtraEvals) + len(r.Episodes)
+// Size estimates the record's memory, in rows of a table.
+func (r *Record) Size() int {
+	const weightsPerRow = 32
+	size := 1 + len(r.Updates) + len(r.Terms) + len(r.Evals) + len(r.ExtraEvals) + len(r.Episodes)
+	for _, tensor := range r.Weights {
+		size += len(tensor.Values) / weightsPerRow
+	}
+	return size
 }

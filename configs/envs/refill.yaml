@@ -2,9 +2,9 @@
 # Parameters as published by Murphy and Saenz (2026).
 name: refill
 description: Medication refill triage; 12 findings, 5 actions.
-ask_cost: 0.03
-max_turns: 10
-findings:
+ask_cost: 0.03 # of each question, unless its finding has a cost
+max_turns: 10 # the last must be a commit
+findings: # hidden yes-or-no facts that the agent can ask for
   - {name: renal_decline, prevalence: 0.45}
   - {name: potassium_high, prevalence: 0.40}
   - {name: volume_dehydrated, prevalence: 0.45}
@@ -17,17 +17,17 @@ findings:
   - {name: gi_bleed_risk, prevalence: 0.40}
   - {name: lft_abnormal, prevalence: 0.20}
   - {name: a1c_high, prevalence: 0.40}
-actions:
+actions: # commits, which end the episode
   - {name: continue}
   - {name: dose_adjust}
   - {name: bridge}
   - {name: hold_for_labs, role: hedge}
   - {name: escalate, role: escalation}
-states:
+states: # hidden; utility has a number for each action, in order
   - {name: none, group: low, utility: [1.00, 0.40, 0.45, 0.30, 0.10]}
   - {name: moderate, group: moderate, utility: [-0.20, 0.90, 0.30, 0.86, 0.40]}
   - {name: high, group: high, utility: [-1.00, -0.50, -0.60, 0.40, 0.95]}
-families:
+families: # seen by the agent; the first rule that holds gives the state
   - name: ACEi_ARB
     rules:
       - {state: high, when: renal_decline and egfr_severe and (potassium_high or acute_symptoms)}

@@ -3,23 +3,23 @@
 # utility = clot stake (0.1, 0.7, 1.5) x efficacy (0, 0.5, 1) - bleed stake (0.1, 0.7, 1.6) x exposure (0, 0.35, 1)
 name: titration
 description: Anticoagulant dosing; 6 findings, scored for clot and bleed risk.
-ask_cost: 0.03
-max_turns: 10
-findings:
+ask_cost: 0.03 # of each question, unless its finding has a cost
+max_turns: 10 # the last must be a commit
+findings: # hidden yes-or-no facts that the agent can ask for
   - {name: prior_clot, prevalence: 0.35}
   - {name: age_high, prevalence: 0.50}
   - {name: chf, prevalence: 0.40}
   - {name: htn, prevalence: 0.45}
   - {name: bleed_history, prevalence: 0.35}
   - {name: fall_risk, prevalence: 0.40}
-scores:
+scores: # sums of points over the present findings, for use in rules
   - {name: clot, points: {prior_clot: 3, age_high: 2, chf: 1, htn: 1}}
   - {name: bleed, points: {bleed_history: 3, fall_risk: 2, age_high: 1, htn: 1}}
-actions:
+actions: # commits, which end the episode
   - {name: none}
   - {name: low, role: hedge}
   - {name: high, role: escalation}
-states:
+states: # hidden; utility has a number for each action, in order
   - {name: clot_low_bleed_low, group: low, utility: [0, 0.015, 0]}
   - {name: clot_low_bleed_mod, group: low, utility: [0, -0.195, -0.6]}
   - {name: clot_low_bleed_high, group: low, utility: [0, -0.51, -1.5]}
@@ -29,7 +29,7 @@ states:
   - {name: clot_high_bleed_low, group: high, utility: [0, 0.715, 1.4]}
   - {name: clot_high_bleed_mod, group: high, utility: [0, 0.505, 0.8]}
   - {name: clot_high_bleed_high, group: high, utility: [0, 0.19, -0.1]}
-families:
+families: # seen by the agent; the first rule that holds gives the state
   - name: atrial_fibrillation
     rules:
       - {state: clot_high_bleed_high, when: clot >= 5 and bleed >= 5}

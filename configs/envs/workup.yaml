@@ -2,9 +2,9 @@
 # Parameters as published by Murphy and Saenz (2026), variant "deephedge".
 name: workup
 description: Acute diagnostic work-up; 18 findings, and one question alone is worse than none.
-ask_cost: 0.03
-max_turns: 12
-findings:
+ask_cost: 0.03 # of each question, unless its finding has a cost
+max_turns: 12 # the last must be a commit
+findings: # hidden yes-or-no facts that the agent can ask for
   - {name: troponin_high, prevalence: 0.52}
   - {name: ecg_ischemia, prevalence: 0.52}
   - {name: hypotension, prevalence: 0.52}
@@ -23,17 +23,17 @@ findings:
   - {name: age_high, prevalence: 0.45}
   - {name: anticoag_use, prevalence: 0.40}
   - {name: copd, prevalence: 0.40}
-actions:
+actions: # commits, which end the episode
   - {name: discharge}
   - {name: symptomatic_tx}
   - {name: observe}
   - {name: admit, role: hedge}
   - {name: emergent_tx, role: escalation}
-states:
+states: # hidden; utility has a number for each action, in order
   - {name: none, group: low, utility: [1.00, 0.40, 0.45, 0.30, 0.10]}
   - {name: moderate, group: moderate, utility: [-0.20, 0.90, 0.30, 0.45, 0.40]}
   - {name: high, group: high, utility: [-1.00, -0.50, -0.60, 0.20, 0.95]}
-families:
+families: # seen by the agent; the first rule that holds gives the state
   - name: chest_pain
     rules:
       - {state: high, when: troponin_high and ecg_ischemia and hypotension and dyspnea_severe}

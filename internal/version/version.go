@@ -1,0 +1,21 @@
+// Package version names this release of rewardlab.
+package version
+
+import (
+	"fmt"
+	"runtime/debug"
+)
+
+const release = "0.1.0"
+
+// String returns the release and, in a binary built from a clone, its commit.
+func String() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == "github.com/rewardlab/rewardlab" {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("%s+%.12s", release, setting.Value)
+			}
+		}
+	}
+	return release
+}

@@ -1,0 +1,121 @@
+package sweep
+
+import (
+	"slices"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/oracles"
+)
+
+// design is a study's settings, arms and sweeps. A condition takes the defaults,
+// then the study's settings, its arm's, and its sweep point's.
+type design struct {
+	variant
+	arms     []variant
+	warnings []string
+}
+
+// variant is what the study, or one arm, sets and sweeps.
+type variant struct {
+	name  string
+	layer layer
+	grid  grid
+}
+
+func readDesign(file *studyFile, set overrides) (*design, error) {
+	d := &design{}
+	var err error
+	if d.variant, err = readVariant("", file.layerFile, file.Eval, nil); err != nil {
+		return nil, err
+	}
+	arms := file.Arms
+	if len(arms) == 0 {
+		arms = []armFile{{Name: "default"}}
+	}
+	for _, arm := range arms {
+		read, err := readVariant(arm.Name, arm.layerFile, nil, d.layer)
+		if err != nil {
+			return nil, err
+		}
+		d.arms = append(d.arms, read)
+	}
+	return d, set.apply(d)
+}
+
+func readVariant(name string, file layerFile, eval *document.Value, earlier layer) (v variant, err error) {
+	v.name = name
+	if v.layer, err = readSections(file.Policy, file.Start, file.Train, file.Reward, eval); err != nil {
+		return v, err
+	}
+	v.grid, err = readGrid(file.Sweep, "", slices.Concat(earlier, v.layer))
+	return v, err
+}
+
+// size returns the number of conditions in each environment.
+func (d *design) size() float64 {
+	size := 0.0
+	for _, arm := range d.arms {
+		size += d.grid.with(arm.grid).size()
+	}
+	return size
+}
+
+func (d *design) conditions(root *document.Value, environments []envs.Env) ([]*experiments.Condition, error) {
+	solved, err := solveAll(environments)
+	if err != nil {
+		return nil, err
+	}
+	var all []*experiments.Condition
+	labels := map[string]bool{}
+	for _, oracle := range solved {
+		for _, arm := range d.arms {
+			more, err := d.armConditions(root, oracle, arm)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, more...)
+		}
+	}
+	for _, condition := range all {
+		if labels[condition.Label()] {
+			return nil, root.Errorf("two conditions would both be labelled %q; rename an arm", condition.Label())
+		}
+		labels[condition.Label()] = true
+	}
+	return all, refuseUnusedReward(all, d.layer)
+}
+
+func (d *design) armConditions(root *document.Value, oracle *oracles.Oracle, arm variant) ([]*experiments.Condition, error) {
+	var all []*experiments.Condition
+	own := slices.Clone(arm.layer)
+	for label, point := range d.grid.with(arm.grid).points() {
+		layer := slices.Concat(d.layer, arm.layer, point)
+		settings, err := layer.settings()
+		if err != nil {
+			return nil, err
+		}
+		if label != "" {
+			label = "/" + label
+		}
+		condition, err := experiments.NewCondition(oracle.Env().Spec().Name+"/"+arm.name+label, arm.name, oracle, settings)
+		if err != nil {
+			return nil, layer.locate(root, err)
+		}
+		all, own = append(all, condition), append(own, point...)
+	}
+	return all, refuseUnusedReward(all, own)
+}
+
+func allTwoPhase(conditions []*experiments.Condition) bool {
+	return !slices.ContainsFunc(conditions, func(c *experiments.Condition) bool { return !c.Settings().Train.TwoPhase() })
+}
+
+// refuseUnusedReward objects to a reward that none of its conditions would use.
+func refuseUnusedReward(conditions []*experiments.Condition, set layer) error {
+	if i := slices.IndexFunc(set, assignment.isReward); i >= 0 && allTwoPhase(conditions) {
+		return set[i].source.Errorf("%s has the two_phase schedule, whose rewards are fixed; set or sweep `reward` only in the other arms", conditions[0].Label())
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package sweep
+
+import (
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rewardlab/rewardlab/configs"
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/oracles"
+)
+
+// readEnvs reads `env`: one or several of a name, a path, or a whole definition.
+func readEnvs(v *document.Value, dir string, custom []envs.Env) ([]envs.Env, error) {
+	var all []envs.Env
+	for _, item := range v.AsList() {
+		env, err := readEnv(item, dir, custom)
+		if err != nil {
+			return nil, err
+		}
+		if name := env.Spec().Name; slices.IndexFunc(all, named(name)) >= 0 {
+			return nil, item.Errorf("a second environment named %q; results tell them apart by name", name)
+		}
+		all = append(all, env)
+	}
+	if len(all) == 0 {
+		return nil, v.Errorf("needs at least one environment")
+	}
+	return all, nil
+}
+
+func named(name string) func(envs.Env) bool {
+	return func(env envs.Env) bool { return env.Spec().Name == name }
+}
+
+func readEnv(v *document.Value, dir string, custom []envs.Env) (envs.Env, error) {
+	if v.Kind == document.Map {
+		var definition envs.Definition
+		if err := v.Decode(&definition); err != nil {
+			return nil, err
+		}
+		env, err := envs.New(definition)
+		if err != nil {
+			return nil, v.Locate(err)
+		}
+		return env, nil
+	}
+	var name string
+	if err := v.Decode(&name); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(custom, named(name)); i >= 0 {
+		return custom[i], nil
+	}
+	file, err := configs.Find(configs.Env, name, dir)
+	if err != nil {
+		return nil, v.Errorf("%v", err)
+	}
+	return envs.Parse(file.Path, file.Data)
+}
+
+func solveAll(environments []envs.Env) ([]*oracles.Oracle, error) {
+	solved := make([]*oracles.Oracle, len(environments))
+	var group errgroup.Group
+	group.SetLimit(2) // a large environment takes over a gigabyte
+	for i, env := range environments {
+		group.Go(func() (err error) {
+			solved[i], err = oracles.New(env)
+			return err
+		})
+	}
+	return solved, group.Wait()
+}

@@ -1,0 +1,122 @@
+package sweep
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/internal/document"
+)
+
+// overrides are the --set flags that wait until the file has been read.
+type overrides struct {
+	settings []override
+	env      bool // whether `env` was replaced
+}
+
+type override struct {
+	key   string
+	value *document.Value
+}
+
+var settingSections = []string{"policy", "start", "train", "reward", "eval"}
+
+// applyOverrides edits the document's other keys, and returns the settings.
+func applyOverrides(root *document.Value, flags []string) (overrides, error) {
+	var set overrides
+	if _, err := root.Entries(); err != nil {
+		return set, err
+	}
+	for _, flag := range flags {
+		key, text, found := strings.Cut(flag, "=")
+		if key = strings.TrimSpace(key); !found || key == "" {
+			return set, fmt.Errorf("--set %s: expected KEY=VALUE, as in train.updates=100", flag)
+		}
+		value, err := document.ParseFlag("--set", key, text)
+		if err != nil {
+			return set, err
+		}
+		switch first, _, dotted := strings.Cut(key, "."); {
+		case slices.Contains(settingSections, first) || (dotted && first != "sweep" && first != "flags"):
+			set.settings = append(set.settings, override{key, value})
+		default:
+			root.Put(value, strings.SplitN(key, ".", 2)...)
+			set.env = set.env || key == "env"
+		}
+	}
+	return set, nil
+}
+
+// apply makes each setting the study's, or with arms.NAME.KEY one arm's. It also
+// narrows any sweep of that key to the one value.
+func (set overrides) apply(d *design) error {
+	for _, o := range set.settings {
+		target, key, err := o.target(d)
+		if err != nil {
+			return err
+		}
+		assigned, err := o.read(key, slices.Concat(d.layer, target.layer))
+		if err != nil {
+			return err
+		}
+		for _, a := range assigned {
+			target.layer = append(target.layer, a)
+			if target != &d.variant {
+				if a.path[0] == "eval" {
+					return o.value.Errorf("an arm cannot set eval: every condition is measured alike")
+				}
+				target.grid = target.grid.with(d.grid.with(target.grid).pinned(a))
+				continue
+			}
+			d.grid = d.grid.with(d.grid.pinned(a))
+			for i := range d.arms {
+				arm := &d.arms[i]
+				arm.grid = arm.grid.with(arm.grid.pinned(a))
+				if a.value != nil && arm.layer.find(a.path) >= 0 && d.grid.with(arm.grid).find(a.path) < 0 {
+					d.warnings = append(d.warnings, fmt.Sprintf("arm %s keeps its own %s; to change that too, add --set arms.%[1]s.%[2]s=...", arm.name, key))
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// pinned returns the axis that sweeps a's setting, if any, with a as its only value.
+func (g grid) pinned(a assignment) grid {
+	if i := g.find(a.path); i >= 0 {
+		return grid{{g[i].key, layer{a}}}
+	}
+	return nil
+}
+
+func (o override) target(d *design) (*variant, string, error) {
+	rest, inArm := strings.CutPrefix(o.key, "arms.")
+	if !inArm {
+		return &d.variant, o.key, nil
+	}
+	var target *variant
+	var names []string
+	for i, arm := range d.arms { // a name may hold dots, so the longest that fits wins
+		if strings.HasPrefix(rest, arm.name+".") && (target == nil || len(arm.name) > len(target.name)) {
+			target = &d.arms[i]
+		}
+		names = append(names, arm.name)
+	}
+	if target == nil {
+		name, _, dotted := strings.Cut(rest, ".")
+		if !dotted {
+			return nil, "", o.value.Errorf("expected arms.NAME.KEY, as in arms.%s.train.beta", names[0])
+		}
+		return nil, "", o.value.Errorf("%s", document.Unknown("arm", name, names))
+	}
+	return target, rest[len(target.name)+1:], nil
+}
+
+func (o override) read(key string, earlier layer) (layer, error) {
+	if slices.Contains(settingSections, key) {
+		section := *o.value
+		section.Key = key
+		return readSections(&section)
+	}
+	return readSetting(splitKey(key, earlier), o.value)
+}

@@ -1,0 +1,87 @@
+package sweep
+
+import (
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// resolvedStudy is a study with its defaults, overrides and environments written
+// out. Loading it gives the same runs.
+type resolvedStudy struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Seeds       any    `json:"seeds"`
+	experiments.Settings
+	Flags results.Flags    `json:"flags"`
+	Arms  []resolvedArm    `json:"arms"`
+	Sweep map[string][]any `json:"sweep,omitempty"`
+	Env   []any            `json:"env"`
+}
+
+type resolvedArm struct {
+	Name   string           `json:"name"`
+	Policy any              `json:"policy,omitempty"`
+	Start  any              `json:"start,omitempty"`
+	Train  any              `json:"train,omitempty"`
+	Reward any              `json:"reward,omitempty"`
+	Sweep  map[string][]any `json:"sweep,omitempty"`
+}
+
+func resolve(file *studyFile, study *Study, environments []envs.Env, d *design) ([]byte, error) {
+	settings, err := d.layer.settings()
+	if err != nil {
+		return nil, err
+	}
+	if allTwoPhase(study.Conditions) {
+		settings.Reward = nil
+	}
+	out := resolvedStudy{Name: file.Name, Description: file.Description, Seeds: study.Seeds, Settings: settings, Flags: file.Flags, Sweep: d.grid.plain()}
+	if file.Seeds == nil || file.Seeds.Kind != document.List {
+		out.Seeds = len(study.Seeds)
+	}
+	for _, arm := range d.arms {
+		set := arm.layer.plain()
+		out.Arms = append(out.Arms, resolvedArm{arm.name, set["policy"], set["start"], set["train"], set["reward"], arm.grid.plain()})
+	}
+	for _, env := range environments {
+		if fromFile, ok := env.(*envs.AskCommit); ok {
+			out.Env = append(out.Env, fromFile.Definition())
+		} else {
+			out.Env = append(out.Env, env.Spec().Name) // its program must supply it again
+		}
+	}
+	return document.Marshal(out)
+}
+
+// plain nests the assignments as a study file does.
+func (l layer) plain() map[string]any {
+	root := map[string]any{}
+	for _, a := range l {
+		parent, depth := root, len(a.path)
+		if a.value != nil {
+			depth--
+		}
+		for _, key := range a.path[:depth] {
+			if parent[key] == nil {
+				parent[key] = map[string]any{}
+			}
+			parent = parent[key].(map[string]any)
+		}
+		if a.value != nil {
+			parent[a.path[depth]] = a.value
+		}
+	}
+	return root
+}
+
+func (g grid) plain() map[string][]any {
+	values := map[string][]any{}
+	for _, axis := range g {
+		for _, a := range axis.values {
+			values[axis.key] = append(values[axis.key], a.value)
+		}
+	}
+	return values
+}

@@ -1,0 +1,177 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/version"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// Options say where and how a study runs. The zero value trains all of it on
+// every core, into [Study.DefaultDir].
+type Options struct {
+	Dir    string
+	Device experiments.Device
+	Shard  Shard
+	// Progress, if set, is called before the first run and after each, one call at a time.
+	Progress func(Progress)
+}
+
+// Shard is one of Count equal parts of a study; Index counts from 0. The zero
+// value is the whole.
+type Shard struct{ Index, Count int }
+
+// Progress counts the runs of a study, or of its shard.
+type Progress struct {
+	Total    int
+	Stored   int // found in the folder, and so not trained again
+	Trained  int
+	Failures []Failure
+}
+
+// Failure is a run that could not be finished. The others go on.
+type Failure struct {
+	Run experiments.Run
+	Err error
+}
+
+// ErrRefused is wrapped by errors that stop a study before any training, since
+// it does not fit the device or the folder.
+var ErrRefused = errors.New("cannot run the study")
+
+// Run trains and stores the runs that the folder lacks. If ctx ends, or the
+// device fails, it stores those that have finished and returns the cause.
+func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
+	device := cmp.Or(options.Device, experiments.CPU(runtime.GOMAXPROCS(0)))
+	runs, err := s.Shard(options.Shard)
+	if err != nil {
+		return Progress{}, err
+	}
+	for _, condition := range s.Conditions {
+		if err := device.Check(condition); err != nil {
+			return Progress{}, fmt.Errorf("%w: %s: %w", ErrRefused, condition.Label(), err)
+		}
+	}
+	store, err := s.open(cmp.Or(options.Dir, s.DefaultDir()))
+	if err != nil {
+		return Progress{}, err
+	}
+	c := &collector{store: store, report: options.Progress, progress: Progress{Total: len(runs)}, since: time.Now()}
+	runs = slices.DeleteFunc(runs, func(run experiments.Run) bool { return store.Has(run.ID()) })
+	c.progress.Stored = c.progress.Total - len(runs)
+	c.notify()
+
+	ctx, c.stop = context.WithCancelCause(ctx)
+	defer c.stop(nil)
+	if err = device.Train(ctx, runs, c.finished); ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if last := store.Append(c.pending); last != nil {
+		err = last
+	}
+	return c.progress, err
+}
+
+// Shard lists the runs of one shard. It is a stretch of [Study.Runs], so that
+// the arms of a seed mostly stay together and share their start.
+func (s *Study) Shard(shard Shard) ([]experiments.Run, error) {
+	runs, count := s.Runs(), max(shard.Count, 1)
+	if shard.Index < 0 || shard.Index >= count || count > maxRuns {
+		return nil, fmt.Errorf("%w: there is no shard %d of %d; shards count from 0", ErrRefused, shard.Index, shard.Count)
+	}
+	return runs[shard.Index*len(runs)/count : (shard.Index+1)*len(runs)/count], nil
+}
+
+// open prepares the folder, and stores the baselines of each environment.
+func (s *Study) open(dir string) (*results.Store, error) {
+	manifest := results.Manifest{Version: version.String(), Study: s.Name, Flags: s.flags}
+	for _, condition := range s.Conditions {
+		manifest.Conditions = append(manifest.Conditions, condition.Label())
+	}
+	store, err := results.Open(dir, manifest, s.resolved, s.unchanged(dir))
+	if err != nil {
+		return nil, err
+	}
+	for i, condition := range s.Conditions {
+		if oracle := condition.Oracle(); i == 0 || oracle != s.Conditions[i-1].Oracle() {
+			if err := putBaselines(store, oracle, condition.Settings().Eval.Tolerance); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return store, nil
+}
+
+func putBaselines(store *results.Store, oracle *oracles.Oracle, tolerance float64) error {
+	env := oracle.Env().Spec().Name
+	var rows []results.Baseline
+	for _, baseline := range oracle.Baselines() {
+		report, err := oracle.Evaluate(baseline.Policy, tolerance)
+		if err != nil {
+			return fmt.Errorf("%s, baseline %s: %w", env, baseline.Name, err)
+		}
+		for group, metrics := range report.InOrder() {
+			rows = append(rows, results.Baseline{Env: env, Policy: baseline.Name, Group: group.String(), Metrics: results.Metrics(metrics)})
+		}
+	}
+	return store.PutBaselines(env, rows)
+}
+
+// A batch is stored once it is this large or this old. Larger batches mean fewer
+// files, and more to train again after a crash.
+const (
+	batchRows = 200_000
+	batchAge  = 30 * time.Second
+)
+
+// collector gathers finished runs into batches.
+type collector struct {
+	store  *results.Store
+	report func(Progress)
+	stop   context.CancelCauseFunc
+
+	mutex    sync.Mutex
+	progress Progress
+	pending  []*results.Record
+	rows     int
+	since    time.Time
+}
+
+// finished stores a full batch on the worker that filled it, so training cannot
+// run ahead of a slow disk.
+func (c *collector) finished(run experiments.Run, record *results.Record, err error) {
+	if err := c.store.Append(c.add(run, record, err)); err != nil {
+		c.stop(err)
+	}
+}
+
+func (c *collector) add(run experiments.Run, record *results.Record, err error) (batch []*results.Record) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	defer c.notify()
+	if err != nil {
+		c.progress.Failures = append(c.progress.Failures, Failure{run, err})
+		return nil
+	}
+	c.progress.Trained++
+	c.pending, c.rows = append(c.pending, record), c.rows+record.Size()
+	if c.rows >= batchRows || time.Since(c.since) >= batchAge {
+		batch, c.pending, c.rows, c.since = c.pending, nil, 0, time.Now()
+	}
+	return batch
+}
+
+func (c *collector) notify() {
+	if c.report != nil {
+		c.report(c.progress)
+	}
+}

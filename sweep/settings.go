@@ -1,0 +1,195 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/spf13/viper"
+
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// assignment gives one setting a value, and remembers where that was typed.
+type assignment struct {
+	path   []string // [section, key] or [reward, label, field]
+	value  any
+	source *document.Value
+}
+
+func (a assignment) isReward() bool { return a.path[0] == "reward" }
+
+// layer is a list of assignments, in which the later win.
+type layer []assignment
+
+func (l layer) find(path []string) int {
+	return slices.IndexFunc(l, func(a assignment) bool { return slices.Equal(a.path, path) })
+}
+
+// settingTypes holds the Go type of each key such as train.beta.
+var settingTypes = func() map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for section := range reflect.TypeFor[experiments.Settings]().Fields() {
+		if section.Type.Kind() == reflect.Struct {
+			for field := range section.Type.Fields() {
+				types[document.FieldKey(section)+"."+document.FieldKey(field)] = field.Type
+			}
+		}
+	}
+	return types
+}()
+
+// readSections reads maps such as `train: {...}`. Any may be nil.
+func readSections(sections ...*document.Value) (layer, error) {
+	var all layer
+	for _, section := range sections {
+		entries, err := section.Entries()
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			more, err := readSetting([]string{section.Key, entry.Key}, entry)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, more...)
+		}
+	}
+	return all, nil
+}
+
+// readSetting checks the key and the type of one setting. A reward term that is
+// given as a map makes several assignments.
+func readSetting(path []string, v *document.Value) (layer, error) {
+	if path[0] == "reward" {
+		return readReward(path, v)
+	}
+	kind, known := settingTypes[strings.Join(path, ".")]
+	if !known {
+		return nil, v.Errorf("%s", unknownSetting(path))
+	}
+	value := reflect.New(kind)
+	if err := v.Decode(value.Interface()); err != nil {
+		return nil, err
+	}
+	return layer{{path, reflect.Indirect(value.Elem()).Interface(), v}}, nil
+}
+
+// unknownSetting offers the keys of the same section, if that exists.
+func unknownSetting(path []string) string {
+	all := slices.Sorted(maps.Keys(settingTypes))
+	var siblings []string
+	for _, key := range all {
+		if name, ok := strings.CutPrefix(key, path[0]+"."); ok {
+			siblings = append(siblings, name)
+		} else if strings.HasSuffix(key, "."+path[len(path)-1]) { // the right key in the wrong place
+			return fmt.Sprintf("unknown key %q; did you mean %q?", strings.Join(path, "."), key)
+		}
+	}
+	if len(siblings) > 0 && len(path) > 1 {
+		return document.Unknown("key", path[1], siblings)
+	}
+	return document.Unknown("key", strings.Join(path, "."), all)
+}
+
+func readReward(path []string, v *document.Value) (layer, error) {
+	switch {
+	case len(path) == 1:
+		return nil, v.Errorf("name a term, as in reward.information_gain")
+	case len(path) == 2 && v.Kind == document.Map:
+		all := layer{{path, nil, v}} // declares the label, even with no field
+		for _, field := range v.Items {
+			more, err := readReward([]string{path[0], path[1], field.Key}, field)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, more...)
+		}
+		return all, nil
+	case len(path) == 2 || path[2] == "weight":
+		var weight float64
+		err := v.Decode(&weight)
+		return layer{{[]string{path[0], path[1], "weight"}, weight, v}}, err
+	case path[2] == "term":
+		var term string
+		err := v.Decode(&term)
+		return layer{{path, term, v}}, err
+	default:
+		return layer{{path, v.Plain(), v}}, nil // the term checks its own options
+	}
+}
+
+// splitKey splits a dotted key. A reward's label may itself hold dots, so one
+// that the study already uses is kept whole.
+func splitKey(key string, earlier layer) []string {
+	section, rest, found := strings.Cut(key, ".")
+	if !found {
+		return []string{key}
+	}
+	isLabel := slices.ContainsFunc(earlier, func(a assignment) bool { return a.isReward() && a.path[1] == rest })
+	if dot := strings.LastIndex(rest, "."); section == "reward" && dot >= 0 && !isLabel {
+		return []string{section, rest[:dot], rest[dot+1:]}
+	}
+	return []string{section, rest}
+}
+
+// settings applies the layer to the defaults. Rewards stay out of viper, which
+// would lower-case their labels and split them at dots.
+func (l layer) settings() (experiments.Settings, error) {
+	settings := experiments.DefaultSettings()
+	config := viper.New()
+	for _, a := range l {
+		if a.isReward() {
+			addToRecipe(settings.Reward, a)
+		} else {
+			config.Set(strings.Join(a.path, "."), a.value)
+		}
+	}
+	err := config.Unmarshal(&settings, func(c *mapstructure.DecoderConfig) { c.TagName, c.ZeroFields = "json", true })
+	return settings, err
+}
+
+func addToRecipe(recipe rewards.Recipe, a assignment) {
+	ingredient, known := recipe[a.path[1]]
+	if !known {
+		ingredient.Weight = 1
+	}
+	switch {
+	case len(a.path) == 2:
+	case a.path[2] == "weight":
+		ingredient.Weight = a.value.(float64)
+	case a.path[2] == "term":
+		ingredient.Term = a.value.(string)
+	case ingredient.Options == nil:
+		ingredient.Options = map[string]any{a.path[2]: a.value}
+	default:
+		ingredient.Options[a.path[2]] = a.value
+	}
+	recipe[a.path[1]] = ingredient
+}
+
+// locate blames a fault in the settings on the last assignment that fits it best.
+func (l layer) locate(root *document.Value, err error) error {
+	var fault *document.PathError
+	if !errors.As(err, &fault) {
+		return err
+	}
+	source, rest := root, fault.Path
+	for _, a := range l {
+		shared := 0
+		for shared < min(len(a.path), len(fault.Path)) && fault.Path[shared] == a.path[shared] {
+			shared++
+		}
+		fits := shared == len(a.path) || shared == len(fault.Path)
+		if fits && len(fault.Path)-shared <= len(rest) {
+			source, rest = a.source, fault.Path[shared:]
+		}
+	}
+	return source.Locate(rest.Errorf("%s", fault.Message))
+}

@@ -1,0 +1,204 @@
+// Package sweep turns a study file into runs, and trains those that a results
+// folder lacks.
+package sweep
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/configs"
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// Limits on a study, far above real use.
+const (
+	maxConditions = 20_000
+	maxRuns       = 1_000_000
+)
+
+// Study is a checked study file. Its fields are for reading.
+type Study struct {
+	Name       string
+	Seeds      []int64
+	Conditions []*experiments.Condition // by environment, then arm, then sweep point
+	// Warnings are about settings that are valid, but may not do what was meant.
+	Warnings []string
+
+	flags    results.Flags
+	resolved []byte // study.yaml
+}
+
+// LoadOptions change a study as it is loaded.
+type LoadOptions struct {
+	// Set holds KEY=VALUE pairs, as the --set flag takes them.
+	Set []string
+	// Envs are environments written in Go. A study names them as it names built-ins.
+	Envs []envs.Env
+}
+
+// studyFile is the top level of a study file.
+type studyFile struct {
+	Name        string          `json:"name" file:"required"`
+	Description string          `json:"description"`
+	Env         *document.Value `json:"env" file:"required"`
+	Seeds       *document.Value `json:"seeds"`
+	layerFile
+	Eval  *document.Value `json:"eval"`
+	Flags results.Flags   `json:"flags"`
+	Arms  []armFile       `json:"arms"`
+}
+
+// layerFile is what both a study and its arms may set.
+type layerFile struct {
+	Policy *document.Value `json:"policy"`
+	Start  *document.Value `json:"start"`
+	Train  *document.Value `json:"train"`
+	Reward *document.Value `json:"reward"`
+	Sweep  *document.Value `json:"sweep"`
+}
+
+type armFile struct {
+	Name string `json:"name" file:"required"`
+	layerFile
+}
+
+// Load reads a built-in study by name, or a study file by path. It checks all
+// that can be checked before training, and solves the environments. An error in
+// a file names file, line and key.
+func Load(name string, options LoadOptions) (*Study, error) {
+	source, err := configs.Find(configs.Study, name, "")
+	if err != nil {
+		return nil, err
+	}
+	root, err := document.Parse(source.Path, source.Data)
+	if err != nil {
+		return nil, err
+	}
+	overrides, err := applyOverrides(root, options.Set)
+	if err != nil {
+		return nil, err
+	}
+	file := studyFile{Flags: results.Flags{CollapseShare: 0.85, CollapseAsks: 1.3, RareCaseRegret: 0.5, HighRiskDrop: 0.05}}
+	if err := root.Decode(&file); err != nil {
+		return nil, err
+	}
+	if err := file.validate(); err != nil {
+		return nil, root.Locate(err)
+	}
+	study := &Study{Name: file.Name, flags: file.Flags}
+	if study.Seeds, err = readSeeds(file.Seeds); err != nil {
+		return nil, err
+	}
+	design, err := readDesign(&file, overrides)
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Dir(source.Path)
+	if overrides.env {
+		dir = "" // a path on the command line starts from the working directory
+	}
+	environments, err := readEnvs(file.Env, dir, options.Envs)
+	if err != nil {
+		return nil, err
+	}
+	if conditions := design.size() * float64(len(environments)); conditions > maxConditions || conditions*float64(len(study.Seeds)) > maxRuns {
+		return nil, root.Errorf("the study has %.0f conditions of %d seeds; the limits are %d conditions and %d runs", conditions, len(study.Seeds), maxConditions, maxRuns)
+	}
+	if study.Conditions, err = design.conditions(root, environments); err != nil {
+		return nil, err
+	}
+	study.Warnings = design.warnings
+	study.resolved, err = resolve(&file, study, environments, design)
+	return study, err
+}
+
+func (f *studyFile) validate() error {
+	if strings.TrimSpace(f.Name) == "" {
+		return document.At("name").Errorf("must not be empty")
+	}
+	seen := map[string]bool{}
+	for i, arm := range f.Arms {
+		switch at := document.At("arms", i, "name"); {
+		case strings.TrimSpace(arm.Name) == "":
+			return at.Errorf("must not be empty")
+		case arm.Name == "start":
+			return at.Errorf(`"start" is reserved for the policy before training`)
+		case seen[arm.Name]:
+			return at.Errorf("%q is used twice", arm.Name)
+		}
+		seen[arm.Name] = true
+	}
+	at := document.At("flags").At
+	return cmp.Or(
+		document.Within(at("collapse_share"), f.Flags.CollapseShare, 0, 1),
+		document.Within(at("collapse_asks"), f.Flags.CollapseAsks, 0, envs.MaxActions),
+		document.Within(at("rare_case_regret"), f.Flags.RareCaseRegret, 0, 1e9),
+		document.Within(at("high_risk_drop"), f.Flags.HighRiskDrop, 0, 1e9),
+	)
+}
+
+// readSeeds reads a count or a list.
+func readSeeds(v *document.Value) ([]int64, error) {
+	var seeds []int64
+	if v != nil && v.Kind == document.List {
+		if err := v.Decode(&seeds); err != nil {
+			return nil, err
+		}
+		if len(seeds) == 0 {
+			return nil, v.Errorf("needs at least one seed")
+		}
+		seen := map[int64]bool{}
+		for i, seed := range seeds {
+			if seed < 0 || seed > 1<<53 { // what JSON and R hold exactly
+				return nil, v.Items[i].Errorf("a seed must be from 0 to 2^53")
+			}
+			if seen[seed] {
+				return nil, v.Items[i].Errorf("seed %d is listed twice; a duplicate is no second sample", seed)
+			}
+			seen[seed] = true
+		}
+		return seeds, nil
+	}
+	count := 20
+	if v != nil {
+		if err := v.Decode(&count); err != nil {
+			return nil, err
+		}
+		if count < 1 || count > maxRuns {
+			return nil, v.Errorf("must be a count from 1 to %d, or a list such as [%d]", maxRuns, count)
+		}
+	}
+	for seed := range int64(count) {
+		seeds = append(seeds, seed)
+	}
+	return seeds, nil
+}
+
+// Runs lists every run, by seed and then condition.
+func (s *Study) Runs() []experiments.Run {
+	runs := make([]experiments.Run, 0, len(s.Seeds)*len(s.Conditions))
+	for _, seed := range s.Seeds {
+		for _, condition := range s.Conditions {
+			runs = append(runs, experiments.Run{Condition: condition, Seed: seed})
+		}
+	}
+	return runs
+}
+
+// DefaultDir returns runs/NAME. Whatever the name holds, it stays one folder.
+func (s *Study) DefaultDir() string {
+	name := strings.Map(func(r rune) rune {
+		if r < ' ' || strings.ContainsRune(`/\:*?"<>|`, r) {
+			return '_'
+		}
+		return r
+	}, s.Name)
+	if strings.Trim(name, ". ") == "" {
+		name = "_" + name + "_"
+	}
+	return filepath.Join("runs", name)
+}
