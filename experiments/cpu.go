@@ -29,6 +29,8 @@ func CPU(workers int) Device { return cpu{max(workers, 1)} }
 
 type cpu struct{ workers int }
 
+func (d cpu) String() string { return fmt.Sprintf("CPU, workers: %d", d.workers) }
+
 func (cpu) Check(*Condition) error { return nil }
 
 func (d cpu) Train(ctx context.Context, runs []Run, finished func(Run, *results.Record, error)) error {

@@ -90,7 +90,10 @@ func (r *recorder) addSampled(update int, counted sample) {
 	var variances [envs.All + 1]float64
 	for _, group := range r.Condition.groups {
 		m := report[group]
-		variances[group] = max(counted.squares[group]/cases-m.Value*m.Value, 0) / (cases - 1)
+		meanSquare := counted.squares[group] / cases
+		if spread := meanSquare - m.Value*m.Value; spread > 1e-12*meanSquare { // less is the rounding of equal values
+			variances[group] = spread / (cases - 1)
+		}
 		variances[envs.All] += m.Share * m.Share * variances[group]
 	}
 	r.addReport(update, results.Sampled, report, variances)

@@ -21,10 +21,13 @@ const (
 	// The novice stands for an untuned model: it asks sensible questions at
 	// random, stops at random, and commits roughly as its evidence suggests.
 	noviceEpisodes    = 8000
-	noviceSteps       = 400
 	noviceStop        = 0.3
 	noviceTemperature = 0.25
 )
+
+// noviceSteps is a variable so that a test can compare devices before their
+// rounding errors have grown.
+var noviceSteps = 400
 
 // startKey is the same for the runs that begin from the same policy.
 type startKey struct {

@@ -58,7 +58,13 @@ func (o *Oracle) Observe(e *Episode, t *envs.Transition) {
 	}
 	e.premature = e.premature || o.Asks(t.From)
 	e.hedged = e.hedged || role == envs.Hedge
-	e.unsupported = e.unsupported || (role == envs.Escalation && o.Q(t.From, t.Action) < o.BestUtility(t.From)-tie)
+	e.unsupported = e.unsupported || o.Unsupported(t.From, t.Action)
+}
+
+// Unsupported reports whether an action is an escalation that is not the best
+// commit at s.
+func (o *Oracle) Unsupported(s envs.InfoState, action int) bool {
+	return o.spec.Actions[action].Role == envs.Escalation && o.Q(s, action) < o.BestUtility(s)-tie
 }
 
 // Play returns the oracle's own episode on a case.

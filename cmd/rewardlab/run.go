@@ -17,10 +17,10 @@ import (
 )
 
 type runFlags struct {
-	out, shard     string
-	set            []string
-	workers        int
-	dryRun, asJSON bool
+	out, shard, device string
+	set                []string
+	workers            int
+	dryRun, asJSON     bool
 }
 
 func runCommand() *cobra.Command {
@@ -36,6 +36,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.out, "out", "", "results `folder` (default runs/NAME)")
 	cmd.Flags().StringArrayVar(&flags.set, "set", nil, "change a key of the study, as `KEY=VALUE`; may be repeated")
 	cmd.Flags().IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
+	cmd.Flags().StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
 	cmd.Flags().StringVar(&flags.shard, "shard", "0/1", "train only part `I/N` of the study; I counts from 0")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "check the study and list its conditions, without training or writing")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of a table")
@@ -51,6 +52,10 @@ func (f *runFlags) run(name string) error {
 	if f.workers < 1 {
 		return fmt.Errorf("--workers must be at least 1, not %d", f.workers)
 	}
+	openDevice, err := chooseDevice(f.device, f.workers)
+	if err != nil {
+		return err
+	}
 	study, err := sweep.Load(name, sweep.LoadOptions{Set: f.set})
 	if err != nil {
 		return err
@@ -65,10 +70,14 @@ func (f *runFlags) run(name string) error {
 		return f.showPlan(study, shard)
 	}
 
+	device, err := openDevice()
+	if err != nil {
+		return err
+	}
 	ctx, stop := interruptible()
 	defer stop()
 	display := newProgressDisplay(study.Name)
-	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: experiments.CPU(f.workers), Shard: shard, Progress: display.update})
+	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: device, Shard: shard, Progress: display.update})
 	display.close()
 	switch {
 	case errors.Is(err, sweep.ErrRefused):
@@ -77,12 +86,12 @@ func (f *runFlags) run(name string) error {
 		return exitError{statusInterrupted, fmt.Errorf("interrupted with %d of %d runs stored in %s; the same command goes on from there",
 			progress.Stored+progress.Trained, progress.Total, f.out)}
 	case err != nil:
-		return failed(err)
+		return failed(fmt.Errorf("%w\nThe runs stored in %s are safe, and the same command goes on from there", err, f.out))
 	}
 	if err := f.showSummary(); err != nil {
 		return err
 	}
-	note("Trained %s in %.1f s. The tables are in %s.", plural(progress.Trained, "run"), time.Since(began).Seconds(), f.out)
+	note("Trained %s in %.1f s (%v). The tables are in %s.", plural(progress.Trained, "run"), time.Since(began).Seconds(), device, f.out)
 	if len(progress.Failures) > 0 {
 		return failed(fmt.Errorf("%d of %d runs failed, and are not in the tables", len(progress.Failures), progress.Total))
 	}

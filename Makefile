@@ -1,0 +1,42 @@
+# `make test`, `make build` and `make generate` need only Go.
+
+PYTHON ?= python3
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+VENV = .cache/venv
+
+.PHONY: build test generate lint interop bench
+.DELETE_ON_ERROR:
+
+build:
+	go build -o bin/ ./cmd/rewardlab
+
+test:
+	go test ./...
+
+# The AVX2 kernels, from internal/kernels/generate.
+generate:
+	go generate ./internal/kernels
+
+# Python, for checks and the benchmark alone.
+$(VENV)/%.installed: %/requirements.txt
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+lint: $(VENV)/.ci.installed $(VENV)/bench.installed
+	go vet ./...
+	go vet -C internal/kernels/generate .
+	$(GOLANGCI_LINT) run
+	cd internal/kernels/generate && $(GOLANGCI_LINT) run
+	$(VENV)/bin/ruff check bench .ci
+	$(VENV)/bin/ruff format --check bench .ci
+	$(VENV)/bin/mypy bench/peer.py bench/compare.py
+
+# Reads the results as users do: pandas, DuckDB, safetensors, PyYAML.
+interop: build $(VENV)/.ci.installed
+	$(VENV)/bin/pytest --quiet -p no:cacheprovider .ci
+
+bench: build $(VENV)/bench.installed
+	$(VENV)/bin/python bench/compare.py cpu bin/rewardlab
+
+include internal/cuda/cuda.mk

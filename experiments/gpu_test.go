@@ -1,0 +1,203 @@
+//go:build cuda
+
+package experiments
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/envtest"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// These tests run on a real GPU, or on the stand-in for its driver.
+
+func openGPU(t *testing.T) *GPU {
+	t.Helper()
+	gpu, err := OpenGPU(0, 2)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, gpu.Close()) })
+	return gpu
+}
+
+// shortCloning cuts the warm start, over which the devices' rounding drifts apart.
+func shortCloning(t *testing.T) {
+	before := noviceSteps
+	noviceSteps = 6
+	t.Cleanup(func() { noviceSteps = before })
+}
+
+// requireParity trains the runs on both devices. Equal episodes give equal
+// rewards, counts and logged episodes; only the network's figures may differ more
+// than float64 rounding does.
+func requireParity(t require.TestingT, gpu *GPU, runs ...Run) (largest float64) {
+	want, got := train(t, CPU(2), runs...), train(t, gpu, runs...)
+	for i, run := range runs {
+		require.Equal(t, "cuda", got[i].Run.Device)
+		got[i].Run.Device, got[i].Run.Seconds = want[i].Run.Device, want[i].Run.Seconds
+		compare(t, fmt.Sprintf("seed %d of %s: ", run.Seed, run.Condition.encoded), reflect.ValueOf(*want[i]), reflect.ValueOf(*got[i]), 1e-9)
+		for l, tensor := range want[i].Weights {
+			for j, weight := range tensor.Values {
+				largest = max(largest, math.Abs(float64(weight-got[i].Weights[l].Values[j])))
+			}
+		}
+	}
+	return largest
+}
+
+func compare(t require.TestingT, path string, want, got reflect.Value, tolerance float64) {
+	switch want.Kind() {
+	case reflect.Struct:
+		for i := range want.NumField() {
+			name, within := want.Type().Field(i).Name, tolerance
+			if name == "Weights" || name == "KL" || name == "Entropy" || name == "GradNorm" {
+				within = 1e-4
+			}
+			compare(t, path+"."+name, want.Field(i), got.Field(i), within)
+		}
+	case reflect.Slice:
+		require.Equal(t, want.Len(), got.Len(), path)
+		for i := range want.Len() {
+			compare(t, fmt.Sprintf("%s[%d]", path, i), want.Index(i), got.Index(i), tolerance)
+		}
+	case reflect.Float32, reflect.Float64:
+		require.InDelta(t, want.Float(), got.Float(), tolerance, path)
+	default:
+		require.Equal(t, want.Interface(), got.Interface(), path)
+	}
+}
+
+func TestGPUMatchesCPUForEachLossScalingAndSchedule(t *testing.T) {
+	var runs []Run
+	for _, loss := range lossTypes {
+		for _, scaling := range scalings {
+			for _, schedule := range schedules {
+				c := condition(t, "refill", brief, credit, func(s *Settings) { s.Train.LossType, s.Train.ScaleRewards, s.Train.Schedule = loss, scaling, schedule })
+				runs = append(runs, Run{c, int64(len(runs))})
+			}
+		}
+	}
+	t.Logf("largest difference in a weight: %.2g", requireParity(t, openGPU(t), runs...))
+}
+
+func TestGPUMatchesCPUForEachOption(t *testing.T) {
+	shortCloning(t)
+	gpu := openGPU(t)
+	for name, change := range map[string]func(*Settings){
+		"novice": func(s *Settings) { s.Start.Teacher = "novice" },
+		"oracle": func(s *Settings) { s.Start.Teacher, s.Start.Steps = "oracle", 5 },
+		"biased": func(s *Settings) { s.Start = Start{Teacher: "oracle", Demonstrations: 700, Steps: 5, KeepHigh: 0.3} },
+		"clipping": func(s *Settings) {
+			s.Train.NumIterations, s.Train.Epsilon, s.Train.EpsilonHigh = 3, 0.002, new(0.004)
+		},
+		"temperature":   func(s *Settings) { s.Train.Temperature, s.Train.Beta = 1.25, 0.5 },
+		"pool":          func(s *Settings) { s.Train.CasePool = 7 },
+		"balanced":      func(s *Settings) { s.Train.CaseSampling = "balanced" },
+		"balanced pool": func(s *Settings) { s.Train.CasePool, s.Train.CaseSampling = 11, "balanced" },
+		"small batch":   func(s *Settings) { s.Train.Cases, s.Train.NumGenerations = 3, 5 },
+		"large batch":   func(s *Settings) { s.Train.Cases, s.Train.NumGenerations, s.Train.Updates = 101, 7, 2 },
+		"many launches": func(s *Settings) {
+			s.Train.Cases, s.Train.NumGenerations, s.Train.NumIterations, s.Train.LearningRate = 1, 8192, 6, 1e-4
+		},
+		"no update":     func(s *Settings) { s.Train.Updates = 0 },
+		"evaluations":   func(s *Settings) { s.Eval = Eval{Every: 3, Cases: 100, Samples: 7, Episodes: 5, Tolerance: 0.2} },
+		"linear":        func(s *Settings) { s.Policy.Hidden = nil },
+		"odd widths":    func(s *Settings) { s.Policy.Hidden = []int{13, 70, 9} },
+		"one block":     func(s *Settings) { s.Policy.Hidden = []int{96, 96} },
+		"device memory": func(s *Settings) { s.Policy.Hidden, s.Train.Updates = []int{256, 256}, 2 },
+		"no term":       func(s *Settings) { s.Reward = rewards.Recipe{} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Logf("largest difference in a weight: %.2g", requireParity(t, gpu, Run{condition(t, "refill", brief, credit, change), 1 << 40}))
+		})
+	}
+}
+
+func everyTerm(first, second string) func(*Settings) {
+	return func(s *Settings) {
+		s.Reward = rewards.Recipe{
+			"outcome": {Weight: 1}, "information_gain": {Weight: 0.3}, "oracle_advantage": {Weight: 0.2},
+			"value_of_information": {Weight: 0.5, Options: map[string]any{"clip": false}},
+			"own": {Term: "expression", Weight: 0.1, Options: map[string]any{
+				"formula": fmt.Sprintf(`(present(%q) && !asked(%q) ? asks : cost) + (present(%[2]q) && group == "low" ? utility : 0)`, first, second),
+			}},
+		}
+	}
+}
+
+func TestGPUMatchesCPUOnEachEnvironment(t *testing.T) {
+	shortCloning(t)
+	novice := func(s *Settings) { s.Start.Teacher = "novice" }
+	requireParity(t, openGPU(t),
+		Run{condition(t, "refill", brief, everyTerm("a1c_high", "bp_low")), 0},
+		Run{condition(t, "workup", brief, novice, credit), 0}, Run{condition(t, "workup", brief, novice, twoPhase), 0},
+		Run{condition(t, "titration", brief, novice, everyTerm("chf", "htn")), 0})
+}
+
+func TestGPUMatchesCPUOnRandomEnvironments(t *testing.T) {
+	shortCloning(t)
+	gpu := openGPU(t)
+	for seed := range 25 {
+		oracle := rapid.Custom(func(t *rapid.T) *oracles.Oracle {
+			env, _ := envtest.Random(t)
+			oracle, err := oracles.New(env)
+			require.NoError(t, err)
+			return oracle
+		}).Example(seed)
+		findings := oracle.Env().Spec().Findings
+		small := func(s *Settings) {
+			s.Policy.Hidden, s.Start.Teacher, s.Start.Steps = []int{16}, teachers[seed%3], 3
+			// In environments this small, many gradients are zero but for rounding,
+			// which Adam turns into whole steps. This test is about the tables.
+			s.Train.LearningRate = 1e-5
+		}
+		requireParity(t, gpu,
+			Run{conditionOn(t, oracle, brief, small, everyTerm(findings[0], findings[len(findings)-1])), int64(seed)},
+			Run{conditionOn(t, oracle, brief, small, twoPhase), int64(seed)})
+	}
+}
+
+func withoutTime(records []*results.Record) []*results.Record {
+	for _, record := range records {
+		record.Run.Seconds = 0
+	}
+	return records
+}
+
+func TestGPURowsDoNotDependOnTheBatch(t *testing.T) {
+	shortCloning(t)
+	gpu := openGPU(t)
+	novice := func(s *Settings) { s.Start.Teacher = "novice" }
+	first, second := condition(t, "refill", brief, novice, credit), condition(t, "refill", brief, novice, twoPhase, func(s *Settings) { s.Train.Updates = 3 })
+	runs := append(seeds(first, 5), seeds(second, 5)...)
+	together := withoutTime(train(t, gpu, runs...))
+	for _, i := range []int{4, 5, 9} {
+		assert.Equal(t, together[i:i+1], withoutTime(train(t, gpu, runs[i])))
+	}
+}
+
+func TestGPUFailsOnlyTheRunsThatGoWrong(t *testing.T) { requireFailuresAreIsolated(t, openGPU(t)) }
+
+func TestGPURefusesWhatItCannotDo(t *testing.T) {
+	gpu := openGPU(t)
+	assert.ErrorContains(t, gpu.Check(condition(t, "refill", func(s *Settings) { s.Train.Cases = 4096 })), "train.cases x train.num_generations is 32768")
+
+	formula := `asked("guarding") && asked("copd") && asked("age_high") && asked("wbc_high") && asked("prior_cad") && present("hypotension")`
+	wide := condition(t, "workup", func(s *Settings) {
+		s.Reward["wide"] = rewards.Ingredient{Term: "expression", Weight: 1, Options: map[string]any{"formula": formula}}
+	})
+	assert.Regexp(t, `reward term "wide": .* GiB`, gpu.Check(wide))
+
+	oracle, err := oracles.New(struct{ envs.Env }{envtest.Builtin(t, "titration")})
+	require.NoError(t, err)
+	assert.ErrorContains(t, gpu.Check(conditionOn(t, oracle)), "only ask-then-commit")
+}

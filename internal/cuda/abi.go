@@ -1,0 +1,197 @@
+// Package cuda trains many runs at once on an NVIDIA GPU, one thread block for
+// each. The kernels are in kernel/; they know an environment and a reward only
+// as tables.
+//
+// Only driver_cuda.go needs the build tag cuda, cgo and the driver.
+package cuda
+
+import (
+	"reflect"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+// This file holds the structs that the kernels read. kernel/abi.h is generated
+// from it by `make ptx`.
+
+// ptr is the device address of an array of T.
+type ptr[T any] uint64
+
+func (p ptr[T]) at(i int) ptr[T] { return p + ptr[T](i*sizeOf[T]()) }
+
+func (ptr[T]) target() reflect.Type { return reflect.TypeFor[T]() }
+
+func sizeOf[T any]() int { return int(reflect.TypeFor[T]().Size()) }
+
+const (
+	threads = 256 // in a block
+	// blocksPerProcessor is what the kernels' registers allow. While one block
+	// waits at a barrier, the other computes.
+	blocksPerProcessor = 2
+	maxLayers          = 9
+	maxTileRows        = 64
+
+	// A job's fault is the index of a term that was not finite, or one of these.
+	faultDiverged = 1 << 30
+	faultNone     = faultDiverged + 1
+)
+
+// launch is the argument of both kernels.
+type launch struct {
+	Env     environment
+	Net     net
+	Layout  layout
+	Cloning Cloning
+	Scratch ptr[uint8] // Layout.ScratchBytes for each block
+	Jobs    ptr[job]
+	Count   int32
+	Next    int32 // the first job that no block has taken
+	From    int32 // train makes the updates From to To-1
+	To      int32
+}
+
+// environment is an ask-then-commit environment.
+type environment struct {
+	Families, Findings, Commits, States, MaxTurns int32
+
+	GroupCount  int32
+	Groups      [envs.All]int32 // those that have cases
+	Bounds      [envs.All + 1]int32
+	Classes     ptr[caseClass] // these three are an envs.Population
+	Cumulative  ptr[float64]
+	Prevalence  ptr[float64]
+	Costs       ptr[float64] // by finding
+	Utility     ptr[float64] // by state and commit
+	StateGroups ptr[int32]
+	Relevant    ptr[uint64] // findings, by family
+	Hedges      uint64      // commits
+	// Oracle has in each row the oracle's action; for each commit, 1 if it is an
+	// unsupported escalation; and the novice's cumulative odds of each commit.
+	Oracle table
+}
+
+type caseClass struct {
+	Known, Findings uint64
+	Family, State   int32
+}
+
+// table has a row of numbers for each node of a graph. Equal rows are kept once.
+type table struct {
+	Roots   ptr[int32] // node, by family
+	Strides ptr[int32] // what a question adds to the node, by family, finding and answer
+	Rows    ptr[int32] // by node
+	Values  ptr[float64]
+	Width   int32
+}
+
+// term is a reward term. A row holds the reward of each column (a commit, or a
+// question with its answer), state, and value of the Hidden findings.
+type term struct {
+	Table   table
+	Columns ptr[int32] // of the questions, indexed as Table.Strides is
+	Hidden  uint64
+	Weights [2]float64 // in even and in odd updates
+}
+
+// layer is Rows rows of weights and one of biases. Stride pads each by four
+// floats, which spreads a column over the banks of shared memory.
+type layer struct {
+	Rows, Cols, Stride int32
+	Offset             int32 // in the weights, in floats
+	Outputs            int32 // in near memory, in bytes: a tile of rows, Stride apart
+}
+
+type net struct {
+	Layers [maxLayers]layer
+	Depth  int32
+	Size   int32 // in floats
+}
+
+// layout gives the byte offsets of a block's arrays. The near ones are in shared
+// memory if they fit, and otherwise at the start of the block's scratch.
+type layout struct {
+	Shared      int32 // 1 if they fit
+	TileRows    int32 // how many rows go through the network together
+	MaxEpisodes int32
+	SlotBits    int32
+	InputsWidth int32
+
+	Weights, Gradient, Pulls, Inputs, Legal, Entropy, Users, Slots, Leaders int32
+
+	Episodes, Views, Decisions, LogProbs, Moments, Demonstrations, ScratchBytes int64
+}
+
+// Cloning holds the constants of the warm start.
+type Cloning struct {
+	Rate                               float64
+	Batch, NoviceEpisodes, NoviceSteps int32
+	NoviceStop, ExploitShare           float32
+}
+
+// The values of the Settings that are choices.
+const (
+	TeacherNone, TeacherNovice, TeacherOracle = 0, 1, 2
+	ScaleGroup, ScaleBatch, ScaleNone         = 0, 1, 2
+	LossDapo, LossGrpo, LossDrGrpo            = 0, 1, 2
+)
+
+// Settings are a condition's settings, as numbers.
+type Settings struct {
+	KeepHigh, LearningRate, Temperature, Beta, EpsilonLow, EpsilonHigh, Tolerance float64
+
+	Teacher, Demonstrations, CloneSteps                       int32
+	TwoPhase, Updates, Cases, CasePool, Balanced, Generations int32
+	Scaling, LossType, Iterations                             int32
+	EvalEvery, EvalCases, EvalSamples                         int32
+}
+
+// job is one run. Its arrays of results are filled as it goes.
+type job struct {
+	Settings  Settings
+	Seed      int64
+	Terms     ptr[term]
+	TermCount int32
+
+	Fault, FaultUpdate int32
+
+	Start       ptr[float32] // weights: the initial ones, until warm_start has run
+	State       ptr[float32] // weights and Adam's two moments, between launches
+	Stats       ptr[Stats]   // by update
+	TermMeans   ptr[float64] // by update and term
+	Tallies     ptr[Tally]   // by evaluation and risk group
+	Checkpoints ptr[float32] // weights, by evaluation
+}
+
+// Stats describe one update.
+type Stats struct {
+	Reward, RewardStd, EqualShare, Value, Asks, KL, Entropy, GradNorm float64
+}
+
+// Tally sums the sampled episodes of one risk group in one evaluation.
+type Tally struct {
+	Value, OracleValue float64
+	Squares            float64 // of each case's mean value
+
+	Graded, Supported, Premature, OverGathered, Hedged, Unsupported int32
+	ByAsks                                                          [envs.MaxActions]int32
+}
+
+// view is what the policy sees, and the action taken there.
+type view struct {
+	Asked, Present        uint64
+	Family, Stage, Action int16
+}
+
+// episode is the state of one episode in a rollout.
+type episode struct {
+	View               view
+	Findings           uint64
+	State              int32
+	Number, Generation int32 // the address of its draws
+	Slot, Row          int32
+	Steps              int32 // taken so far
+	Live               int32
+	Graded             int32
+	// Reward is the episode's value in an evaluation.
+	Reward, Advantage, Weight float64
+}

@@ -1,0 +1,234 @@
+// Code generated from abi.go by `make ptx`. DO NOT EDIT.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+constexpr int THREADS = 256;
+constexpr int BLOCKS_PER_PROCESSOR = 2;
+constexpr int FAULT_DIVERGED = 1073741824;
+constexpr int FAULT_NONE = 1073741825;
+constexpr int MAX_ACTIONS = 64;
+constexpr int GROUP_HIGH = 2;
+constexpr int GROUP_ALL = 3;
+constexpr int TEACHER_NONE = 0;
+constexpr int TEACHER_ORACLE = 2;
+constexpr int SCALE_GROUP = 0;
+constexpr int SCALE_BATCH = 1;
+constexpr int LOSS_GRPO = 1;
+constexpr int LOSS_DR_GRPO = 2;
+constexpr int STREAM_TRAIN_CASES = 1;
+constexpr int STREAM_TRAIN_ACTIONS = 2;
+constexpr int STREAM_POOL_PICKS = 3;
+constexpr int STREAM_EVAL_CASES = 4;
+constexpr int STREAM_EVAL_ACTIONS = 5;
+constexpr int STREAM_NOVICE_CASES = 6;
+constexpr int STREAM_NOVICE_ACTIONS = 7;
+constexpr int STREAM_NOVICE_BATCHES = 8;
+constexpr int STREAM_ORACLE_CASES = 9;
+constexpr int STREAM_ORACLE_ACTIONS = 10;
+constexpr int STREAM_ORACLE_BATCHES = 11;
+
+struct CaseClass {
+  uint64_t known;
+  uint64_t findings;
+  int32_t family;
+  int32_t state;
+};
+static_assert(sizeof(CaseClass) == 24 && offsetof(CaseClass, state) == 20, "as in Go");
+
+struct Table {
+  int32_t* roots;
+  int32_t* strides;
+  int32_t* rows;
+  double* values;
+  int32_t width;
+};
+static_assert(sizeof(Table) == 40 && offsetof(Table, width) == 32, "as in Go");
+
+struct Environment {
+  int32_t families;
+  int32_t findings;
+  int32_t commits;
+  int32_t states;
+  int32_t max_turns;
+  int32_t group_count;
+  int32_t groups[3];
+  int32_t bounds[4];
+  CaseClass* classes;
+  double* cumulative;
+  double* prevalence;
+  double* costs;
+  double* utility;
+  int32_t* state_groups;
+  uint64_t* relevant;
+  uint64_t hedges;
+  Table oracle;
+};
+static_assert(sizeof(Environment) == 160 && offsetof(Environment, oracle) == 120, "as in Go");
+
+struct Layer {
+  int32_t rows;
+  int32_t cols;
+  int32_t stride;
+  int32_t offset;
+  int32_t outputs;
+};
+static_assert(sizeof(Layer) == 20 && offsetof(Layer, outputs) == 16, "as in Go");
+
+struct Net {
+  Layer layers[9];
+  int32_t depth;
+  int32_t size;
+};
+static_assert(sizeof(Net) == 188 && offsetof(Net, size) == 184, "as in Go");
+
+struct Layout {
+  int32_t shared;
+  int32_t tile_rows;
+  int32_t max_episodes;
+  int32_t slot_bits;
+  int32_t inputs_width;
+  int32_t weights;
+  int32_t gradient;
+  int32_t pulls;
+  int32_t inputs;
+  int32_t legal;
+  int32_t entropy;
+  int32_t users;
+  int32_t slots;
+  int32_t leaders;
+  int64_t episodes;
+  int64_t views;
+  int64_t decisions;
+  int64_t log_probs;
+  int64_t moments;
+  int64_t demonstrations;
+  int64_t scratch_bytes;
+};
+static_assert(sizeof(Layout) == 112 && offsetof(Layout, scratch_bytes) == 104, "as in Go");
+
+struct Cloning {
+  double rate;
+  int32_t batch;
+  int32_t novice_episodes;
+  int32_t novice_steps;
+  float novice_stop;
+  float exploit_share;
+};
+static_assert(sizeof(Cloning) == 32 && offsetof(Cloning, exploit_share) == 24, "as in Go");
+
+struct Settings {
+  double keep_high;
+  double learning_rate;
+  double temperature;
+  double beta;
+  double epsilon_low;
+  double epsilon_high;
+  double tolerance;
+  int32_t teacher;
+  int32_t demonstrations;
+  int32_t clone_steps;
+  int32_t two_phase;
+  int32_t updates;
+  int32_t cases;
+  int32_t case_pool;
+  int32_t balanced;
+  int32_t generations;
+  int32_t scaling;
+  int32_t loss_type;
+  int32_t iterations;
+  int32_t eval_every;
+  int32_t eval_cases;
+  int32_t eval_samples;
+};
+static_assert(sizeof(Settings) == 120 && offsetof(Settings, eval_samples) == 112, "as in Go");
+
+struct Term {
+  Table table;
+  int32_t* columns;
+  uint64_t hidden;
+  double weights[2];
+};
+static_assert(sizeof(Term) == 72 && offsetof(Term, weights) == 56, "as in Go");
+
+struct Stats {
+  double reward;
+  double reward_std;
+  double equal_share;
+  double value;
+  double asks;
+  double kl;
+  double entropy;
+  double grad_norm;
+};
+static_assert(sizeof(Stats) == 64 && offsetof(Stats, grad_norm) == 56, "as in Go");
+
+struct Tally {
+  double value;
+  double oracle_value;
+  double squares;
+  int32_t graded;
+  int32_t supported;
+  int32_t premature;
+  int32_t over_gathered;
+  int32_t hedged;
+  int32_t unsupported;
+  int32_t by_asks[64];
+};
+static_assert(sizeof(Tally) == 304 && offsetof(Tally, by_asks) == 48, "as in Go");
+
+struct Job {
+  Settings settings;
+  int64_t seed;
+  Term* terms;
+  int32_t term_count;
+  int32_t fault;
+  int32_t fault_update;
+  float* start;
+  float* state;
+  Stats* stats;
+  double* term_means;
+  Tally* tallies;
+  float* checkpoints;
+};
+static_assert(sizeof(Job) == 200 && offsetof(Job, checkpoints) == 192, "as in Go");
+
+struct Launch {
+  Environment env;
+  Net net;
+  Layout layout;
+  Cloning cloning;
+  uint8_t* scratch;
+  Job* jobs;
+  int32_t count;
+  int32_t next;
+  int32_t from;
+  int32_t to;
+};
+static_assert(sizeof(Launch) == 528 && offsetof(Launch, to) == 524, "as in Go");
+
+struct View {
+  uint64_t asked;
+  uint64_t present;
+  int16_t family;
+  int16_t stage;
+  int16_t action;
+};
+static_assert(sizeof(View) == 24 && offsetof(View, action) == 20, "as in Go");
+
+struct Episode {
+  View view;
+  uint64_t findings;
+  int32_t state;
+  int32_t number;
+  int32_t generation;
+  int32_t slot;
+  int32_t row;
+  int32_t steps;
+  int32_t live;
+  int32_t graded;
+  double reward;
+  double advantage;
+  double weight;
+};
+static_assert(sizeof(Episode) == 88 && offsetof(Episode, weight) == 80, "as in Go");
