@@ -185,7 +185,9 @@ def novice_start(env: Env, hidden: list[int], key: Array) -> Weights:
         stop = jnp.where(count > 0, 0.3, 1)
         return sample(jnp.hstack([stop * commit, 0.7 * relevant / jnp.maximum(count, 1)]), u)
 
-    shown = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), play(env, teacher, play_key, 8000, 1))
+    shown = jax.tree.map(
+        lambda x: x.reshape(-1, *x.shape[2:]), play(env, teacher, play_key, 8000, 1)
+    )
     cumulative = jnp.cumsum(shown.live)
 
     def gradient(weights: Weights, key: Array) -> Weights:

@@ -12,11 +12,11 @@ import (
 // describes its keys.
 type Definition struct {
 	Name        string              `json:"name" file:"required"`
-	Description string              `json:"description,omitempty"`
+	Description string              `json:"description,omitempty" file:"blank"`
 	AskCost     float64             `json:"ask_cost"`
 	MaxTurns    int                 `json:"max_turns" file:"required"`
 	Findings    []FindingDefinition `json:"findings" file:"required"`
-	Scores      []ScoreDefinition   `json:"scores,omitempty"`
+	Scores      []ScoreDefinition   `json:"scores,omitempty" file:"blank"`
 	Actions     []ActionDefinition  `json:"actions" file:"required"`
 	States      []StateDefinition   `json:"states" file:"required"`
 	Families    []FamilyDefinition  `json:"families" file:"required"`
@@ -39,7 +39,7 @@ type ScoreDefinition struct {
 // ActionDefinition is a commit.
 type ActionDefinition struct {
 	Name string `json:"name" file:"required"`
-	Role string `json:"role,omitempty"` // "hedge", "escalation" or none
+	Role string `json:"role,omitempty" file:"blank"` // "hedge", "escalation" or none
 }
 
 // StateDefinition is a hidden state, with the utility of each commit in it.

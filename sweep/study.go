@@ -43,13 +43,13 @@ type LoadOptions struct {
 // studyFile is the top level of a study file.
 type studyFile struct {
 	Name        string          `json:"name" file:"required"`
-	Description string          `json:"description"`
+	Description string          `json:"description" file:"blank"`
 	Env         *document.Value `json:"env" file:"required"`
 	Seeds       *document.Value `json:"seeds"`
 	layerFile
 	Eval  *document.Value `json:"eval"`
 	Flags results.Flags   `json:"flags"`
-	Arms  []armFile       `json:"arms"`
+	Arms  []armFile       `json:"arms" file:"blank"`
 }
 
 // layerFile is what both a study and its arms may set.

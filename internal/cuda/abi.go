@@ -128,11 +128,12 @@ type Cloning struct {
 	NoviceStop, ExploitShare           float32
 }
 
-// The values of the Settings that are choices.
+// A setting that is a choice is its position in the list of package experiments.
+// These are the ones that must be told apart.
 const (
-	TeacherNone, TeacherNovice, TeacherOracle = 0, 1, 2
-	ScaleGroup, ScaleBatch, ScaleNone         = 0, 1, 2
-	LossDapo, LossGrpo, LossDrGrpo            = 0, 1, 2
+	teacherNone, teacherOracle = 0, 2
+	scaleGroup, scaleBatch     = 0, 1
+	lossGrpo, lossDrGrpo       = 1, 2
 )
 
 // Settings are a condition's settings, as numbers.

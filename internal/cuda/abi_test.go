@@ -27,8 +27,8 @@ func TestHeaderIsCurrent(t *testing.T) {
 	}{
 		{"Threads", threads}, {"BlocksPerProcessor", blocksPerProcessor}, {"FaultDiverged", faultDiverged}, {"FaultNone", faultNone},
 		{"MaxActions", envs.MaxActions}, {"GroupHigh", envs.High}, {"GroupAll", envs.All},
-		{"TeacherNone", TeacherNone}, {"TeacherOracle", TeacherOracle}, {"ScaleGroup", ScaleGroup}, {"ScaleBatch", ScaleBatch},
-		{"LossGrpo", LossGrpo}, {"LossDrGrpo", LossDrGrpo},
+		{"TeacherNone", teacherNone}, {"TeacherOracle", teacherOracle}, {"ScaleGroup", scaleGroup}, {"ScaleBatch", scaleBatch},
+		{"LossGrpo", lossGrpo}, {"LossDrGrpo", lossDrGrpo},
 		{"StreamTrainCases", philox.TrainCases}, {"StreamTrainActions", philox.TrainActions}, {"StreamPoolPicks", philox.PoolPicks},
 		{"StreamEvalCases", philox.EvalCases}, {"StreamEvalActions", philox.EvalActions},
 		{"StreamNoviceCases", philox.NoviceCases}, {"StreamNoviceActions", philox.NoviceActions}, {"StreamNoviceBatches", philox.NoviceBatches},

@@ -95,7 +95,7 @@ func (t *Trainer) Train(ctx context.Context, batch Batch) ([]Output, error) {
 			Start: all.Start.at(batch.StartOf[i] * int(t.launch.Net.Size)), State: all.State.at(at.state), Stats: all.Stats.at(at.stats),
 			TermMeans: all.TermMeans.at(at.termMeans), Tallies: all.Tallies.at(at.tallies), Checkpoints: all.Checkpoints.at(at.checkpoints),
 		})
-		if s.Teacher != TeacherNone && (i == 0 || batch.StartOf[i] != batch.StartOf[i-1]) {
+		if s.Teacher != teacherNone && (i == 0 || batch.StartOf[i] != batch.StartOf[i-1]) {
 			starts = append(starts, jobs[i])
 		}
 		longest, stretch = max(longest, s.Updates), min(stretch, max(launchEpisodes/(s.Cases*s.Generations*s.Iterations), 1))

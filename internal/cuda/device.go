@@ -82,10 +82,10 @@ func (d *Device) Load(model Model, runs []Run) (*Trainer, error) {
 	t.launch = launch{Env: uploadEnv(m, model.Env, model.Oracle), Net: newNet(model.Shape), Cloning: model.Cloning}
 	demonstrations, largest := 0, 0
 	for _, run := range runs {
-		if run.Settings.Teacher != TeacherNone {
+		if run.Settings.Teacher != teacherNone {
 			demonstrations = max(demonstrations, int(model.Cloning.NoviceEpisodes))
 		}
-		if run.Settings.Teacher == TeacherOracle {
+		if run.Settings.Teacher == teacherOracle {
 			demonstrations = max(demonstrations, int(run.Settings.Demonstrations))
 		}
 		largest = max(largest, t.sizes(run).bytes())

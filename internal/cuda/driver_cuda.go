@@ -106,7 +106,7 @@ func check(result C.CUresult) error {
 		return nil
 	}
 	var text *C.char
-	C.cuGetErrorString(result, &text)
+	C.cuGetErrorString(result, &text) //nolint:gocritic // it sees the code that cgo generates
 	return fmt.Errorf("%s (CUDA error %d)", C.GoString(text), int(result))
 }
 

@@ -13,7 +13,8 @@ import (
 
 // Decode fills *target from v and refuses any key that target lacks. Struct
 // fields go by their json tags, keep their value when the key is absent, and
-// may be tagged `file:"required"`. A *Value field takes the value undecoded.
+// may be tagged `file:"required"`, or `file:"blank"` if the key may stand with
+// no value. A *Value field takes the value undecoded.
 func (v *Value) Decode(target any) error { return v.decode(reflect.ValueOf(target).Elem()) }
 
 // Convert decodes plain Go data into *target by the rules of Decode.
@@ -80,6 +81,9 @@ func (v *Value) decodeStruct(target reflect.Value) error {
 		i := slices.Index(keys, entry.Key)
 		if i < 0 {
 			return entry.Errorf("%s", Unknown("key", entry.Key, keys))
+		}
+		if entry.Kind == Null && fields[i].Tag.Get("file") == "blank" {
+			continue
 		}
 		if err := entry.decode(target.FieldByIndex(fields[i].Index)); err != nil {
 			return err

@@ -35,7 +35,7 @@ func Parse(file string, data []byte) (*Value, error) {
 		case errors.Is(err, io.EOF):
 			return (&expander{file: file}).expand(root, "", 0)
 		case err != nil:
-			return nil, syntaxError(file, err)
+			return nil, blameStrayText(syntaxError(file, err), data)
 		case next.Content[0].Tag == "!!null": // a stray "---"
 		case root != nil:
 			return nil, &Error{File: file, Line: next.Line, Message: "a second YAML document; a file holds one"}
@@ -52,10 +52,11 @@ func ParseFlag(flag, key, text string) (*Value, error) {
 	}
 	var root yaml.Node
 	err := yaml.Unmarshal([]byte(text), &root)
-	if err != nil && strings.ContainsAny(text[:1], "[{") {
+	bracketed := strings.ContainsAny(strings.TrimSpace(text)[:1], "[{")
+	if err != nil && bracketed {
 		return nil, &Error{File: flag, Key: key, Message: syntaxError(flag, err).Message}
 	}
-	if err != nil || len(root.Content) == 0 { // free text, such as a formula
+	if !bracketed && (err != nil || len(root.Content) == 0 || root.Content[0].Kind != yaml.ScalarNode) { // free text, such as a formula
 		return &Value{Kind: Scalar, Text: text, quoted: true, file: flag, path: key}, nil
 	}
 	return (&expander{file: flag, noLines: true}).expand(root.Content[0], key, 0)
@@ -67,6 +68,29 @@ func syntaxError(file string, err error) *Error {
 	fault := &Error{File: file, Message: "not valid YAML: " + syntaxLine.ReplaceAllString(err.Error(), "")}
 	if match := syntaxLine.FindStringSubmatch(err.Error()); match != nil {
 		fault.Line, _ = strconv.Atoi(match[1]) // stays 0 when the parser names no line
+	}
+	return fault
+}
+
+// strayTexts are what editors and web pages leave in a file. The parser's own
+// message for them names neither the cause nor, often, the right line.
+var strayTexts = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile("^```"), "remove this Markdown fence"},
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`^[ -]*\x{a0}|^[^#]*:\x{a0}`), "this line has a no-break space; type a plain one"},
+}
+
+// blameStrayText rewords a syntax error that has stray text at or next to its line.
+func blameStrayText(fault *Error, data []byte) *Error {
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		for _, stray := range strayTexts {
+			if near := max(fault.Line, 1) - (i + 1); near >= -1 && near <= 1 && stray.pattern.Match(line) {
+				return &Error{File: fault.File, Line: i + 1, Message: fault.Message + " (" + stray.advice + ")"}
+			}
+		}
 	}
 	return fault
 }

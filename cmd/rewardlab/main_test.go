@@ -1,0 +1,25 @@
+package main
+
+import (
+	"errors"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rewardlab": main}) }
+
+func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
+	t.Helper()
+	testscript.Run(t, testscript.Params{Dir: dir, Setup: setup, RequireExplicitExec: true, Cmds: map[string]func(*testscript.TestScript, bool, []string){
+		// status N COMMAND... runs a command that must end with that exit status.
+		"status": func(ts *testscript.TestScript, _ bool, args []string) {
+			var exit *exec.ExitError
+			if err := ts.Exec(args[1], args[2:]...); !errors.As(err, &exit) || strconv.Itoa(exit.ExitCode()) != args[0] {
+				ts.Fatalf("want exit status %s, got %v", args[0], err)
+			}
+		},
+	}})
+}

@@ -1,0 +1,17 @@
+//go:build cuda && standin
+
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestStandInScripts(t *testing.T) {
+	runScripts(t, "testdata/standin", func(env *testscript.Env) error {
+		env.Setenv("LD_LIBRARY_PATH", os.Getenv("LD_LIBRARY_PATH"))
+		return nil
+	})
+}

@@ -1,0 +1,37 @@
+package philox
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// The known answers published with the generator.
+func TestKnownAnswers(t *testing.T) {
+	assert.Equal(t, [4]uint32{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}, generate([4]uint32{}, 0, 0))
+	assert.Equal(t, [4]uint32{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1},
+		generate([4]uint32{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}, 0xa4093822, 0x299f31d0))
+}
+
+func TestEveryPartOfAnAddressMatters(t *testing.T) {
+	seen := map[[4]uint32]bool{Address{}.Block(1): true}
+	for _, a := range []Address{{}, {Seed: 1}, {Seed: 1 << 32}, {Stream: 1}, {Update: 1}, {Case: 1}, {Generation: 1}} {
+		assert.False(t, seen[a.Block(0)], "%+v", a)
+		seen[a.Block(0)] = true
+	}
+}
+
+func TestSourceReadsBlocksInOrder(t *testing.T) {
+	address := Address{Seed: 7, Case: 3}
+	source := new(Source).Seek(address)
+	source.Uint64()
+	source.Uint64()
+	second := address.Block(1)
+	assert.Equal(t, uint64(second[0])<<32|uint64(second[1]), source.Uint64())
+	assert.Equal(t, new(Source).Seek(address).Uint64(), source.Seek(address).Uint64())
+}
+
+func TestRangesExcludeTheirEnd(t *testing.T) {
+	assert.Less(t, Unit(^uint32(0)), float32(1))
+	assert.Equal(t, 9, Below(^uint32(0), 10))
+}

@@ -1,0 +1,153 @@
+package rewards_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/envtest"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+func TestMain(m *testing.M) { envtest.Main(m) }
+
+// A case is ill when both signs are present: 1 in 4. The oracle asks a, and b
+// only after a positive a, so it is worth 1 - 0.1 x 1.5 = 0.85.
+func twoSigns(t *testing.T) *oracles.Oracle {
+	t.Helper()
+	env, err := envs.Parse("two_signs.yaml", []byte(`
+name: two_signs
+ask_cost: 0.1
+max_turns: 4
+findings: [{name: a, prevalence: 0.5}, {name: b, prevalence: 0.5}, {name: noise, prevalence: 0.5}]
+actions: [{name: wait}, {name: treat}]
+states: [{name: well, group: low, utility: [1, 0]}, {name: ill, group: high, utility: [-1, 1]}]
+families: [{name: adult, rules: [{state: ill, when: a and b}, {state: well}]}]`))
+	require.NoError(t, err)
+	oracle, err := oracles.New(env)
+	require.NoError(t, err)
+	return oracle
+}
+
+func formula(text string) rewards.Ingredient {
+	return rewards.Ingredient{Term: "expression", Weight: 1, Options: map[string]any{"formula": text}}
+}
+
+func TestTermsOnOneEpisode(t *testing.T) {
+	oracle := twoSigns(t)
+	const wait, a, b, noise = 0, 2, 3, 4
+	prior := -(0.25*math.Log(0.25) + 0.75*math.Log(0.75))
+	unclipped := map[string]any{"clip": false}
+	for name, test := range map[string]struct {
+		rewards.Ingredient
+		want []float64 // for asking noise, a and b, then waiting, on an ill case
+	}{
+		"outcome":          {rewards.Ingredient{Term: "outcome", Weight: 2}, []float64{-0.2, -0.2, -0.2, -2}},
+		"gain":             {rewards.Ingredient{Term: "information_gain", Weight: 1}, []float64{0, 0, math.Ln2, 0}},
+		"unclipped gain":   {rewards.Ingredient{Term: "information_gain", Weight: 1, Options: unclipped}, []float64{0, prior - math.Ln2, math.Ln2, 0}},
+		"value":            {rewards.Ingredient{Term: "value_of_information", Weight: 1}, []float64{0, 0, 0.5, 0}},
+		"oracle advantage": {rewards.Ingredient{Term: "oracle_advantage", Weight: 1}, []float64{-0.1, 0, 0, -2}},
+		"numbers":          {formula("utility - cost + asks / 2"), []float64{0, 0, 0, 0.2}},
+		"names":            {formula(`action == "wait" && state == "ill" && group in ["high"] && family != "adult" ? 1 : max(-7, -9)`), []float64{0, 0, 0, -7}},
+		"findings":         {formula(`asked("noise") and present("b") and not present("noise") and cost == 0.3`), []float64{0, 0, 0, 1}},
+	} {
+		blend, err := rewards.Recipe{name: test.Ingredient}.Blend(oracle)
+		require.NoError(t, err, name)
+		var got []float64
+		step := envs.Transition{Case: envs.Case{State: 1, Findings: 0b011}}
+		for _, step.Action = range []int{noise, a, b, wait} {
+			step.From = step.To
+			oracle.Env().Step(&step)
+			got = append(got, blend.Reward(&step))
+		}
+		assert.InDeltaSlice(t, test.want, got, 1e-12, name)
+	}
+}
+
+func TestBadRecipesAreRefused(t *testing.T) {
+	oracle := twoSigns(t)
+	for want, ingredient := range map[string]rewards.Ingredient{
+		`mine: unknown reward term "mine"`:                   {Weight: 1},
+		`did you mean "information_gain"?`:                   {Term: "informationgain"},
+		`mine: the weight must be a finite number`:           {Term: "outcome", Weight: math.NaN()},
+		`mine.clp: unknown key "clp"; did you mean "clip"?`:  {Term: "information_gain", Options: map[string]any{"clp": true}},
+		`mine.clip: expected true or false`:                  {Term: "information_gain", Options: map[string]any{"clip": 3}},
+		`mine.formula: this key is required`:                 {Term: "expression", Weight: 1},
+		`unknown name "utilty"; did you mean "utility"?`:     formula("utilty"),
+		`unknown finding "nois"; did you mean "noise"?`:      formula(`asked("nois")`),
+		`asked needs a finding's name in quotes`:             formula(`asked(action)`),
+		`must be called`:                                     formula(`present != nil`),
+		`unknown action "waiting"`:                           formula(`"waiting" == action`),
+		`unknown group "hgh"; did you mean "high"?`:          formula(`group in ["low", "hgh"]`),
+		`gives a string, not a number`:                       formula("state"),
+		`unknown name "now"`:                                 formula("now().Unix()"),
+		`mine.formula: unexpected token EOF, at character 9`: formula("utility +"),
+	} {
+		_, err := rewards.Recipe{"mine": ingredient}.Blend(oracle)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestCanonicalDropsWhatSaysNothing(t *testing.T) {
+	canonical, err := rewards.Recipe{
+		"outcome":              {Weight: 0},
+		"oracle_advantage":     {Weight: 0},
+		"information_gain":     {Term: "information_gain", Weight: 0.2, Options: map[string]any{"clip": "yes"}},
+		"value_of_information": {Weight: 1, Options: map[string]any{"clip": false}},
+	}.Canonical()
+	require.NoError(t, err)
+	text, err := json.Marshal(canonical)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"outcome": 0, "information_gain": 0.2, "value_of_information": {"weight": 1, "clip": false}}`, string(text))
+
+	blend, err := canonical.Blend(twoSigns(t))
+	require.NoError(t, err)
+	assert.Len(t, blend, 2)
+}
+
+func randomBlend(t *rapid.T, oracle *oracles.Oracle) rewards.Blend {
+	weight, finding := rapid.SampledFrom([]float64{0, 0.1, 1, -0.3}), rapid.SampledFrom(oracle.Env().Spec().Findings)
+	own := formula(fmt.Sprintf(`(present(%q) == (action == "a0") ? 1 : cost) + (asked(%q) ? 0.3 : asks * 0.05)`, finding.Draw(t, "hidden"), finding.Draw(t, "seen")))
+	own.Weight = weight.Draw(t, "formula")
+	blend, err := rewards.Recipe{
+		"outcome": {Weight: 1}, "own": own, "oracle_advantage": {Weight: weight.Draw(t, "advantage")},
+		"information_gain":     {Weight: weight.Draw(t, "gain"), Options: map[string]any{"clip": rapid.Bool().Draw(t, "clip")}},
+		"value_of_information": {Weight: weight.Draw(t, "value")},
+	}.Blend(oracle)
+	require.NoError(t, err)
+	return blend
+}
+
+func TestSolvingABlendMatchesBruteForce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		env, worlds := envtest.Random(t)
+		oracle, err := oracles.New(env)
+		require.NoError(t, err)
+		blend := randomBlend(t, oracle)
+		solution, err := oracles.Solve(env, blend.Reads(), blend.Reward)
+		require.NoError(t, err)
+
+		earned := 0.0
+		for _, world := range worlds {
+			for step := (envs.Transition{Case: world.Case, To: env.Start(world.Case)}); !step.Done; {
+				step.From, step.Action = step.To, solution.Action(step.To)
+				env.Step(&step)
+				earned += world.P * blend.Reward(&step)
+			}
+		}
+		require.InDelta(t, envtest.BruteForce(env, worlds, blend.Reward), earned, 1e-9)
+	})
+}
+
+func TestRegisterRefusesATakenName(t *testing.T) {
+	assert.Panics(t, func() {
+		rewards.Register("outcome", "", struct{}{}, func(*oracles.Oracle, struct{}) (rewards.Term, error) { return rewards.Term{}, nil })
+	})
+}
