@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,13 +76,13 @@ def time_peer(core_sets: list[list[int]], seeds: int) -> Timing:
     """Starts a peer on each set of cores, and times them once all have compiled."""
     peers = [
         subprocess.Popen(
-            [sys.executable, ROOT / "bench/peer.py", ROOT / "configs/envs/refill.yaml"]
+            ["taskset", "--cpu-list", ",".join(map(str, cores)), sys.executable]
+            + [str(ROOT / "bench/peer.py"), str(ROOT / "configs/envs/refill.yaml")]
             + [f"--seeds={seeds}", f"--first-seed={i * seeds}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             env={**os.environ, "JAX_PLATFORMS": "cpu"},
-            preexec_fn=partial(os.sched_setaffinity, 0, cores),
         )
         for i, cores in enumerate(core_sets)
     ]
