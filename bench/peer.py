@@ -230,8 +230,11 @@ def measure(env: Env, hidden: list[int], seeds: range, updates: int) -> dict[str
     began = time.perf_counter()
     trained = jax.block_until_ready(compiled(starts, keys[:, 1]))
     seconds = time.perf_counter() - began
-    values = jax.vmap(lambda w, key: play(env, policy(w), key, 4096, 1).value.sum(0).mean())
-    return {"seconds": seconds, "value": float(values(trained, keys[:, 2]).mean())}
+
+    def value(weights: Weights, key: Array) -> Array:
+        return play(env, policy(weights), key, 4096, 1).value.sum(0).mean()
+
+    return {"seconds": seconds, "value": float(jax.vmap(value)(trained, keys[:, 2]).mean())}
 
 
 def main() -> None:
