@@ -25,6 +25,10 @@ COLUMNS = {
     "evals": KEY + "update decoding group".split() + METRICS + ["value_se"],
     "extra_evals": KEY + "update decoding group metric value".split(),
     "episodes": KEY + "weight family state group asked answers action value oracle_value".split(),
+    "audits": (
+        "condition env arm reward scale_rewards value asks regret decision_points"
+        " unstable_points unstable_commits optimal shortcuts"
+    ).split(),
     "baselines": ["env", "policy", "group"] + METRICS,
 }
 STUDY = """
@@ -84,6 +88,19 @@ def test_settings_and_study_load_as_typed(folder):
     rates = {json.loads(text)["train"]["learning_rate"] for text in runs.settings}
     assert rates == {1e-3, 1e-5, 1e-7}
     assert json.loads((folder / "manifest.json").read_text())["format_version"] == 1
+
+
+def test_explain_takes_a_run_id_and_its_costs_sum_to_the_regret(folder):
+    final = "update == 20 and decoding == 'greedy' and group == 'all'"
+    row = pd.read_parquet(folder / "evals").query(final).iloc[0]
+    explained = json.loads(
+        subprocess.check_output([BINARY, "explain", folder, row.run_id, "--json"])
+    )
+
+    def cost(branches):
+        return sum(branch["cost"] + cost(branch["children"]) for branch in branches)
+
+    assert cost(explained["tree"]) == pytest.approx(row.regret, abs=1e-10)
 
 
 def test_stored_weights_give_the_stored_greedy_value(folder):

@@ -104,6 +104,12 @@ def beside_jax(binary: str) -> None:
     print(f"\nrewardlab finishes {ours.rate / best:.1f} times the runs of the peer at its best.")
     quickstart = run(binary, "quickstart")
     print(f"quickstart takes {quickstart.seconds:.1f} s and {quickstart.megabytes:.0f} MB.")
+    for weight in 0, 0.2:
+        flags = "--set", f"reward.information_gain={weight}"
+        began = time.perf_counter()
+        subprocess.run([binary, "audit", "workup", *flags], check=True, stdout=subprocess.DEVNULL)
+        share = (time.perf_counter() - began) / quickstart.seconds
+        print(f"Auditing workup with credit {weight} takes {share:.3f} of that time.")
 
 
 def beside_cpu(binary: str) -> None:

@@ -37,14 +37,16 @@ type Env interface {
 
 // Graph numbers the information states, and gives the probabilities between
 // them. States that neither the environment nor the reward tells apart may
-// share a node. A step always leads to a node with a higher number.
+// share a node. Nodes are in the order of their families, and a step always
+// leads to a later node of the same family.
 type Graph interface {
 	// Len returns the number of nodes.
 	Len() int
 	// Node returns the node of s.
 	Node(s InfoState) int
 	// Visit returns one state of a node and its legal actions, less those that
-	// are interchangeable with an earlier one. An unused node has no action.
+	// are interchangeable with an earlier one. An unused node has a family
+	// but no action.
 	Visit(node int) (InfoState, Set)
 	// Roots divides all cases into classes that share a hidden state and a
 	// starting InfoState. Their probabilities sum to 1.

@@ -70,6 +70,15 @@ func (s *Spec) RelevantQuestions(family int) Set {
 	return questions
 }
 
+// Evidence returns the answers that s has seen, by the findings' names.
+func (s *Spec) Evidence(state InfoState) map[string]bool {
+	evidence := map[string]bool{}
+	for f := range state.Asked.All() {
+		evidence[s.Findings[f]] = state.Present.Has(f)
+	}
+	return evidence
+}
+
 // Group is a risk group of hidden states.
 type Group int
 

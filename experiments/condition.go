@@ -85,6 +85,17 @@ func twoPhaseBlends(oracle *oracles.Oracle) ([2]rewards.Blend, error) {
 // Label returns the condition's name in the tables.
 func (c *Condition) Label() string { return c.label }
 
+// Arm returns the name of the condition's arm.
+func (c *Condition) Arm() string { return c.arm }
+
+// Blend returns the condition's reward. A two-phase condition has none.
+func (c *Condition) Blend() rewards.Blend {
+	if c.settings.Train.TwoPhase() {
+		return nil
+	}
+	return c.blends[0]
+}
+
 // Oracle returns the oracle of the condition's environment.
 func (c *Condition) Oracle() *oracles.Oracle { return c.oracle }
 

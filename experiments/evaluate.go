@@ -103,7 +103,7 @@ func (r *recorder) addSampled(update int, counted sample) {
 // tree is too large to walk.
 func (r *recorder) addGreedy(update int, policy network.Network) error {
 	c := r.Condition
-	greedy := greedyPolicy{policy: policy, first: c.firstStage(update), batch: newViewBatch(c, 0, 1), chosen: map[envs.InfoState]int{}}
+	greedy := newGreedyPolicy(c, policy, update)
 	report, err := c.oracle.Evaluate(greedy.action, c.settings.Eval.Tolerance)
 	if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {
 		return greedy.err
@@ -128,6 +128,10 @@ type greedyPolicy struct {
 	batch  *viewBatch
 	chosen map[envs.InfoState]int
 	err    error
+}
+
+func newGreedyPolicy(c *Condition, policy network.Network, updates int) *greedyPolicy {
+	return &greedyPolicy{policy: policy, first: c.firstStage(updates), batch: newViewBatch(c, 0, 1), chosen: map[envs.InfoState]int{}}
 }
 
 const maxRememberedChoices = 1 << 16

@@ -38,8 +38,8 @@ func (r *recorder) finish(policy network.Network, device string, elapsed time.Du
 	for l, layer := range policy.Shape {
 		matrix, bias := policy.Linear(l)
 		r.Weights = append(r.Weights,
-			results.Tensor{Name: fmt.Sprintf("layers.%d.weight", l), Shape: []int{layer.Outputs, layer.Inputs}, Values: matrix},
-			results.Tensor{Name: fmt.Sprintf("layers.%d.bias", l), Shape: []int{layer.Outputs}, Values: bias})
+			results.Tensor{Name: tensorName(l, "weight"), Shape: []int{layer.Outputs, layer.Inputs}, Values: matrix},
+			results.Tensor{Name: tensorName(l, "bias"), Shape: []int{layer.Outputs}, Values: bias})
 	}
 	r.Run = results.Run{Key: r.key, Settings: r.Condition.encoded, Device: device, Seconds: elapsed.Seconds()}
 	if err := r.addEpisodes(policy); err != nil {
@@ -47,6 +47,8 @@ func (r *recorder) finish(policy network.Network, device string, elapsed time.Du
 	}
 	return r.Record, nil
 }
+
+func tensorName(layer int, part string) string { return fmt.Sprintf("layers.%d.%s", layer, part) }
 
 // addEpisodes logs the first sample of the last evaluation's first cases.
 func (r *recorder) addEpisodes(policy network.Network) error {

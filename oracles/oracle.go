@@ -1,6 +1,7 @@
 package oracles
 
 import (
+	"fmt"
 	"math"
 	"sync"
 
@@ -22,7 +23,7 @@ type Oracle struct {
 func New(env envs.Env) (*Oracle, error) {
 	solution, err := Solve(env, envs.Reads{}, Value)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", env.Spec().Name, err)
 	}
 	o := &Oracle{Solution: solution, spec: env.Spec(), questions: env.Spec().Questions()}
 	for _, root := range o.graph.Roots() {
@@ -42,6 +43,16 @@ func (o *Oracle) Env() envs.Env { return o.env }
 
 // Share returns the probability that a case is in a risk group.
 func (o *Oracle) Share(group envs.Group) float64 { return o.shares[group] }
+
+// FamilyShare returns the probability that a case is of a family.
+func (o *Oracle) FamilyShare(family int) (share float64) {
+	for _, root := range o.graph.Roots() {
+		if root.Family == family {
+			share += root.P
+		}
+	}
+	return share
+}
 
 // Groups lists the risk groups that have cases.
 func (o *Oracle) Groups() []envs.Group {
@@ -84,15 +95,22 @@ func (o *Oracle) BestCommits(s envs.InfoState) envs.Set {
 }
 
 // Asks reports whether the oracle would ask a question at s.
-func (o *Oracle) Asks(s envs.InfoState) bool { return o.questions.Has(int(o.action[o.graph.Node(s)])) }
+func (o *Oracle) Asks(s envs.InfoState) bool { return o.questions.Has(o.stored(s)) }
 
 func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) func() []float64 {
 	return sync.OnceValue(func() []float64 {
-		table, look := make([]float64, o.graph.Len()), new(lookahead)
-		for node := range table {
-			if state, actions := o.graph.Visit(node); actions != 0 {
-				table[node] = figure(look.at(o.graph, state), actions)
+		table := make([]float64, o.graph.Len())
+		err := eachFamily(o.env, o.graph, func(first, end int) error {
+			look := new(lookahead)
+			for node := first; node < end; node++ {
+				if state, actions := o.graph.Visit(node); actions != 0 {
+					table[node] = figure(look.at(o.graph, state), actions)
+				}
 			}
+			return nil
+		})
+		if err != nil { // the environment has panicked, on nodes that it was solved on
+			panic(err)
 		}
 		return table
 	})

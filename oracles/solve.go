@@ -1,130 +1,139 @@
-// Package oracles gives exact answers about an environment: the posterior, the
-// best policy for any reward, the baselines, and the metrics of any policy.
 package oracles
 
 import (
 	"fmt"
+	"iter"
 	"math"
-	"sync"
+	"runtime"
+	"slices"
+	"sort"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rewardlab/rewardlab/envs"
 )
 
-// tie is the difference under which two actions are equally good.
-const tie = 1e-12
-
-// Policy chooses a legal action, the same one each time it sees a state.
-type Policy func(s envs.InfoState) int
-
-// Reward pays for one transition. It must not keep t.
-type Reward func(t *envs.Transition) float64
-
-// Value is the reward whose sum is an episode's value.
-func Value(t *envs.Transition) float64 { return t.Utility - t.Cost }
-
-// Solution is the policy that earns the most of a reward. It is safe for
-// concurrent use if the reward is.
-type Solution struct {
-	env    envs.Env
-	graph  envs.Graph
-	reward Reward
-	value  []float64 // by node
-	action []uint8   // by node
-}
-
 // Solve finds the best policy for a reward by backward induction. The reward
 // may tell findings apart only as far as reads declares.
-func Solve(env envs.Env, reads envs.Reads, reward Reward) (*Solution, error) {
-	graph, err := env.Graph(reads)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", env.Spec().Name, err)
+func Solve(env envs.Env, reads envs.Reads, reward Reward) (solution *Solution, err error) {
+	for solution, err = range SolveEach(env, reads, []Reward{reward}, [][]float64{{1}}) {
+		break
 	}
-	s := &Solution{env: env, graph: graph, reward: reward, value: make([]float64, graph.Len()), action: make([]uint8, graph.Len())}
-	look := newLookahead()
-	defer look.release()
-	for node := graph.Len() - 1; node >= 0; node-- {
-		state, actions := graph.Visit(node)
+	return solution, err
+}
+
+// NotFiniteError says which of the terms given to [SolveEach] is not finite.
+type NotFiniteError struct {
+	Term   int
+	Action string
+}
+
+func (e *NotFiniteError) Error() string { return "the reward is not finite for the action " + e.Action }
+
+// togetherBytes bounds the tables of the solutions that are found in one pass.
+const togetherBytes = 64 << 20
+
+// SolveEach yields the solution for each list of weights on the terms, in order,
+// and stops after an error. Many lists cost little more than one, since a pass
+// over the graph serves several.
+func SolveEach(env envs.Env, reads envs.Reads, terms []Reward, weights [][]float64) iter.Seq2[*Solution, error] {
+	return func(yield func(*Solution, error) bool) {
+		graph, err := env.Graph(reads)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for some := range slices.Chunk(weights, max(togetherBytes/(9*graph.Len()), 1)) {
+			size := graph.Len() * len(some)
+			p := &pass{env, graph, terms, some, make([]float64, size), make([]uint8, size)}
+			if err := eachFamily(env, graph, p.induct); err != nil {
+				yield(nil, err)
+				return
+			}
+			for i, list := range some {
+				solution := &Solution{env, graph, weighted(terms, list), len(some), p.value[i:], p.action[i:]}
+				if !yield(solution, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func weighted(terms []Reward, weights []float64) Reward {
+	if len(terms) == 1 && weights[0] == 1 {
+		return terms[0]
+	}
+	return func(t *envs.Transition) (total float64) {
+		for k, term := range terms {
+			total += weights[k] * term(t)
+		}
+		return total
+	}
+}
+
+// pass is one backward induction, for several lists of weights.
+type pass struct {
+	env     envs.Env
+	graph   envs.Graph
+	terms   []Reward
+	weights [][]float64
+	value   []float64 // by node and list
+	action  []uint8
+}
+
+func (p *pass) induct(first, end int) error {
+	look, earned, lists := new(lookahead), make([]float64, len(p.terms)), len(p.weights)
+	for node := end - 1; node >= first; node-- {
+		state, actions := p.graph.Visit(node)
 		if actions == 0 {
 			continue
 		}
-		action, value := s.best(look.at(graph, state), actions)
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			return nil, fmt.Errorf("%s: the reward is not finite for action %s", env.Spec().Name, env.Spec().Actions[action].Name)
-		}
-		s.action[node], s.value[node] = uint8(action), value
-	}
-	return s, nil
-}
-
-// Action returns the best action at a state; the first, if several are. As a
-// method value it is a [Policy].
-func (s *Solution) Action(state envs.InfoState) int {
-	action, legal := int(s.action[s.graph.Node(state)]), s.env.Legal(state)
-	if !legal.Has(action) { // the node stands for several states, and this one has asked that already
-		look := newLookahead()
-		defer look.release()
-		action, _ = s.best(look.at(s.graph, state), legal)
-	}
-	return action
-}
-
-// V returns the reward that the best policy still expects at a state.
-func (s *Solution) V(state envs.InfoState) float64 { return s.value[s.graph.Node(state)] }
-
-// Q returns the reward expected from a legal action and the best play after it.
-func (s *Solution) Q(state envs.InfoState, action int) float64 {
-	look := newLookahead()
-	defer look.release()
-	return s.q(look.at(s.graph, state), action)
-}
-
-// Graph returns the graph that was solved.
-func (s *Solution) Graph() envs.Graph { return s.graph }
-
-func (s *Solution) best(look *lookahead, actions envs.Set) (int, float64) {
-	best, most := 0, math.Inf(-1)
-	for action := range actions.All() {
-		q := s.q(look, action)
-		if math.IsNaN(q) || math.IsInf(q, 0) {
-			return action, q
-		}
-		if q > most+tie {
-			best, most = action, q
+		look.at(p.graph, state)
+		values, best := p.value[node*lists:][:lists], p.action[node*lists:][:lists]
+		for action := range actions.All() {
+			clear(earned)
+			look.weigh(p.env, p.graph, action, p.terms, earned)
+			if k := slices.IndexFunc(earned, func(x float64) bool { return !(math.Abs(x) <= math.MaxFloat64) }); k >= 0 {
+				return &NotFiniteError{k, p.env.Spec().Actions[action].Name}
+			}
+			for i, weights := range p.weights {
+				q := 0.0
+				for k, weight := range weights {
+					q += weight * earned[k]
+				}
+				for _, next := range look.next {
+					q += next.p * p.value[next.node*lists+i]
+				}
+				if action == actions.First() || q > values[i]+tie {
+					values[i], best[i] = q, uint8(action)
+				}
+			}
 		}
 	}
-	return best, most
+	return nil
 }
 
-func (s *Solution) q(look *lookahead, action int) float64 {
-	total, t := 0.0, &look.step
-	t.Action = action
-	look.outcomes = s.graph.Split(look.outcomes[:0], look.posterior, action)
-	for i := range look.outcomes {
-		t.Case = look.outcomes[i].Case
-		s.env.Step(t)
-		earned := s.reward(t)
-		if !t.Done {
-			earned += s.V(t.To)
-		}
-		total += look.outcomes[i].P * earned
+// eachFamily works on the nodes of the families side by side. No step leads from
+// one to another.
+func eachFamily(env envs.Env, graph envs.Graph, work func(first, end int) error) error {
+	firstOf := func(family int) int {
+		return sort.Search(graph.Len(), func(node int) bool {
+			state, _ := graph.Visit(node)
+			return int(state.Family) >= family
+		})
 	}
-	return total
-}
-
-// lookahead is the scratch space for weighing the actions at one state.
-type lookahead struct {
-	step      envs.Transition
-	posterior []envs.Class
-	outcomes  []envs.Class
-}
-
-var lookaheads = sync.Pool{New: func() any { return new(lookahead) }}
-
-func newLookahead() *lookahead { return lookaheads.Get().(*lookahead) }
-
-func (l *lookahead) release() { lookaheads.Put(l) }
-
-func (l *lookahead) at(graph envs.Graph, state envs.InfoState) *lookahead {
-	l.step.From, l.posterior = state, graph.Posterior(l.posterior[:0], state)
-	return l
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for family := range env.Spec().Families {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil { // in a user's term; no caller could recover on this goroutine
+					err = fmt.Errorf("panic: %v", cause)
+				}
+			}()
+			return work(firstOf(family), firstOf(family+1))
+		})
+	}
+	return group.Wait()
 }

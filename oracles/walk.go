@@ -39,6 +39,33 @@ func (o *Oracle) Evaluate(policy Policy, tolerance float64) (Report, error) {
 	return o.Report(tallies), nil
 }
 
+// Expect returns, for each family, the mean reward that a policy earns on its
+// cases. The reward may read the findings only as far as they were asked.
+func (o *Oracle) Expect(policy Policy, reward Reward) ([]float64, error) {
+	means, walk := make([]float64, len(o.spec.Families)), newWalker(o.Solution)
+	var follow func(class envs.Class, s envs.InfoState)
+	follow = func(class envs.Class, s envs.InfoState) {
+		if walk.steps++; walk.steps > maxWalkSteps {
+			return
+		}
+		for part, t := range walk.outcomes(class, s, policy(s)) {
+			if means[part.Family] += part.P * reward(t); !t.Done {
+				follow(part, t.To)
+			}
+		}
+	}
+	for _, root := range o.graph.Roots() {
+		follow(root, o.env.Start(root.Case))
+	}
+	if walk.steps > maxWalkSteps {
+		return nil, ErrTreeTooLarge
+	}
+	for family := range means {
+		means[family] /= o.FamilyShare(family)
+	}
+	return means, nil
+}
+
 // walker follows chance outcomes depth first, without allocating at each one.
 type walker struct {
 	*Solution

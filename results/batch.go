@@ -25,7 +25,7 @@ type part struct {
 // batchParts are renamed into place in this order. `runs` is last, since it is
 // what makes the batch exist.
 var batchParts = []part{
-	{"weights", ".safetensors", writeWeights},
+	{weightsFolder, weightsExtension, writeWeights},
 	tablePart(func(r *Record) []Update { return r.Updates }),
 	tablePart(func(r *Record) []Term { return r.Terms }),
 	tablePart(func(r *Record) []Eval { return r.Evals }),

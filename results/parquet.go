@@ -18,6 +18,9 @@ const (
 	rowsPerGroup   = 1 << 17 // bounds the memory of writers and readers
 )
 
+// studyTables describe the study, not its runs, and so come in no batches.
+var studyTables = []string{tableOf[Baseline](), tableOf[Audit]()}
+
 func tableOf[T Row]() string {
 	var row T
 	return row.table()
@@ -50,7 +53,7 @@ func scan[T Row](dir string, yield func(T) bool) error {
 	}
 	// A batch has the same name in every table, and exists once `runs` has it.
 	table, index := tableOf[T](), tableOf[Run]()
-	if table == tableOf[Baseline]() {
+	if slices.Contains(studyTables, table) {
 		index = table
 	}
 	files, err := listFiles(filepath.Join(dir, index))

@@ -111,9 +111,26 @@ type Baseline struct {
 	Metrics
 }
 
+// Audit is a row of `audits`: what a condition's reward would teach.
+type Audit struct {
+	Condition       string  `parquet:"condition"`
+	Env             string  `parquet:"env"`
+	Arm             string  `parquet:"arm"`
+	Reward          string  `parquet:"reward"` // JSON
+	ScaleRewards    string  `parquet:"scale_rewards"`
+	Value           float64 `parquet:"value"` // of the policy that earns the most of the reward
+	Asks            float64 `parquet:"asks"`
+	Regret          float64 `parquet:"regret"`
+	DecisionPoints  int64   `parquet:"decision_points"`
+	UnstablePoints  int64   `parquet:"unstable_points"`
+	UnstableCommits int64   `parquet:"unstable_commits"`
+	Optimal         string  `parquet:"optimal"`   // JSON
+	Shortcuts       string  `parquet:"shortcuts"` // JSON
+}
+
 // Row is a row of any table.
 type Row interface {
-	Run | Update | Term | Eval | ExtraEval | Episode | Baseline
+	Run | Update | Term | Eval | ExtraEval | Episode | Baseline | Audit
 	table() string
 }
 
@@ -124,6 +141,7 @@ func (Eval) table() string      { return "evals" }
 func (ExtraEval) table() string { return "extra_evals" }
 func (Episode) table() string   { return "episodes" }
 func (Baseline) table() string  { return "baselines" }
+func (Audit) table() string     { return "audits" }
 
 // Record is all that one run stores.
 type Record struct {

@@ -4,7 +4,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // Tensor is a named float32 array, row-major.
@@ -14,14 +21,18 @@ type Tensor struct {
 	Values []float32
 }
 
+const weightsFolder, weightsExtension = "weights", ".safetensors"
+
+// entry describes a tensor in the header of a safetensors file.
+type entry struct {
+	Type    string `json:"dtype"`
+	Shape   []int  `json:"shape"`
+	Offsets [2]int `json:"data_offsets"`
+}
+
 // writeWeights writes the records' tensors, named RUN_ID.NAME, as one
 // safetensors file: the header's length, the header in JSON, then the values.
 func writeWeights(w io.Writer, records []*Record) error {
-	type entry struct {
-		Type    string `json:"dtype"`
-		Shape   []int  `json:"shape"`
-		Offsets [2]int `json:"data_offsets"`
-	}
 	entries, offset := map[string]entry{}, 0
 	for _, record := range records {
 		for _, tensor := range record.Weights {
@@ -51,4 +62,60 @@ func writeWeights(w io.Writer, records []*Record) error {
 		}
 	}
 	return nil
+}
+
+// ReadWeights returns the final weights of a stored run, sorted by name.
+func ReadWeights(dir, runID string) ([]Tensor, error) {
+	batches, err := listFiles(filepath.Join(dir, tableOf[Run]()))
+	if err != nil {
+		return nil, err
+	}
+	for _, batch := range batches {
+		absent, err := scanFile(filepath.Join(dir, tableOf[Run](), batch), func(run Run) bool { return run.RunID != runID })
+		if err != nil {
+			return nil, err
+		}
+		if !absent {
+			path := filepath.Join(dir, weightsFolder, strings.TrimSuffix(batch, tableExtension)+weightsExtension)
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			tensors, err := decodeWeights(data, runID+".")
+			if err != nil {
+				return nil, fmt.Errorf("%s is damaged: %w", path, err)
+			}
+			return tensors, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no run %s", dir, runID)
+}
+
+func decodeWeights(data []byte, prefix string) ([]Tensor, error) {
+	if len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64(len(data)-8) {
+		return nil, errors.New("its header is cut short")
+	}
+	end := 8 + binary.LittleEndian.Uint64(data)
+	var entries map[string]entry
+	if err := json.Unmarshal(data[8:end], &entries); err != nil {
+		return nil, err
+	}
+	var tensors []Tensor
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		name, wanted := strings.CutPrefix(key, prefix)
+		if !wanted {
+			continue
+		}
+		found, values := entries[key], data[end:]
+		from, to := found.Offsets[0], found.Offsets[1]
+		if found.Type != "F32" || from < 0 || from > to || to > len(values) {
+			return nil, fmt.Errorf("it does not hold all of %s", key)
+		}
+		tensor := Tensor{Name: name, Shape: found.Shape, Values: make([]float32, (to-from)/4)}
+		if _, err := binary.Decode(values[from:to], binary.LittleEndian, tensor.Values); err != nil {
+			return nil, err
+		}
+		tensors = append(tensors, tensor)
+	}
+	return tensors, nil
 }

@@ -65,7 +65,7 @@ func Open(dir string, manifest Manifest, study []byte, check func(Run) error) (*
 }
 
 func folders() []string {
-	all := []string{tableOf[Baseline]()}
+	all := slices.Clone(studyTables)
 	for _, part := range batchParts {
 		all = append(all, part.folder)
 	}
@@ -102,6 +102,28 @@ func (s *Store) PutBaselines(env string, rows []Baseline) error {
 		return s.replace(filepath.Join(tableOf[Baseline](), name), func(w io.Writer) error {
 			return writeRows(w, slices.Values([][]Baseline{rows}))
 		})
+	})
+}
+
+// PutAudits replaces the audits of some conditions. One without a row loses any
+// that it had.
+func (s *Store) PutAudits(conditions []string, rows []Audit) error {
+	name, replaced := filepath.Join(tableOf[Audit](), "audits"+tableExtension), map[string]bool{}
+	for _, condition := range conditions {
+		replaced[condition] = true
+	}
+	return s.locked(func() error {
+		var kept []Audit
+		_, err := scanFile(filepath.Join(s.dir, name), func(row Audit) bool {
+			if !replaced[row.Condition] {
+				kept = append(kept, row)
+			}
+			return true
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return s.replace(name, func(w io.Writer) error { return writeRows(w, slices.Values([][]Audit{rows, kept})) })
 	})
 }
 

@@ -72,6 +72,8 @@ type Part struct {
 	Label  string
 	Weight float64
 	Term
+
+	isOutcome bool
 }
 
 // Blend builds the recipe's terms for the oracle's environment, leaving out
@@ -95,7 +97,7 @@ func (r Recipe) Blend(oracle *oracles.Oracle) (Blend, error) {
 		if err != nil {
 			return nil, document.At(label).Wrap(err)
 		}
-		blend = append(blend, Part{Label: label, Weight: ingredient.Weight, Term: term})
+		blend = append(blend, Part{Label: label, Weight: ingredient.Weight, Term: term, isOutcome: found.Name == "outcome"})
 	}
 	return blend, nil
 }

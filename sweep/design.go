@@ -7,6 +7,7 @@ import (
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // design is a study's settings, arms and sweeps. A condition takes the defaults,
@@ -15,6 +16,7 @@ type design struct {
 	variant
 	arms     []variant
 	warnings []string
+	recipes  map[*experiments.Condition]rewards.Recipe // as typed, so with the terms of weight 0
 }
 
 // variant is what the study, or one arm, sets and sweeps.
@@ -25,7 +27,7 @@ type variant struct {
 }
 
 func readDesign(file *studyFile, set overrides) (*design, error) {
-	d := &design{}
+	d := &design{recipes: map[*experiments.Condition]rewards.Recipe{}}
 	var err error
 	if d.variant, err = readVariant("", file.layerFile, file.Eval, nil); err != nil {
 		return nil, err
@@ -103,6 +105,7 @@ func (d *design) armConditions(root *document.Value, oracle *oracles.Oracle, arm
 		if err != nil {
 			return nil, layer.locate(root, err)
 		}
+		d.recipes[condition] = settings.Reward
 		all, own = append(all, condition), append(own, point...)
 	}
 	return all, refuseUnusedReward(all, own)

@@ -22,6 +22,8 @@ type Options struct {
 	Dir    string
 	Device experiments.Device
 	Shard  Shard
+	// Audited, if set, is shown the audits before any training.
+	Audited func([]ConditionAudit)
 	// Progress, if set, is called before the first run and after each, one call at a time.
 	Progress func(Progress)
 }
@@ -65,6 +67,13 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 	if err != nil {
 		return Progress{}, err
 	}
+	audits := s.Audit()
+	if err := putAudits(store, s, audits); err != nil {
+		return Progress{}, err
+	}
+	if options.Audited != nil {
+		options.Audited(audits)
+	}
 	c := &collector{store: store, report: options.Progress, progress: Progress{Total: len(runs)}, since: time.Now()}
 	runs = slices.DeleteFunc(runs, func(run experiments.Run) bool { return store.Has(run.ID()) })
 	c.progress.Stored = c.progress.Total - len(runs)
@@ -93,10 +102,7 @@ func (s *Study) Shard(shard Shard) ([]experiments.Run, error) {
 
 // open prepares the folder, and stores the baselines of each environment.
 func (s *Study) open(dir string) (*results.Store, error) {
-	manifest := results.Manifest{Version: version.String(), Study: s.Name, Flags: s.flags}
-	for _, condition := range s.Conditions {
-		manifest.Conditions = append(manifest.Conditions, condition.Label())
-	}
+	manifest := results.Manifest{Version: version.String(), Study: s.Name, Flags: s.flags, Conditions: s.labels()}
 	store, err := results.Open(dir, manifest, s.resolved, s.unchanged(dir))
 	if err != nil {
 		return nil, err

@@ -37,8 +37,7 @@ func run(t *testing.T, study *sweep.Study, options sweep.Options) sweep.Progress
 
 func appendRows[T results.Row](t *testing.T, text []string, dir string) []string {
 	t.Helper()
-	for row, err := range results.Read[T](dir) {
-		require.NoError(t, err)
+	for _, row := range stored[T](t, dir) {
 		if run, ok := any(&row).(*results.Run); ok {
 			run.Seconds = 0
 		}
@@ -55,6 +54,7 @@ func rows(t *testing.T, dir string) []string {
 	text = appendRows[results.Term](t, text, dir)
 	text = appendRows[results.Eval](t, text, dir)
 	text = appendRows[results.Episode](t, text, dir)
+	text = appendRows[results.Audit](t, text, dir)
 	return slices.Sorted(slices.Values(appendRows[results.Baseline](t, text, dir)))
 }
 

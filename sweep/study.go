@@ -4,6 +4,7 @@ package sweep
 
 import (
 	"cmp"
+	"encoding/json"
 	"path/filepath"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // Limits on a study, far above real use.
@@ -29,6 +31,7 @@ type Study struct {
 	Warnings []string
 
 	flags    results.Flags
+	recipes  map[*experiments.Condition]rewards.Recipe
 	resolved []byte // study.yaml
 }
 
@@ -78,6 +81,24 @@ func Load(name string, options LoadOptions) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
+	return load(root, filepath.Dir(source.Path), options)
+}
+
+// LoadEnv returns the study of one environment that has all the defaults.
+func LoadEnv(name string, options LoadOptions) (*Study, error) {
+	text, err := json.Marshal(map[string]string{"name": name, "env": name})
+	if err != nil {
+		return nil, err
+	}
+	root, err := document.ParseFlag(name, "", string(text))
+	if err != nil {
+		return nil, err
+	}
+	return load(root, "", options)
+}
+
+// load reads a study whose relative paths start from dir.
+func load(root *document.Value, dir string, options LoadOptions) (*Study, error) {
 	overrides, err := applyOverrides(root, options.Set)
 	if err != nil {
 		return nil, err
@@ -97,7 +118,6 @@ func Load(name string, options LoadOptions) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Dir(source.Path)
 	if overrides.env {
 		dir = "" // a path on the command line starts from the working directory
 	}
@@ -111,7 +131,7 @@ func Load(name string, options LoadOptions) (*Study, error) {
 	if study.Conditions, err = design.conditions(root, environments); err != nil {
 		return nil, err
 	}
-	study.Warnings = design.warnings
+	study.Warnings, study.recipes = design.warnings, design.recipes
 	study.resolved, err = resolve(&file, study, environments, design)
 	return study, err
 }
@@ -187,6 +207,14 @@ func (s *Study) Runs() []experiments.Run {
 		}
 	}
 	return runs
+}
+
+func (s *Study) labels() []string {
+	labels := make([]string, len(s.Conditions))
+	for i, condition := range s.Conditions {
+		labels[i] = condition.Label()
+	}
+	return labels
 }
 
 // DefaultDir returns runs/NAME. Whatever the name holds, it stays one folder.

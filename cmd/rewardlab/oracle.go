@@ -12,7 +12,7 @@ import (
 )
 
 func oracleCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, tree bool
 	cmd := &cobra.Command{
 		Use:     "oracle ENV",
 		Short:   "Print the exact figures of an environment's oracle and baselines",
@@ -23,10 +23,14 @@ func oracleCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if tree {
+				return showOracleTree(oracle, asJSON)
+			}
 			return showOracle(oracle, asJSON)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with every metric, instead of a table")
+	cmd.Flags().BoolVar(&tree, "tree", false, "print the oracle's decision tree instead")
 	return cmd
 }
 
@@ -42,20 +46,66 @@ func loadOracle(name string) (*oracles.Oracle, error) {
 	return oracles.New(env)
 }
 
+func showOracleTree(oracle *oracles.Oracle, asJSON bool) error {
+	tree, err := newTreeView(oracle, oracle.Action)
+	if err != nil {
+		return failed(err)
+	}
+	return show(asJSON, map[string]any{"tree": tree.data(tree.roots)}, "Percentages are of the family's cases.\n"+tree.text(0))
+}
+
+// familyHeadroom compares the oracle with the best checklist in one family.
+type familyHeadroom struct {
+	Share     float64 `json:"share"`
+	Oracle    float64 `json:"oracle"`
+	Checklist float64 `json:"best_checklist"`
+	Headroom  float64 `json:"headroom"`
+}
+
 func showOracle(oracle *oracles.Oracle, asJSON bool) error {
-	exact := func(figure float64) string { return fmt.Sprintf("%.6f", figure) }
-	policies, text := map[string]oracles.Report{}, newTable(2, "policy", "group", "share", "value", "asks")
+	policies, byFamily := map[string]oracles.Report{}, map[string][]float64{}
+	figures := newTable(2, "policy", "group", "share", "value", "asks")
 	for _, baseline := range oracle.Baselines() {
 		report, err := oracle.Evaluate(baseline.Policy, experiments.DefaultSettings().Eval.Tolerance)
+		if err == nil {
+			byFamily[baseline.Name], err = oracle.Expect(baseline.Policy, oracles.Value)
+		}
 		if err != nil {
 			return failed(fmt.Errorf("%s: %w", baseline.Name, err))
 		}
 		policies[baseline.Name] = report
 		for group, m := range report.InOrder() {
-			text.add(baseline.Name, group, exact(m.Share), exact(m.Value), exact(m.Asks))
+			figures.add(baseline.Name, group, amount(m.Share), amount(m.Value), amount(m.Asks))
 		}
 	}
-	headroom := max(policies["oracle"][envs.All].Value-policies["best_checklist"][envs.All].Value, 0) // not -1e-17
-	return show(asJSON, map[string]any{"headroom": headroom, "policies": policies},
-		fmt.Sprintf("%s\nHeadroom, the oracle's value over the best checklist's: %s\n", text, exact(headroom)))
+
+	spec, headroom := oracle.Env().Spec(), 0.0
+	families, room := map[string]familyHeadroom{}, newTable(1, "family", "share", "oracle", "best_checklist", "headroom")
+	for i, family := range spec.Families {
+		f := familyHeadroom{Share: oracle.FamilyShare(i), Oracle: byFamily["oracle"][i], Checklist: byFamily["best_checklist"][i]}
+		if f.Oracle-f.Checklist > 1e-12 { // less is rounding
+			f.Headroom = f.Oracle - f.Checklist
+		}
+		families[family.Name], headroom = f, headroom+f.Share*f.Headroom
+		room.add(family.Name, amount(f.Share), amount(f.Oracle), amount(f.Checklist), amount(f.Headroom))
+	}
+	return show(asJSON, map[string]any{"headroom": headroom, "families": families, "policies": policies},
+		fmt.Sprintf("%s\n%s\nHeadroom, the oracle's value over the best checklist's: %s\n%s\n", figures, room, amount(headroom), judgeHeadroom(spec, headroom)))
+}
+
+// judgeHeadroom measures the headroom in questions, the one scale that every
+// environment has.
+func judgeHeadroom(spec *envs.Spec, headroom float64) string {
+	questions, cost := spec.Questions(), 0.0
+	for action := range questions.All() {
+		cost += spec.Actions[action].Cost / float64(questions.Len())
+	}
+	switch {
+	case headroom == 0:
+		return "Not worth a study of adaptive asking: a fixed checklist is already the best policy."
+	case headroom < cost:
+		return fmt.Sprintf("Hardly worth a study of adaptive asking: that is less than one question costs (%.3g).", cost)
+	default:
+		return fmt.Sprintf("Worth a study: choosing each question by the answers so far gains more than a question costs (%.3g).", cost)
+	}
 }

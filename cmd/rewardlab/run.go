@@ -34,7 +34,7 @@ func runCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error { return flags.run(args[0]) },
 	}
 	cmd.Flags().StringVar(&flags.out, "out", "", "results `folder` (default runs/NAME)")
-	cmd.Flags().StringArrayVar(&flags.set, "set", nil, "change a key of the study, as `KEY=VALUE`; may be repeated")
+	cmd.Flags().StringArrayVar(&flags.set, "set", nil, setUsage)
 	cmd.Flags().IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
 	cmd.Flags().StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
 	cmd.Flags().StringVar(&flags.shard, "shard", "0/1", "train only part `I/N` of the study; I counts from 0")
@@ -56,12 +56,9 @@ func (f *runFlags) run(name string) error {
 	if err != nil {
 		return err
 	}
-	study, err := sweep.Load(name, sweep.LoadOptions{Set: f.set})
+	study, err := loadStudy(sweep.Load, name, f.set)
 	if err != nil {
 		return err
-	}
-	for _, warning := range study.Warnings {
-		note("warning: %s", warning)
 	}
 	if f.out == "" {
 		f.out = study.DefaultDir()
@@ -77,7 +74,7 @@ func (f *runFlags) run(name string) error {
 	ctx, stop := interruptible()
 	defer stop()
 	display := newProgressDisplay(study.Name)
-	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: device, Shard: shard, Progress: display.update})
+	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: device, Shard: shard, Audited: warnOfRisks, Progress: display.update})
 	display.close()
 	switch {
 	case errors.Is(err, sweep.ErrRefused):
@@ -96,6 +93,19 @@ func (f *runFlags) run(name string) error {
 		return failed(fmt.Errorf("%d of %d runs failed, and are not in the tables", len(progress.Failures), progress.Total))
 	}
 	return nil
+}
+
+const setUsage = "change a key of the study, as `KEY=VALUE`; may be repeated"
+
+func loadStudy(load func(string, sweep.LoadOptions) (*sweep.Study, error), name string, set []string) (*sweep.Study, error) {
+	study, err := load(name, sweep.LoadOptions{Set: set})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range study.Warnings {
+		note("warning: %s", warning)
+	}
+	return study, nil
 }
 
 func parseShard(text string) (sweep.Shard, error) {

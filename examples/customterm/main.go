@@ -1,5 +1,5 @@
-// Command customterm adds a reward term in Go, runs a study that uses it, and
-// reads the results. Run it from this folder.
+// Command customterm adds a reward term in Go, audits and runs a study that
+// uses it, and reads the results. Run it from this folder.
 package main
 
 import (
@@ -36,6 +36,12 @@ func run(ctx context.Context, dir string) ([]analysis.Summary, error) {
 	study, err := sweep.Load("study.yaml", sweep.LoadOptions{})
 	if err != nil {
 		return nil, err
+	}
+	for _, audit := range study.Audit() {
+		if audit.Err != nil {
+			return nil, audit.Err
+		}
+		log.Printf("%s: %d unstable points, regret %.3f", audit.Condition.Label(), audit.UnstablePoints, audit.Regret)
 	}
 	progress, err := study.Run(ctx, sweep.Options{Dir: dir})
 	if err != nil {

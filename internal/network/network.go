@@ -86,3 +86,16 @@ func (n Network) Linear(l int) (matrix, bias []float32) {
 	}
 	return matrix, slices.Clone(layer.bias(n.Weights)[:layer.Outputs])
 }
+
+// SetLinear is the inverse of Linear. It reports whether the lengths fit the layer.
+func (n Network) SetLinear(l int, matrix, bias []float32) bool {
+	layer := n.Shape[l]
+	if len(matrix) != layer.Outputs*layer.Inputs || len(bias) != layer.Outputs {
+		return false
+	}
+	for i, weight := range matrix {
+		layer.matrix(n.Weights)[i%layer.Inputs*layer.Cols+i/layer.Inputs] = weight
+	}
+	copy(layer.bias(n.Weights), bias)
+	return true
+}

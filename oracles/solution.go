@@ -1,0 +1,137 @@
+// Package oracles gives exact answers about an environment: the posterior, the
+// best policy for any reward, the baselines, and the metrics of any policy.
+package oracles
+
+import (
+	"math"
+	"sync"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+// tie is the difference under which two actions are equally good.
+const tie = 1e-12
+
+// Policy chooses a legal action, the same one each time it sees a state.
+type Policy func(s envs.InfoState) int
+
+// Reward pays for one transition. It must not keep t, and must be safe for
+// concurrent use.
+type Reward func(t *envs.Transition) float64
+
+// Value is the reward whose sum is an episode's value.
+func Value(t *envs.Transition) float64 { return t.Utility - t.Cost }
+
+// Solution is the policy that earns the most of a reward. It is safe for
+// concurrent use.
+type Solution struct {
+	env    envs.Env
+	graph  envs.Graph
+	reward Reward
+	// Solutions found together interleave their tables: a node's entry is at node*stride.
+	stride int
+	value  []float64
+	action []uint8
+}
+
+// Action returns the best action at a state; the first, if several are. As a
+// method value it is a [Policy].
+func (s *Solution) Action(state envs.InfoState) int {
+	action, legal := s.stored(state), s.env.Legal(state)
+	if !legal.Has(action) { // the node stands for several states, and this one has asked that already
+		look := newLookahead()
+		defer look.release()
+		action, _ = s.best(look.at(s.graph, state), legal)
+	}
+	return action
+}
+
+func (s *Solution) stored(state envs.InfoState) int {
+	return int(s.action[s.graph.Node(state)*s.stride])
+}
+
+// V returns the reward that the best policy still expects at a state.
+func (s *Solution) V(state envs.InfoState) float64 { return s.value[s.graph.Node(state)*s.stride] }
+
+// Q returns the reward expected from a legal action and the best play after it.
+func (s *Solution) Q(state envs.InfoState, action int) float64 {
+	look := newLookahead()
+	defer look.release()
+	return s.q(look.at(s.graph, state), action)
+}
+
+// Graph returns the graph that was solved.
+func (s *Solution) Graph() envs.Graph { return s.graph }
+
+func (s *Solution) best(look *lookahead, actions envs.Set) (int, float64) {
+	best, most := 0, math.Inf(-1)
+	for action := range actions.All() {
+		if q := s.q(look, action); q > most+tie {
+			best, most = action, q
+		}
+	}
+	return best, most
+}
+
+func (s *Solution) q(look *lookahead, action int) float64 {
+	var earned [1]float64
+	look.weigh(s.env, s.graph, action, []Reward{s.reward}, earned[:])
+	for _, next := range look.next {
+		earned[0] += next.p * s.value[next.node*s.stride]
+	}
+	return earned[0]
+}
+
+// lookahead is the scratch space for weighing the actions at one state.
+type lookahead struct {
+	step      envs.Transition
+	posterior []envs.Class
+	outcomes  []envs.Class
+	next      []successor
+}
+
+// successor is a node that an action may lead to.
+type successor struct {
+	node int
+	p    float64
+}
+
+var lookaheads = sync.Pool{New: func() any { return new(lookahead) }}
+
+func newLookahead() *lookahead { return lookaheads.Get().(*lookahead) }
+
+func (l *lookahead) release() { lookaheads.Put(l) }
+
+func (l *lookahead) at(graph envs.Graph, state envs.InfoState) *lookahead {
+	l.step.From, l.posterior = state, graph.Posterior(l.posterior[:0], state)
+	return l
+}
+
+// weigh adds each term's expected reward for an action to earned, and leaves the
+// action's successors in l.next.
+func (l *lookahead) weigh(env envs.Env, graph envs.Graph, action int, terms []Reward, earned []float64) {
+	t := &l.step
+	t.Action, l.next = action, l.next[:0]
+	l.outcomes = graph.Split(l.outcomes[:0], l.posterior, action)
+	for i := range l.outcomes {
+		p := l.outcomes[i].P
+		t.Case = l.outcomes[i].Case
+		env.Step(t)
+		for k, term := range terms {
+			earned[k] += p * term(t)
+		}
+		if !t.Done {
+			l.reach(graph.Node(t.To), p)
+		}
+	}
+}
+
+func (l *lookahead) reach(node int, p float64) {
+	for i := range l.next {
+		if l.next[i].node == node {
+			l.next[i].p += p
+			return
+		}
+	}
+	l.next = append(l.next, successor{node, p})
+}

@@ -1,0 +1,79 @@
+package oracles
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+// Branch is a state that a policy reaches, and all that follows from there.
+type Branch struct {
+	State        envs.InfoState
+	P            float64 // of reaching it, over all cases
+	Action       int
+	OracleAction int
+	// Loss is P times what Action gives up against the oracle's, were the oracle to
+	// play on. Over a whole tree the losses sum to the policy's regret.
+	Loss     float64
+	Children []*Branch
+}
+
+// All yields the branch and everything under it, parents first.
+func (b *Branch) All() iter.Seq[*Branch] {
+	return func(yield func(*Branch) bool) { b.visit(yield) }
+}
+
+func (b *Branch) visit(yield func(*Branch) bool) bool {
+	return yield(b) && !slices.ContainsFunc(b.Children, func(child *Branch) bool { return !child.visit(yield) })
+}
+
+const maxBranches = 1 << 20
+
+// Tree returns a policy's decision tree from each starting state.
+func (o *Oracle) Tree(policy Policy) ([]*Branch, error) {
+	builder := treeBuilder{Oracle: o, policy: policy}
+	roots := builder.grow(o.graph.Roots(), func(c envs.Case) (envs.InfoState, bool) { return o.env.Start(c), true })
+	if builder.branches > maxBranches {
+		return nil, ErrTreeTooLarge
+	}
+	return roots, nil
+}
+
+type treeBuilder struct {
+	*Oracle
+	policy   Policy
+	branches int
+}
+
+// grow sorts classes by the state that each arrives at, and makes a branch of each.
+func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.InfoState, bool)) []*Branch {
+	var branches []*Branch
+	var reaching [][]envs.Class
+	for _, class := range classes {
+		state, goesOn := arrive(class.Case)
+		if !goesOn || b.branches > maxBranches {
+			continue
+		}
+		i := slices.IndexFunc(branches, func(branch *Branch) bool { return branch.State == state })
+		if i < 0 {
+			i, branches, reaching = len(branches), append(branches, &Branch{State: state}), append(reaching, nil)
+			b.branches++
+		}
+		branches[i].P += class.P
+		reaching[i] = append(reaching[i], class)
+	}
+	for i, branch := range branches {
+		branch.Action, branch.OracleAction = b.policy(branch.State), b.Action(branch.State)
+		if gap := b.V(branch.State) - b.Q(branch.State, branch.Action); gap > tie {
+			branch.Loss = branch.P * gap
+		}
+		branch.Children = b.grow(b.graph.Split(nil, reaching[i], branch.Action), func(c envs.Case) (envs.InfoState, bool) {
+			step := envs.Transition{Case: c, From: branch.State, Action: branch.Action}
+			b.env.Step(&step)
+			return step.To, !step.Done
+		})
+		slices.SortStableFunc(branch.Children, func(a, b *Branch) int { return b.State.Present.Len() - a.State.Present.Len() })
+	}
+	return branches
+}

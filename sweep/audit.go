@@ -1,0 +1,135 @@
+package sweep
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// ConditionAudit is the audit of one condition, or why it has none.
+type ConditionAudit struct {
+	Condition *experiments.Condition
+	rewards.Audit
+	Err error
+}
+
+// Audit audits each condition that has a blend, which the two-phase ones lack.
+func (s *Study) Audit() []ConditionAudit {
+	var audits []ConditionAudit
+	var groups []*auditGroup
+	byTerms := map[auditKey]*auditGroup{}
+	for _, c := range s.Conditions {
+		if c.Settings().Train.TwoPhase() {
+			continue
+		}
+		key := auditKey{c.Oracle(), fmt.Sprint(weightless(c.Settings().Reward))}
+		if byTerms[key] == nil {
+			byTerms[key] = &auditGroup{first: c, known: map[string]int{}}
+			groups = append(groups, byTerms[key])
+		}
+		byTerms[key].add(c, len(audits))
+		audits = append(audits, ConditionAudit{Condition: c})
+	}
+	for _, group := range groups {
+		found, err := group.first.Blend().Audit(group.first.Oracle(), group.variants...)
+		for _, member := range group.members {
+			if audits[member.audit].Err = err; err == nil {
+				audits[member.audit].Audit = found[member.variant]
+			}
+		}
+	}
+	return audits
+}
+
+// auditKey is the same for the conditions that one computation can serve.
+type auditKey struct {
+	oracle *oracles.Oracle
+	reward string
+}
+
+// weightless keeps of each weight only whether its term is in the blend.
+func weightless(recipe rewards.Recipe) rewards.Recipe {
+	terms := rewards.Recipe{}
+	for label, ingredient := range recipe {
+		if ingredient.Weight != 0 {
+			ingredient.Weight = 1
+			terms[label] = ingredient
+		}
+	}
+	return terms
+}
+
+// auditGroup is conditions whose blends have the same terms.
+type auditGroup struct {
+	first    *experiments.Condition
+	variants []rewards.Variant
+	known    map[string]int // index of each variant
+	members  []struct{ audit, variant int }
+}
+
+func (g *auditGroup) add(c *experiments.Condition, audit int) {
+	variant := rewards.Variant{Weights: c.Blend().Weights(), GroupScaling: groupScaling(c), Tolerance: c.Settings().Eval.Tolerance}
+	i, known := g.known[fmt.Sprint(variant)]
+	if !known {
+		i, g.known[fmt.Sprint(variant)], g.variants = len(g.variants), len(g.variants), append(g.variants, variant)
+	}
+	g.members = append(g.members, struct{ audit, variant int }{audit, i})
+}
+
+func groupScaling(c *experiments.Condition) bool { return c.Settings().Train.ScaleRewards == "group" }
+
+// Tune finds the safe weights of a term, by its label or name, in each condition
+// that has a blend.
+func (s *Study) Tune(label string) (map[*experiments.Condition]rewards.Tuning, error) {
+	tunings, known := map[*experiments.Condition]rewards.Tuning{}, map[auditKey]rewards.Tuning{}
+	for _, c := range s.Conditions {
+		if c.Settings().Train.TwoPhase() {
+			continue
+		}
+		recipe, tuned := maps.Clone(s.recipes[c]), s.recipes[c][label]
+		tuned.Weight = 0 // conditions that differ only in this weight have one answer
+		recipe[label] = tuned
+		key := auditKey{c.Oracle(), fmt.Sprint(recipe, groupScaling(c))}
+		if _, done := known[key]; !done {
+			tuning, err := recipe.Tune(c.Oracle(), label, groupScaling(c))
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", c.Label(), err)
+			}
+			known[key] = tuning
+		}
+		tunings[c] = known[key]
+	}
+	return tunings, nil
+}
+
+func putAudits(store *results.Store, study *Study, audits []ConditionAudit) error {
+	var rows []results.Audit
+	var failure error
+	encode := func(value any) string {
+		text, err := json.Marshal(value)
+		failure = cmp.Or(failure, err)
+		return string(text)
+	}
+	for _, a := range audits {
+		if c := a.Condition; a.Err == nil {
+			rows = append(rows, results.Audit{
+				Condition: c.Label(), Env: c.Oracle().Env().Spec().Name, Arm: c.Arm(),
+				Reward: encode(c.Settings().Reward), ScaleRewards: c.Settings().Train.ScaleRewards,
+				Value: a.Optimal[envs.All].Value, Asks: a.Optimal[envs.All].Asks, Regret: a.Regret,
+				DecisionPoints: int64(a.DecisionPoints), UnstablePoints: int64(a.UnstablePoints), UnstableCommits: int64(a.UnstableCommits),
+				Optimal: encode(a.Optimal), Shortcuts: encode(a.Shortcuts),
+			})
+		}
+	}
+	if failure != nil {
+		return failure
+	}
+	return store.PutAudits(study.labels(), rows)
+}
