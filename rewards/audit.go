@@ -77,22 +77,14 @@ func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, erro
 
 func (b Blend) optimalPolicies(oracle *oracles.Oracle, variants []Variant) iter.Seq2[oracles.Policy, error] {
 	return func(yield func(oracles.Policy, error) bool) {
-		terms, weights, solved := make([]oracles.Reward, len(b)), make([][]float64, len(variants)), len(b) == 1 && b[0].isOutcome
+		terms, weights := make([]oracles.Reward, len(b)), make([][]float64, len(variants))
 		for k, part := range b {
 			terms[k] = part.Reward
 		}
 		for i, variant := range variants {
-			weights[i], solved = variant.Weights, solved && variant.Weights[0] > 0
+			weights[i] = variant.Weights
 		}
-		if solved { // the commonest blend, whose best policy is the oracle
-			for range variants {
-				if !yield(oracle.Action, nil) {
-					break
-				}
-			}
-			return
-		}
-		for solution, err := range oracles.SolveEach(oracle.Env(), b.Reads(), terms, weights) {
+		for solution, err := range oracles.SolveEach(b.solvable(oracle.Env(), weights), b.Reads(), terms, weights) {
 			if bad, ok := errors.AsType[*oracles.NotFiniteError](err); ok {
 				err = fmt.Errorf("reward term %q: %w", b[bad.Term].Label, err)
 			}

@@ -65,7 +65,7 @@ func TestAuditAndTuningFigures(t *testing.T) {
 					assert.InDelta(t, want.values[0]-want.values[i], got.Regret, 2e-6, i)
 				}
 			}
-			assert.Equal(t, audits[0], audit(t, oracle, bind(t, oracle, outcome), true), "the outcome alone is not solved again")
+			assert.Equal(t, audits[0], audit(t, oracle, bind(t, oracle, outcome), true), "weight 0 is the same as no term")
 
 			tuning, err := outcome.Tune(oracle, "information_gain", true)
 			require.NoError(t, err)

@@ -14,3 +14,11 @@ func Margins(oracle *oracles.Oracle, blend Blend) (map[*oracles.Branch]map[int]f
 	}
 	return margins, err
 }
+
+// OptimalPolicy returns the policy that the audit describes.
+func OptimalPolicy(oracle *oracles.Oracle, blend Blend) (policy oracles.Policy, err error) {
+	for policy, err = range blend.optimalPolicies(oracle, []Variant{{Weights: blend.Weights()}}) {
+		break
+	}
+	return policy, err
+}

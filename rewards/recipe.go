@@ -73,7 +73,7 @@ type Part struct {
 	Weight float64
 	Term
 
-	isOutcome bool
+	term string // its registered name
 }
 
 // Blend builds the recipe's terms for the oracle's environment, leaving out
@@ -97,7 +97,7 @@ func (r Recipe) Blend(oracle *oracles.Oracle) (Blend, error) {
 		if err != nil {
 			return nil, document.At(label).Wrap(err)
 		}
-		blend = append(blend, Part{Label: label, Weight: ingredient.Weight, Term: term, isOutcome: found.Name == "outcome"})
+		blend = append(blend, Part{Label: label, Weight: ingredient.Weight, Term: term, term: found.Name})
 	}
 	return blend, nil
 }

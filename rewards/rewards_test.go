@@ -116,11 +116,16 @@ func randomBlend(t *rapid.T, oracle *oracles.Oracle) rewards.Blend {
 	weight, finding := rapid.SampledFrom([]float64{0, 0.1, 1, -0.3}), rapid.SampledFrom(oracle.Env().Spec().Findings)
 	own := formula(fmt.Sprintf(`(present(%q) == (action == "a0") ? 1 : cost) + (asked(%q) ? 0.3 : asks * 0.05)`, finding.Draw(t, "hidden"), finding.Draw(t, "seen")))
 	own.Weight = weight.Draw(t, "formula")
-	blend, err := rewards.Recipe{
-		"outcome": {Weight: 1}, "own": own, "oracle_advantage": {Weight: weight.Draw(t, "advantage")},
+	recipe := rewards.Recipe{
+		"outcome": {Weight: rapid.SampledFrom([]float64{1, 1, 0, -1}).Draw(t, "outcome")}, "own": own, "oracle_advantage": {Weight: weight.Draw(t, "advantage")},
 		"information_gain":     {Weight: weight.Draw(t, "gain"), Options: map[string]any{"clip": rapid.Bool().Draw(t, "clip")}},
 		"value_of_information": {Weight: weight.Draw(t, "value")},
-	}.Blend(oracle)
+	}
+	if rapid.Bool().Draw(t, "blind terms only") {
+		delete(recipe, "own")
+		delete(recipe, "oracle_advantage")
+	}
+	blend, err := recipe.Blend(oracle)
 	require.NoError(t, err)
 	return blend
 }
@@ -131,13 +136,16 @@ func TestSolvingABlendMatchesBruteForce(t *testing.T) {
 		oracle, err := oracles.New(env)
 		require.NoError(t, err)
 		blend := randomBlend(t, oracle)
-		solution, err := oracles.Solve(env, blend.Reads(), blend.Reward)
+		policy, err := rewards.OptimalPolicy(oracle, blend)
+		require.NoError(t, err)
+		unpruned, err := oracles.Solve(env, blend.Reads(), blend.Reward)
 		require.NoError(t, err)
 
 		earned := 0.0
 		for _, world := range worlds {
 			for step := (envs.Transition{Case: world.Case, To: env.Start(world.Case)}); !step.Done; {
-				step.From, step.Action = step.To, solution.Action(step.To)
+				step.From, step.Action = step.To, policy(step.To)
+				require.Equal(t, unpruned.Action(step.From), step.Action)
 				env.Step(&step)
 				earned += world.P * blend.Reward(&step)
 			}

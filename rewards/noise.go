@@ -1,0 +1,63 @@
+package rewards
+
+import (
+	"slices"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+// blindTerms pay nothing for an irrelevant question, its cost aside, and pay the
+// same afterwards as if it had not been asked.
+var blindTerms = []string{"outcome", "information_gain", "value_of_information"}
+
+// solvable returns the environment to solve for some weightings of the blend.
+// Where an irrelevant question can only lose reward, no best policy asks one, so
+// it leaves them out. That skips most of the graph: seven eighths in workup.
+func (b Blend) solvable(env envs.Env, weights [][]float64) envs.Env {
+	_, askCommit := env.(*envs.AskCommit)
+	if !askCommit || slices.ContainsFunc(b, func(part Part) bool { return !slices.Contains(blindTerms, part.term) }) {
+		return env
+	}
+	spec, pruned := env.Spec(), relevantOnly{Env: env}
+	for family := range spec.Families {
+		pruned.irrelevant = append(pruned.irrelevant, spec.Questions()&^spec.RelevantQuestions(family))
+		for _, list := range weights {
+			outcome := 0.0
+			for k, part := range b {
+				if part.term == "outcome" {
+					outcome += list[k]
+				}
+			}
+			for action := range pruned.irrelevant[family].All() {
+				if outcome*spec.Actions[action].Cost < equalRewards {
+					return env
+				}
+			}
+		}
+	}
+	return pruned
+}
+
+// relevantOnly is an environment whose graph has no irrelevant question.
+type relevantOnly struct {
+	envs.Env
+	irrelevant []envs.Set // questions, by family
+}
+
+func (r relevantOnly) Graph(reads envs.Reads) (envs.Graph, error) {
+	graph, err := r.Env.Graph(reads)
+	return relevantGraph{graph, r}, err
+}
+
+type relevantGraph struct {
+	envs.Graph
+	env relevantOnly
+}
+
+func (g relevantGraph) Visit(node int) (envs.InfoState, envs.Set) {
+	s, actions := g.Graph.Visit(node)
+	if s.Asked&^g.env.Spec().Families[s.Family].Relevant != 0 {
+		return s, 0
+	}
+	return s, actions &^ g.env.irrelevant[s.Family]
+}
