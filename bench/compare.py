@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -98,10 +99,12 @@ def time_peer(core_sets: list[list[int]], seeds: int) -> Timing:
 
 
 def beside_jax(binary: str) -> None:
-    ours = time_rewardlab(binary, "cpu", 64, len(CORES))
     layouts = [[CORES], [[core] for core in CORES]]  # one process, or one for each core
-    best = max(time_peer(layout, seeds).rate for layout in layouts for seeds in (1, 4, 16))
-    print(f"\nrewardlab finishes {ours.rate / best:.1f} times the runs of the peer at its best.")
+    ours, peers = [], []
+    for seeds in 1, 4, 16:  # in turns, so that a slow minute touches both sides
+        ours.append(time_rewardlab(binary, "cpu", 64, len(CORES)).rate)
+        peers += [time_peer(layout, seeds).rate for layout in layouts]
+    print(f"\nrewardlab's median is {median(ours) / max(peers):.1f} times the peer's best.")
     quickstart = run(binary, "quickstart")
     print(f"quickstart takes {quickstart.seconds:.1f} s and {quickstart.megabytes:.0f} MB.")
     for weight in 0, 0.2:
@@ -114,7 +117,7 @@ def beside_jax(binary: str) -> None:
 
 def beside_cpu(binary: str) -> None:
     run(binary, "bench", "--device", "cuda", "--set", "seeds=1")  # the driver caches the kernels
-    gpu = sorted(time_rewardlab(binary, "cuda", 4096, len(CORES)).rate for _ in range(3))[1]
+    gpu = median(time_rewardlab(binary, "cuda", 4096, len(CORES)).rate for _ in range(3))
     for cores in sorted({min(2, len(CORES)), len(CORES)}):
         cpu = time_rewardlab(binary, "cpu", 64 * cores, cores).rate
         print(f"  The GPU's median is {gpu / cpu:.1f} times that.")
