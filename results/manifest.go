@@ -2,7 +2,9 @@ package results
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -14,6 +16,10 @@ const (
 	manifestFile = "manifest.json"
 	studyFile    = "study.yaml"
 )
+
+// ErrForeign is wrapped by the errors for a folder that this version of rewardlab
+// did not write and cannot read.
+var ErrForeign = errors.New("no results folder")
 
 // Manifest is a folder's manifest.json.
 type Manifest struct {
@@ -39,17 +45,21 @@ func ReadManifest(dir string) (Manifest, error) {
 	var manifest Manifest
 	path := filepath.Join(dir, manifestFile)
 	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s is %w: %w", dir, ErrForeign, err)
+	}
 	if err != nil {
-		return manifest, fmt.Errorf("%s is no results folder: %w", dir, err)
+		return manifest, err
 	}
 	err = json.Unmarshal(data, &manifest)
 	switch {
 	case manifest.FormatVersion > FormatVersion:
-		return manifest, fmt.Errorf("%s has format_version %d, and this rewardlab reads up to %d; upgrade it", path, manifest.FormatVersion, FormatVersion)
+		return manifest, fmt.Errorf("%s is %w of this release: it has format_version %d, and this rewardlab reads up to %d; upgrade it",
+			dir, ErrForeign, manifest.FormatVersion, FormatVersion)
 	case err != nil:
 		return manifest, fmt.Errorf("%s is damaged: %w", path, err)
 	case manifest.FormatVersion < 1:
-		return manifest, fmt.Errorf("%s has no format_version, so rewardlab did not write it", path)
+		return manifest, fmt.Errorf("%s is %w: its %s has no format_version", dir, ErrForeign, manifestFile)
 	}
 	return manifest, nil
 }

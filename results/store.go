@@ -81,10 +81,10 @@ func (s *Store) adopt() (Manifest, error) {
 	}
 	for _, name := range append(folders(), studyFile) {
 		if _, err := os.Lstat(filepath.Join(s.dir, name)); err == nil {
-			return manifest, fmt.Errorf("%s has %s but no %s, so it is no results folder; choose another", s.dir, name, manifestFile)
+			return manifest, fmt.Errorf("%s has %s but no %s, so it is %w; choose another", s.dir, name, manifestFile, ErrForeign)
 		}
 	}
-	return manifest, nil
+	return Manifest{}, nil
 }
 
 // Has reports whether a run was stored when the store last looked: on opening,

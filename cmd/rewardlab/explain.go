@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,7 +83,7 @@ func (f *explainFlags) find(dir, name string) (results.Run, error) {
 	}
 	switch {
 	case len(ofCondition) > 0:
-		return slices.MinFunc(ofCondition, func(a, b results.Run) int { return int(a.Seed - b.Seed) }), nil
+		return slices.MinFunc(ofCondition, func(a, b results.Run) int { return cmp.Compare(a.Seed, b.Seed) }), nil
 	case len(byID) == 1:
 		return byID[0], nil
 	case len(byID) > 1:

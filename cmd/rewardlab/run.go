@@ -13,6 +13,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/analysis"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -77,13 +78,15 @@ func (f *runFlags) run(name string) error {
 	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: device, Shard: shard, Audited: warnOfRisks, Progress: display.update})
 	display.close()
 	switch {
-	case errors.Is(err, sweep.ErrRefused):
+	case errors.Is(err, sweep.ErrRefused), errors.Is(err, results.ErrForeign):
 		return err
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
 		return exitError{statusInterrupted, fmt.Errorf("interrupted with %d of %d runs stored in %s; the same command goes on from there",
 			progress.Stored+progress.Trained, progress.Total, f.out)}
-	case err != nil:
+	case err != nil && progress.Total > 0:
 		return failed(fmt.Errorf("%w\nThe runs stored in %s are safe, and the same command goes on from there", err, f.out))
+	case err != nil:
+		return failed(err)
 	}
 	if err := f.showSummary(); err != nil {
 		return err
