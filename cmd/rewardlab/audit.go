@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -53,6 +55,8 @@ func (f *auditFlags) audit(name string) error {
 	load := sweep.Load
 	if isEnvironment(name) {
 		load = sweep.LoadEnv
+	} else if _, err := os.Stat(name); err != nil && filepath.Ext(name) == "" && !slices.Contains(builtinNames(), name) {
+		return fmt.Errorf("no file %s, and %s", name, document.Unknown("built-in", name, builtinNames()))
 	}
 	study, err := loadStudy(load, name, f.set)
 	if err != nil {

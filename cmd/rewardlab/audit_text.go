@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,7 +35,7 @@ func (f *auditFlags) describe(a sweep.ConditionAudit, tuning *rewards.Tuning) (s
 		verdict = "RISKY"
 	}
 	scaling := c.Settings().Train.ScaleRewards
-	text := fmt.Sprintf("%s: %s\nReward: %s, with scale_rewards: %s\n\n", c.Label(), verdict, strings.Join(terms, " + "), scaling)
+	text := fmt.Sprintf("%s: %s\nReward: %s, with scale_rewards: %s\n\n", c.Label(), verdict, cmp.Or(strings.Join(terms, " + "), "none"), scaling)
 	text += "What does it pay for? " + describeOptimum(&a.Audit, ideal) + "\n"
 	text += "Will GRPO keep the oracle? " + f.describeShortcuts(&a.Audit, scaling == "group")
 	if remedies := f.remedies(&a.Audit, ideal); len(remedies) > 0 {
@@ -112,10 +113,9 @@ func (f *auditFlags) remedies(a *rewards.Audit, ideal oracles.Report) (fitting [
 		fitting = append(fitting, "Pay for good questions: --tune information_gain looks for weights at which no point is unstable.")
 	}
 	if a.Regret > rewards.TolerableRegret {
-		switch extra := a.Optimal[envs.All].Asks - ideal[envs.All].Asks; {
-		case extra > 1e-9:
+		if extra := a.Optimal[envs.All].Asks - ideal[envs.All].Asks; extra > 1e-9 {
 			fitting = append(fitting, fmt.Sprintf("Pay less for questions: the reward buys %.2f more a case than the oracle asks.", extra))
-		default:
+		} else {
 			fitting = append(fitting, "Give outcome more weight: the other terms pay for worse decisions.")
 		}
 	}

@@ -80,13 +80,17 @@ func initCommand() *cobra.Command {
 	return cmd
 }
 
+func builtinNames() []string {
+	return slices.Concat(configs.Names(configs.Study), configs.Names(configs.Env))
+}
+
 func copyBuiltin(name, out string) error {
 	kind, command := configs.Study, "run"
 	if !slices.Contains(configs.Names(kind), name) {
 		kind, command = configs.Env, "oracle"
 	}
 	if !slices.Contains(configs.Names(kind), name) {
-		return errors.New(document.Unknown("built-in", name, slices.Concat(configs.Names(configs.Study), configs.Names(configs.Env))))
+		return errors.New(document.Unknown("built-in", name, builtinNames()))
 	}
 	source, err := configs.Find(kind, name, "")
 	switch {
