@@ -37,7 +37,7 @@ func (o *Oracle) follow(checklists []envs.Set) Policy {
 		if open := checklists[s.Family] & o.env.Legal(s); open != 0 {
 			return open.First()
 		}
-		return o.BestCommits(s).First()
+		return o.bestCommit(s)
 	}
 }
 

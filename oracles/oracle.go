@@ -12,9 +12,10 @@ import (
 // acts on. It sees only what an agent sees, and is safe for concurrent use.
 type Oracle struct {
 	*Solution
-	spec      *envs.Spec
-	questions envs.Set
-	shares    [envs.All + 1]float64
+	spec         *envs.Spec
+	questions    envs.Set
+	shares       [envs.All + 1]float64
+	familyShares []float64
 
 	entropy, bestUtility func() []float64 // by node, made on first use
 }
@@ -26,7 +27,9 @@ func New(env envs.Env) (*Oracle, error) {
 		return nil, fmt.Errorf("%s: %w", env.Spec().Name, err)
 	}
 	o := &Oracle{Solution: solution, spec: env.Spec(), questions: env.Spec().Questions()}
+	o.familyShares = make([]float64, len(o.spec.Families))
 	for _, root := range o.graph.Roots() {
+		o.familyShares[root.Family] += root.P
 		o.shares[o.spec.States[root.State].Group] += root.P
 	}
 	o.shares[envs.All] = 1
@@ -45,14 +48,7 @@ func (o *Oracle) Env() envs.Env { return o.env }
 func (o *Oracle) Share(group envs.Group) float64 { return o.shares[group] }
 
 // FamilyShare returns the probability that a case is of a family.
-func (o *Oracle) FamilyShare(family int) (share float64) {
-	for _, root := range o.graph.Roots() {
-		if root.Family == family {
-			share += root.P
-		}
-	}
-	return share
-}
+func (o *Oracle) FamilyShare(family int) float64 { return o.familyShares[family] }
 
 // Groups lists the risk groups that have cases.
 func (o *Oracle) Groups() []envs.Group {
@@ -80,18 +76,11 @@ func (o *Oracle) Entropy(s envs.InfoState) float64 { return o.entropy()[o.graph.
 // BestUtility returns the expected utility of the best commit at s.
 func (o *Oracle) BestUtility(s envs.InfoState) float64 { return o.bestUtility()[o.graph.Node(s)] }
 
-// BestCommits returns the commits that are as good as any other at s.
-func (o *Oracle) BestCommits(s envs.InfoState) envs.Set {
+func (o *Oracle) bestCommit(s envs.InfoState) int {
 	look := newLookahead().at(o.graph, s)
 	defer look.release()
-	commits := o.env.Legal(s) &^ o.questions
-	_, most := o.best(look, commits)
-	for action := range commits.All() {
-		if o.q(look, action) < most-tie {
-			commits &^= 1 << action
-		}
-	}
-	return commits
+	action, _ := o.best(look, o.env.Legal(s)&^o.questions)
+	return action
 }
 
 // Asks reports whether the oracle would ask a question at s.
