@@ -42,7 +42,7 @@ func Summarize(dir string) ([]Summary, error) {
 	}
 	summaries := []Summary{}
 	for _, condition := range manifest.Conditions {
-		if seeds := finals[condition]; len(seeds) > 0 {
+		if seeds := finals[condition.Label]; len(seeds) > 0 {
 			summaries = append(summaries, summarize(seeds, oracle, manifest.Flags))
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 func TestSummaryShowsAMinorityOfCollapsedSeeds(t *testing.T) {
 	dir := t.TempDir()
-	manifest := results.Manifest{Conditions: []string{"deep", "unrun", "easy"}, Flags: results.Flags{CollapseShare: 0.85, CollapseAsks: 1.3}}
+	manifest := results.Manifest{Conditions: []results.Condition{{Label: "deep"}, {Label: "unrun"}, {Label: "easy"}}, Flags: results.Flags{CollapseShare: 0.85, CollapseAsks: 1.3}}
 	store, err := results.Open(dir, manifest, nil, nil)
 	require.NoError(t, err)
 	for env, asks := range map[string]float64{"deep": 3, "easy": 1} {

@@ -116,7 +116,8 @@ func (r Run) ID() string {
 
 func (r Run) String() string { return fmt.Sprintf("%s, seed %d", r.Condition.label, r.Seed) }
 
-func (r Run) key() results.Key {
+// Key returns the columns that mark the run's rows.
+func (r Run) Key() results.Key {
 	c := r.Condition
 	return results.Key{RunID: r.ID(), Condition: c.label, Env: c.spec.Name, Arm: c.arm, Seed: r.Seed}
 }

@@ -22,7 +22,7 @@ type recorder struct {
 func newRecorder(run Run) *recorder {
 	updates, terms := run.Condition.settings.Train.Updates, len(run.Condition.blends[0])
 	record := &results.Record{Updates: make([]results.Update, 0, updates), Terms: make([]results.Term, 0, updates*terms)}
-	return &recorder{Record: record, Condition: run.Condition, run: run, key: run.key()}
+	return &recorder{Record: record, Condition: run.Condition, run: run, key: run.Key()}
 }
 
 func (r *recorder) addUpdate(row results.Update, termMeans []float64) {

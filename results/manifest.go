@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // FormatVersion is the version of the folder layout and schemas written here.
@@ -23,13 +24,43 @@ var ErrForeign = errors.New("no results folder")
 
 // Manifest is a folder's manifest.json.
 type Manifest struct {
-	FormatVersion int    `json:"format_version"`
-	Version       string `json:"version"` // of rewardlab
-	Study         string `json:"study"`
-	// Conditions are the labels of every condition ever run into the folder, in
-	// the order of the study file.
-	Conditions []string `json:"conditions"`
-	Flags      Flags    `json:"flags"`
+	FormatVersion int     `json:"format_version"`
+	Version       string  `json:"version"` // of rewardlab
+	Study         string  `json:"study"`
+	Description   string  `json:"description,omitempty"`
+	Flags         Flags   `json:"flags"`
+	Claims        []Claim `json:"claims"`
+	// Conditions are the study's in its order, then those of earlier studies.
+	Conditions []Condition `json:"conditions"`
+	// Seeds are those that the study asks of each of its conditions.
+	Seeds []int64 `json:"seeds"`
+}
+
+// Condition is an environment, an arm and a sweep point.
+type Condition struct {
+	Label string `json:"label"`
+	Env   string `json:"env"`
+	Arm   string `json:"arm"`
+	// Point holds the value of each swept key.
+	Point map[string]any `json:"point,omitempty"`
+	// Earlier is true if the study last run into the folder does not have it.
+	Earlier bool `json:"earlier,omitempty"`
+}
+
+// following returns the manifest of a folder that had the stored one.
+func (m Manifest) following(stored Manifest, hasRuns map[string]bool) Manifest {
+	m.FormatVersion, m.Conditions = FormatVersion, slices.Clone(m.Conditions)
+	m.Claims = markPostHoc(m.Claims, stored.Claims, hasRuns)
+	current := map[string]bool{}
+	for _, condition := range m.Conditions {
+		current[condition.Label] = true
+	}
+	for _, condition := range stored.Conditions {
+		if condition.Earlier = true; !current[condition.Label] {
+			m.Conditions = append(m.Conditions, condition)
+		}
+	}
+	return m
 }
 
 // Flags are the thresholds at which a run counts as failed in some way.

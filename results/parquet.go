@@ -18,8 +18,8 @@ const (
 	rowsPerGroup   = 1 << 17 // bounds the memory of writers and readers
 )
 
-// studyTables describe the study, not its runs, and so come in no batches.
-var studyTables = []string{tableOf[Baseline](), tableOf[Audit]()}
+// studyTables hold no finished runs, and so come in no batches.
+var studyTables = []string{tableOf[Baseline](), tableOf[Audit](), tableOf[Failure]()}
 
 func tableOf[T Row]() string {
 	var row T

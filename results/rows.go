@@ -126,11 +126,20 @@ type Audit struct {
 	UnstableCommits int64   `parquet:"unstable_commits"`
 	Optimal         string  `parquet:"optimal"`   // JSON
 	Shortcuts       string  `parquet:"shortcuts"` // JSON
+	// SafeWeights is JSON: for each term whose weight is swept, its lowest and
+	// highest safe weight, or null if none is safe.
+	SafeWeights string `parquet:"safe_weights"`
+}
+
+// Failure is a row of `failures`: a run whose last attempt failed.
+type Failure struct {
+	Key
+	Error string `parquet:"error"`
 }
 
 // Row is a row of any table.
 type Row interface {
-	Run | Update | Term | Eval | ExtraEval | Episode | Baseline | Audit
+	Run | Update | Term | Eval | ExtraEval | Episode | Baseline | Audit | Failure
 	table() string
 }
 
@@ -142,6 +151,7 @@ func (ExtraEval) table() string { return "extra_evals" }
 func (Episode) table() string   { return "episodes" }
 func (Baseline) table() string  { return "baselines" }
 func (Audit) table() string     { return "audits" }
+func (Failure) table() string   { return "failures" }
 
 // Record is all that one run stores.
 type Record struct {

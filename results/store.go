@@ -39,16 +39,14 @@ func Open(dir string, manifest Manifest, study []byte, check func(Run) error) (*
 		if err != nil {
 			return err
 		}
-		if err := s.refresh(check); err != nil {
+		hasRuns := map[string]bool{}
+		if err := s.refresh(func(run Run) error { hasRuns[run.Condition] = true; return check(run) }); err != nil {
 			return err
 		}
 		if err := s.clearUnfinished(); err != nil {
 			return err
 		}
-		manifest.FormatVersion = FormatVersion
-		others := slices.DeleteFunc(stored.Conditions, func(label string) bool { return slices.Contains(manifest.Conditions, label) })
-		manifest.Conditions = slices.Concat(manifest.Conditions, others)
-		text, err := json.MarshalIndent(manifest, "", "  ")
+		text, err := json.MarshalIndent(manifest.following(stored, hasRuns), "", "  ")
 		if err != nil {
 			return err
 		}
@@ -108,14 +106,34 @@ func (s *Store) PutBaselines(env string, rows []Baseline) error {
 // PutAudits replaces the audits of some conditions. One without a row loses any
 // that it had.
 func (s *Store) PutAudits(conditions []string, rows []Audit) error {
-	name, replaced := filepath.Join(tableOf[Audit](), "audits"+tableExtension), map[string]bool{}
+	replaced := map[string]bool{}
 	for _, condition := range conditions {
 		replaced[condition] = true
 	}
+	return rewrite(s, func(row Audit) bool { return replaced[row.Condition] }, rows)
+}
+
+// PutFailures records why the last attempt at some runs failed.
+func (s *Store) PutFailures(rows []Failure) error {
+	replaced := map[string]bool{}
+	for _, row := range rows {
+		replaced[row.RunID] = true
+	}
+	return rewrite(s, func(row Failure) bool { return replaced[row.RunID] }, rows)
+}
+
+// ClearFailures forgets the failures of runs that are about to be tried again.
+func (s *Store) ClearFailures(retried func(Key) bool) error {
+	return rewrite(s, func(row Failure) bool { return retried(row.Key) }, nil)
+}
+
+// rewrite drops rows from a table of one file, and adds others.
+func rewrite[T Row](s *Store, drop func(T) bool, rows []T) error {
+	name := filepath.Join(tableOf[T](), tableOf[T]()+tableExtension)
 	return s.locked(func() error {
-		var kept []Audit
-		_, err := scanFile(filepath.Join(s.dir, name), func(row Audit) bool {
-			if !replaced[row.Condition] {
+		var kept []T
+		_, err := scanFile(filepath.Join(s.dir, name), func(row T) bool {
+			if !drop(row) {
 				kept = append(kept, row)
 			}
 			return true
@@ -123,7 +141,7 @@ func (s *Store) PutAudits(conditions []string, rows []Audit) error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return s.replace(name, func(w io.Writer) error { return writeRows(w, slices.Values([][]Audit{rows, kept})) })
+		return s.replace(name, func(w io.Writer) error { return writeRows(w, slices.Values([][]T{rows, kept})) })
 	})
 }
 

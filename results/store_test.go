@@ -17,7 +17,7 @@ func accept(Run) error { return nil }
 
 func open(t *testing.T, dir string, conditions ...string) *Store {
 	t.Helper()
-	store, err := Open(dir, Manifest{Conditions: conditions}, []byte("name: test\n"), accept)
+	store, err := Open(dir, Manifest{Conditions: labelled(conditions...)}, []byte("name: test\n"), accept)
 	require.NoError(t, err)
 	return store
 }
@@ -60,7 +60,7 @@ func TestRowsComeBackAsStored(t *testing.T) {
 	assert.True(t, open(t, dir, "c", "b").Has("run7"))
 	manifest, err := ReadManifest(dir)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"c", "b", "a"}, manifest.Conditions)
+	assert.Equal(t, []Condition{{Label: "c"}, {Label: "b"}, {Label: "a", Earlier: true}}, manifest.Conditions)
 }
 
 func TestWritersAtOnceStoreEachRunOnce(t *testing.T) {
@@ -127,11 +127,11 @@ func TestOpenChangesNothingThatItRefuses(t *testing.T) {
 
 	dir, objection := t.TempDir(), errors.New("no")
 	require.NoError(t, open(t, dir, "old").Append([]*Record{record(0)}))
-	_, err := Open(dir, Manifest{Conditions: []string{"new"}}, nil, func(Run) error { return objection })
+	_, err := Open(dir, Manifest{Conditions: labelled("new")}, nil, func(Run) error { return objection })
 	require.ErrorIs(t, err, objection)
 	manifest, err := ReadManifest(dir)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"old"}, manifest.Conditions)
+	assert.Equal(t, labelled("old"), manifest.Conditions)
 }
 
 func TestADamagedFileIsNamed(t *testing.T) {
@@ -142,4 +142,11 @@ func TestADamagedFileIsNamed(t *testing.T) {
 	require.NoError(t, os.WriteFile(updates, []byte("PAR1"), 0o666))
 	assert.ErrorContains(t, scan(dir, func(Update) bool { return true }), updates+" is damaged")
 	assert.ErrorContains(t, scan(dir, func(Eval) bool { return true }), "its columns are not those of the table evals")
+}
+
+func labelled(labels ...string) (conditions []Condition) {
+	for _, label := range labels {
+		conditions = append(conditions, Condition{Label: label})
+	}
+	return conditions
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
@@ -85,33 +84,10 @@ func (g *auditGroup) add(c *experiments.Condition, audit int) {
 
 func groupScaling(c *experiments.Condition) bool { return c.Settings().Train.ScaleRewards == "group" }
 
-// Tune finds the safe weights of a term, by its label or name, in each condition
-// that has a blend.
-func (s *Study) Tune(label string) (map[*experiments.Condition]rewards.Tuning, error) {
-	tunings, known := map[*experiments.Condition]rewards.Tuning{}, map[auditKey]rewards.Tuning{}
-	for _, c := range s.Conditions {
-		if c.Settings().Train.TwoPhase() {
-			continue
-		}
-		recipe, tuned := maps.Clone(s.recipes[c]), s.recipes[c][label]
-		tuned.Weight = 0 // conditions that differ only in this weight have one answer
-		recipe[label] = tuned
-		key := auditKey{c.Oracle(), fmt.Sprint(recipe, groupScaling(c))}
-		if _, done := known[key]; !done {
-			tuning, err := recipe.Tune(c.Oracle(), label, groupScaling(c))
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", c.Label(), err)
-			}
-			known[key] = tuning
-		}
-		tunings[c] = known[key]
-	}
-	return tunings, nil
-}
-
 func putAudits(store *results.Store, study *Study, audits []ConditionAudit) error {
 	var rows []results.Audit
 	var failure error
+	tuner := newTuner(study, maxTunings)
 	encode := func(value any) string {
 		text, err := json.Marshal(value)
 		failure = cmp.Or(failure, err)
@@ -124,7 +100,7 @@ func putAudits(store *results.Store, study *Study, audits []ConditionAudit) erro
 				Reward: encode(c.Settings().Reward), ScaleRewards: c.Settings().Train.ScaleRewards,
 				Value: a.Optimal[envs.All].Value, Asks: a.Optimal[envs.All].Asks, Regret: a.Regret,
 				DecisionPoints: int64(a.DecisionPoints), UnstablePoints: int64(a.UnstablePoints), UnstableCommits: int64(a.UnstableCommits),
-				Optimal: encode(a.Optimal), Shortcuts: encode(a.Shortcuts),
+				Optimal: encode(a.Optimal), Shortcuts: encode(a.Shortcuts), SafeWeights: encode(tuner.sweptWeights(c)),
 			})
 		}
 	}

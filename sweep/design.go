@@ -17,6 +17,7 @@ type design struct {
 	arms     []variant
 	warnings []string
 	recipes  map[*experiments.Condition]rewards.Recipe // as typed, so with the terms of weight 0
+	points   map[*experiments.Condition]layer
 }
 
 // variant is what the study, or one arm, sets and sweeps.
@@ -27,7 +28,7 @@ type variant struct {
 }
 
 func readDesign(file *studyFile, set overrides) (*design, error) {
-	d := &design{recipes: map[*experiments.Condition]rewards.Recipe{}}
+	d := &design{recipes: map[*experiments.Condition]rewards.Recipe{}, points: map[*experiments.Condition]layer{}}
 	var err error
 	if d.variant, err = readVariant("", file.layerFile, file.Eval, nil); err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func (d *design) armConditions(root *document.Value, oracle *oracles.Oracle, arm
 		if err != nil {
 			return nil, layer.locate(root, err)
 		}
-		d.recipes[condition] = settings.Reward
+		d.recipes[condition], d.points[condition] = settings.Reward, point
 		all, own = append(all, condition), append(own, point...)
 	}
 	return all, refuseUnusedReward(all, own)

@@ -11,7 +11,15 @@ import (
 // overrides are the --set flags that wait until the file has been read.
 type overrides struct {
 	settings []override
-	env      bool // whether `env` was replaced
+	keys     []string // of every flag
+}
+
+// touches reports whether a flag changed a key, or the values it is swept over.
+func (set overrides) touches(key string) bool {
+	return slices.ContainsFunc(set.keys, func(changed string) bool {
+		changed = "." + changed + "."
+		return strings.Contains(changed, "."+key+".") || strings.HasPrefix("."+key, changed) || (changed == ".sweep." && strings.Contains(key, "."))
+	})
 }
 
 type override struct {
@@ -36,12 +44,12 @@ func applyOverrides(root *document.Value, flags []string) (overrides, error) {
 		if err != nil {
 			return set, err
 		}
+		set.keys = append(set.keys, key)
 		switch first, _, dotted := strings.Cut(key, "."); {
 		case slices.Contains(settingSections, first) || (dotted && first != "sweep" && first != "flags"):
 			set.settings = append(set.settings, override{key, value})
 		default:
 			root.Put(value, strings.SplitN(key, ".", 2)...)
-			set.env = set.env || key == "env"
 		}
 	}
 	return set, nil

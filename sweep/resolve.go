@@ -14,10 +14,11 @@ type resolvedStudy struct {
 	Description string `json:"description,omitempty"`
 	Seeds       any    `json:"seeds"`
 	experiments.Settings
-	Flags results.Flags    `json:"flags"`
-	Arms  []resolvedArm    `json:"arms"`
-	Sweep map[string][]any `json:"sweep,omitempty"`
-	Env   []any            `json:"env"`
+	Flags  results.Flags    `json:"flags"`
+	Arms   []resolvedArm    `json:"arms"`
+	Sweep  map[string][]any `json:"sweep,omitempty"`
+	Claims []resolvedClaim  `json:"claims,omitempty"`
+	Env    []any            `json:"env"`
 }
 
 type resolvedArm struct {
@@ -29,7 +30,7 @@ type resolvedArm struct {
 	Sweep  map[string][]any `json:"sweep,omitempty"`
 }
 
-func resolve(file *studyFile, study *Study, environments []envs.Env, d *design) ([]byte, error) {
+func resolve(file *studyFile, study *Study, environments []envs.Env, d *design, claims []resolvedClaim) ([]byte, error) {
 	settings, err := d.layer.settings()
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func resolve(file *studyFile, study *Study, environments []envs.Env, d *design) 
 	if allTwoPhase(study.Conditions) {
 		settings.Reward = nil
 	}
-	out := resolvedStudy{Name: file.Name, Description: file.Description, Seeds: study.Seeds, Settings: settings, Flags: file.Flags, Sweep: d.grid.plain()}
+	out := resolvedStudy{Name: file.Name, Description: file.Description, Seeds: study.Seeds, Settings: settings, Flags: file.Flags, Sweep: d.grid.plain(), Claims: claims}
 	if file.Seeds == nil || file.Seeds.Kind != document.List {
 		out.Seeds = len(study.Seeds)
 	}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/version"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -77,6 +76,9 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 	c := &collector{store: store, report: options.Progress, progress: Progress{Total: len(runs)}, since: time.Now()}
 	runs = slices.DeleteFunc(runs, func(run experiments.Run) bool { return store.Has(run.ID()) })
 	c.progress.Stored = c.progress.Total - len(runs)
+	if err := store.ClearFailures(among(runs)); err != nil {
+		return Progress{}, err
+	}
 	c.notify()
 
 	ctx, c.stop = context.WithCancelCause(ctx)
@@ -84,10 +86,19 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 	if err = device.Train(ctx, runs, c.finished); ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if last := store.Append(c.pending); last != nil {
-		err = last
-	}
-	return c.progress, err
+	return c.progress, cmp.Or(c.pending.store(store), err)
+}
+
+// among goes by label and seed, since fixing a failed run's settings changes its id.
+func among(runs []experiments.Run) func(results.Key) bool {
+	set := sync.OnceValue(func() map[results.Key]bool {
+		keys := map[results.Key]bool{}
+		for _, run := range runs {
+			keys[results.Key{Condition: run.Condition.Label(), Seed: run.Seed}] = true
+		}
+		return keys
+	})
+	return func(key results.Key) bool { return set()[results.Key{Condition: key.Condition, Seed: key.Seed}] }
 }
 
 // Shard lists the runs of one shard. It is a stretch of [Study.Runs], so that
@@ -102,8 +113,7 @@ func (s *Study) Shard(shard Shard) ([]experiments.Run, error) {
 
 // open prepares the folder, and stores the baselines of each environment.
 func (s *Study) open(dir string) (*results.Store, error) {
-	manifest := results.Manifest{Version: version.String(), Study: s.Name, Flags: s.flags, Conditions: s.labels()}
-	store, err := results.Open(dir, manifest, s.resolved, s.unchanged(dir))
+	store, err := results.Open(dir, s.manifest, s.resolved, s.unchanged(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -130,54 +140,4 @@ func putBaselines(store *results.Store, oracle *oracles.Oracle, tolerance float6
 		}
 	}
 	return store.PutBaselines(env, rows)
-}
-
-// A batch is stored once it is this large or this old. Larger batches mean fewer
-// files, and more to train again after a crash.
-const (
-	batchRows = 200_000
-	batchAge  = 30 * time.Second
-)
-
-// collector gathers finished runs into batches.
-type collector struct {
-	store  *results.Store
-	report func(Progress)
-	stop   context.CancelCauseFunc
-
-	mutex    sync.Mutex
-	progress Progress
-	pending  []*results.Record
-	rows     int
-	since    time.Time
-}
-
-// finished stores a full batch on the worker that filled it, so training cannot
-// run ahead of a slow disk.
-func (c *collector) finished(run experiments.Run, record *results.Record, err error) {
-	if err := c.store.Append(c.add(run, record, err)); err != nil {
-		c.stop(err)
-	}
-}
-
-func (c *collector) add(run experiments.Run, record *results.Record, err error) (batch []*results.Record) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	defer c.notify()
-	if err != nil {
-		c.progress.Failures = append(c.progress.Failures, Failure{run, err})
-		return nil
-	}
-	c.progress.Trained++
-	c.pending, c.rows = append(c.pending, record), c.rows+record.Size()
-	if c.rows >= batchRows || time.Since(c.since) >= batchAge {
-		batch, c.pending, c.rows, c.since = c.pending, nil, 0, time.Now()
-	}
-	return batch
-}
-
-func (c *collector) notify() {
-	if c.report != nil {
-		c.report(c.progress)
-	}
 }

@@ -25,6 +25,16 @@ type assignment struct {
 
 func (a assignment) isReward() bool { return a.path[0] == "reward" }
 
+func (a assignment) isWeight() bool { return a.isReward() && len(a.path) == 3 && a.path[2] == "weight" }
+
+// key spells the setting the same way, however it was typed.
+func (a assignment) key() string {
+	if a.isWeight() {
+		return strings.Join(a.path[:2], ".")
+	}
+	return strings.Join(a.path, ".")
+}
+
 // layer is a list of assignments, in which the later win.
 type layer []assignment
 

@@ -12,6 +12,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/version"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -30,8 +31,10 @@ type Study struct {
 	// Warnings are about settings that are valid, but may not do what was meant.
 	Warnings []string
 
-	flags    results.Flags
+	manifest results.Manifest    // whose conditions are in the same order
+	groups   map[string][]string // of each environment, with "all"
 	recipes  map[*experiments.Condition]rewards.Recipe
+	points   map[*experiments.Condition]layer
 	resolved []byte // study.yaml
 }
 
@@ -50,9 +53,10 @@ type studyFile struct {
 	Env         *document.Value `json:"env" file:"required"`
 	Seeds       *document.Value `json:"seeds"`
 	layerFile
-	Eval  *document.Value `json:"eval"`
-	Flags results.Flags   `json:"flags"`
-	Arms  []armFile       `json:"arms" file:"blank"`
+	Eval   *document.Value   `json:"eval"`
+	Flags  results.Flags     `json:"flags"`
+	Arms   []armFile         `json:"arms" file:"blank"`
+	Claims []*document.Value `json:"claims" file:"blank"`
 }
 
 // layerFile is what both a study and its arms may set.
@@ -110,7 +114,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err := file.validate(); err != nil {
 		return nil, root.Locate(err)
 	}
-	study := &Study{Name: file.Name, flags: file.Flags}
+	study := &Study{Name: file.Name, groups: map[string][]string{}}
 	if study.Seeds, err = readSeeds(file.Seeds); err != nil {
 		return nil, err
 	}
@@ -118,7 +122,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err != nil {
 		return nil, err
 	}
-	if overrides.env {
+	if overrides.touches("env") {
 		dir = "" // a path on the command line starts from the working directory
 	}
 	environments, err := readEnvs(file.Env, dir, options.Envs)
@@ -131,9 +135,31 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if study.Conditions, err = design.conditions(root, environments); err != nil {
 		return nil, err
 	}
-	study.Warnings, study.recipes = design.warnings, design.recipes
-	study.resolved, err = resolve(&file, study, environments, design)
+	study.Warnings, study.recipes, study.points = design.warnings, design.recipes, design.points
+	study.describe(&file, design)
+	claims, err := readClaims(file.Claims, study, design, overrides)
+	if err != nil {
+		return nil, err
+	}
+	study.resolved, err = resolve(&file, study, environments, design, claims)
 	return study, err
+}
+
+// describe fills in what claims are checked against.
+func (s *Study) describe(file *studyFile, d *design) {
+	s.manifest = results.Manifest{Version: version.String(), Study: s.Name, Description: file.Description, Flags: file.Flags, Seeds: s.Seeds}
+	for _, c := range s.Conditions {
+		env, point := c.Oracle().Env().Spec().Name, map[string]any{}
+		for _, a := range d.points[c] {
+			point[a.key()] = a.value
+		}
+		s.manifest.Conditions = append(s.manifest.Conditions, results.Condition{Label: c.Label(), Env: env, Arm: c.Arm(), Point: point})
+		if s.groups[env] == nil {
+			for _, group := range append([]envs.Group{envs.All}, c.Oracle().Groups()...) {
+				s.groups[env] = append(s.groups[env], group.String())
+			}
+		}
+	}
 }
 
 func (f *studyFile) validate() error {
@@ -145,7 +171,7 @@ func (f *studyFile) validate() error {
 		switch at := document.At("arms", i, "name"); {
 		case strings.TrimSpace(arm.Name) == "":
 			return at.Errorf("must not be empty")
-		case arm.Name == "start":
+		case arm.Name == results.Start:
 			return at.Errorf(`"start" is reserved for the policy before training`)
 		case seen[arm.Name]:
 			return at.Errorf("%q is used twice", arm.Name)

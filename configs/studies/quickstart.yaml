@@ -25,3 +25,8 @@ arms: # each may override policy, start, train and reward; the first is the cont
 
 # A sweep multiplies every arm by the full grid of its keys, for example:
 # sweep: {train.scale_rewards: [group, none]}
+
+claims: # stated before the run; each is tested in every environment, with the seeds paired
+  - {name: outcome_collapses, metric: collapsed, treatment: outcome, control: start, expect: higher}
+  - {name: credit_protects_rare_cases, metric: value, group: high, treatment: credit, control: outcome, expect: higher}
+  - {name: two_phase_over_gathers, metric: over_gather_rate, group: low, treatment: two_phase, control: outcome, expect: higher}

@@ -1,0 +1,60 @@
+// Package comparison says what can be compared: which metrics, between which
+// conditions. A study is checked and analysed by the same rules.
+package comparison
+
+import (
+	"iter"
+	"reflect"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// The flags, each of which a run either has or has not.
+const (
+	Collapsed          = "collapsed"
+	RareCaseFailure    = "rare_case_failure"
+	HighRiskRegression = "high_risk_regression"
+)
+
+// Flags lists the flags. All but the first need high-risk cases.
+var Flags = []string{Collapsed, RareCaseFailure, HighRiskRegression}
+
+// Scores names the metrics that are one number for a run and a risk group, in
+// the order of [ScoresOf].
+var Scores = []string{
+	"value", "oracle_value", "regret", "asks", "oracle_grade", "support", "no_ask_rate", "one_ask_rate",
+	"premature_rate", "over_gather_rate", "hedge_rate", "unsupported_escalation_rate",
+}
+
+// ScoresOf returns the metrics that [Scores] names.
+func ScoresOf(m *results.Metrics) []float64 {
+	return []float64{
+		m.Value, m.OracleValue, m.Regret, m.Asks, m.OracleGrade, m.Support, m.NoAskRate, m.OneAskRate,
+		m.PrematureRate, m.OverGatherRate, m.HedgeRate, m.UnsupportedEscalationRate,
+	}
+}
+
+// Pairs yields each treatment with each control of its environment that agrees
+// with it on the swept keys they both have, other than the free keys.
+func Pairs(treatments, controls []results.Condition, free ...string) iter.Seq[results.Pair] {
+	return func(yield func(results.Pair) bool) {
+		for _, treatment := range treatments {
+			for _, control := range controls {
+				if treatment.Env == control.Env && agree(treatment.Point, control.Point, free) &&
+					!yield(results.Pair{Treatment: treatment.Label, Control: control.Label}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func agree(a, b map[string]any, free []string) bool {
+	for key, value := range a {
+		if other, shared := b[key]; shared && !slices.Contains(free, key) && !reflect.DeepEqual(value, other) {
+			return false
+		}
+	}
+	return true
+}

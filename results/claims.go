@@ -1,0 +1,59 @@
+package results
+
+import "slices"
+
+// Claim is a study's claim, with the conditions that it compares.
+type Claim struct {
+	Name        string  `json:"name"`
+	Description string  `json:"description,omitempty"`
+	Metric      string  `json:"metric"`
+	Group       string  `json:"group"`
+	Expect      string  `json:"expect"`
+	Margin      float64 `json:"margin,omitempty"`
+	// Pairs are the claim's tests.
+	Pairs []Pair `json:"pairs"`
+}
+
+// The values of [Claim.Expect].
+const (
+	Higher = "higher"
+	Lower  = "lower"
+	Same   = "same"
+)
+
+// Pair is two conditions, by label, whose runs are paired by seed.
+type Pair struct {
+	Treatment string `json:"treatment"`
+	Control   string `json:"control"` // or Start
+	// PostHoc is true if the folder had runs of both when the claim was made.
+	PostHoc bool `json:"post_hoc,omitempty"`
+}
+
+// Start is the control that is the treatment's own runs before training.
+const Start = "start"
+
+// markPostHoc returns the claims with PostHoc set on each test that the stored
+// claims lack, and whose conditions have runs. Renaming a claim changes no test.
+func markPostHoc(claims, stored []Claim, hasRuns map[string]bool) []Claim {
+	type test struct {
+		metric, group, expect, treatment, control string
+		margin                                    float64
+	}
+	testOf := func(c Claim, p Pair) test { return test{c.Metric, c.Group, c.Expect, p.Treatment, p.Control, c.Margin} }
+	inTime := map[test]bool{}
+	for _, claim := range stored {
+		for _, pair := range claim.Pairs {
+			inTime[testOf(claim, pair)] = !pair.PostHoc
+		}
+	}
+	marked := []Claim{}
+	for _, claim := range claims {
+		claim.Pairs = slices.Clone(claim.Pairs)
+		for i, pair := range claim.Pairs {
+			seen := hasRuns[pair.Treatment] && (pair.Control == Start || hasRuns[pair.Control])
+			claim.Pairs[i].PostHoc = seen && !inTime[testOf(claim, pair)]
+		}
+		marked = append(marked, claim)
+	}
+	return marked
+}

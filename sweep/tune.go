@@ -1,0 +1,71 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// Tune finds the safe weights of a term, by its label or name, in each condition
+// that has a blend.
+func (s *Study) Tune(label string) (map[*experiments.Condition]rewards.Tuning, error) {
+	tunings, tuner := map[*experiments.Condition]rewards.Tuning{}, newTuner(s, maxConditions)
+	for _, c := range s.Conditions {
+		if c.Settings().Train.TwoPhase() {
+			continue
+		}
+		tuning, err := tuner.tune(c, label)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Label(), err)
+		}
+		tunings[c] = tuning
+	}
+	return tunings, nil
+}
+
+// tuner answers once for conditions that differ only in the tuned weight.
+type tuner struct {
+	study *Study
+	limit int
+	known map[auditKey]func() (rewards.Tuning, error)
+}
+
+func newTuner(s *Study, limit int) tuner {
+	return tuner{s, limit, map[auditKey]func() (rewards.Tuning, error){}}
+}
+
+func (t tuner) tune(c *experiments.Condition, label string) (rewards.Tuning, error) {
+	recipe, tuned := maps.Clone(t.study.recipes[c]), t.study.recipes[c][label]
+	tuned.Weight = 0
+	recipe[label] = tuned
+	key := auditKey{c.Oracle(), fmt.Sprint(label, recipe, groupScaling(c))}
+	if t.known[key] == nil {
+		if len(t.known) == t.limit {
+			return rewards.Tuning{}, errors.New("too many blends to tune")
+		}
+		t.known[key] = sync.OnceValues(func() (rewards.Tuning, error) { return recipe.Tune(c.Oracle(), label, groupScaling(c)) })
+	}
+	return t.known[key]()
+}
+
+// maxTunings bounds the wait before a study that sweeps several weights at once,
+// in which every point of the others has a safe range of its own.
+const maxTunings = 24
+
+// sweptWeights returns the safe range of each weight that the condition sweeps.
+// It leaves out a term that cannot be tuned.
+func (t tuner) sweptWeights(c *experiments.Condition) map[string]*[2]float64 {
+	ranges := map[string]*[2]float64{}
+	for _, a := range t.study.points[c] {
+		if a.isWeight() {
+			if tuning, err := t.tune(c, a.path[1]); err == nil {
+				ranges[a.path[1]] = tuning.SafeWeights
+			}
+		}
+	}
+	return ranges
+}
