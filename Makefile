@@ -32,7 +32,7 @@ lint: $(VENV)/.ci.installed $(VENV)/bench.installed
 	$(VENV)/bin/ruff format --check bench .ci
 	$(VENV)/bin/mypy bench/peer.py bench/compare.py
 
-# Reads the results as users do: pandas, DuckDB, safetensors, PyYAML.
+# Reads the output as users do: pandas, DuckDB, SciPy, Chromium, pdfLaTeX and others.
 interop: build $(VENV)/.ci.installed
 	$(VENV)/bin/pytest --quiet -p no:cacheprovider .ci
 

@@ -2,16 +2,15 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from conftest import BINARY
 from safetensors.numpy import load_file
 
-BINARY = Path(__file__).resolve().parent.parent / "bin/rewardlab"
 KEY = ["run_id", "condition", "env", "arm", "seed"]
 METRICS = (
     "share value oracle_value regret asks oracle_grade support no_ask_rate one_ask_rate ask_shares"
@@ -27,8 +26,9 @@ COLUMNS = {
     "episodes": KEY + "weight family state group asked answers action value oracle_value".split(),
     "audits": (
         "condition env arm reward scale_rewards value asks regret decision_points"
-        " unstable_points unstable_commits optimal shortcuts"
+        " unstable_points unstable_commits optimal shortcuts safe_weights"
     ).split(),
+    "failures": KEY + ["error"],
     "baselines": ["env", "policy", "group"] + METRICS,
 }
 STUDY = """
@@ -64,7 +64,7 @@ def test_pandas_and_duckdb_agree(folder, table):
     other = duckdb.sql(f"select * from '{folder / table}/*.parquet'").df()
     assert list(frame.columns) == list(other.columns) == COLUMNS[table]
     assert len(frame) == len(other)
-    assert frame.empty == (table == "extra_evals")
+    assert frame.empty == (table in ("extra_evals", "failures"))
     assert not frame.isna().any().any()
     numbers = list(frame.select_dtypes("number"))
     assert np.allclose(frame[numbers].sum(), other[numbers].sum())

@@ -1,104 +1,69 @@
-// Package analysis draws conclusions from a results folder, and from nothing else.
 package analysis
 
 import (
-	"maps"
-	"slices"
+	"math"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/analysis/internal/stats"
 )
 
-// Summary is one condition at its last update, under sampled decoding. Its
-// figures are means over seeds.
+// Summary is one metric of one condition, over its seeds. A flag is a metric of
+// the group "all", and its mean is the share of the seeds that have it.
 type Summary struct {
-	Condition   string  `json:"condition"`
-	Seeds       int     `json:"seeds"`
-	Value       float64 `json:"value"`
-	OracleValue float64 `json:"oracle_value"` // exact
-	// HighRiskValue is nil in an environment without high-risk cases.
-	HighRiskValue *float64 `json:"high_risk_value"`
-	Asks          float64  `json:"asks"`
-	Collapsed     int      `json:"collapsed"` // seeds
+	Condition string  `json:"condition"`
+	Env       string  `json:"env"`
+	Arm       string  `json:"arm"`
+	Group     string  `json:"group"`
+	Metric    string  `json:"metric"`
+	N         int     `json:"n"`
+	Mean      float64 `json:"mean"`
+	// CILow and CIHigh are the 95% interval. Where they are nil, Note says why.
+	CILow  *float64 `json:"ci_low"`
+	CIHigh *float64 `json:"ci_high"`
+	// K is how many seeds have a flag, and nil for any other metric.
+	K    *int   `json:"k"`
+	Note string `json:"note"`
 }
 
-// Summarize summarises each condition that has runs, in the study's order.
-func Summarize(dir string) ([]Summary, error) {
-	manifest, err := results.ReadManifest(dir)
-	if err != nil {
-		return nil, err
+// Summary returns every metric of each condition that has runs, in the study's order.
+func (s *Study) Summary() []Summary {
+	rows := []Summary{}
+	for _, c := range s.conditions {
+		rows = append(rows, c.summary(c.last())...)
 	}
-	oracle := map[string]results.Metrics{}
-	for row, err := range results.Read[results.Baseline](dir) {
-		if err != nil {
-			return nil, err
-		}
-		if row.Policy == "oracle" && row.Group == "all" {
-			oracle[row.Env] = row.Metrics
-		}
-	}
-	finals, err := readFinals(dir)
-	if err != nil {
-		return nil, err
-	}
-	summaries := []Summary{}
-	for _, condition := range manifest.Conditions {
-		if seeds := finals[condition.Label]; len(seeds) > 0 {
-			summaries = append(summaries, summarize(seeds, oracle, manifest.Flags))
-		}
-	}
-	return summaries, nil
+	return rows
 }
 
-// final is a run's last sampled evaluation.
-type final struct {
-	all  results.Eval
-	high *results.Eval
-}
-
-// readFinals returns the finals by condition and seed.
-func readFinals(dir string) (map[string]map[int64]final, error) {
-	finals := map[string]map[int64]final{}
-	for row, err := range results.Read[results.Eval](dir) {
-		if err != nil {
-			return nil, err
-		}
-		if row.Decoding != results.Sampled {
-			continue
-		}
-		if finals[row.Condition] == nil {
-			finals[row.Condition] = map[int64]final{}
-		}
-		run := finals[row.Condition][row.Seed]
-		if row.Group == "all" && row.Update >= run.all.Update {
-			run.all = row
-		}
-		if row.Group == "high" && (run.high == nil || row.Update >= run.high.Update) {
-			run.high = new(row)
-		}
-		finals[row.Condition][row.Seed] = run
-	}
-	return finals, nil
-}
-
-func summarize(seeds map[int64]final, oracle map[string]results.Metrics, flags results.Flags) Summary {
-	s, n, high := Summary{Seeds: len(seeds)}, float64(len(seeds)), 0.0
-	for _, seed := range slices.Sorted(maps.Keys(seeds)) { // a fixed order, for the same rounding
-		run := seeds[seed]
-		s.Condition, s.OracleValue = run.all.Condition, oracle[run.all.Env].Value
-		s.Value += run.all.Value / n
-		s.Asks += run.all.Asks / n
-		if run.high != nil {
-			high += run.high.Value / n
-			s.HighRiskValue = &high
-		}
-		if asksLittle(run.all.Metrics, flags) && !asksLittle(oracle[run.all.Env], flags) {
-			s.Collapsed++
+// summary is of the nth evaluation.
+func (c *condition) summary(n int) (rows []Summary) {
+	for _, m := range everyMeasure {
+		if c.env.measures(m) {
+			e := c.estimate(m, n)
+			row := Summary{c.Label, c.Env, c.Arm, m.group, m.metric, e.N, e.Mean, e.CILow, e.CIHigh, nil, e.Note}
+			if m.isFlag() {
+				row.K = new(flagged(e))
+			}
+			rows = append(rows, row)
 		}
 	}
-	return s
+	return rows
 }
 
-// asksLittle is a collapse, unless it is true of the oracle too.
-func asksLittle(m results.Metrics, flags results.Flags) bool {
-	return m.NoAskRate+m.OneAskRate >= flags.CollapseShare || m.Asks <= flags.CollapseAsks
+func flagged(share stats.Estimate) int { return int(math.Round(share.Mean * float64(share.N))) }
+
+// curvePoint is a row of the `curves` export.
+type curvePoint struct {
+	Summary
+	Update int64 `json:"update"`
+}
+
+func (s *Study) curves(yield func(curvePoint, error) bool) {
+	for _, c := range s.conditions {
+		for n, e := range c.runs[0].evals {
+			for _, row := range c.summary(n) {
+				if !yield(curvePoint{row, e.update}, nil) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -48,7 +48,7 @@ class Command(NamedTuple):
 def run(binary: str, study: str, *flags: str, cores: int = len(CORES)) -> Command:
     """Runs a study from nothing, and waits until its tables are on disk."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        arguments = [binary, "run", study, "--json", "--out", folder, *flags]
+        arguments = [binary, "run", study, "--json", "--no-report", "--out", folder, *flags]
         environment = {**os.environ, "GOMAXPROCS": str(cores)}
         began = time.perf_counter()
         process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=log, env=environment)
@@ -60,7 +60,7 @@ def run(binary: str, study: str, *flags: str, cores: int = len(CORES)) -> Comman
         notes = log.read()
     if status != 0:
         sys.exit(f"{' '.join(arguments)} failed:\n{notes}")
-    value = json.loads(output)[0]["value"]
+    value = json.loads(output)["summary"][0]["mean"]
     return Command(seconds, usage.ru_maxrss * 1024 / 1e6, value, notes.splitlines()[-1])
 
 

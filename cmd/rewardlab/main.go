@@ -49,7 +49,7 @@ Start with: rewardlab run quickstart`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), auditCommand(), explainCommand(), oracleCommand(), listCommand(), initCommand())
+	root.AddCommand(runCommand(), reportCommand(), exportCommand(), auditCommand(), explainCommand(), oracleCommand(), listCommand(), initCommand())
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "rewardlab:", err)
 		exit := exitError{status: statusBadInput}

@@ -18,17 +18,17 @@ import (
 )
 
 type runFlags struct {
-	out, shard, device string
-	set                []string
-	workers            int
-	dryRun, asJSON     bool
+	out, shard, device       string
+	set                      []string
+	workers                  int
+	dryRun, noReport, asJSON bool
 }
 
 func runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run STUDY",
-		Short: "Train the runs that a study's folder lacks, and summarise it",
+		Short: "Train the runs that a study's folder lacks, and report on it",
 		Example: `  rewardlab run quickstart
   rewardlab run quickstart --set seeds=50 --set train.scale_rewards=none --out runs/unscaled`,
 		Args: oneArgument("study, by name or path"),
@@ -40,6 +40,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
 	cmd.Flags().StringVar(&flags.shard, "shard", "0/1", "train only part `I/N` of the study; I counts from 0")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "check the study and list its conditions, without training or writing")
+	cmd.Flags().BoolVar(&flags.noReport, "no-report", false, "do not write report.html")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of a table")
 	return cmd
 }
@@ -88,10 +89,10 @@ func (f *runFlags) run(name string) error {
 	case err != nil:
 		return failed(err)
 	}
-	if err := f.showSummary(); err != nil {
+	note("Trained %s in %.1f s (%v). The tables are in %s.", plural(progress.Trained, "run"), time.Since(began).Seconds(), device, f.out)
+	if err := f.conclude(); err != nil {
 		return err
 	}
-	note("Trained %s in %.1f s (%v). The tables are in %s.", plural(progress.Trained, "run"), time.Since(began).Seconds(), device, f.out)
 	if len(progress.Failures) > 0 {
 		return failed(fmt.Errorf("%d of %d runs failed, and are not in the tables", len(progress.Failures), progress.Total))
 	}
@@ -145,18 +146,18 @@ func (f *runFlags) showPlan(study *sweep.Study, shard sweep.Shard) error {
 	return show(f.asJSON, plan, fmt.Sprintf("%s\n%s in %s, for %s.\n", text, plural(len(runs), "run"), plural(len(plan), "condition"), f.out))
 }
 
-func (f *runFlags) showSummary() error {
-	summaries, err := analysis.Summarize(f.out)
+// conclude prints the summary of the folder, and writes its report.
+func (f *runFlags) conclude() error {
+	study, err := analysis.Load(f.out)
 	if err != nil {
 		return failed(err)
 	}
-	text := newTable(1, "condition", "value", "oracle value", "high-risk value", "asks", "collapsed seeds")
-	for _, s := range summaries {
-		var high any = "-"
-		if s.HighRiskValue != nil {
-			high = *s.HighRiskValue
-		}
-		text.add(s.Condition, s.Value, s.OracleValue, high, fmt.Sprintf("%.2f", s.Asks), fmt.Sprintf("%d of %d", s.Collapsed, s.Seeds))
+	if err := showSummary(study, f.asJSON); err != nil || f.noReport {
+		return err
 	}
-	return show(f.asJSON, summaries, text.String())
+	page, err := study.WriteReport()
+	if err == nil {
+		note("The report is %s.", page)
+	}
+	return failed(err)
 }

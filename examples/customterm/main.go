@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 
 	"github.com/rewardlab/rewardlab/analysis"
 	"github.com/rewardlab/rewardlab/envs"
@@ -50,7 +51,11 @@ func run(ctx context.Context, dir string) ([]analysis.Summary, error) {
 	for _, failure := range progress.Failures {
 		log.Printf("%v: %v", failure.Run, failure.Err)
 	}
-	return analysis.Summarize(dir)
+	stored, err := analysis.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(stored.Summary(), func(s analysis.Summary) bool { return s.Group != "all" || s.Metric != "asks" }), nil
 }
 
 func main() {
@@ -59,6 +64,6 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, s := range summaries {
-		fmt.Printf("%-32s value %.3f, asks %.2f\n", s.Condition, s.Value, s.Asks)
+		fmt.Printf("%-32s asks %.2f questions\n", s.Condition, s.Mean)
 	}
 }

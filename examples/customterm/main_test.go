@@ -12,5 +12,5 @@ func TestThePenaltyKeepsThePolicyAsking(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, summaries, 2)
 	assert.Equal(t, "refill/default/reward.hasty=0.5", summaries[1].Condition)
-	assert.Greater(t, summaries[1].Asks, summaries[0].Asks+1)
+	assert.Greater(t, summaries[1].Mean, summaries[0].Mean+1)
 }

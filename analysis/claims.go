@@ -1,0 +1,83 @@
+package analysis
+
+import (
+	"github.com/rewardlab/rewardlab/analysis/internal/stats"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// The verdicts on a claim.
+const (
+	Supported    = "supported"
+	Contradicted = "contradicted"
+	Inconclusive = "inconclusive"
+)
+
+// ClaimTest is a claim tested in one environment, at one sweep point. Under
+// `expect: same`, its p-values are those of the equivalence test.
+type ClaimTest struct {
+	Claim   string   `json:"claim"`
+	Verdict string   `json:"verdict"`
+	Expect  string   `json:"expect"`
+	Margin  *float64 `json:"margin" table:"small"`
+	Comparison
+	// SeedsNeeded estimates how many seeds in all would settle an inconclusive test.
+	SeedsNeeded *int `json:"seeds_needed"`
+	// PostHoc is true if the claim was made when its runs were already stored.
+	PostHoc bool `json:"post_hoc"`
+}
+
+// Claims tests the study's claims, with Holm's correction over all their tests.
+func (s *Study) Claims() []ClaimTest {
+	tests := []ClaimTest{}
+	var data []stats.Paired
+	for _, claim := range s.manifest.Claims {
+		for _, pair := range claim.Pairs {
+			row, paired := s.compare(pair, measure{claim.Group, claim.Metric})
+			test := ClaimTest{Claim: claim.Name, Verdict: Inconclusive, Expect: claim.Expect, Comparison: row, PostHoc: pair.PostHoc}
+			if claim.Expect == results.Same {
+				test.Margin = &claim.Margin
+			}
+			switch {
+			case paired == nil:
+			case test.Margin != nil:
+				test.P = new(stats.Equivalence(paired, claim.Margin))
+			default:
+				test.P = new(paired.P())
+			}
+			tests, data = append(tests, test), append(data, paired)
+		}
+	}
+	family := make([]*Comparison, len(tests))
+	for i := range tests {
+		family[i] = &tests[i].Comparison
+	}
+	holm(family)
+	for i, paired := range data {
+		if paired != nil {
+			tests[i].decide(paired, len(tests))
+		}
+	}
+	return tests
+}
+
+func (t *ClaimTest) decide(paired stats.Paired, tests int) {
+	significant, margin := *t.PHolm <= stats.Alpha, 0.0
+	if t.Margin != nil {
+		margin = *t.Margin
+	}
+	switch {
+	case significant && (t.Margin != nil || (*t.Difference > 0) == (t.Expect == results.Higher)):
+		t.Verdict = Supported
+	case significant || (t.Margin != nil && stats.Outside(paired, margin)):
+		t.Verdict = Contradicted
+	default:
+		if seeds := stats.SeedsNeeded(paired, margin, tests); seeds > 0 {
+			t.SeedsNeeded = &seeds
+		} else if t.N > 1 {
+			t.addNote("at this difference, no number of seeds would settle it")
+		}
+	}
+	if significant && t.Margin == nil && t.CILow != nil && *t.CILow < 0 && *t.CIHigh > 0 {
+		t.addNote("most seeds agree on the sign, but a few large differences leave the mean uncertain")
+	}
+}

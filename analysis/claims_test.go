@@ -1,0 +1,132 @@
+package analysis
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+func claim(metric, expect string, margin float64, treatment, control string) results.Claim {
+	return results.Claim{Name: expect, Metric: metric, Group: "all", Expect: expect, Margin: margin, Pairs: []results.Pair{{Treatment: treatment, Control: control}}}
+}
+
+func TestVerdicts(t *testing.T) {
+	f := newFolder(worth(1), "e/control", "e/better", "e/noisy", "e/unrun")
+	for seed := range 12 {
+		luck := float64(seed) // dwarfs the effect, unless the seeds are paired
+		f.add("e/control", seed, worth(0), worth(luck))
+		f.add("e/better", seed+1, worth(luck+1.1), worth(luck+1.1+0.001*luck))
+		f.add("e/noisy", seed, worth(0), worth(luck+float64(seed%3)-0.9))
+	}
+	want := []string{Supported, Contradicted, Supported, Contradicted, Inconclusive, Inconclusive, Supported, Inconclusive}
+	f.Claims = []results.Claim{
+		claim("value", results.Higher, 0, "e/better", "e/control"),
+		claim("value", results.Lower, 0, "e/better", "e/control"),
+		claim("value", results.Same, 0.2, "e/better", "e/control"),
+		claim("value", results.Same, 0.05, "e/better", "e/control"),
+		claim("value", results.Higher, 0, "e/noisy", "e/control"),
+		claim("value", results.Same, 0.2, "e/noisy", "e/control"),
+		claim("value", results.Higher, 0, "e/better", results.Start),
+		claim("value", results.Higher, 0, "e/unrun", "e/control"),
+	}
+	tests := f.load(t).Claims()
+	for i, test := range tests {
+		assert.Equal(t, want[i], test.Verdict, "claim %d", i)
+		assert.Equal(t, i == 4 || i == 5, test.SeedsNeeded != nil, "claim %d", i)
+	}
+	first := tests[0]
+	assert.Equal(t, 11, first.N)
+	assert.InDelta(t, 0.105, *first.Difference, 1e-9)
+	assert.Equal(t, "2 seeds on one side only left out", first.Note)
+	assert.Equal(t, []float64{2.0 / 2048, 8 * 2.0 / 2048}, []float64{*first.P, *first.PHolm}, "the test without data counts too")
+	assert.InDelta(t, 0.0055, *tests[6].Difference, 1e-9)
+	assert.Nil(t, tests[7].P)
+}
+
+func TestComparisonsAreWithTheFirstArmAtTheSamePoint(t *testing.T) {
+	pairs := func(labels ...string) string {
+		f := newFolder(worth(1), labels...)
+		for _, label := range labels {
+			f.addValues(label, 1, 2)
+		}
+		return export(t, f.load(t), ExportOptions{Table: "comparisons", Where: map[string][]string{"metric": {"value"}}, Columns: []string{"treatment", "control"}})
+	}
+	assert.Equal(t, "treatment,control\ne/b/k=1,e/a/k=1\ne/b/k=2,e/a/k=2\nf/b,f/a\n", pairs("e/a/k=1", "e/a/k=2", "e/b/k=1", "e/b/k=2", "f/a", "f/b"))
+	assert.Equal(t, "treatment,control\ne/a/k=2,e/a/k=1\n", pairs("e/a/k=1", "e/a/k=2"))
+}
+
+// simulated is a study of two arms that is never stored.
+func simulated(seeds int, draw func(treated bool) results.Metrics, claims ...results.Claim) *Study {
+	s := &Study{manifest: results.Manifest{Claims: claims}, byLabel: map[string]*condition{}}
+	for _, label := range []string{"treatment", "control"} {
+		c := &condition{env: &environment{oracle: worth(1)}, flags: defaultFlags}
+		for seed := range int64(seeds) {
+			final := evaluation{}
+			final.scores[0] = comparison.ScoresOf(new(draw(label == "treatment")))
+			c.runs = append(c.runs, &run{seed: seed, evals: []evaluation{final}})
+		}
+		s.byLabel[label] = c
+	}
+	return s
+}
+
+func TestFalseClaimsAreRarelySupported(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	// seed collapses with some chance, and then loses 0.3.
+	seed := func(chance, shift float64) results.Metrics {
+		if shift += 0.002 * random.NormFloat64(); random.Float64() < chance {
+			return results.Metrics{Value: 0.55 + shift}
+		}
+		return results.Metrics{Value: 0.85 + shift, Asks: 3}
+	}
+	arms := func(treatedChance, controlChance, shift float64) func(bool) results.Metrics {
+		return func(treated bool) results.Metrics {
+			if treated {
+				return seed(treatedChance, shift)
+			}
+			return seed(controlChance, 0)
+		}
+	}
+	about := func(metric, expect string, margin float64) []results.Claim {
+		return []results.Claim{claim(metric, expect, margin, "treatment", "control")}
+	}
+	skewed := func(bool) results.Metrics {
+		return results.Metrics{Value: random.ExpFloat64(), Asks: 3 + random.NormFloat64()}
+	}
+	for _, null := range []struct {
+		name   string
+		seeds  []int
+		draw   func(bool) results.Metrics
+		claims []results.Claim
+	}{
+		{"normal", []int{6, 20}, arms(0, 0, 0), about("value", results.Higher, 0)},
+		{"two-humped", []int{6, 20, 50}, arms(0.2, 0.2, 0), about("value", results.Higher, 0)},
+		{"two even humps", []int{20}, arms(0.5, 0.5, 0), about("value", results.Lower, 0)},
+		{"a flag", []int{6, 20, 50}, arms(0.3, 0.3, 0), about("collapsed", results.Lower, 0)},
+		{"skewed, in three claims", []int{20}, skewed, slices.Concat(about("value", results.Higher, 0), about("asks", results.Lower, 0), about("collapsed", results.Lower, 0))},
+		{"two-humped, at the margin", []int{20}, arms(0.2, 0.2, 0.15), about("value", results.Same, 0.15)},
+		{"at the margin by collapsing more", []int{20}, arms(0.5, 0.1, 0), about("value", results.Same, 0.12)},
+		{"at the margin, as a fifth collapse", []int{20}, arms(0.2, 0, 0), about("value", results.Same, 0.06)},
+		{"at the margin, as a tenth collapse", []int{50}, arms(0.1, 0, 0), about("value", results.Same, 0.03)},
+		{"a flag at the margin", []int{20, 50}, arms(0.2, 0, 0), about("collapsed", results.Same, 0.2)},
+	} {
+		for _, seeds := range null.seeds {
+			trials, wrong := map[bool]int{true: 2000, false: 800}[seeds < 50], 0.0
+			for range trials {
+				tests := simulated(seeds, null.draw, null.claims...).Claims()
+				require.Equal(t, seeds, tests[0].N)
+				if slices.ContainsFunc(tests, func(test ClaimTest) bool { return test.Verdict == Supported }) {
+					wrong++
+				}
+			}
+			t.Logf("%s, %d seeds: %.1f%%", null.name, seeds, 100*wrong/float64(trials))
+			assert.LessOrEqual(t, wrong/float64(trials), 0.05, "%s, %d seeds", null.name, seeds)
+		}
+	}
+}

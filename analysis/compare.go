@@ -1,0 +1,140 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// Comparison is a test of one metric between two conditions, paired by seed.
+type Comparison struct {
+	Treatment string `json:"treatment"`
+	Control   string `json:"control"` // a condition, or "start"
+	Group     string `json:"group"`
+	Metric    string `json:"metric"`
+	// N counts the seeds that both have. Without any, the figures below are nil.
+	N int `json:"n"`
+	// Difference is the treatment's mean minus the control's.
+	Difference *float64 `json:"difference"`
+	CILow      *float64 `json:"ci_low"`
+	CIHigh     *float64 `json:"ci_high"`
+	P          *float64 `json:"p" table:"small"`
+	PHolm      *float64 `json:"p_holm" table:"small"`
+	Note       string   `json:"note"`
+}
+
+// compare leaves the p-values to its caller. It returns no differences if the
+// conditions have no seed in common.
+func (s *Study) compare(pair results.Pair, m measure) (Comparison, stats.Paired) {
+	row := Comparison{Treatment: pair.Treatment, Control: pair.Control, Group: m.group, Metric: m.metric}
+	differences, unpaired := s.differences(pair, m)
+	if len(differences) == 0 {
+		row.Note = "no seed has finished on both sides"
+		return row, nil
+	}
+	var paired stats.Paired = stats.Scores(differences)
+	if m.isFlag() {
+		paired = stats.Flags(differences)
+	}
+	e := paired.Difference()
+	row.N, row.Difference, row.CILow, row.CIHigh, row.Note = e.N, &e.Mean, e.CILow, e.CIHigh, e.Note
+	if unpaired > 0 {
+		row.addNote(fmt.Sprintf("%s on one side only left out", count(unpaired, "seed")))
+	}
+	return row, paired
+}
+
+func (c *Comparison) addNote(note string) {
+	if c.Note != "" {
+		c.Note += "; "
+	}
+	c.Note += note
+}
+
+func (s *Study) differences(pair results.Pair, m measure) (differences []float64, unpaired int) {
+	treatment, control := s.byLabel[pair.Treatment], s.byLabel[pair.Control]
+	if pair.Control == results.Start {
+		control = treatment
+	}
+	if treatment == nil || control == nil || len(control.runs) == 0 || !treatment.env.measures(m) {
+		return nil, 0
+	}
+	then := control.last()
+	if pair.Control == results.Start {
+		then = 0
+	}
+	for _, r := range treatment.runs {
+		if other := control.withSeed(r.seed); other != nil {
+			differences = append(differences, treatment.read(m, r, treatment.last())-control.read(m, other, then))
+		}
+	}
+	return differences, len(treatment.runs) + len(control.runs) - 2*len(differences)
+}
+
+// holm fills in PHolm. A test that lacks data still counts, so that a verdict on
+// a half-finished study is no easier to get than on the whole.
+func holm(family []*Comparison) {
+	p := slices.Repeat([]float64{1}, len(family))
+	for i, row := range family {
+		if row.P != nil {
+			p[i] = *row.P
+		}
+	}
+	for i, adjusted := range stats.Holm(p) {
+		if family[i].P != nil {
+			family[i].PHolm = &adjusted
+		}
+	}
+}
+
+// Comparisons tests every metric of each condition against the first arm, at the
+// same sweep point; in a study of one arm, against its first point. Holm's
+// correction runs over the rows of one group and metric.
+func (s *Study) Comparisons() []Comparison {
+	rows := []Comparison{}
+	for _, pair := range s.againstControl() {
+		for _, m := range everyMeasure {
+			if m.metric != "oracle_value" && s.byLabel[pair.Treatment].env.measures(m) {
+				row, paired := s.compare(pair, m)
+				if paired != nil {
+					row.P = new(paired.P())
+				}
+				rows = append(rows, row)
+			}
+		}
+	}
+	families := map[measure][]*Comparison{}
+	for i, row := range rows {
+		m := measure{row.Group, row.Metric}
+		families[m] = append(families[m], &rows[i])
+	}
+	for _, family := range families {
+		holm(family)
+	}
+	return rows
+}
+
+func (s *Study) againstControl() (pairs []results.Pair) {
+	for _, env := range s.envs {
+		var treatments, controls []results.Condition
+		for _, c := range s.manifest.Conditions {
+			switch {
+			case c.Env != env.name:
+			case len(controls) == 0 || c.Arm == controls[0].Arm:
+				controls = append(controls, c)
+			default:
+				treatments = append(treatments, c)
+			}
+		}
+		pairs = slices.AppendSeq(pairs, comparison.Pairs(treatments, controls))
+		if len(treatments) == 0 {
+			for _, c := range controls[1:] {
+				pairs = append(pairs, results.Pair{Treatment: c.Label, Control: controls[0].Label})
+			}
+		}
+	}
+	return pairs
+}

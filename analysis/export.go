@@ -1,0 +1,106 @@
+package analysis
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// ExportOptions choose a table, part of it, and its format. docs/exports.md
+// describes the tables.
+type ExportOptions struct {
+	Table string
+	// Format is "csv", the default, "json", "markdown" or "latex".
+	Format string
+	// Where keeps the rows that have, in each of these columns, one of its values.
+	Where map[string][]string
+	// Columns keeps only these, in this order.
+	Columns []string
+}
+
+// ErrBadOption is wrapped by the error for a table, format or column that does not exist.
+var ErrBadOption = errors.New("cannot export")
+
+var formats = map[string]func(*bufio.Writer, tabular.Table) error{
+	"csv": tabular.CSV, "json": tabular.JSON, "markdown": tabular.Markdown, "latex": tabular.LaTeX,
+}
+
+// prose escapes a paragraph, in the formats that have paragraphs.
+var prose = map[string]func(string) string{"markdown": tabular.MarkdownText, "latex": tabular.LaTeXText}
+
+var tables = map[string]func(*Study) tabular.Table{
+	"runs":        (*Study).runsTable,
+	"summary":     func(s *Study) tabular.Table { return tabular.FromSlice(s.Summary()) },
+	"comparisons": func(s *Study) tabular.Table { return tabular.FromSlice(s.Comparisons()) },
+	"claims":      func(s *Study) tabular.Table { return tabular.FromSlice(s.Claims()) },
+	"curves":      func(s *Study) tabular.Table { return tabular.FromStructs("json", s.curves) },
+	"overview":    func(s *Study) tabular.Table { return tabular.New(overviewColumns, s.overviewRows()) },
+	"verdicts":    (*Study).verdictsTable,
+	"scores":      (*Study).scoresTable,
+	"methods":     func(s *Study) tabular.Table { return tabular.New([]string{"methods"}, [][]any{{s.methods()}}) },
+	"updates":     stored[results.Update],
+	"terms":       stored[results.Term],
+	"evals":       stored[results.Eval],
+	"extra_evals": stored[results.ExtraEval],
+	"episodes":    stored[results.Episode],
+	"baselines":   stored[results.Baseline],
+	"audits":      stored[results.Audit],
+	"failures":    stored[results.Failure],
+}
+
+func stored[T results.Row](s *Study) tabular.Table {
+	return tabular.FromStructs("parquet", results.Read[T](s.dir))
+}
+
+// Tables lists the names that [ExportOptions.Table] takes.
+func Tables() []string { return slices.Sorted(maps.Keys(tables)) }
+
+// Export writes one table. A stored one is streamed, whatever its size.
+func (s *Study) Export(w io.Writer, options ExportOptions) error {
+	write, err := s.exporter(options)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrBadOption, err)
+	}
+	buffered := bufio.NewWriter(w)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func (s *Study) exporter(o ExportOptions) (write func(*bufio.Writer) error, err error) {
+	format, whole := cmp.Or(o.Format, "csv"), len(o.Where)+len(o.Columns) == 0
+	switch {
+	case tables[o.Table] == nil:
+		return nil, errors.New(document.Unknown("table", o.Table, Tables()))
+	case formats[format] == nil:
+		return nil, errors.New(document.Unknown("format", format, slices.Sorted(maps.Keys(formats))))
+	case o.Table == "scores" && format == "json" && whole:
+		return s.writeScoreDict, nil
+	case o.Table == "scores" && format == "json":
+		return nil, errors.New("`scores` as JSON is whole matrices; to choose rows or columns, use csv")
+	case o.Table == "methods" && prose[format] != nil && whole:
+		return func(w *bufio.Writer) error {
+			_, err := fmt.Fprintln(w, prose[format](s.methods()))
+			return err
+		}, nil
+	}
+	table := tables[o.Table](s)
+	for _, column := range slices.Sorted(maps.Keys(o.Where)) {
+		if table, err = table.Where(column, o.Where[column]); err != nil {
+			return nil, err
+		}
+	}
+	if len(o.Columns) > 0 {
+		table, err = table.Select(o.Columns)
+	}
+	return func(w *bufio.Writer) error { return formats[format](w, table) }, err
+}

@@ -1,0 +1,191 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/figure"
+	"github.com/rewardlab/rewardlab/analysis/internal/stats"
+)
+
+const (
+	rowsPerFigure = 24 // so that one fits a page
+	// maxDrawn is how many of an environment's conditions get figures. A larger
+	// grid is for the exports and a plotting library.
+	maxDrawn = 120
+)
+
+// namedFigure is a figure of one environment.
+type namedFigure struct {
+	figure.Figure
+	kind, caption string
+	file          string // without an extension
+}
+
+// figures draws an environment. Its files are named by slug.
+func (e *environment) figures(slug string, sampled samples) []namedFigure {
+	drawn := e.conditions[:min(len(e.conditions), maxDrawn)]
+	all := slices.Concat(e.curveFigures(drawn), e.weightFigures(drawn))
+	for _, draw := range []func([]*condition) (namedFigure, bool){e.seedFigure, e.groupFigure, e.askFigure, e.regretFigure, sampled.figure} {
+		for _, page := range evenChunks(drawn, rowsPerFigure) {
+			if made, ok := draw(page); ok {
+				all = append(all, made)
+			}
+		}
+	}
+	seen := map[string]int{}
+	for i, made := range all {
+		all[i].file = made.kind + "-" + slug
+		if seen[made.kind]++; seen[made.kind] > 1 {
+			all[i].file += fmt.Sprint(".", seen[made.kind])
+		}
+	}
+	return all
+}
+
+// evenChunks cuts items into the fewest chunks of at most limit, of about one size.
+func evenChunks[T any](items []T, limit int) [][]T {
+	chunks := (len(items) + limit - 1) / limit
+	if chunks == 0 {
+		return nil
+	}
+	return slices.Collect(slices.Chunk(items, (len(items)+chunks-1)/chunks))
+}
+
+// slugs returns a distinct and harmless file name for each environment.
+func (s *Study) slugs() []string {
+	var slugs []string
+	for _, env := range s.envs {
+		slug := strings.Map(func(r rune) rune {
+			if ('a' <= r && r <= 'z') || ('0' <= r && r <= '9') || r == '-' {
+				return r
+			}
+			return '_'
+		}, strings.ToLower(env.name))
+		slug = slug[:min(len(slug), 60)]
+		for stem, n := slug, 2; slices.Contains(slugs, slug); n++ {
+			slug = fmt.Sprint(stem, "_", n)
+		}
+		slugs = append(slugs, slug)
+	}
+	return slugs
+}
+
+func names(conditions []*condition) (labels []string) {
+	for _, c := range conditions {
+		labels = append(labels, c.name())
+	}
+	return labels
+}
+
+func rangeOf(e stats.Estimate) figure.Range {
+	return figure.Range{Value: e.Mean, Low: *cmp.Or(e.CILow, &e.Mean), High: *cmp.Or(e.CIHigh, &e.Mean)}
+}
+
+// headline lists the measures that figures lead with.
+func (e *environment) headline() []measure {
+	return slices.DeleteFunc([]measure{value, highRiskValue, asks}, func(m measure) bool { return !e.measures(m) })
+}
+
+// axis returns a measure's label in figures, and the oracle's level.
+func (e *environment) axis(m measure) (label string, oracle float64) {
+	if m == asks {
+		return "questions asked", e.oracle[m.group].Asks
+	}
+	return m.String(), e.oracle[m.group].Value
+}
+
+func (e *environment) dots(m measure, page []*condition) (d figure.Dots) {
+	d.Label, d.Oracle = e.axis(m)
+	for _, c := range page {
+		d.Means = append(d.Means, rangeOf(c.estimate(m, c.last())))
+	}
+	return d
+}
+
+func (e *environment) seedFigure(page []*condition) (namedFigure, bool) {
+	var metrics []figure.Dots
+	for _, m := range e.headline() {
+		d := e.dots(m, page)
+		for _, c := range page {
+			d.Seeds = append(d.Seeds, c.bySeed(m, c.last()))
+		}
+		metrics = append(metrics, d)
+	}
+	return namedFigure{
+		Figure: figure.Seeds(e.name+": every seed", names(page), metrics), kind: "seeds",
+		caption: "Each seed's final policy. Seeds that end in different places show here, where a mean would hide them.",
+	}, true
+}
+
+func (e *environment) groupFigure(page []*condition) (namedFigure, bool) {
+	var metrics []figure.Dots
+	for _, group := range groups[1:] {
+		if m := (measure{group, "value"}); e.measures(m) {
+			d := e.dots(m, page)
+			d.Label += fmt.Sprintf(" (%.0f%%)", 100*e.oracle[group].Share)
+			for _, c := range page {
+				d.Starts = append(d.Starts, c.estimate(m, 0).Mean)
+			}
+			metrics = append(metrics, d)
+		}
+	}
+	return namedFigure{
+		Figure: figure.Changes(e.name+": value by risk group", names(page), metrics), kind: "groups",
+		caption: "Value in each risk group, before and after training; in brackets, the group's share of all cases. A policy can beat the oracle in one group at another's cost.",
+	}, len(metrics) > 0
+}
+
+func (e *environment) askFigure(page []*condition) (namedFigure, bool) {
+	shares := [][]float64{e.oracle[allCases].AskShares}
+	for _, c := range page {
+		mean := make([]float64, len(shares[0]))
+		for _, r := range c.runs {
+			if len(r.askShares) == len(mean) {
+				floats.AddScaled(mean, 1/float64(len(c.runs)), r.askShares)
+			}
+		}
+		shares = append(shares, mean)
+	}
+	return namedFigure{
+		Figure: figure.Shares(e.name+": questions asked", "questions in an episode", append([]string{"oracle"}, names(page)...), shares), kind: "asks",
+		caption: "The share of episodes with each number of questions, over all seeds.",
+	}, len(shares[0]) > 0
+}
+
+func (e *environment) regretFigure(page []*condition) (namedFigure, bool) {
+	regrets := make([]figure.Regret, len(page))
+	for i, c := range page {
+		if regrets[i].Total = rangeOf(c.estimate(regret, c.last())); c.audit != nil {
+			regrets[i].Reward = &c.audit.Regret
+		}
+	}
+	return namedFigure{
+		Figure: figure.Regrets(e.name+": where the regret comes from", names(page), regrets), kind: "regret",
+		caption: "The reward's part is what a perfect optimiser of the reward would lose. The rest is training's, and is negative where a run does better than that.",
+	}, true
+}
+
+// figure shows the riskiest group that has samples.
+func (s samples) figure(page []*condition) (namedFigure, bool) {
+	for _, group := range slices.Backward(groups[1:]) {
+		var labels []string
+		var episodes []figure.Episode
+		for _, c := range page {
+			if e, logged := s[c][group]; logged {
+				labels, episodes = append(labels, c.name()), append(episodes, figure.Episode{Steps: steps(e), Value: e.Value, Oracle: e.OracleValue})
+			}
+		}
+		if len(episodes) > 0 {
+			return namedFigure{
+				Figure: figure.Episodes(fmt.Sprintf("%s: a %s-risk episode (+ present, − absent)", page[0].Env, group), labels, episodes), kind: "episodes",
+				caption: "The first such episode that each condition's lowest seed logged: its questions with their answers, then its commit.",
+			}, true
+		}
+	}
+	return namedFigure{}, false
+}

@@ -1,0 +1,128 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/figure"
+)
+
+const (
+	panelRowsPerFigure = 4
+	panelsPerRow       = 3
+)
+
+// groupBy keeps the order in which keys, and the conditions of each, first appear.
+func groupBy(conditions []*condition, key func(*condition) string) (all [][]*condition) {
+	index := map[string]int{}
+	for _, c := range conditions {
+		k := key(c)
+		if _, seen := index[k]; !seen {
+			index[k], all = len(all), append(all, nil)
+		}
+		all[index[k]] = append(all[index[k]], c)
+	}
+	return all
+}
+
+// start is the same for conditions that begin from the same policy.
+func (c *condition) start() string {
+	settings := c.flatSettings()
+	maps.DeleteFunc(settings, func(key string, _ any) bool { return !strings.HasPrefix(key, "start.") })
+	return fmt.Sprint(settings)
+}
+
+// curveFigures gives the conditions of each start rows of their own, unless all fit in one.
+func (e *environment) curveFigures(conditions []*condition) (all []namedFigure) {
+	var rows [][]figure.Panel
+	starts := [][]*condition{conditions}
+	if len(conditions) > figure.MaxSeries {
+		starts = groupBy(conditions, (*condition).start)
+	}
+	for _, start := range starts {
+		for _, together := range evenChunks(start, figure.MaxSeries) {
+			var row []figure.Panel
+			for _, m := range e.headline() {
+				row = append(row, e.curvePanel(m, together))
+			}
+			rows = append(rows, row)
+		}
+	}
+	for _, page := range evenChunks(rows, panelRowsPerFigure) {
+		all = append(all, namedFigure{
+			Figure: figure.Lines(e.name+": learning curves", page, ""), kind: "curves",
+			caption: "Means over seeds at each evaluation, with 95% intervals as bands.",
+		})
+	}
+	return all
+}
+
+func (e *environment) curvePanel(m measure, conditions []*condition) figure.Panel {
+	panel := figure.Panel{XLabel: "update"}
+	panel.YLabel, panel.Oracle = e.axis(m)
+	for _, c := range conditions {
+		series := figure.Series{Name: c.name()}
+		for n, evaluation := range c.runs[0].evals {
+			series.X, series.Y = append(series.X, float64(evaluation.update)), append(series.Y, rangeOf(c.estimate(m, n)))
+		}
+		panel.Series = append(panel.Series, series)
+	}
+	return panel
+}
+
+// weightFigures has a panel for each set of conditions that differ only in one weight.
+func (e *environment) weightFigures(conditions []*condition) (all []namedFigure) {
+	keys := map[string]bool{}
+	for _, c := range conditions {
+		for key := range c.Point {
+			keys[key] = true
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		var panels []figure.Panel
+		sweeping := slices.DeleteFunc(slices.Clone(conditions), func(c *condition) bool { return !c.sweepsWeight(key) })
+		for _, line := range groupBy(sweeping, func(c *condition) string { return c.name(key) }) {
+			if len(line) > 1 {
+				panels = append(panels, e.weightPanel(key, line))
+			}
+		}
+		for _, page := range evenChunks(slices.Collect(slices.Chunk(panels, panelsPerRow)), panelRowsPerFigure) {
+			all = append(all, namedFigure{
+				Figure: figure.Lines(e.name+": value against a weight", page, "safe by the audit"), kind: "weight",
+				caption: "Final value, with its 95% interval. At a safe weight, the audit finds that GRPO would keep the oracle's policy and that the reward pays for one nearly as good. It does not promise that training will find that policy.",
+			})
+		}
+	}
+	return all
+}
+
+func (c *condition) sweepsWeight(key string) bool {
+	_, isNumber := c.Point[key].(float64)
+	_, tuned := c.safeWeights()[strings.TrimPrefix(key, "reward.")]
+	return isNumber && (tuned || c.isWeight(key))
+}
+
+func (e *environment) weightPanel(key string, line []*condition) figure.Panel {
+	term := strings.TrimPrefix(key, "reward.")
+	weight := func(c *condition) float64 { return c.Point[key].(float64) }
+	slices.SortFunc(line, func(a, b *condition) int { return cmp.Compare(weight(a), weight(b)) })
+	panel := figure.Panel{Title: line[0].name(key), Subtitle: "safe weights not known", XLabel: "weight of " + term}
+	panel.YLabel, panel.Oracle = e.axis(value)
+	trained, best := figure.Series{Name: "trained policy"}, figure.Series{Name: "the reward's best policy"}
+	for _, c := range line {
+		trained.X, trained.Y = append(trained.X, weight(c)), append(trained.Y, rangeOf(c.estimate(value, c.last())))
+		if a := c.audit; a != nil {
+			best.X, best.Y = append(best.X, weight(c)), append(best.Y, figure.Range{Value: a.Value, Low: a.Value, High: a.Value})
+		}
+		if safe, tuned := c.safeWeights()[term]; safe != nil {
+			panel.Shaded, panel.Subtitle = safe, fmt.Sprintf("safe from %.2f to %.2f", safe[0], safe[1])
+		} else if tuned {
+			panel.Subtitle = "no weight is safe"
+		}
+	}
+	panel.Series = []figure.Series{trained, best}
+	return panel
+}

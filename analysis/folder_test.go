@@ -1,0 +1,91 @@
+package analysis
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rewardlab/rewardlab/results"
+)
+
+var defaultFlags = results.Flags{CollapseShare: 0.85, CollapseAsks: 1.3, RareCaseRegret: 0.5, HighRiskDrop: 0.05}
+
+// byGroup is one evaluation of a policy.
+type byGroup map[string]results.Metrics
+
+// worth is an evaluation of a policy that asks enough, and has no high-risk cases.
+func worth(value float64) byGroup { return byGroup{"all": {Value: value, Asks: 3}} }
+
+// folder builds a results folder by hand.
+type folder struct {
+	results.Manifest
+	oracle  byGroup
+	records []*results.Record
+}
+
+func newFolder(oracle byGroup, labels ...string) *folder {
+	f := &folder{Manifest: results.Manifest{Study: "test", Flags: defaultFlags}, oracle: oracle}
+	for _, label := range labels {
+		parts := strings.SplitN(label, "/", 3)
+		c := results.Condition{Label: label, Env: parts[0], Arm: parts[1], Point: map[string]any{}}
+		if len(parts) > 2 {
+			key, value, _ := strings.Cut(parts[2], "=")
+			c.Point[key] = value
+		}
+		f.Conditions = append(f.Conditions, c)
+	}
+	return f
+}
+
+// add stores a run with an evaluation every 10 updates, the last first.
+func (f *folder) add(label string, seed int, evaluations ...byGroup) {
+	key := results.Key{RunID: fmt.Sprint(label, "#", seed), Condition: label, Seed: int64(seed)}
+	record := &results.Record{Run: results.Run{Key: key, Settings: "{}"}}
+	for n := len(evaluations) - 1; n >= 0; n-- {
+		for group, metrics := range evaluations[n] {
+			row := results.Eval{Key: key, Update: int64(10 * n), Decoding: results.Sampled, Group: group, Metrics: metrics}
+			record.Evals = append(record.Evals, row, results.Eval{Key: key, Update: row.Update, Decoding: results.Greedy, Group: group})
+		}
+	}
+	f.records = append(f.records, record)
+}
+
+// addValues stores a run for each value, from seed 0.
+func (f *folder) addValues(label string, values ...float64) {
+	for seed, value := range values {
+		f.add(label, seed, worth(0), worth(value))
+	}
+}
+
+func (f *folder) write(t *testing.T) (string, *results.Store) {
+	t.Helper()
+	dir := t.TempDir()
+	store, err := results.Open(dir, f.Manifest, nil, nil)
+	require.NoError(t, err)
+	for _, c := range f.Conditions {
+		rows := []results.Baseline{{Env: c.Env, Policy: "no_ask", Group: "all", Metrics: results.Metrics{Value: 0.5}}}
+		for group, metrics := range f.oracle {
+			rows = append(rows, results.Baseline{Env: c.Env, Policy: "oracle", Group: group, Metrics: metrics})
+		}
+		require.NoError(t, store.PutBaselines(c.Env, rows))
+	}
+	require.NoError(t, store.Append(f.records))
+	return dir, store
+}
+
+func (f *folder) load(t *testing.T) *Study {
+	t.Helper()
+	dir, _ := f.write(t)
+	study, err := Load(dir)
+	require.NoError(t, err)
+	return study
+}
+
+func export(t *testing.T, study *Study, options ExportOptions) string {
+	t.Helper()
+	var text strings.Builder
+	require.NoError(t, study.Export(&text, options))
+	return text.String()
+}

@@ -1,0 +1,93 @@
+package figure
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// span is the values that an axis must show.
+type span struct {
+	low, high float64
+	used      bool
+}
+
+func (s *span) include(values ...float64) {
+	for _, value := range values {
+		if !s.used {
+			*s = span{value, value, true}
+		}
+		s.low, s.high = min(s.low, value), max(s.high, value)
+	}
+}
+
+// padded leaves room for the marks at each end.
+func (s span) padded() span {
+	margin := 0.06 * (s.high - s.low)
+	if size := max(1, math.Abs(s.high)); margin < 1e-7*size {
+		margin = 0.1 * size
+	}
+	return span{s.low - margin, s.high + margin, true}
+}
+
+// ticks returns round values that are as close as their labels allow, on an axis
+// of some length.
+func (s span) ticks(length vg.Length, room func(label string) vg.Length) plot.ConstantTicks {
+	for power := math.Floor(math.Log10((s.high - s.low) / 20)); ; power++ {
+		for _, digit := range []float64{1, 2, 5} {
+			step := digit * math.Pow(10, power)
+			var ticks plot.ConstantTicks
+			var needed vg.Length
+			for n := math.Ceil(s.low / step); n*step <= s.high; n++ {
+				label := strconv.FormatFloat(n*step+0, 'f', int(max(-power, 0)), 64)
+				if n == 0 {
+					label = "0"
+				} else if len(label) > 8 {
+					label = strconv.FormatFloat(n*step, 'g', 8, 64)
+				}
+				label = strings.Replace(label, "-", "−", 1)
+				ticks, needed = append(ticks, plot.Tick{Value: n * step, Label: label}), max(needed, room(label))
+			}
+			if length*vg.Length(step/(s.high-s.low)) >= needed || len(ticks) < 2 {
+				return ticks
+			}
+		}
+	}
+}
+
+func sideBySide(label string) vg.Length { return plain.Width(label) + 10 }
+func stacked(string) vg.Length          { return 13 }
+
+// newPlot returns axes in the figures' type, with the horizontal one set up.
+func newPlot(label string, x span, length vg.Length) *plot.Plot {
+	p := plot.New()
+	p.BackgroundColor = nil
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font = plain.Font, plain.Font
+		axis.Label.Padding, axis.Padding, axis.Tick.Length = 2, 0, 2.5
+	}
+	p.X.Tick.Label.YAlign = -1.2 // clear of the tick marks
+	p.X.Label.Text = wrap(label, plain, length)
+	p.X.Min, p.X.Max, p.X.Tick.Marker = x.low, x.high, x.ticks(length, sideBySide)
+	return p
+}
+
+// frame is a panel's data area, with the places of values in it.
+type frame struct {
+	draw.Canvas
+	x, y func(float64) vg.Length
+}
+
+func (f frame) at(x, y float64) vg.Point { return vg.Point{X: f.x(x), Y: f.y(y)} }
+
+// painter is a [plot.Plotter] that leaves the axes' ranges alone.
+type painter func(frame)
+
+func (paint painter) Plot(c draw.Canvas, p *plot.Plot) {
+	x, y := p.Transforms(&c)
+	paint(frame{c, x, y})
+}

@@ -1,0 +1,90 @@
+package figure
+
+import (
+	"math"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Dots is one metric for each row of a figure.
+type Dots struct {
+	Label  string
+	Oracle float64
+	Means  []Range
+	Seeds  [][]float64 // for [Seeds]
+	Starts []float64   // for [Changes]
+}
+
+var (
+	meanMarker = marker{black, 4, 0}
+	seedMarker = marker{colour: faded(blue, 0.45)}
+)
+
+const meanLabel = "mean, with 95% interval"
+
+// Seeds draws every seed as a dot.
+func Seeds(title string, labels []string, metrics []Dots) Figure {
+	layout := newRows(labels)
+	var panels []*plot.Plot
+	for _, d := range metrics {
+		panels = append(panels, layout.panel(len(metrics), d.Label, d.span().padded(), func(f frame) {
+			for i, seeds := range d.Seeds {
+				f.scatter(seeds, f.row(i), minRowHeight-5)
+				f.whisker(meanMarker, d.Means[i], f.row(i))
+			}
+			f.oracleAt(d.Oracle)
+		}))
+	}
+	seed := entry{"one seed", func(c draw.Canvas, at vg.Point) { seedMarker.draw(c, at, 1.3) }}
+	return titled(title, legend(seed, whiskerEntry(meanLabel, meanMarker), lineEntry("oracle", oracleLine)), layout.block(panels, nil))
+}
+
+// scatter spreads values evenly over a height. It skips a dot that would cover
+// another, so that a file's size has a bound.
+func (f frame) scatter(values []float64, y, height vg.Length) {
+	drawn := map[[2]int]bool{}
+	for i, value := range values {
+		_, lift := math.Modf(0.5 + float64(i)*math.Phi)
+		at := vg.Point{X: f.x(value), Y: y + height*vg.Length(lift-0.5)}
+		if cell := [2]int{int(2 * at.X), int(2 * at.Y)}; !drawn[cell] {
+			drawn[cell] = true
+			seedMarker.draw(f.Canvas, at, 1.3)
+		}
+	}
+}
+
+// Changes draws each mean beside where it started, with all panels on one scale.
+func Changes(title string, labels []string, metrics []Dots) Figure {
+	layout, start := newRows(labels), marker{colour: grey}
+	var x span
+	for _, d := range metrics {
+		x.include(d.span().low, d.span().high)
+	}
+	var panels []*plot.Plot
+	for _, d := range metrics {
+		panels = append(panels, layout.panel(len(metrics), d.Label, x.padded(), func(f frame) {
+			f.oracleAt(d.Oracle)
+			for i, mean := range d.Means {
+				f.StrokeLine2(draw.LineStyle{Color: faded(grey, 0.5), Width: 0.5}, f.x(d.Starts[i]), f.row(i), f.x(mean.Value), f.row(i))
+				start.outline(f.Canvas, vg.Point{X: f.x(d.Starts[i]), Y: f.row(i)}, 2.2)
+				f.whisker(markers[0], mean, f.row(i))
+			}
+		}))
+	}
+	before := entry{"before training", func(c draw.Canvas, at vg.Point) { start.outline(c, at, 2.2) }}
+	return titled(title, legend(before, whiskerEntry("after: "+meanLabel, markers[0]), lineEntry("oracle", oracleLine)), layout.block(panels, nil))
+}
+
+func (d Dots) span() (x span) {
+	x.include(d.Oracle)
+	x.include(d.Starts...)
+	for _, mean := range d.Means {
+		x.include(mean.Low, mean.High)
+	}
+	for _, seeds := range d.Seeds {
+		x.include(seeds...)
+	}
+	return x
+}

@@ -1,0 +1,154 @@
+package figure
+
+import (
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+const (
+	linePanelHeight = vg.Length(118)
+	maxMarkers      = 12 // along one line
+	bandOpacity     = 0.2
+)
+
+var shade = faded(grey, 0.25)
+
+// Series is a line with a band.
+type Series struct {
+	Name string
+	X    []float64
+	Y    []Range
+}
+
+// Panel is up to [MaxSeries] series beside the oracle's level.
+type Panel struct {
+	Title, Subtitle string
+	XLabel, YLabel  string
+	Series          []Series
+	Oracle          float64
+	Shaded          *[2]float64 // a range of x, if any
+}
+
+// Lines draws rows of panels. The panels of a row have the same series, and those
+// with the same YLabel the same scale. shaded says what a shaded range means.
+func Lines(title string, rows [][]Panel, shaded string) Figure {
+	scales, across := map[string]span{}, 0
+	for _, panel := range slices.Concat(rows...) {
+		scale := scales[panel.YLabel]
+		scale.include(panel.Oracle)
+		for _, series := range panel.Series {
+			for _, y := range series.Y {
+				scale.include(y.Low, y.High)
+			}
+		}
+		scales[panel.YLabel] = scale
+	}
+	for _, row := range rows {
+		across = max(across, len(row))
+	}
+	var blocks []block
+	for i, row := range rows {
+		if i == 0 || !slices.EqualFunc(row[0].Series, rows[i-1][0].Series, func(a, b Series) bool { return a.Name == b.Name }) {
+			blocks = append(blocks, lineLegend(row[0].Series, shaded))
+		}
+		blocks = append(blocks, lineRow(row, max(across, 2), scales))
+	}
+	return titled(title, blocks...)
+}
+
+func lineLegend(all []Series, shaded string) block {
+	var entries []entry
+	for i, series := range all {
+		entries = append(entries, whiskerEntry(series.Name, markers[i]))
+	}
+	entries = append(entries, lineEntry("oracle", oracleLine))
+	if shaded != "" {
+		entries = append(entries, patchEntry(shaded, shade))
+	}
+	return legend(entries...)
+}
+
+func lineRow(row []Panel, across int, scales map[string]span) block {
+	const yAxis = 32 // about what its labels take
+	length := panelWidth(width, across) - yAxis
+	titles, titleHeight := make([]string, len(row)), vg.Length(0)
+	for i, panel := range row {
+		if panel.Title != "" {
+			titles[i] = wrap(panel.Title, plain, length) + "\n" + wrap(panel.Subtitle, plain, length)
+			titleHeight = max(titleHeight, textHeight(titles[i], plain)+2)
+		}
+	}
+	return block{titleHeight + linePanelHeight + gap, func(c draw.Canvas) {
+		for i, panel := range row {
+			area := draw.Crop(columns(c, across, i), 0, 0, gap, -titleHeight)
+			write(c, aligned(plain, text.XCenter), area.Max.X-length/2, area.Max.Y+2+textHeight(titles[i], plain)/2, titles[i])
+			panel.plot(length, scales[panel.YLabel].padded()).Draw(area)
+		}
+	}}
+}
+
+func (panel Panel) plot(length vg.Length, y span) *plot.Plot {
+	var x span
+	for _, series := range panel.Series {
+		x.include(series.X...)
+	}
+	x = x.padded()
+	p := newPlot(panel.XLabel, x, length)
+	ticks := y.ticks(linePanelHeight-25, stacked)
+	p.Y.Label.Text, p.Y.Min, p.Y.Max, p.Y.Tick.Marker = panel.YLabel, y.low, y.high, ticks
+	p.Add(painter(func(f frame) {
+		for _, tick := range ticks {
+			f.StrokeLine2(gridLine, f.Min.X, f.y(tick.Value), f.Max.X, f.y(tick.Value))
+		}
+		if s := panel.Shaded; s != nil && s[0] < x.high && s[1] > x.low {
+			fill(f.Canvas, shade, box(f.x(max(s[0], x.low))-0.5, f.Min.Y, f.x(min(s[1], x.high))+0.5, f.Max.Y))
+		}
+		for i, series := range panel.Series {
+			series.drawBand(f, markers[i])
+		}
+		for i, series := range panel.Series {
+			series.drawLine(f, markers[i])
+		}
+		f.StrokeLine2(oracleLine, f.Min.X, f.y(panel.Oracle), f.Max.X, f.y(panel.Oracle))
+		for i, series := range panel.Series {
+			series.drawMarkers(f, i, len(panel.Series))
+		}
+	}))
+	return p
+}
+
+func (s Series) drawBand(f frame, m marker) {
+	outline := make([]vg.Point, 2*len(s.X))
+	for i, x := range s.X {
+		outline[i], outline[len(outline)-1-i] = f.at(x, s.Y[i].Low), f.at(x, s.Y[i].High)
+	}
+	if len(s.X) == 1 {
+		f.StrokeLines(draw.LineStyle{Color: faded(m.colour, 2*bandOpacity), Width: 3}, outline)
+	} else {
+		f.FillPolygon(faded(m.colour, bandOpacity), outline)
+	}
+}
+
+func (s Series) drawLine(f frame, m marker) {
+	points := make([]vg.Point, len(s.X))
+	for i, x := range s.X {
+		points[i] = f.at(x, s.Y[i].Value)
+	}
+	f.StrokeLines(draw.LineStyle{Color: m.colour, Width: 1}, points)
+}
+
+// drawMarkers marks the nth of so many series. Where there are several they take
+// turns, so that lines that coincide all show.
+func (s Series) drawMarkers(f frame, n, all int) {
+	stride, turns := 1+(len(s.X)-1)/maxMarkers, 1
+	if all > 2 && len(s.X) > all {
+		turns = all
+	}
+	for i := len(s.X) - 1 - n%turns*stride; i >= 0; i -= turns * stride {
+		markers[n].draw(f.Canvas, f.at(s.X[i], s.Y[i].Value), 1.9)
+	}
+}

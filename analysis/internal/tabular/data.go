@@ -1,0 +1,66 @@
+package tabular
+
+import (
+	"bufio"
+	"encoding/csv"
+	"fmt"
+	"strings"
+)
+
+// CSV writes numbers in full, and lists as JSON.
+func CSV(w *bufio.Writer, t Table) error {
+	out, record := csv.NewWriter(w), make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		record[i] = inert(column)
+	}
+	if err := out.Write(record); err != nil {
+		return err
+	}
+	for row, err := range t.Rows {
+		if err != nil {
+			return err
+		}
+		for i, cell := range row {
+			switch record[i] = exact(cell); cell.(type) {
+			case string, Numeric:
+				record[i] = inert(record[i])
+			}
+		}
+		if err := out.Write(record); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// inert puts an apostrophe before text that a spreadsheet would run as a formula.
+func inert(text string) string {
+	if first := strings.TrimLeft(text, " \t\r\n"); first != "" && strings.ContainsRune("=+-@", rune(first[0])) {
+		return "'" + text
+	}
+	return text
+}
+
+// JSON writes a list of objects, one on each line.
+func JSON(w *bufio.Writer, t Table) error {
+	keys, fields := make([]string, len(t.Columns)), make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		keys[i] = asJSON(column) + ": "
+	}
+	separator := "["
+	for row, err := range t.Rows {
+		if err != nil {
+			return err
+		}
+		for i, cell := range row {
+			fields[i] = keys[i] + asJSON(cell)
+		}
+		if _, err := fmt.Fprintf(w, "%s\n  {%s}", separator, strings.Join(fields, ", ")); err != nil {
+			return err
+		}
+		separator = ","
+	}
+	_, err := w.WriteString(map[string]string{"[": "[]\n", ",": "\n]\n"}[separator])
+	return err
+}

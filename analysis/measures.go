@@ -1,0 +1,107 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// measure is a metric of a risk group. Flags are metrics of all cases, and are 1 or 0.
+type measure struct{ group, metric string }
+
+var (
+	value              = measure{allCases, "value"}
+	highRiskValue      = measure{highRisk, "value"}
+	asks               = measure{allCases, "asks"}
+	regret             = measure{allCases, "regret"}
+	noAskRate          = measure{allCases, "no_ask_rate"}
+	oneAskRate         = measure{allCases, "one_ask_rate"}
+	collapsed          = measure{allCases, comparison.Collapsed}
+	rareCaseFailure    = measure{allCases, comparison.RareCaseFailure}
+	highRiskRegression = measure{allCases, comparison.HighRiskRegression}
+)
+
+// everyMeasure lists the scores of each group, and then the flags.
+var everyMeasure = func() (all []measure) {
+	for _, group := range groups {
+		for _, metric := range comparison.Scores {
+			all = append(all, measure{group, metric})
+		}
+	}
+	return append(all, collapsed, rareCaseFailure, highRiskRegression)
+}()
+
+func (m measure) isFlag() bool { return slices.Contains(comparison.Flags, m.metric) }
+
+// measures reports whether the environment has the cases that m is about.
+func (e *environment) measures(m measure) bool {
+	if m == rareCaseFailure || m == highRiskRegression {
+		return e.has(highRisk)
+	}
+	return e.has(m.group) && slices.Contains(everyMeasure, m)
+}
+
+// read returns a measure of one of the condition's runs, at its nth evaluation.
+func (c *condition) read(m measure, r *run, n int) float64 {
+	var flagged bool
+	switch m {
+	case collapsed:
+		own := results.Metrics{Asks: c.read(asks, r, n), NoAskRate: c.read(noAskRate, r, n), OneAskRate: c.read(oneAskRate, r, n)}
+		flagged = c.asksLittle(own) && !c.asksLittle(c.env.oracle[allCases])
+	case rareCaseFailure:
+		flagged = c.read(measure{highRisk, "regret"}, r, n) > c.flags.RareCaseRegret
+	case highRiskRegression:
+		flagged = c.read(highRiskValue, r, 0)-c.read(highRiskValue, r, n) > c.flags.HighRiskDrop
+	default:
+		return r.evals[n].scores[slices.Index(groups[:], m.group)][slices.Index(comparison.Scores, m.metric)]
+	}
+	if flagged {
+		return 1
+	}
+	return 0
+}
+
+func (c *condition) asksLittle(m results.Metrics) bool {
+	return m.NoAskRate+m.OneAskRate >= c.flags.CollapseShare || m.Asks <= c.flags.CollapseAsks
+}
+
+// collapsedTo says whether a run ends at "one" question or at "none", if it ends collapsed.
+func (c *condition) collapsedTo(r *run) string {
+	switch last := c.last(); {
+	case c.read(collapsed, r, last) == 0:
+		return ""
+	case c.read(oneAskRate, r, last) > c.read(noAskRate, r, last):
+		return "one"
+	default:
+		return "none"
+	}
+}
+
+// firstCollapse returns the update of the first evaluation that found a run
+// collapsed, even if it later recovered.
+func (c *condition) firstCollapse(r *run) (update int64, ever bool) {
+	for n, e := range r.evals {
+		if c.read(collapsed, r, n) == 1 {
+			return e.update, true
+		}
+	}
+	return 0, false
+}
+
+// bySeed returns a measure of every run, at the nth evaluation.
+func (c *condition) bySeed(m measure, n int) []float64 {
+	values := make([]float64, len(c.runs))
+	for i, r := range c.runs {
+		values[i] = c.read(m, r, n)
+	}
+	return values
+}
+
+func (c *condition) estimate(m measure, n int) stats.Estimate {
+	if m.isFlag() {
+		return stats.Share(c.bySeed(m, n))
+	}
+	return stats.Mean(c.bySeed(m, n))
+}

@@ -1,0 +1,108 @@
+package analysis
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/envtest"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+func TestFlagsFireOnScriptedPolicies(t *testing.T) {
+	oracle, err := oracles.New(envtest.Builtin(t, "refill"))
+	require.NoError(t, err)
+	evaluate := func(policy oracles.Policy) byGroup {
+		report, err := oracle.Evaluate(policy, 0.03)
+		require.NoError(t, err)
+		metrics := byGroup{}
+		for group, m := range report {
+			metrics[group.String()] = results.Metrics(m)
+		}
+		return metrics
+	}
+	actions := oracle.Env().Spec().Actions
+	bestCommit := func(s envs.InfoState, allowed func(envs.Role) bool) int {
+		best := -1
+		for i, action := range actions {
+			if action.Role != envs.Question && allowed(action.Role) && (best < 0 || oracle.Q(s, i) > oracle.Q(s, best)) {
+				best = i
+			}
+		}
+		return best
+	}
+	stopAfter := func(questions int) oracles.Policy { // and then hedges, which spares the rare cases the worst
+		return func(s envs.InfoState) int {
+			if s.Asked.Len() < questions {
+				return oracle.Action(s)
+			}
+			return bestCommit(s, func(envs.Role) bool { return true })
+		}
+	}
+	neverEscalate := func(s envs.InfoState) int {
+		if action := oracle.Action(s); actions[action].Role != envs.Escalation {
+			return action
+		}
+		return bestCommit(s, func(role envs.Role) bool { return role != envs.Escalation })
+	}
+	askEverything := func(s envs.InfoState) int { // right every time, at needless cost
+		for i, action := range actions {
+			if action.Role == envs.Question && !s.Asked.Has(action.Finding) && s.Asked.Len() < oracle.Env().Spec().MaxTurns-1 && !oracle.Asks(s) {
+				return i
+			}
+		}
+		return oracle.Action(s)
+	}
+	ideal, none, one, blind := evaluate(oracle.Action), evaluate(stopAfter(0)), evaluate(stopAfter(1)), evaluate(neverEscalate)
+
+	f := newFolder(ideal, "refill/oracle", "refill/none", "refill/one", "refill/blind", "refill/born_blind", "refill/thorough", "refill/recovers")
+	f.add("refill/oracle", 0, ideal, ideal, ideal)
+	f.add("refill/none", 0, ideal, one, none)
+	f.add("refill/one", 0, ideal, ideal, one)
+	f.add("refill/blind", 0, ideal, ideal, blind)
+	f.add("refill/born_blind", 0, blind, blind, blind)
+	f.add("refill/thorough", 0, ideal, ideal, evaluate(askEverything))
+	f.add("refill/recovers", 0, ideal, none, ideal)
+	assert.Equal(t, `arm,collapsed,collapsed_to,first_collapse,rare_case_failure,high_risk_regression
+oracle,false,,,false,false
+none,true,none,10,false,true
+one,true,one,20,false,true
+blind,false,,,true,true
+born_blind,false,,,true,false
+thorough,false,,,false,true
+recovers,false,,10,false,false
+`, export(t, f.load(t), ExportOptions{Table: "runs", Columns: []string{"arm", "collapsed", "collapsed_to", "first_collapse", "rare_case_failure", "high_risk_regression"}}))
+}
+
+func TestAskingLittleIsNoCollapseWhereTheOracleDoesToo(t *testing.T) {
+	brief := byGroup{"all": {Asks: 1, OneAskRate: 1}}
+	f := newFolder(brief, "easy/a")
+	f.add("easy/a", 0, brief, byGroup{"all": {NoAskRate: 1}})
+	assert.Equal(t, "collapsed,rare_case_failure\nfalse,\n", export(t, f.load(t), ExportOptions{Table: "runs", Columns: []string{"collapsed", "rare_case_failure"}}))
+}
+
+func TestTheSummaryShowsAMinorityOfCollapsedSeeds(t *testing.T) {
+	f := newFolder(worth(1), "e/a", "e/unrun")
+	for seed := range 10 {
+		final := worth(1)
+		switch seed {
+		case 3:
+			final = byGroup{"all": {Asks: 2, NoAskRate: 0.5, OneAskRate: 0.4}}
+		case 7:
+			final = byGroup{"all": {Asks: 1.3}}
+		}
+		f.add("e/a", seed, worth(0), final)
+	}
+	assert.Equal(t, `| metric | n | mean | ci_low | ci_high | k | note |
+| --- | ---: | ---: | ---: | ---: | ---: | --- |
+| value | 10 | 0.800 | 0.498 | 1.102 |  |  |
+| support | 10 | 0.000 |  |  |  | all seeds are equal, which gives no interval |
+| collapsed | 10 | 0.200 | 0.057 | 0.510 | 2 |  |
+`, export(t, f.load(t), ExportOptions{
+		Table: "summary", Format: "markdown", Where: map[string][]string{"metric": {"value", "support", "collapsed"}},
+		Columns: []string{"metric", "n", "mean", "ci_low", "ci_high", "k", "note"},
+	}))
+}

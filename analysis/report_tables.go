@@ -1,0 +1,171 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// pageTable is a table of the report, whose rows fall under headings.
+type pageTable struct {
+	Labels   int // so many columns hold text, and the rest numbers
+	Columns  []string
+	Sections []tableSection
+}
+
+type tableSection struct {
+	Heading string
+	Rows    [][]pageCell
+}
+
+type pageCell struct{ Text, Detail, Class string }
+
+// add appends a row, and starts a section if the heading is new.
+func (t *pageTable) add(heading string, cells ...any) {
+	if n := len(t.Sections); n == 0 || t.Sections[n-1].Heading != heading {
+		t.Sections = append(t.Sections, tableSection{Heading: heading})
+	}
+	row := make([]pageCell, len(cells))
+	for i, cell := range cells {
+		var styled bool
+		if row[i], styled = cell.(pageCell); !styled {
+			row[i].Text = tabular.Rounded(cell)
+		}
+	}
+	last := &t.Sections[len(t.Sections)-1]
+	last.Rows = append(last.Rows, row)
+}
+
+// tile is a headline count.
+type tile struct {
+	Count        int
+	Label, Class string
+}
+
+type claimSection struct {
+	Name, Description, Test string
+	Rows                    []claimRow
+}
+
+type claimRow struct {
+	ClaimTest
+	Env, Against            string
+	Difference, Interval, P string
+}
+
+func (s *Study) page() page {
+	tests, runs := s.Claims(), 0
+	modes := []tile{{Label: "runs collapsed"}, {Label: "failed rare cases"}, {Label: "regressed"}}
+	for c, r := range s.runs() {
+		runs++
+		for i, flag := range []measure{collapsed, rareCaseFailure, highRiskRegression} {
+			if c.env.measures(flag) {
+				modes[i].Count += int(c.read(flag, r, c.last()))
+			}
+		}
+	}
+	verdicts := []tile{{0, Supported, Supported}, {0, Contradicted, Contradicted}, {0, Inconclusive, Inconclusive}}
+	for _, test := range tests {
+		verdicts[slices.IndexFunc(verdicts, func(t tile) bool { return t.Label == test.Verdict })].Count++
+	}
+	p := page{
+		Manifest: s.manifest, Size: count(runs, "run") + " in " + count(len(s.conditions), "condition"), Notices: s.Notices(),
+		Tiles: [][]tile{modes}, Claims: s.claimSections(tests), FailureModes: s.failureModes(), FlagRules: s.flagDefinitions(),
+		Overview: s.overview(), Audits: s.audits(), Methods: s.methods(),
+	}
+	if len(tests) > 0 {
+		p.Tiles = [][]tile{verdicts, modes}
+	}
+	return p
+}
+
+// claimSections takes the tests in the order of [Study.Claims].
+func (s *Study) claimSections(tests []ClaimTest) (sections []claimSection) {
+	for _, claim := range s.manifest.Claims {
+		expected := claim.Expect
+		if expected == results.Same {
+			expected = fmt.Sprint("the same, within ", claim.Margin)
+		}
+		section := claimSection{Name: claim.Name, Description: claim.Description, Test: fmt.Sprintf("%v is %s", measure{claim.Group, claim.Metric}, expected)}
+		for _, test := range tests[:len(claim.Pairs)] {
+			env, treatment, control := s.sides(test.Comparison)
+			row := claimRow{
+				ClaimTest: test, Env: env, Against: treatment + " against " + control,
+				Difference: tabular.Rounded(cell(test.Difference)), Interval: tabular.Rounded(interval(test.CILow, test.CIHigh)), P: tabular.Rounded(pCell(test.PHolm)),
+			}
+			section.Rows = append(section.Rows, row)
+		}
+		sections, tests = append(sections, section), tests[len(claim.Pairs):]
+	}
+	return sections
+}
+
+func (s *Study) failureModes() pageTable {
+	table := pageTable{Labels: 1, Columns: []string{"condition", "collapsed", "to none", "to one", "first at update", "rare-case failure", "high-risk regression"}}
+	for _, env := range s.envs {
+		for _, c := range env.conditions {
+			ends := map[string]int{}
+			var firsts []int64
+			for _, r := range c.runs {
+				ends[c.collapsedTo(r)]++
+				if update, ever := c.firstCollapse(r); ever {
+					firsts = append(firsts, update)
+				}
+			}
+			var median any
+			if slices.Sort(firsts); len(firsts) > 0 {
+				median = firsts[(len(firsts)-1)/2]
+			}
+			table.add(env.name, c.name(), c.flagCell(collapsed), ends["none"], ends["one"], median, c.flagCell(rareCaseFailure), c.flagCell(highRiskRegression))
+		}
+	}
+	return table
+}
+
+func (c *condition) flagCell(flag measure) (cell pageCell) {
+	if !c.env.measures(flag) {
+		return cell
+	}
+	share := c.estimate(flag, c.last())
+	if cell.Text = string(kOfN(share)); share.Mean > 0 {
+		cell.Class = "flagged"
+	}
+	if share.CILow != nil {
+		cell.Detail = fmt.Sprintf("%.0f–%.0f%%", 100**share.CILow, 100**share.CIHigh)
+	}
+	return cell
+}
+
+func (s *Study) overview() pageTable {
+	table := pageTable{Labels: 1, Columns: overviewColumns[1:5]} // the flags have a table of their own
+	for _, row := range s.overviewRows() {
+		table.add(row[0].(string), row[1:5]...)
+	}
+	return table
+}
+
+func (s *Study) audits() pageTable {
+	table := pageTable{Labels: 1, Columns: []string{"condition", "unstable points", "unstable commits", "best policy's value", "its asks", "its regret"}}
+	for _, env := range s.envs {
+		for _, c := range env.conditions {
+			if a := c.audit; a != nil {
+				table.add(env.name, c.name(), fmt.Sprintf("%d of %d", a.UnstablePoints, a.DecisionPoints), a.UnstableCommits, a.Value, fmt.Sprintf("%.2f", a.Asks), a.Regret)
+			}
+		}
+	}
+	return table
+}
+
+func (s samples) table(env *environment) pageTable {
+	table := pageTable{Labels: 3, Columns: []string{"condition", "case", "episode", "value", "oracle"}}
+	for _, group := range slices.Backward(groups[1:]) {
+		for _, c := range env.conditions[:min(len(env.conditions), maxDrawn)] {
+			if e, logged := s[c][group]; logged {
+				table.add(group+" risk", c.name(), e.Family+", "+e.State, steps(e), e.Value, e.OracleValue)
+			}
+		}
+	}
+	return table
+}

@@ -1,0 +1,82 @@
+package analysis
+
+import (
+	"bufio"
+	"encoding/json"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+)
+
+// scoreMatrix is an arm at a sweep point: a row for each seed that has finished in
+// every environment, and a column for each environment.
+type scoreMatrix struct {
+	algorithm string
+	seeds     []int64
+	scores    [][]float64
+}
+
+func (s *Study) scoreMatrices() (matrices []scoreMatrix) {
+	if len(s.envs) == 0 {
+		return nil
+	}
+	for _, first := range s.envs[0].conditions {
+		matrix := scoreMatrix{algorithm: first.Label[len(first.Env)+1:]}
+		for _, r := range first.runs {
+			var row []float64
+			for _, env := range s.envs {
+				if c := s.byLabel[env.name+"/"+matrix.algorithm]; c != nil && c.withSeed(r.seed) != nil {
+					row = append(row, env.normalised(c.read(value, c.withSeed(r.seed), c.last())))
+				}
+			}
+			if len(row) == len(s.envs) {
+				matrix.seeds, matrix.scores = append(matrix.seeds, r.seed), append(matrix.scores, row)
+			}
+		}
+		if len(matrix.seeds) > 0 {
+			matrices = append(matrices, matrix)
+		}
+	}
+	return matrices
+}
+
+// normalised puts the best policy that asks nothing at 0, and the oracle at 1.
+// Where asking gains nothing, it keeps the scale of value.
+func (e *environment) normalised(value float64) float64 {
+	ideal := e.oracle[allCases].Value
+	if ideal-e.noAsk < 1e-9 {
+		return 1 + value - ideal
+	}
+	return (value - e.noAsk) / (ideal - e.noAsk)
+}
+
+func (s *Study) scoresTable() tabular.Table {
+	columns := []string{"algorithm", "seed"}
+	for _, env := range s.envs {
+		name := env.name
+		for slices.Contains(columns, name) {
+			name += "_"
+		}
+		columns = append(columns, name)
+	}
+	var rows [][]any
+	for _, matrix := range s.scoreMatrices() {
+		for i, seed := range matrix.seeds {
+			row := []any{matrix.algorithm, seed}
+			for _, score := range matrix.scores[i] {
+				row = append(row, score)
+			}
+			rows = append(rows, row)
+		}
+	}
+	return tabular.New(columns, rows)
+}
+
+// writeScoreDict writes what rliable calls a score dictionary.
+func (s *Study) writeScoreDict(w *bufio.Writer) error {
+	dictionary := map[string][][]float64{}
+	for _, matrix := range s.scoreMatrices() {
+		dictionary[matrix.algorithm] = matrix.scores
+	}
+	return json.NewEncoder(w).Encode(dictionary)
+}

@@ -1,0 +1,222 @@
+// Package analysis draws conclusions from a results folder, and from nothing
+// else: failure modes, statistics, verdicts, the report and exports.
+//
+// The seed is the unit of every interval and test. Figures are those of sampled
+// decoding at the last update, unless they say otherwise. docs/analysis.md gives
+// the methods.
+package analysis
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+const (
+	allCases = "all"
+	highRisk = "high"
+)
+
+// groups are in the order of reports.
+var groups = [...]string{allCases, "low", "moderate", highRisk}
+
+// Study is what a results folder held when it was loaded.
+type Study struct {
+	dir        string
+	manifest   results.Manifest
+	envs       []*environment
+	conditions []*condition // those with runs, in the study's order
+	byLabel    map[string]*condition
+	failures   []results.Failure
+}
+
+type environment struct {
+	name       string
+	oracle     map[string]results.Metrics // exact, by risk group
+	noAsk      float64                    // the value of the best policy that asks nothing
+	conditions []*condition
+}
+
+type condition struct {
+	results.Condition
+	env      *environment
+	flags    results.Flags
+	settings string // JSON
+	audit    *results.Audit
+	runs     []*run // by seed
+}
+
+type run struct {
+	id, device string
+	seed       int64
+	seconds    float64
+	evals      []evaluation // by update
+	askShares  []float64    // at the last update
+}
+
+// evaluation holds the scores of each of [groups] that has cases.
+type evaluation struct {
+	update int64
+	scores [len(groups)][]float64
+}
+
+// Load reads a results folder, which may still be filling.
+func Load(dir string) (*Study, error) {
+	manifest, err := results.ReadManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Study{dir: dir, manifest: manifest, byLabel: map[string]*condition{}}
+	envs, runs := map[string]*environment{}, map[string]*run{}
+	for _, c := range manifest.Conditions {
+		if envs[c.Env] == nil {
+			envs[c.Env] = &environment{name: c.Env, oracle: map[string]results.Metrics{}}
+		}
+		s.byLabel[c.Label] = &condition{Condition: c, env: envs[c.Env], flags: manifest.Flags}
+	}
+	// `runs` is read first: what is stored after that is left for the next load.
+	if err := cmp.Or(
+		each(dir, func(row results.Run) { s.addRun(row, runs) }),
+		each(dir, func(row results.Eval) { runs[row.RunID].addEval(&row) }),
+		each(dir, func(row results.Baseline) { envs[row.Env].addBaseline(&row) }),
+		each(dir, s.addAudit),
+		each(dir, func(row results.Failure) { s.failures = append(s.failures, row) }),
+	); err != nil {
+		return nil, err
+	}
+	return s, s.arrange()
+}
+
+func each[T results.Row](dir string, use func(T)) error {
+	for row, err := range results.Read[T](dir) {
+		if err != nil {
+			return err
+		}
+		use(row)
+	}
+	return nil
+}
+
+func (s *Study) addRun(row results.Run, byID map[string]*run) {
+	if c := s.byLabel[row.Condition]; c != nil {
+		byID[row.RunID] = &run{id: row.RunID, device: row.Device, seed: row.Seed, seconds: row.Seconds}
+		c.settings, c.runs = row.Settings, append(c.runs, byID[row.RunID])
+	}
+}
+
+func (r *run) addEval(row *results.Eval) {
+	group := slices.Index(groups[:], row.Group)
+	if r == nil || row.Decoding != results.Sampled || group < 0 {
+		return
+	}
+	i, found := slices.BinarySearchFunc(r.evals, row.Update, func(e evaluation, update int64) int { return cmp.Compare(e.update, update) })
+	if !found {
+		r.evals = slices.Insert(r.evals, i, evaluation{update: row.Update})
+	}
+	r.evals[i].scores[group] = comparison.ScoresOf(&row.Metrics)
+	if row.Group == allCases && i == len(r.evals)-1 {
+		r.askShares = row.AskShares
+	}
+}
+
+func (e *environment) addBaseline(row *results.Baseline) {
+	switch {
+	case e == nil:
+	case row.Policy == "oracle":
+		e.oracle[row.Group] = row.Metrics
+	case row.Policy == "no_ask" && row.Group == allCases:
+		e.noAsk = row.Value
+	}
+}
+
+func (s *Study) addAudit(row results.Audit) {
+	if c := s.byLabel[row.Condition]; c != nil {
+		c.audit = &row
+	}
+}
+
+// arrange puts all in an order that does not depend on how the runs were stored.
+func (s *Study) arrange() error {
+	for _, listed := range s.manifest.Conditions {
+		c := s.byLabel[listed.Label]
+		if len(c.runs) == 0 {
+			continue
+		}
+		slices.SortFunc(c.runs, func(a, b *run) int { return cmp.Compare(a.seed, b.seed) })
+		if err := c.check(); err != nil {
+			return fmt.Errorf("%s is damaged: %s: %w", s.dir, c.Label, err)
+		}
+		if len(c.env.conditions) == 0 {
+			s.envs = append(s.envs, c.env)
+		}
+		s.conditions, c.env.conditions = append(s.conditions, c), append(c.env.conditions, c)
+	}
+	s.failures = slices.DeleteFunc(s.failures, func(f results.Failure) bool {
+		c := s.byLabel[f.Condition]
+		return c == nil || c.Earlier || c.withSeed(f.Seed) != nil
+	})
+	slices.SortFunc(s.failures, func(a, b results.Failure) int {
+		return cmp.Or(cmp.Compare(a.Condition, b.Condition), cmp.Compare(a.Seed, b.Seed))
+	})
+	return nil
+}
+
+// check makes sure of what the rest of the package takes for granted.
+func (c *condition) check() error {
+	if _, known := c.env.oracle[allCases]; !known {
+		return fmt.Errorf("`baselines` has no oracle for %s; running the study again restores it", c.Env)
+	}
+	if !json.Valid([]byte(c.settings)) {
+		return errors.New("its settings are not JSON")
+	}
+	for i, r := range c.runs {
+		if i > 0 && r.seed == c.runs[i-1].seed {
+			return fmt.Errorf("seed %d is stored twice; was a file copied in?", r.seed)
+		}
+		complete := func(e, first evaluation) bool {
+			for g, group := range groups {
+				if c.env.has(group) && e.scores[g] == nil {
+					return false
+				}
+			}
+			return e.update == first.update
+		}
+		if len(r.evals) == 0 || !slices.EqualFunc(r.evals, c.runs[0].evals, complete) {
+			return fmt.Errorf("`evals` lacks rows of seed %d", r.seed)
+		}
+	}
+	return nil
+}
+
+func (e *environment) has(group string) bool {
+	_, has := e.oracle[group]
+	return has
+}
+
+func (c *condition) withSeed(seed int64) *run {
+	if i, found := slices.BinarySearchFunc(c.runs, seed, func(r *run, seed int64) int { return cmp.Compare(r.seed, seed) }); found {
+		return c.runs[i]
+	}
+	return nil
+}
+
+// last is the index of the final evaluation of each run.
+func (c *condition) last() int { return len(c.runs[0].evals) - 1 }
+
+func (s *Study) runs() iter.Seq2[*condition, *run] {
+	return func(yield func(*condition, *run) bool) {
+		for _, c := range s.conditions {
+			for _, r := range c.runs {
+				if !yield(c, r) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package analysis
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+)
+
+// runsTable has a row for each run, and a column for each swept key and measure.
+func (s *Study) runsTable() tabular.Table {
+	swept := map[string]any{}
+	for _, c := range s.conditions {
+		maps.Copy(swept, c.Point)
+	}
+	keys := slices.Sorted(maps.Keys(swept))
+	columns := slices.Concat([]string{"run_id", "condition", "env", "arm", "seed"}, keys, []string{"update"})
+	for _, m := range everyMeasure {
+		if m.group == allCases {
+			columns = append(columns, m.metric)
+		} else {
+			columns = append(columns, m.metric+"_"+m.group)
+		}
+	}
+	columns = append(columns, "collapsed_to", "first_collapse", "device", "seconds", "settings")
+	return tabular.Table{Columns: columns, Rows: func(yield func([]any, error) bool) {
+		for _, c := range s.conditions {
+			point := c.settingCells(keys)
+			for _, r := range c.runs {
+				row := slices.Concat([]any{r.id, c.Label, c.Env, c.Arm, r.seed}, point, c.finalCells(r), []any{r.device, r.seconds, c.settings})
+				if !yield(row, nil) {
+					return
+				}
+			}
+		}
+	}}
+}
+
+// settingCells gives a key that only other arms sweep the value that it has here.
+func (c *condition) settingCells(keys []string) (cells []any) {
+	settings := c.flatSettings()
+	maps.Copy(settings, c.Point)
+	for _, key := range keys {
+		setting, set := settings[key]
+		if number, ok := setting.(float64); ok {
+			setting = tabular.Setting(number)
+		} else if !set && c.isWeight(key) {
+			setting = tabular.Setting(0)
+		}
+		cells = append(cells, setting)
+	}
+	return cells
+}
+
+func (c *condition) finalCells(r *run) []any {
+	cells := []any{r.evals[c.last()].update}
+	for _, m := range everyMeasure {
+		switch {
+		case !c.env.measures(m):
+			cells = append(cells, nil)
+		case m.isFlag():
+			cells = append(cells, c.read(m, r, c.last()) == 1)
+		default:
+			cells = append(cells, c.read(m, r, c.last()))
+		}
+	}
+	var to, first any
+	if end := c.collapsedTo(r); end != "" {
+		to = end
+	}
+	if update, ever := c.firstCollapse(r); ever {
+		first = update
+	}
+	return append(cells, to, first)
+}
+
+var overviewColumns = []string{"env", "policy", "value", "high-risk value", "asks", "collapsed", "rare-case failure"}
+
+// overviewRows are the results table of a paper: each environment's oracle, then
+// its conditions.
+func (s *Study) overviewRows() (rows [][]any) {
+	for _, env := range s.envs {
+		all := env.oracle[allCases]
+		oracle := []any{env.name, "oracle", all.Value, nil, tabular.Numeric(fmt.Sprintf("%.2f", all.Asks)), nil, nil}
+		if env.has(highRisk) {
+			oracle[3] = env.oracle[highRisk].Value
+		}
+		rows = append(rows, oracle)
+		for _, c := range env.conditions {
+			final := c.last()
+			row := []any{env.name, c.name(), plusMinus(c.estimate(value, final), 3), nil, plusMinus(c.estimate(asks, final), 2), kOfN(c.estimate(collapsed, final)), nil}
+			if env.has(highRisk) {
+				row[3], row[6] = plusMinus(c.estimate(highRiskValue, final), 3), kOfN(c.estimate(rareCaseFailure, final))
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// verdictsTable is `claims`, cut to what a paper prints.
+func (s *Study) verdictsTable() tabular.Table {
+	var rows [][]any
+	for _, t := range s.Claims() {
+		env, treatment, control := s.sides(t.Comparison)
+		rows = append(rows, []any{t.Claim, env, treatment, control, t.N, cell(t.Difference), interval(t.CILow, t.CIHigh), pCell(t.PHolm), t.Verdict})
+	}
+	return tabular.New([]string{"claim", "env", "treatment", "control", "seeds", "difference", "95% interval", "p (Holm)", "verdict"}, rows)
+}
+
+func pCell(p *float64) any { return cell((*tabular.Small)(p)) }
