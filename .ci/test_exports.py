@@ -19,7 +19,9 @@ def compiled(root, body, packages):
         r"\begin{document}\input{table}\end{document}"
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main"]
-    done = subprocess.run(command, cwd=root, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        command, check=False, cwd=root, capture_output=True, text=True, errors="replace"
+    )
     assert done.returncode == 0, done.stdout[-2000:]
     return done.stdout
 
