@@ -91,29 +91,25 @@ func (e *AskCommit) Legal(s InfoState) Set {
 
 // Step implements [Env].
 func (e *AskCommit) Step(t *Transition) {
-	t.To = t.From
+	s := t.From
 	if t.Action < e.commits {
-		t.Utility, t.Cost, t.Done = e.definition.States[t.Case.State].Utility[t.Action], 0, true
+		t.To, t.Utility, t.Cost, t.Done = s, e.definition.States[t.Case.State].Utility[t.Action], 0, true
 		return
 	}
 	finding := Set(1) << uint(t.Action-e.commits)
-	t.To.Turn++
-	t.To.Asked |= finding
-	t.To.Present |= finding & t.Case.Findings
-	t.Utility, t.Cost, t.Done = 0, e.spec.Actions[t.Action].Cost, false
+	s.Turn++
+	s.Asked |= finding
+	s.Present |= finding & t.Case.Findings
+	t.To, t.Utility, t.Cost, t.Done = s, 0, e.spec.Actions[t.Action].Cost, false
 }
 
 // Inputs implements [Env].
 func (e *AskCommit) Inputs(dst []int32, s InfoState) []int32 {
 	dst = append(dst, s.Family)
-	present := len(e.spec.Families)
-	absent := present + len(e.spec.Findings)
+	families, findings := len(e.spec.Families), len(e.spec.Findings)
 	for f := range s.Asked.All() {
-		first := absent
-		if s.Present.Has(f) {
-			first = present
-		}
-		dst = append(dst, int32(first+f))
+		absent := int(^s.Present >> uint(f) & 1)
+		dst = append(dst, int32(families+absent*findings+f))
 	}
 	return dst
 }

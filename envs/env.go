@@ -76,11 +76,17 @@ type Class struct {
 
 // InfoState is all that the agent knows, without the order it was learnt in.
 type InfoState struct {
-	Family  int32
-	Turn    int32  // steps taken so far
-	Asked   Set    // findings seen
-	Present Set    // those of them that are present
-	Memory  uint64 // any other progress, packed as the environment likes
+	Family int32
+	Turn   int32 // steps taken so far
+	Evidence
+	Memory uint64 // any other progress, packed as the environment likes
+}
+
+// Evidence is the findings seen so far. It is a type of its own because Go keeps a
+// struct in registers only up to four fields.
+type Evidence struct {
+	Asked   Set
+	Present Set // those of them that are present
 }
 
 // Transition is one step of an episode. It is worth Utility - Cost.

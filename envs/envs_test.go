@@ -166,6 +166,6 @@ func TestGraphsKeepTheirPromises(t *testing.T) {
 func ExampleAskCommit_Inputs() {
 	env, _ := envs.Parse("small.yaml", []byte(valid))
 	// One family and three findings: fever was seen present, and count absent.
-	fmt.Println(env.Inputs(nil, envs.InfoState{Turn: 2, Asked: 0b101, Present: 0b001}))
+	fmt.Println(env.Inputs(nil, envs.InfoState{Turn: 2, Evidence: envs.Evidence{Asked: 0b101, Present: 0b001}}))
 	// Output: [0 1 6]
 }

@@ -37,13 +37,16 @@ func (p *Population) Draw(group Group, random rand.Source) Case {
 	}
 	// The conversion forbids a fused multiply-add, which would draw other cases on Arm.
 	point := p.Cumulative[first] + float64(uniform(random)*(p.Cumulative[end]-p.Cumulative[first]))
-	class := p.Classes[first+sort.Search(end-first-1, func(i int) bool { return p.Cumulative[first+i+1] > point })]
-	for f, prevalence := range p.Prevalence {
-		if !class.Known.Has(f) && uniform(random) < prevalence {
-			class.Findings |= 1 << f
+	class := &p.Classes[first+sort.Search(end-first-1, func(i int) bool { return p.Cumulative[first+i+1] > point })]
+	drawn := class.Case
+	for f := range ((1<<len(p.Prevalence) - 1) &^ class.Known).All() {
+		var present Set
+		if uniform(random) < p.Prevalence[f] {
+			present = 1
 		}
+		drawn.Findings |= present << uint(f)
 	}
-	return class.Case
+	return drawn
 }
 
-func uniform(random rand.Source) float64 { return float64(random.Uint64()>>11) / (1 << 53) }
+func uniform(random rand.Source) float64 { return float64(int64(random.Uint64()>>11)) / (1 << 53) }

@@ -34,7 +34,8 @@ func (r Run) queueEvalCase(into *rollout, source *philox.Source, update int, gro
 type sampler struct {
 	Run
 	rollout *rollout
-	played  []oracles.Episode
+	steps   []oracles.Episode // as it stands after each step of the rollout
+	played  []oracles.Episode // on one case
 	ideal   []oracles.Episode // the oracle's, for each case of a chunk
 	source  philox.Source
 }
@@ -44,7 +45,7 @@ func newSampler(run Run) *sampler {
 	cases := max(evalChunk/eval.Samples, 1)
 	return &sampler{
 		Run: run, rollout: newRollout(run.Condition, cases*eval.Samples, 1, false),
-		played: make([]oracles.Episode, cases*eval.Samples), ideal: make([]oracles.Episode, cases),
+		steps: make([]oracles.Episode, 1), played: make([]oracles.Episode, eval.Samples), ideal: make([]oracles.Episode, cases),
 	}
 }
 
@@ -55,19 +56,28 @@ func (s *sampler) evaluate(policy network.Network, update int) (sample, error) {
 	for _, group := range s.Condition.groups {
 		for first := 0; first < eval.Cases; first += len(s.ideal) {
 			ideal := s.ideal[:min(len(s.ideal), eval.Cases-first)]
+			s.rollout.reset()
 			for i := range ideal {
 				ideal[i] = oracle.Play(s.queueEvalCase(s.rollout, &s.source, update, group, first+i, eval.Samples))
 			}
-			clear(s.played)
-			if err := s.rollout.play(policy, func(i int, t *envs.Transition) { oracle.Observe(&s.played[i], t) }); err != nil {
+			s.steps = s.steps[:1]
+			if err := s.rollout.play(policy, s.observe); err != nil {
 				return counted, err
 			}
 			for i := range ideal {
-				counted.addCase(group, s.played[i*eval.Samples:][:eval.Samples], ideal[i], eval.Tolerance)
+				for n := range s.played {
+					s.played[n] = s.steps[s.rollout.lastStep(i*eval.Samples+n)]
+				}
+				counted.addCase(group, s.played, ideal[i], eval.Tolerance)
 			}
 		}
 	}
 	return counted, nil
+}
+
+func (s *sampler) observe(before int32, t *envs.Transition) {
+	s.steps = append(s.steps, s.steps[before])
+	s.Condition.oracle.Observe(&s.steps[len(s.steps)-1], t)
 }
 
 func (s *sample) addCase(group envs.Group, played []oracles.Episode, ideal oracles.Episode, tolerance float64) {

@@ -56,7 +56,7 @@ func plainLogProb(c *Condition, weights []float64, v view, action int) float64 {
 // also counts the steps that are clipped.
 func plainLoss(t *trainer, weights, old, reference []float64) (loss float64, clipped int) {
 	sums, lengths := make([]float64, len(t.rewards)), make([]float64, len(t.rewards))
-	for _, step := range t.steps {
+	for _, step := range learntSteps(t) {
 		logProb := func(w []float64) float64 {
 			return plainLogProb(t.Condition, w, t.rollout.batch.views[step.row], int(step.action))
 		}

@@ -3,11 +3,11 @@ package experiments
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/kernels"
 	"github.com/rewardlab/rewardlab/internal/network"
 	"github.com/rewardlab/rewardlab/internal/philox"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -24,7 +24,7 @@ func (t *trainer) update(update int) (row results.Update, err error) {
 		return row, err
 	}
 	row.RewardStd, row.FracRewardZeroStd = advantages(t.advantages, t.rewards, t.train.NumGenerations, t.train.ScaleRewards)
-	t.chooseSteps(update)
+	t.weighMoves(update)
 	if err := t.reference.lookUp(t.rollout.batch.views); err != nil {
 		return row, err
 	}
@@ -45,7 +45,7 @@ func (t *trainer) update(update int) (row results.Update, err error) {
 		}
 	}
 	episodes := float64(len(t.rewards))
-	row.Reward, row.Value, row.Asks = stat.Mean(t.rewards, nil), t.value/episodes, float64(t.asks)/episodes
+	row.Reward, row.Value, row.Asks = stat.Mean(t.rewards, nil), t.value/episodes, t.asks/episodes
 	return row, nil
 }
 
@@ -62,21 +62,21 @@ type trainer struct {
 	rollout   *rollout
 	source    philox.Source
 
-	// Of the update in hand, by episode:
-	earned              []float64 // unweighted, for each term
+	// Of the update in hand, by step of the rollout: the sums up to that step of each
+	// term, unweighted, then of value and of questions.
+	earned []float64
+	// By episode:
 	rewards, advantages []float64
-	lengths             []int
-	weights             []float64 // of each of its steps in the loss
-	// By step that is learnt from:
-	steps       []decision
-	oldLogProbs []float32
-	pulls       []network.Pull
-	// By row:
-	logSums []float32
+	// By move:
+	lengths               []int // steps that are learnt from, up to it
+	stakes                []stake
+	logProbs, oldLogProbs []float32
+	drifts, ratios        []float32 // the reference's probability over the policy's, as a log and as it is
+	pulls                 []network.Pull
 	// In all:
-	value     float64
-	asks      int
-	termMeans []float64
+	steps       int // that are learnt from
+	value, asks float64
+	termMeans   []float64
 }
 
 func newTrainer(run Run, start network.Network) *trainer {
@@ -84,28 +84,28 @@ func newTrainer(run Run, start network.Network) *trainer {
 	train, terms := &c.settings.Train, len(c.blends[0])
 	episodes := train.Cases * train.NumGenerations
 	rollout := newRollout(c, episodes, train.Temperature, true)
-	steps := cap(rollout.decisions)
-	rows := min(steps, maxReservedRows)
+	moves := kernels.Pad(cap(rollout.moves))
+	rows := min(moves, maxReservedRows)
 	return &trainer{
 		Condition: c, seed: run.Seed, train: train, rollout: rollout,
 		policy: start.Clone(), reference: newReference(c, start, rows),
 		gradient: network.NewGradient(c.shape, rows), adam: network.NewAdam(c.shape, train.LearningRate),
-		earned: make([]float64, episodes*terms), rewards: make([]float64, episodes), advantages: make([]float64, episodes),
-		lengths: make([]int, episodes), weights: make([]float64, episodes), termMeans: make([]float64, terms),
-		oldLogProbs: make([]float32, steps), pulls: make([]network.Pull, steps), logSums: make([]float32, steps),
+		earned: make([]float64, 0, moves*(terms+2)), rewards: make([]float64, episodes), advantages: make([]float64, episodes),
+		termMeans: make([]float64, terms), lengths: make([]int, moves), stakes: make([]stake, moves), pulls: make([]network.Pull, moves),
+		logProbs: make([]float32, moves), oldLogProbs: make([]float32, moves), drifts: make([]float32, moves), ratios: make([]float32, moves),
 	}
 }
 
 // playGroups plays each of the update's cases num_generations times.
 func (t *trainer) playGroups(update int) error {
 	first := t.firstStage(update + 1)
+	t.rollout.reset()
 	t.rollout.shareExploration = t.learntStage(update) == exploiting
 	for i := range t.train.Cases {
 		draws := philox.Address{Seed: t.seed, Stream: philox.TrainActions, Update: update, Case: i}
 		t.rollout.add(t.drawCase(update, i), first, draws, t.train.NumGenerations)
 	}
-	clear(t.earned)
-	t.value, t.asks = 0, 0
+	t.earned = t.earned[:len(t.termMeans)+2] // step 0, which has earned nothing
 	return t.rollout.play(t.policy, t.observe)
 }
 
@@ -116,7 +116,7 @@ func (t *trainer) drawCase(update, i int) envs.Case {
 	ordinal := update*t.train.Cases + i
 	if t.train.CasePool > 0 {
 		pick := philox.Address{Seed: t.seed, Stream: philox.PoolPicks, Update: update, Case: i}
-		ordinal = philox.Below(pick.Block(0)[0], t.train.CasePool)
+		ordinal = philox.Below(uint32(t.source.Seek(pick).Uint64()>>32), t.train.CasePool)
 		address.Update, address.Case = 0, ordinal
 	}
 	group := envs.All
@@ -126,14 +126,17 @@ func (t *trainer) drawCase(update, i int) envs.Case {
 	return t.env.Draw(group, t.source.Seek(address))
 }
 
-func (t *trainer) observe(episode int, step *envs.Transition) {
-	terms := t.blends[0]
-	earned := t.earned[episode*len(terms):]
+func (t *trainer) observe(before int32, step *envs.Transition) {
+	terms, sums, earned := t.blends[0], t.earnedBy(before), t.earned
 	for k := range terms {
-		earned[k] += terms[k].Reward(step)
+		earned = append(earned, sums[k]+terms[k].Reward(step))
 	}
-	t.value += oracles.Value(step)
-	t.asks += int(t.questions >> uint(step.Action) & 1)
+	t.earned = append(earned, sums[len(terms)]+oracles.Value(step), sums[len(terms)+1]+float64(int(t.questions>>uint(step.Action)&1)))
+}
+
+func (t *trainer) earnedBy(step int32) []float64 {
+	width := len(t.termMeans) + 2
+	return t.earned[int(step)*width:][:width]
 }
 
 // maxReward keeps the squares and sums of rewards finite.
@@ -145,7 +148,7 @@ func (t *trainer) score(blend rewards.Blend) error {
 	for k, part := range blend {
 		total := 0.0
 		for episode := range t.rewards {
-			earned := t.earned[episode*len(blend)+k]
+			earned := t.earnedBy(t.rollout.lastStep(episode))[k]
 			if !(math.Abs(earned) < maxReward && math.Abs(part.Weight*earned) < maxReward) {
 				return errBadReward(part.Label)
 			}
@@ -154,60 +157,14 @@ func (t *trainer) score(blend rewards.Blend) error {
 		}
 		t.termMeans[k] = total / float64(len(t.rewards))
 	}
+	t.value, t.asks = 0, 0
+	for episode := range t.rewards {
+		sums := t.earnedBy(t.rollout.lastStep(episode))[len(blend):]
+		t.value, t.asks = t.value+sums[0], t.asks+sums[1]
+	}
 	return nil
 }
 
 func errBadReward(label string) error {
 	return fmt.Errorf("reward term %q gave a reward that is not finite, or over %g", label, maxReward)
-}
-
-// learntStage is the stage whose decisions an update learns from.
-func (t *trainer) learntStage(update int) stage {
-	if !t.train.TwoPhase() {
-		return joint
-	}
-	return [...]stage{exploring, exploiting}[update%2]
-}
-
-// chooseSteps picks the decisions that enter the loss, and weighs them.
-func (t *trainer) chooseSteps(update int) {
-	t.steps = t.rollout.decisions
-	if learnt, views := t.learntStage(update), t.rollout.batch.views; learnt != joint {
-		t.steps = slices.DeleteFunc(t.steps, func(d decision) bool { return views[d.row].stage != learnt })
-	}
-	clear(t.lengths)
-	for _, step := range t.steps {
-		t.lengths[step.episode]++
-	}
-	for episode, length := range t.lengths {
-		t.weights[episode] = stepWeight(t.train.LossType, length, len(t.steps), len(t.lengths), t.spec.MaxTurns)
-	}
-}
-
-// losses are GRPO's loss, and two means over its steps.
-type losses struct{ total, kl, entropy float64 }
-
-// loss evaluates GRPO's loss on the batch's last forward pass, and leaves its
-// slope in each step's log probability in t.pulls.
-func (t *trainer) loss(iteration int) losses {
-	batch, train := t.rollout.batch, t.train
-	for row := range batch.Rows() {
-		t.logSums[row] = batch.LogSum(row)
-	}
-	var sum losses
-	t.pulls = t.pulls[:len(t.steps)]
-	for i, step := range t.steps {
-		row, weight := int(step.row), t.weights[step.episode]
-		logProb := batch.Logits(row)[step.action] - t.logSums[row]
-		if iteration == 0 {
-			t.oldLogProbs[i] = logProb
-		}
-		surrogate, slope := clippedSurrogate(float64(logProb-t.oldLogProbs[i]), t.advantages[step.episode], train.Epsilon, *train.EpsilonHigh)
-		kl, klSlope := klEstimate(float64(t.reference.row(row)[step.action] - logProb))
-		t.pulls[i] = network.Pull{Row: step.row, Output: step.action, Slope: float32(weight * (slope + train.Beta*klSlope))}
-		sum.total += weight * (surrogate + train.Beta*kl)
-		sum.kl += kl
-		sum.entropy += float64(t.logSums[row] - batch.MeanLogit(row))
-	}
-	return losses{sum.total, sum.kl / float64(len(t.steps)), sum.entropy / float64(len(t.steps))}
 }

@@ -17,13 +17,13 @@ func fresh(c *Condition, seed int64) *trainer {
 	return newTrainer(Run{c, seed}, Run{c, seed}.initialPolicy())
 }
 
-// playedCases makes an update, and returns the case of each episode.
+// playedCases makes an update, and returns its cases.
 func playedCases(t *testing.T, trainer *trainer, update int) (cases []envs.Case) {
 	t.Helper()
 	_, err := trainer.update(update)
 	require.NoError(t, err)
-	for _, episode := range trainer.rollout.episodes[:len(trainer.rewards)] {
-		cases = append(cases, episode.step.Case)
+	for _, queued := range trainer.rollout.cases {
+		cases = append(cases, queued.Case)
 	}
 	return cases
 }
@@ -68,13 +68,15 @@ func TestCasePoolAndBalancedSampling(t *testing.T) {
 		}
 	}
 	assert.Len(t, seen, 10)
-	assert.Equal(t, [envs.All]int{512, 512, 512}, groups)
+	assert.Equal(t, [envs.All]int{64, 64, 64}, groups)
 }
 
 func TestTwoPhaseAlternates(t *testing.T) {
 	trainer := fresh(condition(t, "refill", twoPhase), 0)
+	var steps []learntStep
 	views := func() (all []view) {
-		for _, step := range trainer.steps {
+		steps = learntSteps(trainer)
+		for _, step := range steps {
 			all = append(all, trainer.rollout.batch.views[step.row])
 		}
 		return all
@@ -84,19 +86,19 @@ func TestTwoPhaseAlternates(t *testing.T) {
 	assert.InDelta(t, trainer.termMeans[0], row.Reward, 1e-12, "exploring earns information gain alone")
 	for i, v := range views() {
 		require.Equal(t, exploring, v.stage)
-		require.True(t, trainer.steps[i].action == 0 || trainer.questions.Has(int(trainer.steps[i].action)))
+		require.True(t, steps[i].action == 0 || trainer.questions.Has(int(steps[i].action)))
 	}
 
 	row, err = trainer.update(1)
 	require.NoError(t, err)
 	assert.InDelta(t, row.Value+0.03*row.Asks, row.Reward, 1e-12, "exploiting earns utility alone")
-	require.Len(t, trainer.steps, 32*8)
+	require.Len(t, views(), 32*8)
 	evidence := map[int32]view{}
 	for i, v := range views() {
-		if first, known := evidence[trainer.steps[i].episode/8]; known {
+		if first, known := evidence[steps[i].episode/8]; known {
 			require.Equal(t, first, v, "a group shares one exploration")
 		}
-		evidence[trainer.steps[i].episode/8] = v
+		evidence[steps[i].episode/8] = v
 		require.Equal(t, exploiting, v.stage)
 	}
 }

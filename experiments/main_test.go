@@ -84,3 +84,21 @@ func last(record *results.Record, decoding, group string) results.Eval {
 	}
 	panic("no such evaluation")
 }
+
+// learntStep is one choice of one episode.
+type learntStep struct {
+	move
+	episode int32
+}
+
+// learntSteps lists the steps that the trainer's last update learnt from.
+func learntSteps(t *trainer) (steps []learntStep) {
+	for episode, end := range t.rollout.ends {
+		for i := end; i != 0; i = t.rollout.moves[i].before {
+			if t.stakes[i].episodes > 0 {
+				steps = append(steps, learntStep{t.rollout.moves[i], int32(episode)})
+			}
+		}
+	}
+	return steps
+}

@@ -70,8 +70,5 @@ func clippedSurrogate(logRatio, advantage, epsilonLow, epsilonHigh float64) (los
 }
 
 // klEstimate is exp(d) - d - 1 for d = log reference - log policy (Schulman,
-// 2020), and its slope in the log policy.
-func klEstimate(d float64) (kl, slope float64) {
-	ratio := math.Exp(d)
-	return ratio - d - 1, 1 - ratio
-}
+// 2020), and its slope in the log policy. ratio is exp(d).
+func klEstimate(d, ratio float64) (kl, slope float64) { return ratio - d - 1, 1 - ratio }

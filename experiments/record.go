@@ -67,13 +67,24 @@ func (r *recorder) addEpisodes(policy network.Network) error {
 			})
 		}
 	}
-	return rollout.play(policy, func(i int, t *envs.Transition) {
-		row, action := &r.Episodes[i], c.spec.Actions[t.Action]
+	// With one episode to a case no path branches, so a step can add to the last one's lists.
+	steps := []results.Episode{{}}
+	err := rollout.play(policy, func(before int32, t *envs.Transition) {
+		row, action := steps[before], c.spec.Actions[t.Action]
 		row.Value += oracles.Value(t)
 		if action.Role == envs.Question {
 			row.Asked, row.Answers = append(row.Asked, action.Name), append(row.Answers, t.To.Present.Has(action.Finding))
 		} else {
 			row.Action = action.Name
 		}
+		steps = append(steps, row)
 	})
+	if err != nil {
+		return err
+	}
+	for i := range r.Episodes {
+		row, played := &r.Episodes[i], &steps[rollout.lastStep(i)]
+		row.Asked, row.Answers, row.Action, row.Value = played.Asked, played.Answers, played.Action, played.Value
+	}
+	return nil
 }

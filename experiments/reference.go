@@ -51,8 +51,9 @@ func (r *reference) lookUp(views []view) error {
 	if err := r.misses.Forward(r.policy, 0, r.temperature); err != nil {
 		return err
 	}
-	for miss, row := range r.missed {
-		out, logSum := r.row(row), r.misses.LogSum(miss)
+	for miss, logSum := range r.misses.LogSums() {
+		row := r.missed[miss]
+		out := r.row(row)
 		for action, logit := range r.misses.Logits(miss) {
 			out[action] = logit - logSum
 		}

@@ -2,116 +2,202 @@ package experiments
 
 import (
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/kernels"
 	"github.com/rewardlab/rewardlab/internal/network"
 	"github.com/rewardlab/rewardlab/internal/philox"
 )
 
-// episode is the state of one episode in a rollout.
-type episode struct {
-	step  envs.Transition
-	view  view
-	row   int32
-	draws philox.Address
-	words [4]uint32 // the draws for four steps
-}
-
-// decision is one choice of the policy.
-type decision struct{ episode, row, action int32 }
-
-// rollout plays many episodes in step, running the network once a turn.
+// rollout plays many episodes in step, running the network once a turn. Episodes
+// of one case that act alike share a path, whose steps are taken and scored once.
 type rollout struct {
 	condition   *Condition
 	batch       *viewBatch
-	episodes    []episode
-	live        []int32
 	temperature float64
-	// keep retains every row and decision, for learning from them.
-	keep      bool
-	decisions []decision
+	// keep retains every row, for learning from them.
+	keep bool
 	// shareExploration has all generations of a case explore as generation 0 does.
 	shareExploration bool
+
+	cases []queuedCase
+	// Once played, moves[1:] are the choices made, and ends holds each episode's last.
+	moves []move
+	ends  []int32
+
+	// Of the turn in hand:
+	paths, next []path
+	live        []episode
+	picks       []kernels.Pick // for each of them
+	blocks      [][4]uint32    // their draws for four turns
+	step        envs.Transition
+	steps       int32 // so far
 }
+
+type queuedCase struct {
+	envs.Case
+	draws philox.Address
+}
+
+// episode is one that goes on.
+type episode struct {
+	number, generation int32 // in the queue; on its case
+	path, block        int32
+}
+
+// path is where some episodes of a case stand.
+type path struct {
+	view   view
+	queued int32 // its case
+	move   int32 // that led here
+	row    int32
+	// The actions that its episodes take lead to next[children:], in their order.
+	children int32
+	taken    envs.Set
+	ongoing  int // 1, or 0 once it is over
+}
+
+// move is a choice of the policy, which some episodes of a case made together.
+type move struct {
+	before      int32 // the move that led to it, or 0
+	row, action int32
+	step        int32 // the number of the last step taken; to stop exploring is none
+	stage       stage
+}
+
+// observer is shown each distinct step of a rollout. Steps are numbered from 1 as
+// they are shown; before is the number of the one that led to t, or 0.
+type observer func(before int32, t *envs.Transition)
 
 // maxReservedRows bounds what a rollout sets aside; the defaults never need more.
 const maxReservedRows = 4096
 
 func newRollout(c *Condition, episodes int, temperature float64, keep bool) *rollout {
-	r := &rollout{condition: c, episodes: make([]episode, 0, episodes), live: make([]int32, 0, episodes), temperature: temperature, keep: keep}
-	rows := episodes
+	rows, moves := episodes, 1+episodes*(c.spec.MaxTurns+1) // a two-phase episode also decides to stop
 	if keep {
-		rows *= c.spec.MaxTurns + 1 // a two-phase episode also decides to stop
-		r.decisions = make([]decision, 0, rows)
+		rows = moves
 	}
-	r.batch = newViewBatch(c, episodes, min(rows, maxReservedRows))
-	return r
+	return &rollout{
+		condition: c, temperature: temperature, keep: keep, batch: newViewBatch(c, episodes, min(rows, maxReservedRows)),
+		cases: make([]queuedCase, 0, episodes), moves: make([]move, 1, moves), ends: make([]int32, 0, episodes),
+		paths: make([]path, 0, episodes), next: make([]path, 0, episodes),
+		live: make([]episode, 0, episodes), picks: make([]kernels.Pick, episodes), blocks: make([][4]uint32, episodes),
+	}
 }
 
-// add queues an episode on a case for each generation.
+// reset empties the queue.
+func (r *rollout) reset() { r.cases, r.live, r.paths = r.cases[:0], r.live[:0], r.paths[:0] }
+
+// add queues an episode on a case for each generation. All cases have one seed.
 func (r *rollout) add(c envs.Case, first stage, draws philox.Address, generations int) {
-	start, queued := r.condition.env.Start(c), len(r.episodes)
-	r.episodes = r.episodes[:queued+generations]
+	queued, number := len(r.cases), len(r.live)
+	r.cases = append(r.cases, queuedCase{c, draws})
+	r.paths = append(r.paths, path{view: view{r.condition.env.Start(c), first}, queued: int32(queued), ongoing: 1})
 	for g := range generations {
-		e := &r.episodes[queued+g]
-		e.step.Case, e.view.state, e.view.stage, e.draws = c, start, first, draws
-		e.draws.Generation = g
+		r.live = append(r.live, episode{number: int32(number + g), generation: int32(g), path: int32(queued)})
 	}
 }
 
-// play finishes the queued episodes, and shows observe every transition along
-// with its episode's place in the queue.
-func (r *rollout) play(policy network.Network, observe func(episode int, t *envs.Transition)) error {
+// play finishes the queued episodes.
+func (r *rollout) play(policy network.Network, observe observer) error {
 	r.batch.reset()
-	r.decisions, r.live = r.decisions[:0], r.live[:0]
-	for i := range r.episodes {
-		r.live = append(r.live, int32(i))
-	}
-	defer func() { r.episodes = r.episodes[:0] }()
-
-	for step := 0; len(r.live) > 0; step++ {
-		if r.keep {
-			r.batch.forget()
-		} else {
-			r.batch.reset()
-		}
-		first := r.batch.Rows()
-		for _, i := range r.live {
-			r.episodes[i].row = r.batch.row(&r.episodes[i].view)
-		}
+	r.moves, r.ends, r.steps = r.moves[:1], r.ends[:len(r.live)], 0
+	for turn := 0; len(r.live) > 0; turn++ {
+		first := r.findRows()
 		if err := r.batch.Forward(policy, first, r.temperature); err != nil {
 			return err
 		}
-		still := r.live[:0]
-		for _, i := range r.live {
-			if !r.advance(i, step, observe) {
-				still = append(still, i)
-			}
-		}
-		r.live = still
+		r.batch.Sample(first, r.draw(turn))
+		r.branch(observe)
+		r.follow()
 	}
 	return nil
 }
 
-// advance samples and takes one action, and reports whether the episode is over.
-func (r *rollout) advance(i int32, step int, observe func(int, *envs.Transition)) bool {
-	e := &r.episodes[i]
-	if step%4 == 0 || e.view.stage == exploiting {
-		draws := e.draws
-		if r.shareExploration && e.view.stage == exploring {
-			draws.Generation = 0
-		}
-		e.words = draws.Block(step / 4)
-	}
-	action := r.batch.Sample(int(e.row), philox.Unit(e.words[step%4]))
+// lastStep returns the number of the step that ended an episode.
+func (r *rollout) lastStep(episode int) int32 { return r.moves[r.ends[episode]].step }
+
+// findRows gives each path its row of the batch, and returns the turn's first.
+func (r *rollout) findRows() int {
 	if r.keep {
-		r.decisions = append(r.decisions, decision{i, e.row, int32(action)})
+		r.batch.forget()
+	} else {
+		r.batch.reset()
 	}
-	if e.view.stage == exploring && !r.condition.questions.Has(action) {
-		e.view.stage = exploiting
-		return false
+	first := r.batch.Rows()
+	for i := range r.paths {
+		if p := &r.paths[i]; p.ongoing == 1 {
+			p.row = r.batch.row(&p.view)
+		}
 	}
-	e.step.From, e.step.Action = e.view.state, action
-	r.condition.env.Step(&e.step)
-	observe(int(i), &e.step)
-	e.view.state = e.step.To
-	return e.step.Done
+	return first
+}
+
+// draw gives each live episode its random number for the turn.
+func (r *rollout) draw(turn int) []kernels.Pick {
+	live, paths, picks := r.live, r.paths, r.picks[:len(r.live)]
+	if turn%4 == 0 || r.shareExploration { // in which a change of stage changes the address
+		for i := range live {
+			e := &live[i]
+			draws := &r.cases[paths[e.path].queued].draws
+			if draws.Generation = int(e.generation); r.shareExploration && paths[e.path].view.stage == exploring {
+				draws.Generation = 0
+			}
+			draws.Count(&r.blocks[i], turn/4)
+			e.block = int32(i)
+		}
+		philox.Generate(r.blocks[:len(live)], r.cases[0].draws.Seed)
+	}
+	for i, e := range live {
+		picks[i].Row, picks[i].Draw = paths[e.path].row, philox.Unit(r.blocks[e.block][turn&3])
+	}
+	return picks
+}
+
+// branch makes each move that some episode of a path has picked.
+func (r *rollout) branch(observe observer) {
+	paths, picks := r.paths, r.picks[:len(r.live)]
+	for i, e := range r.live {
+		paths[e.path].taken |= 1 << (picks[i].Output & 63)
+	}
+	next, children := r.next[:len(r.live)], 0
+	for i := range paths {
+		p := &paths[i]
+		p.children = int32(children)
+		for rest := p.taken; rest != 0; rest &= rest - 1 {
+			r.take(p, rest.First(), &next[children], observe)
+			children++
+		}
+	}
+	r.next = next[:children]
+}
+
+func (r *rollout) take(from *path, action int, to *path, observe observer) {
+	to.queued, to.move, to.taken, to.ongoing = from.queued, int32(len(r.moves)), 0, 1
+	r.moves = r.moves[:len(r.moves)+1]
+	m := &r.moves[to.move]
+	m.before, m.row, m.action, m.step, m.stage = from.move, from.row, int32(action), r.moves[from.move].step, from.view.stage
+	if m.stage == exploring && !r.condition.questions.Has(action) {
+		to.view.state, to.view.stage = from.view.state, exploiting
+		return
+	}
+	t := &r.step
+	t.Case, t.From, t.Action = r.cases[from.queued].Case, from.view.state, action
+	r.condition.env.Step(t)
+	observe(m.step, t)
+	r.steps++
+	to.view.state, to.view.stage, m.step = t.To, m.stage, r.steps
+	if t.Done {
+		to.ongoing = 0
+	}
+}
+
+// follow moves each episode down its branch, and drops those that end there.
+func (r *rollout) follow() {
+	live, paths, next, picks, still := r.live, r.paths, r.next, r.picks[:len(r.live)], 0
+	for i, e := range live {
+		p := &paths[e.path]
+		e.path = p.children + int32((p.taken & (1<<(picks[i].Output&63) - 1)).Len())
+		r.ends[e.number], live[still] = next[e.path].move, e
+		still += next[e.path].ongoing // with no branch, which no processor could predict
+	}
+	r.live, r.paths, r.next = live[:still], next, paths
 }

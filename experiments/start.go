@@ -73,13 +73,18 @@ func (r Run) clone(ctx context.Context, policy network.Network, shown []demonstr
 	c := r.Condition
 	batch, pulls := newViewBatch(c, cloneBatch, cloneBatch), make([]network.Pull, cloneBatch)
 	gradient, adam := network.NewGradient(c.shape, cloneBatch), network.NewAdam(c.shape, cloneRate)
+	var blocks [cloneBatch / 4][4]uint32
+	var examples [cloneBatch]demonstration
 	for step := 0; step < steps && len(shown) > 0 && ctx.Err() == nil; step++ {
 		batch.reset()
-		for first := 0; first < cloneBatch; first += 4 {
-			for i, word := range (philox.Address{Seed: r.Seed, Stream: stream, Update: step}).Block(first / 4) {
-				example := &shown[philox.Below(word, len(shown))]
-				pulls[first+i] = network.Pull{Row: batch.row(&example.view), Output: example.action, Slope: -1.0 / cloneBatch}
-			}
+		// The examples are fetched before any is used, so that their cache misses overlap.
+		draws := philox.Address{Seed: r.Seed, Stream: stream, Update: step}
+		draws.Fill(blocks[:], 0)
+		for i := range &examples {
+			examples[i] = shown[philox.Below(blocks[i/4][i%4], len(shown))]
+		}
+		for i := range &examples {
+			pulls[i] = network.Pull{Row: batch.row(&examples[i].view), Output: examples[i].action, Slope: -1.0 / cloneBatch}
 		}
 		if err := batch.Forward(policy, 0, 1); err != nil {
 			return err
@@ -97,8 +102,13 @@ type teacher func(s envs.InfoState, first, second uint32) int
 
 // demonstrate appends a teacher's episode on t.Case. Turn n has block n of the draws.
 func (c *Condition) demonstrate(shown []demonstration, t *envs.Transition, draws philox.Address, choose teacher) []demonstration {
-	for t.To, t.Done = c.env.Start(t.Case), false; !t.Done; {
-		words := draws.Block(int(t.To.Turn))
+	var blocks [4][4]uint32
+	t.To, t.Done = c.env.Start(t.Case), false
+	for turn := 0; !t.Done; turn++ {
+		if turn%len(blocks) == 0 {
+			draws.Fill(blocks[:], turn)
+		}
+		words := &blocks[turn%len(blocks)]
 		t.From, t.Action = t.To, choose(t.To, words[0], words[1])
 		example := demonstration{view{t.From, joint}, int32(t.Action)}
 		if !c.questions.Has(t.Action) && philox.Unit(words[2]) < exploitShare {

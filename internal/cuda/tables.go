@@ -43,7 +43,7 @@ func newTable(env *envs.AskCommit, graph envs.Graph) *Table {
 		t.roots = append(t.roots, int32(root))
 		for f := range env.Spec().Findings {
 			for _, present := range []envs.Set{0, 1 << f} {
-				next := envs.InfoState{Family: start.Family, Turn: 1, Asked: 1 << f, Present: present}
+				next := envs.InfoState{Family: start.Family, Turn: 1, Evidence: envs.Evidence{Asked: 1 << f, Present: present}}
 				t.strides = append(t.strides, int32(graph.Node(next)-root))
 			}
 		}

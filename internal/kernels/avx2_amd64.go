@@ -149,6 +149,11 @@ func softmax56(logits *float32, probs *float32, sums *float32, means *float32, l
 //go:noescape
 func softmax64(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
 
+// exps is Exp.
+//
+//go:noescape
+func exps(dst *float32, src *float32, vectors int)
+
 // scaleRows is ScaleRows.
 //
 //go:noescape
@@ -163,3 +168,13 @@ func sumSquares(x *float32, vectors int) float64
 //
 //go:noescape
 func adam(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
+
+// philox is Philox, for pairs of blocks.
+//
+//go:noescape
+func philox(blocks *[4]uint32, pairs int, key uint64)
+
+// locate is Locate.
+//
+//go:noescape
+func locate(picks *int32, count int, cumulative *float32, first int, vectors int)

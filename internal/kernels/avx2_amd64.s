@@ -3292,6 +3292,54 @@ loop64:
 	VZEROUPPER
 	RET
 
+DATA overflowing<>+0(SB)/4, $0x42b00000
+DATA overflowing<>+4(SB)/4, $0x42b00000
+DATA overflowing<>+8(SB)/4, $0x42b00000
+DATA overflowing<>+12(SB)/4, $0x42b00000
+DATA overflowing<>+16(SB)/4, $0x42b00000
+DATA overflowing<>+20(SB)/4, $0x42b00000
+DATA overflowing<>+24(SB)/4, $0x42b00000
+DATA overflowing<>+28(SB)/4, $0x42b00000
+GLOBL overflowing<>(SB), RODATA|NOPTR, $32
+
+// func exps(dst *float32, src *float32, vectors int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·exps(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ vectors+16(FP), DX
+
+loop65:
+	VMOVUPS      overflowing<>+0(SB), Y0
+	VMINPS       (CX), Y0, Y0
+	VMAXPS       negligible<>+0(SB), Y0, Y1
+	VMULPS       log2e<>+0(SB), Y1, Y2
+	VROUNDPS     $0x00, Y2, Y2
+	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
+	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
+	VMOVUPS      taylor7<>+0(SB), Y3
+	VFMADD213PS  taylor6<>+0(SB), Y1, Y3
+	VFMADD213PS  taylor5<>+0(SB), Y1, Y3
+	VFMADD213PS  taylor4<>+0(SB), Y1, Y3
+	VFMADD213PS  taylor3<>+0(SB), Y1, Y3
+	VFMADD213PS  taylor2<>+0(SB), Y1, Y3
+	VFMADD213PS  taylor1<>+0(SB), Y1, Y3
+	VFMADD213PS  taylor0<>+0(SB), Y1, Y3
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VPADDD       Y2, Y3, Y3
+	VCMPPS       $0x05, negligible<>+0(SB), Y0, Y2
+	VANDPS       Y2, Y3, Y3
+	VSUBPS       Y0, Y0, Y1
+	VADDPS       Y1, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, CX
+	DECQ         DX
+	JNZ          loop65
+	VZEROUPPER
+	RET
+
 // func scaleRows(dst *float32, src *float32, scales *float32, rows int, vectors int)
 // Requires: AVX
 TEXT ·scaleRows(SB), NOSPLIT, $0-40
@@ -3300,20 +3348,20 @@ TEXT ·scaleRows(SB), NOSPLIT, $0-40
 	MOVQ scales+16(FP), DX
 	MOVQ rows+24(FP), BX
 
-loop65:
+loop66:
 	VBROADCASTSS (DX), Y0
 	MOVQ         vectors+32(FP), SI
 
-loop66:
+loop67:
 	VMULPS  (CX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000020, CX
 	DECQ    SI
-	JNZ     loop66
+	JNZ     loop67
 	ADDQ    $0x00000004, DX
 	DECQ    BX
-	JNZ     loop65
+	JNZ     loop66
 	VZEROUPPER
 	RET
 
@@ -3325,14 +3373,14 @@ TEXT ·sumSquares(SB), NOSPLIT, $0-24
 	VXORPS Y1, Y1, Y1
 	MOVQ   vectors+8(FP), CX
 
-loop67:
+loop68:
 	VCVTPS2PD    (AX), Y2
 	VCVTPS2PD    16(AX), Y3
 	VFMADD231PD  Y2, Y2, Y0
 	VFMADD231PD  Y3, Y3, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop67
+	JNZ          loop68
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
@@ -3364,7 +3412,7 @@ TEXT ·adam(SB), NOSPLIT, $8-48
 	VBROADCASTSS 28(SI), Y7
 	MOVQ         vectors+32(FP), SI
 
-loop68:
+loop69:
 	VMULPS       (CX), Y0, Y8
 	VMULPS       (DX), Y1, Y9
 	VMULPS       (BX), Y3, Y10
@@ -3385,7 +3433,141 @@ loop68:
 	ADDQ         $0x00000020, DX
 	ADDQ         $0x00000020, BX
 	DECQ         SI
-	JNZ          loop68
+	JNZ          loop69
 	VLDMXCSR     (SP)
+	VZEROUPPER
+	RET
+
+DATA multipliers<>+0(SB)/4, $0xd2511f53
+DATA multipliers<>+4(SB)/4, $0x00000000
+DATA multipliers<>+8(SB)/4, $0xcd9e8d57
+DATA multipliers<>+12(SB)/4, $0x00000000
+DATA multipliers<>+16(SB)/4, $0xd2511f53
+DATA multipliers<>+20(SB)/4, $0x00000000
+DATA multipliers<>+24(SB)/4, $0xcd9e8d57
+DATA multipliers<>+28(SB)/4, $0x00000000
+GLOBL multipliers<>(SB), RODATA|NOPTR, $32
+
+DATA keySteps<>+0(SB)/4, $0x9e3779b9
+DATA keySteps<>+4(SB)/4, $0x00000000
+DATA keySteps<>+8(SB)/4, $0xbb67ae85
+DATA keySteps<>+12(SB)/4, $0x00000000
+DATA keySteps<>+16(SB)/4, $0x9e3779b9
+DATA keySteps<>+20(SB)/4, $0x00000000
+DATA keySteps<>+24(SB)/4, $0xbb67ae85
+DATA keySteps<>+28(SB)/4, $0x00000000
+GLOBL keySteps<>(SB), RODATA|NOPTR, $32
+
+// func philox(blocks *[4]uint32, pairs int, key uint64)
+// Requires: AVX, AVX2
+TEXT ·philox(SB), NOSPLIT, $0-24
+	MOVQ         blocks+0(FP), AX
+	MOVQ         key+16(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VXORPS       Y1, Y1, Y1
+	VPUNPCKLDQ   Y1, Y0, Y0
+	VPADDD       keySteps<>+0(SB), Y0, Y1
+	VPADDD       keySteps<>+0(SB), Y1, Y2
+	VPADDD       keySteps<>+0(SB), Y2, Y3
+	VPADDD       keySteps<>+0(SB), Y3, Y4
+	VPADDD       keySteps<>+0(SB), Y4, Y5
+	VPADDD       keySteps<>+0(SB), Y5, Y6
+	VPADDD       keySteps<>+0(SB), Y6, Y7
+	VPADDD       keySteps<>+0(SB), Y7, Y8
+	VPADDD       keySteps<>+0(SB), Y8, Y9
+	MOVQ         pairs+8(FP), CX
+
+loop70:
+	VMOVDQU  (AX), Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y0, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y1, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y2, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y3, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y4, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y5, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y6, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y7, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y8, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VPMULUDQ multipliers<>+0(SB), Y10, Y11
+	VPSRLQ   $0x20, Y10, Y10
+	VPXOR    Y9, Y10, Y10
+	VPSHUFD  $0x1b, Y11, Y11
+	VPXOR    Y11, Y10, Y10
+	VMOVDQU  Y10, (AX)
+	ADDQ     $0x00000020, AX
+	DECQ     CX
+	JNZ      loop70
+	VZEROUPPER
+	RET
+
+// func locate(picks *int32, count int, cumulative *float32, first int, vectors int)
+// Requires: AVX, POPCNT
+TEXT ·locate(SB), NOSPLIT, $0-40
+	MOVQ   picks+0(FP), AX
+	MOVQ   cumulative+16(FP), CX
+	MOVQ   first+24(FP), DX
+	MOVQ   vectors+32(FP), BX
+	IMUL3Q $0x20, BX, BX
+	MOVQ   count+8(FP), SI
+
+loop71:
+	MOVLQSX      (AX), DI
+	SUBQ         DX, DI
+	IMULQ        BX, DI
+	ADDQ         CX, DI
+	VBROADCASTSS 4(AX), Y0
+	XORL         R8, R8
+	MOVQ         vectors+32(FP), R9
+
+loop72:
+	VMOVUPS   (DI), Y1
+	VCMPPS    $0x02, Y0, Y1, Y1
+	VMOVMSKPS Y1, R10
+	POPCNTL   R10, R10
+	ADDL      R10, R8
+	ADDQ      $0x00000020, DI
+	DECQ      R9
+	JNZ       loop72
+	MOVL      R8, 8(AX)
+	ADDQ      $0x0000000c, AX
+	DECQ      SI
+	JNZ       loop71
 	VZEROUPPER
 	RET

@@ -71,3 +71,31 @@ func Adam(weights, gradient, first, second []float32, step *AdamStep) {
 	}
 	adamPortable(weights, gradient, first, second, step)
 }
+
+// Exp sets dst to the exponentials of src: 0 under -40, and over 88 that of 88.
+func Exp(dst, src []float32) {
+	if useAVX2 {
+		expAVX2(dst, src)
+		return
+	}
+	expPortable(dst, src)
+}
+
+// Locate sets each pick's Output to the number of values in its row that are at
+// most its Draw. cumulative holds the rows from first on.
+func Locate(picks []Pick, cumulative []float32, first, cols int) {
+	if useAVX2 {
+		locateAVX2(picks, cumulative, first, cols)
+		return
+	}
+	locatePortable(picks, cumulative, first, cols)
+}
+
+// Philox replaces each counter by its block of Philox4x32-10.
+func Philox(blocks [][4]uint32, key uint64) {
+	if useAVX2 {
+		philoxAVX2(blocks, key)
+		return
+	}
+	philoxPortable(blocks, key)
+}

@@ -53,6 +53,8 @@ const (
 	// negligible is the logit, less the maximum, under which a probability is 0.
 	// No draw could choose it, and denormal gradients are slow.
 	negligible = -40
+	// overflowing is near the largest number whose exponential is a float32.
+	overflowing = 88
 )
 
 // AdamStep holds the coefficients of one step of Adam (Kingma and Ba, 2015).
@@ -63,4 +65,11 @@ type AdamStep struct {
 	Rate          float32 // the learning rate over the first moment's bias correction
 	Unbias2       float32 // 1 over the second moment's bias correction
 	Epsilon       float32
+}
+
+// Pick is a draw from [0, 1) for a row of probabilities, and the column that it falls on.
+type Pick struct {
+	Row    int32
+	Draw   float32
+	Output int32
 }

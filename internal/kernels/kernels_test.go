@@ -138,6 +138,41 @@ func TestAdamMatchesTwin(t *testing.T) {
 	})
 }
 
+func TestExpMatchesTwin(t *testing.T) {
+	twins(t, Exp, expPortable, func(o *operands, exp func(dst, src []float32)) {
+		src := o.floats(Lanes * o.IntN(5))
+		scaleRowsPortable(src, src, []float32{[]float32{1e-3, 1, 60}[o.IntN(3)]}, len(src))
+		exp(o.floats(len(src)), src)
+	})
+}
+
+func TestLocateMatchesTwin(t *testing.T) {
+	twins(t, Locate, locatePortable, func(o *operands, locate func([]Pick, []float32, int, int)) {
+		cols, picks := Lanes*(1+o.IntN(8)), make([]Pick, o.IntN(9))
+		values := o.floats(3 * cols)
+		for i := range picks {
+			picks[i] = Pick{Row: 5 + o.Int32N(3), Draw: values[o.IntN(len(values))]}
+		}
+		locate(picks, values, 5, cols)
+		for _, pick := range picks {
+			o.floats(1)[0] = float32(pick.Output)
+		}
+	})
+}
+
+// The answers are those published with the generator.
+func TestPhilox(t *testing.T) {
+	for _, philox := range []func([][4]uint32, uint64){Philox, philoxPortable} {
+		for n := range 6 {
+			blocks := slices.Repeat([][4]uint32{{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}}, n+1)
+			philox(blocks[:n], 0x299f31d0_a4093822)
+			philox(blocks[n:n], 1)
+			assert.Equal(t, slices.Repeat([][4]uint32{{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}}, n), blocks[:n])
+			assert.Equal(t, uint32(0x243f6a88), blocks[n][0])
+		}
+	}
+}
+
 func TestSoftmaxShowsDivergence(t *testing.T) {
 	for _, softmax := range []func(*Distributions, float32){Softmax, softmaxPortable} {
 		for _, bad := range []float64{math.NaN(), math.Inf(1)} {

@@ -13,5 +13,8 @@ var (
 	softmaxAVX2    = softmaxPortable
 	scaleRowsAVX2  = scaleRowsPortable
 	sumSquaresAVX2 = sumSquaresPortable
+	expAVX2        = expPortable
+	locateAVX2     = locatePortable
+	philoxAVX2     = philoxPortable
 	adamAVX2       = adamPortable
 )

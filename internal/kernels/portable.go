@@ -110,3 +110,36 @@ func adamPortable(weights, gradient, first, second []float32, step *AdamStep) {
 		weights[i] -= step.Rate * first[i] / (float32(math.Sqrt(float64(second[i]*step.Unbias2))) + step.Epsilon)
 	}
 }
+
+func expPortable(dst, src []float32) {
+	for i, value := range src {
+		if dst[i] = float32(math.Exp(float64(min(value, overflowing)))); value < negligible {
+			dst[i] = 0
+		}
+	}
+}
+
+func locatePortable(picks []Pick, cumulative []float32, first, cols int) {
+	for i, pick := range picks {
+		count := int32(0)
+		for _, value := range cumulative[(int(pick.Row)-first)*cols:][:cols] {
+			if value <= pick.Draw {
+				count++
+			}
+		}
+		picks[i].Output = count
+	}
+}
+
+func philoxPortable(blocks [][4]uint32, key uint64) {
+	for i := range blocks {
+		block := &blocks[i]
+		c0, c1, c2, c3, k0, k1 := block[0], block[1], block[2], block[3], uint32(key), uint32(key>>32)
+		for range 10 {
+			p, q := uint64(c0)*0xD2511F53, uint64(c2)*0xCD9E8D57
+			c0, c1, c2, c3 = c1^k0^uint32(q>>32), uint32(q), c3^k1^uint32(p>>32), uint32(p)
+			k0, k1 = k0+0x9E3779B9, k1+0xBB67AE85
+		}
+		block[0], block[1], block[2], block[3] = c0, c1, c2, c3
+	}
+}

@@ -133,3 +133,28 @@ func adamAVX2(weights, gradient, first, second []float32, step *AdamStep) {
 	_, _, _ = gradient[last], first[last], second[last]
 	adam(&weights[0], &gradient[0], &first[0], &second[0], len(weights)/Lanes, &step.GradientScale)
 }
+
+func expAVX2(dst, src []float32) {
+	if len(src) > 0 {
+		exps(&dst[:len(src)][0], &src[0], len(src)/Lanes)
+	}
+}
+
+func locateAVX2(picks []Pick, cumulative []float32, first, cols int) {
+	rows := uint(len(cumulative) / cols)
+	for i := range picks {
+		if uint(int(picks[i].Row)-first) >= rows {
+			panic("kernels: a pick's row is out of range")
+		}
+	}
+	if len(picks) > 0 {
+		locate(&picks[0].Row, len(picks), &cumulative[0], first, cols/Lanes)
+	}
+}
+
+func philoxAVX2(blocks [][4]uint32, key uint64) {
+	if len(blocks) > 1 {
+		philox(&blocks[0], len(blocks)/2, key)
+	}
+	philoxPortable(blocks[len(blocks)&^1:], key)
+}

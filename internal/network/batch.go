@@ -3,7 +3,6 @@ package network
 import (
 	"errors"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/rewardlab/rewardlab/internal/kernels"
@@ -24,11 +23,12 @@ type Batch struct {
 	inputs kernels.Sparse
 	legal  []uint64
 
-	capacity    int
-	outputs     [][]float32 // by layer; the last holds the scaled logits less their maximum
-	probs       []float32
-	sums, means []float32
-	scale       float32 // 1 / temperature
+	capacity             int
+	outputs              [][]float32 // by layer; the last holds the scaled logits less their maximum
+	probs                []float32
+	cumulative           []float32 // of the rows last sampled
+	sums, logSums, means []float32
+	scale                float32 // 1 / temperature
 }
 
 // NewBatch returns an empty batch with room for some rows.
@@ -68,7 +68,7 @@ func (b *Batch) reserve(rows int) {
 		b.outputs[l] = resize(b.outputs[l], rows*layer.Cols)
 	}
 	b.probs, b.sums, b.means = resize(b.probs, rows*b.width), resize(b.sums, rows), resize(b.means, rows)
-	b.capacity = rows
+	b.cumulative, b.logSums, b.capacity = resize(b.cumulative, rows*b.width), resize(b.logSums, rows), rows
 }
 
 func resize(values []float32, n int) []float32 {
@@ -111,34 +111,16 @@ func (b *Batch) forward(weights []float32, first, end int) {
 	}, b.scale)
 }
 
-// Logits returns a row's log probabilities plus its [Batch.LogSum].
+// Logits returns a row's log probabilities plus its entry in [Batch.LogSums].
 func (b *Batch) Logits(row int) []float32 { return b.outputs[len(b.outputs)-1][row*b.width:][:b.width] }
 
-// LogSum returns the log of a row's normaliser.
-func (b *Batch) LogSum(row int) float32 { return float32(math.Log(float64(b.sums[row]))) }
+// LogSums works out the log of each row's normaliser.
+func (b *Batch) LogSums() []float32 {
+	for row, sum := range b.sums[:b.Rows()] {
+		b.logSums[row] = float32(math.Log(float64(sum)))
+	}
+	return b.logSums[:b.Rows()]
+}
 
-// MeanLogit returns a row's expected logit. Its entropy is LogSum less that.
+// MeanLogit returns a row's expected logit. Its entropy is its log sum less that.
 func (b *Batch) MeanLogit(row int) float32 { return b.means[row] }
-
-// Sample returns the first output whose cumulative probability passes u, or the
-// most likely one if rounding leaves the total short of u.
-func (b *Batch) Sample(row int, u float32) int {
-	var cumulative float32
-	for output, p := range b.probs[row*b.width:][:b.width] {
-		if cumulative += p; cumulative > u && b.legal[row]>>output&1 != 0 {
-			return output
-		}
-	}
-	return b.Greedy(row)
-}
-
-// Greedy returns the most likely legal output; the first, if several are.
-func (b *Batch) Greedy(row int) int {
-	logits, best := b.Logits(row), bits.TrailingZeros64(b.legal[row])
-	for rest := b.legal[row]; rest != 0; rest &= rest - 1 {
-		if output := bits.TrailingZeros64(rest); logits[output] > logits[best] {
-			best = output
-		}
-	}
-	return best
-}

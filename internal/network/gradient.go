@@ -63,7 +63,7 @@ func (g *Gradient) Compute(n Network, b *Batch, pulls []Pull) {
 		kernels.MatMul(&kernels.Product{Rows: 1, Depth: rows, Cols: layer.Cols, A: g.one[:], B: delta, C: layer.bias(g.Values)})
 		kernels.Transpose(g.transposed, layer.matrix(n.Weights), layer.Rows, layer.Cols)
 		kernels.MatMul(&kernels.Product{
-			Rows: rows, Depth: layer.Cols, Cols: layer.Rows,
+			Rows: rows, Depth: layer.Outputs, Cols: layer.Rows,
 			A: delta, RowStride: layer.Cols, DepthStride: 1, B: g.transposed, Gate: input, C: below,
 		})
 		delta, below = below, delta

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/rewardlab/rewardlab/internal/kernels"
 )
 
 // Package experiments checks the gradient, through the whole of GRPO's loss.
@@ -58,8 +60,10 @@ func TestChoicesAreLegalAndFollowTheProbabilities(t *testing.T) {
 	}
 	require.NoError(t, batch.Forward(n, 0, 2))
 	for u, want := range map[float32]int{0: 1, 0.249: 1, 0.251: 2, 1: 2} {
-		assert.Equal(t, want, batch.Sample(2, u))
+		picks := []kernels.Pick{{Row: 2, Draw: u}}
+		batch.Sample(1, picks)
+		assert.Equal(t, want, int(picks[0].Output))
 	}
 	assert.Equal(t, 2, batch.Greedy(2))
-	assert.InDelta(t, -(0.25*math.Log(0.25) + 0.75*math.Log(0.75)), batch.LogSum(2)-batch.MeanLogit(2), 1e-6)
+	assert.InDelta(t, -(0.25*math.Log(0.25) + 0.75*math.Log(0.75)), batch.LogSums()[2]-batch.MeanLogit(2), 1e-6)
 }

@@ -5,6 +5,8 @@
 // easy as 1, 2, 3", 2011). The CUDA kernels use the same addresses.
 package philox
 
+import "github.com/rewardlab/rewardlab/internal/kernels"
+
 // Stream separates draws that serve different ends. Stored results depend on
 // these numbers.
 type Stream uint32
@@ -34,24 +36,25 @@ type Address struct {
 	Generation int
 }
 
-// Block returns words 4n to 4n+3 of the sequence.
-func (a Address) Block(n int) [4]uint32 {
-	counter := [4]uint32{uint32(a.Update), uint32(a.Case), uint32(a.Generation), uint32(a.Stream)<<24 | uint32(n)}
-	return generate(counter, uint32(a.Seed), uint32(a.Seed>>32))
+// Count sets a block to the counter of words 4n to 4n+3 of the sequence. Many
+// counters are made first, since [Generate] is fastest on many.
+func (a *Address) Count(block *[4]uint32, n int) {
+	block[0], block[1], block[2], block[3] = uint32(a.Update), uint32(a.Case), uint32(a.Generation), uint32(a.Stream)<<24|uint32(n)
 }
 
-func generate(counter [4]uint32, k0, k1 uint32) [4]uint32 {
-	c0, c1, c2, c3 := counter[0], counter[1], counter[2], counter[3]
-	for range 10 {
-		p, q := uint64(c0)*0xD2511F53, uint64(c2)*0xCD9E8D57
-		c0, c1, c2, c3 = uint32(q>>32)^c1^k0, uint32(q), uint32(p>>32)^c3^k1, uint32(p)
-		k0, k1 = k0+0x9E3779B9, k1+0xBB67AE85
+// Generate replaces counters of one seed by their words.
+func Generate(blocks [][4]uint32, seed int64) { kernels.Philox(blocks, uint64(seed)) }
+
+// Fill sets blocks to the sequence's, from block first on.
+func (a *Address) Fill(blocks [][4]uint32, first int) {
+	for i := range blocks {
+		a.Count(&blocks[i], first+i)
 	}
-	return [4]uint32{c0, c1, c2, c3}
+	Generate(blocks, a.Seed)
 }
 
 // Unit maps a word to [0, 1), exactly.
-func Unit(word uint32) float32 { return float32(word>>8) / (1 << 24) }
+func Unit(word uint32) float32 { return float32(int32(word>>8)) / (1 << 24) }
 
 // Below maps a word to [0, n).
 func Below(word uint32, n int) int { return int(uint64(word) * uint64(n) >> 32) }
@@ -59,8 +62,8 @@ func Below(word uint32, n int) int { return int(uint64(word) * uint64(n) >> 32) 
 // Source reads one sequence in order. It is a math/rand/v2 Source.
 type Source struct {
 	address Address
-	block   [4]uint32
-	next    int
+	blocks  [6][4]uint32 // enough for most cases
+	next    uint         // in pairs of words
 }
 
 // Seek moves the source to the first draw at an address, and returns it.
@@ -71,10 +74,11 @@ func (s *Source) Seek(a Address) *Source {
 
 // Uint64 returns the next two words, the first in the high half.
 func (s *Source) Uint64() uint64 {
-	i := s.next % 4
-	if i == 0 {
-		s.block = s.address.Block(s.next / 4)
+	const pairs = 2 * uint(len(s.blocks))
+	if s.next%pairs == 0 {
+		s.address.Fill(s.blocks[:], int(s.next/2))
 	}
-	s.next += 2
-	return uint64(s.block[i])<<32 | uint64(s.block[i+1])
+	block, i := &s.blocks[s.next%pairs/2], 2*(s.next&1)
+	s.next++
+	return uint64(block[i])<<32 | uint64(block[i+1])
 }

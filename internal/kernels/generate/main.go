@@ -31,6 +31,8 @@ func main() {
 	scaleRows()
 	sumSquares()
 	adam()
+	philox()
+	locate()
 	Generate()
 }
 

@@ -40,6 +40,20 @@ func softmaxes() {
 	for vectors := 1; vectors <= 8; vectors++ {
 		c.softmax(vectors)
 	}
+	c.exps(splat("overflowing", 88))
+}
+
+func (c constants) exps(overflowing Mem) {
+	function("exps", "func(dst, src *float32, vectors int)", "is Exp.")
+	dst, src := pointer("dst"), pointer("src")
+	repeat(argument("vectors"), func() {
+		z := YMM()
+		VMOVUPS(overflowing, z)
+		VMINPS(src, z, z)
+		VMOVUPS(c.exp(z), dst)
+		advance(vectorBytes, dst, src)
+	})
+	finish()
 }
 
 func (c constants) softmax(vectors int) {

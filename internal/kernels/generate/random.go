@@ -1,0 +1,66 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// philox keeps two blocks in a vector. One multiplication then makes both products
+// of a round, and reversing their words puts each where the next round wants it.
+func philox() {
+	const rounds, reversed = 10, 0b00011011
+	multipliers := constant("multipliers", func(i int) uint32 { return []uint32{0xD2511F53, 0, 0xCD9E8D57, 0}[i%4] })
+	keySteps := constant("keySteps", func(i int) uint32 { return []uint32{0x9E3779B9, 0, 0xBB67AE85, 0}[i%4] })
+	function("philox", "func(blocks *[4]uint32, pairs int, key uint64)", "is Philox, for pairs of blocks.")
+	blocks, keys := pointer("blocks"), vectorsOf(rounds)
+	VMOVQ(argument("key"), keys[0].AsX())
+	VPBROADCASTQ(keys[0].AsX(), keys[0])
+	VPUNPCKLDQ(zeroed(), keys[0], keys[0])
+	for round := 1; round < rounds; round++ {
+		VPADDD(keySteps, keys[round-1], keys[round])
+	}
+	repeat(argument("pairs"), func() {
+		words, products := YMM(), YMM()
+		VMOVDQU(blocks, words)
+		for _, key := range keys {
+			VPMULUDQ(multipliers, words, products)
+			VPSRLQ(U8(32), words, words)
+			VPXOR(key, words, words)
+			VPSHUFD(U8(reversed), products, products)
+			VPXOR(products, words, words)
+		}
+		VMOVDQU(words, blocks)
+		advance(vectorBytes, blocks)
+	})
+	finish()
+}
+
+// locate counts the cumulative probabilities that do not pass a draw.
+func locate() {
+	const lessOrEqual = 2
+	const row, draw, output, pickBytes = 0, 4, 8, 12 // the layout of a Pick
+	function("locate", "func(picks *int32, count int, cumulative *float32, first, vectors int)", "is Locate.")
+	picks, cumulative, first, stride := pointer("picks"), argument("cumulative"), argument("first"), argument("vectors")
+	IMUL3Q(U8(vectorBytes), stride, stride)
+	repeat(argument("count"), func() {
+		values, limit, total := Mem{Base: GP64()}, YMM(), GP32()
+		MOVLQSX(picks.Offset(row), values.Base)
+		SUBQ(first, values.Base)
+		IMULQ(stride, values.Base)
+		ADDQ(cumulative, values.Base)
+		VBROADCASTSS(picks.Offset(draw), limit)
+		XORL(total, total)
+		repeat(argument("vectors"), func() {
+			passed, count := YMM(), GP32()
+			VMOVUPS(values, passed)
+			VCMPPS(U8(lessOrEqual), limit, passed, passed)
+			VMOVMSKPS(passed, count)
+			POPCNTL(count, count)
+			ADDL(count, total)
+			advance(vectorBytes, values)
+		})
+		MOVL(total, picks.Offset(output))
+		advance(pickBytes, picks)
+	})
+	finish()
+}
