@@ -13,7 +13,7 @@ build:
 test:
 	go test ./...
 
-# The AVX2 kernels, from internal/kernels/generate.
+# The x86-64 kernels, from internal/kernels/generate.
 generate:
 	go generate ./internal/kernels
 

@@ -22,9 +22,9 @@ type layout struct {
 	nodes    int
 	patterns int // 3 to the number of tracked findings
 	tracked  Set
-	noise    []Set           // findings of equal cost
-	stride   [MaxActions]int // the place value of each finding's digit
-	sums     [][256]int32    // sums of strides, for each byte of a Set
+	noise    []Set                      // findings of equal cost
+	stride   [MaxActions]int            // the place value of each finding's digit
+	sums     [MaxActions / 8][256]int32 // sums of strides, for each byte of a Set
 }
 
 // layout numbers the nodes of every family, or refuses if there are too many.
@@ -49,7 +49,7 @@ func (e *AskCommit) layout(reads Reads) ([]layout, error) {
 			}
 			place *= float64(e.radix(class))
 		}
-		l.tabulateSums(len(e.spec.Findings))
+		l.tabulateSums()
 		l.first, l.nodes = int(states), int(place)
 		states += place
 		widest = max(widest, l.tracked.Len())
@@ -77,8 +77,7 @@ func (e *AskCommit) byCost(findings Set) []Set {
 	return classes
 }
 
-func (l *layout) tabulateSums(findings int) {
-	l.sums = make([][256]int32, (findings+7)/8)
+func (l *layout) tabulateSums() {
 	for i := range l.sums {
 		for set := Set(1); set < 256; set++ {
 			l.sums[i][set] = l.sums[i][set&(set-1)] + int32(l.stride[8*i+set.First()])
@@ -88,10 +87,10 @@ func (l *layout) tabulateSums(findings int) {
 
 // offset sums the place values of the findings in two sets.
 func (l *layout) offset(a, b Set) int {
-	var total int32
-	for i := range l.sums {
-		total += l.sums[i][uint8(a)] + l.sums[i][uint8(b)]
-		a, b = a>>8, b>>8
+	total := l.sums[0][uint8(a)] + l.sums[0][uint8(b)] + l.sums[1][uint8(a>>8)] + l.sums[1][uint8(b>>8)] +
+		l.sums[2][uint8(a>>16)] + l.sums[2][uint8(b>>16)]
+	for i := uint(3); i < uint(len(l.sums)) && (a|b)>>(8*i) != 0; i++ { // few environments have so many
+		total += l.sums[i][uint8(a>>(8*i))] + l.sums[i][uint8(b>>(8*i))]
 	}
 	return int(total)
 }

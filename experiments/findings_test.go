@@ -28,14 +28,3 @@ func TestHeadlineFindingsOnRefill(t *testing.T) {
 }
 
 func credit(s *Settings) { s.Reward["information_gain"] = rewards.Ingredient{Weight: 0.2} }
-
-func BenchmarkRun(b *testing.B) {
-	for _, env := range []string{"refill", "workup"} {
-		b.Run(env, func(b *testing.B) {
-			c := condition(b, env, credit, func(s *Settings) { s.Eval.Every = s.Train.Updates })
-			for seed := int64(0); b.Loop(); seed++ {
-				train(b, CPU(1), Run{c, seed})
-			}
-		})
-	}
-}

@@ -15,7 +15,7 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// update is one update of GRPO. It allocates nothing.
+// update is one update of GRPO. It allocates nothing, unless a batch must grow.
 func (t *trainer) update(update int) (row results.Update, err error) {
 	if err := t.playGroups(update); err != nil {
 		return row, err
@@ -127,11 +127,13 @@ func (t *trainer) drawCase(update, i int) envs.Case {
 }
 
 func (t *trainer) observe(before int32, step *envs.Transition) {
-	terms, sums, earned := t.blends[0], t.earnedBy(before), t.earned
+	terms, sums := t.blends[0], t.earnedBy(before)
+	t.earned = t.earned[:len(t.earned)+len(sums)]
+	next := t.earned[len(t.earned)-len(sums):]
+	next[len(terms)], next[len(terms)+1] = sums[len(terms)]+oracles.Value(step), sums[len(terms)+1]+float64(int(t.questions>>(step.Action&63)&1))
 	for k := range terms {
-		earned = append(earned, sums[k]+terms[k].Reward(step))
+		next[k] = sums[k] + terms[k].Reward(step)
 	}
-	t.earned = append(earned, sums[len(terms)]+oracles.Value(step), sums[len(terms)+1]+float64(int(t.questions>>uint(step.Action)&1)))
 }
 
 func (t *trainer) earnedBy(step int32) []float64 {

@@ -29,11 +29,12 @@ func playedCases(t *testing.T, trainer *trainer, update int) (cases []envs.Case)
 }
 
 func TestAnUpdateDoesNotAllocate(t *testing.T) {
+	small := func(s *Settings) { s.Train.Cases = 4 } // so that no batch must grow
 	for _, c := range []*Condition{
 		condition(t, "workup", credit, func(s *Settings) {
 			s.Reward["value_of_information"], s.Train.NumIterations = rewards.Ingredient{Weight: 1}, 2
-		}),
-		condition(t, "refill", twoPhase, func(s *Settings) { s.Train.ScaleRewards, s.Train.CasePool = "batch", 100 }),
+		}, small),
+		condition(t, "refill", twoPhase, func(s *Settings) { s.Train.ScaleRewards, s.Train.CasePool = "batch", 100 }, small),
 	} {
 		trainer, update := fresh(c, 0), 0
 		assert.Zero(t, testing.AllocsPerRun(1, func() { // one call, so that nothing is averaged away

@@ -4,14 +4,12 @@ import (
 	"math"
 
 	"github.com/rewardlab/rewardlab/internal/kernels"
-	"github.com/rewardlab/rewardlab/internal/network"
 )
 
 // stake is what rides on one move of a rollout. The episodes that made it have the
 // same probability ratio, so the loss needs only these sums over them.
 type stake struct {
-	episodes int
-	weight   float64
+	episodes, weight float64
 	// Weighted advantages. Those above 0 are clipped differently from those below.
 	above, below float64
 }
@@ -61,33 +59,39 @@ type losses struct{ total, kl, entropy float64 }
 // loss evaluates GRPO's loss on the batch's last forward pass, and leaves its
 // slope in each move's log probability in t.pulls.
 func (t *trainer) loss(iteration int) losses {
-	batch, train, moves := t.rollout.batch, t.train, t.rollout.moves[1:]
-	logSums := batch.LogSums()
+	batch, train, moves := t.rollout.batch, *t.train, t.rollout.moves[1:]
+	logSums, stakes := batch.LogSums(), t.stakes[1:][:len(moves)]
+	logProbs, drifts, ratios := t.logProbs[:len(moves)], t.drifts[:len(moves)], t.ratios[:len(moves)]
 	for i := range moves {
-		row, action := int(moves[i].row), moves[i].action
-		t.logProbs[i] = batch.Logits(row)[action] - logSums[row]
-		t.drifts[i] = t.reference.row(row)[action] - t.logProbs[i]
-	}
-	if iteration == 0 {
-		copy(t.oldLogProbs, t.logProbs[:len(moves)])
+		row, action := int(moves[i].row), int(moves[i].action)
+		logProbs[i] = batch.Logit(row, action) - logSums[row]
+		drifts[i] = t.reference.logProb(row, action) - logProbs[i]
 	}
 	kernels.Exp(t.ratios, t.drifts[:kernels.Pad(len(moves))])
-
-	var sum losses
-	t.pulls = t.pulls[:0]
-	for i := range moves {
-		move, stake := &moves[i], &t.stakes[1+i]
-		if stake.episodes == 0 {
-			continue
-		}
-		logRatio := float64(t.logProbs[i] - t.oldLogProbs[i])
-		above, aboveSlope := clippedSurrogate(logRatio, stake.above, train.Epsilon, *train.EpsilonHigh)
-		below, belowSlope := clippedSurrogate(logRatio, stake.below, train.Epsilon, *train.EpsilonHigh)
-		kl, klSlope := klEstimate(float64(t.drifts[i]), float64(t.ratios[i]))
-		t.pulls = append(t.pulls, network.Pull{Row: move.row, Output: move.action, Slope: float32(aboveSlope + belowSlope + train.Beta*stake.weight*klSlope)})
-		sum.total += above + below + train.Beta*stake.weight*kl
-		sum.kl += float64(stake.episodes) * kl
-		sum.entropy += float64(stake.episodes) * float64(logSums[move.row]-batch.MeanLogit(int(move.row)))
+	if iteration == 0 {
+		copy(t.oldLogProbs, logProbs)
 	}
-	return losses{sum.total, max(sum.kl, 0) / float64(t.steps), sum.entropy / float64(t.steps)} // rounding could leave a KL under 0
+
+	var total, kls, entropies float64
+	t.pulls = t.pulls[:len(moves)]
+	for i := range moves {
+		move, stake, pull := &moves[i], &stakes[i], &t.pulls[i]
+		surrogate := -(stake.above + stake.below) // at a ratio of 1, where it is its own slope
+		slope := surrogate
+		if iteration > 0 {
+			surrogate, slope = stake.clipped(math.Exp(float64(logProbs[i]-t.oldLogProbs[i])), train.Epsilon, *train.EpsilonHigh)
+		}
+		kl, klSlope := klEstimate(float64(drifts[i]), float64(ratios[i]))
+		pull.Row, pull.Output, pull.Slope = move.row, move.action, float32(slope+train.Beta*stake.weight*klSlope)
+		total += surrogate + train.Beta*stake.weight*kl
+		kls += stake.episodes * kl
+		entropies += stake.episodes * float64(logSums[move.row]-batch.MeanLogit(int(move.row)))
+	}
+	return losses{total, max(kls, 0) / float64(t.steps), entropies / float64(t.steps)} // rounding could leave a KL under 0
+}
+
+func (s *stake) clipped(ratio, epsilonLow, epsilonHigh float64) (loss, slope float64) {
+	above, aboveSlope := clippedSurrogate(ratio, s.above, epsilonLow, epsilonHigh)
+	below, belowSlope := clippedSurrogate(ratio, s.below, epsilonLow, epsilonHigh)
+	return above + below, aboveSlope + belowSlope
 }

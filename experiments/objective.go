@@ -1,7 +1,6 @@
 package experiments
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -58,11 +57,7 @@ func stepWeight(lossType string, episodeSteps, batchSteps, episodes, maxTurns in
 
 // clippedSurrogate is the loss -min(r·A, clip(r)·A) of PPO (Schulman et al., 2017)
 // for the ratio r of new to old probability, and its slope in the new log probability.
-func clippedSurrogate(logRatio, advantage, epsilonLow, epsilonHigh float64) (loss, slope float64) {
-	if logRatio == 0 { // the first iteration, in which the policy is the old one
-		return -advantage, -advantage
-	}
-	ratio := math.Exp(logRatio)
+func clippedSurrogate(ratio, advantage, epsilonLow, epsilonHigh float64) (loss, slope float64) {
 	if clipped := min(max(ratio, 1-epsilonLow), 1+epsilonHigh); clipped*advantage < ratio*advantage {
 		return -clipped * advantage, 0
 	}

@@ -23,9 +23,9 @@ func TestAdvantages(t *testing.T) {
 }
 
 func TestClippingStopsOnlyAGain(t *testing.T) {
-	const up, down = 0.4054651081081644, -0.6931471805599453 // ratios 1.5 and 0.5
-	for _, test := range [][4]float64{                       // log ratio, advantage; loss, slope
-		{up, 2, -2.6, 0}, {up, -2, 3, 3}, {down, 2, -1, -1}, {down, -2, 1.6, 0}, {0, 2, -2, -2},
+	const up, down = 1.5, 0.5
+	for _, test := range [][4]float64{ // ratio, advantage; loss, slope
+		{up, 2, -2.6, 0}, {up, -2, 3, 3}, {down, 2, -1, -1}, {down, -2, 1.6, 0}, {1, 2, -2, -2},
 	} {
 		loss, slope := clippedSurrogate(test[0], test[1], 0.2, 0.3)
 		assert.InDeltaSlice(t, test[2:], []float64{loss, slope}, 1e-12, test)

@@ -8,7 +8,7 @@ import (
 
 // referenceBits sizes the cache. It holds most of the views that a run returns
 // to, and still fits in a core's second-level cache.
-const referenceBits = 11
+const referenceBits = 13
 
 // reference is the frozen start policy. It never changes, so its outputs are
 // cached across updates.
@@ -63,6 +63,8 @@ func (r *reference) lookUp(views []view) error {
 	}
 	return nil
 }
+
+func (r *reference) logProb(row, action int) float32 { return r.logProbs[row*r.width+action] }
 
 func (r *reference) row(row int) []float32 { return r.logProbs[row*r.width:][:r.width] }
 

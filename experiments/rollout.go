@@ -67,8 +67,9 @@ type move struct {
 // they are shown; before is the number of the one that led to t, or 0.
 type observer func(before int32, t *envs.Transition)
 
-// maxReservedRows bounds what a rollout sets aside; the defaults never need more.
-const maxReservedRows = 4096
+// maxReservedRows bounds what a batch sets aside. Most runs never need more, and
+// the batches of the others grow.
+const maxReservedRows = 512
 
 func newRollout(c *Condition, episodes int, temperature float64, keep bool) *rollout {
 	rows, moves := episodes, 1+episodes*(c.spec.MaxTurns+1) // a two-phase episode also decides to stop

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rewardlab/rewardlab/envs"
 )
@@ -17,7 +18,7 @@ type Oracle struct {
 	shares       [envs.All + 1]float64
 	familyShares []float64
 
-	entropy, bestUtility func() []float64 // by node, made on first use
+	entropy, bestUtility nodeTable
 }
 
 // New solves an environment.
@@ -33,8 +34,8 @@ func New(env envs.Env) (*Oracle, error) {
 		o.shares[o.spec.States[root.State].Group] += root.P
 	}
 	o.shares[envs.All] = 1
-	o.entropy = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return entropy(look.posterior) })
-	o.bestUtility = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
+	o.entropy.make = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return entropy(look.posterior) })
+	o.bestUtility.make = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
 		_, utility := o.best(look, actions&^o.questions)
 		return utility
 	})
@@ -71,10 +72,10 @@ func (o *Oracle) Posterior(s envs.InfoState) []float64 {
 }
 
 // Entropy returns the entropy of the hidden state given s, in nats.
-func (o *Oracle) Entropy(s envs.InfoState) float64 { return o.entropy()[o.graph.Node(s)] }
+func (o *Oracle) Entropy(s envs.InfoState) float64 { return o.entropy.at(o.graph.Node(s)) }
 
 // BestUtility returns the expected utility of the best commit at s.
-func (o *Oracle) BestUtility(s envs.InfoState) float64 { return o.bestUtility()[o.graph.Node(s)] }
+func (o *Oracle) BestUtility(s envs.InfoState) float64 { return o.bestUtility.at(o.graph.Node(s)) }
 
 func (o *Oracle) bestCommit(s envs.InfoState) int {
 	look := newLookahead().at(o.graph, s)
@@ -85,6 +86,20 @@ func (o *Oracle) bestCommit(s envs.InfoState) int {
 
 // Asks reports whether the oracle would ask a question at s.
 func (o *Oracle) Asks(s envs.InfoState) bool { return o.questions.Has(o.stored(s)) }
+
+// nodeTable is a figure for each node, made on first use.
+type nodeTable struct {
+	made atomic.Pointer[[]float64]
+	make func() []float64
+}
+
+func (t *nodeTable) at(node int) float64 {
+	if table := t.made.Load(); table != nil {
+		return (*table)[node]
+	}
+	t.made.Store(new(t.make()))
+	return t.at(node)
+}
 
 func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) func() []float64 {
 	return sync.OnceValue(func() []float64 {

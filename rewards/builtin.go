@@ -1,6 +1,8 @@
 package rewards
 
 import (
+	"math"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/oracles"
 )
@@ -19,30 +21,37 @@ type creditOptions struct {
 	Clip bool `json:"clip"`
 }
 
+func (o creditOptions) floor() float64 {
+	if o.Clip {
+		return 0
+	}
+	return math.Inf(-1)
+}
+
 func outcome(*oracles.Oracle, struct{}) (Term, error) { return Term{Reward: oracles.Value}, nil }
 
 // informationGain is the dense credit of Murphy and Saenz (2026).
 func informationGain(oracle *oracles.Oracle, options creditOptions) (Term, error) {
-	return credit(options, func(t *envs.Transition) float64 { return oracle.Entropy(t.From) - oracle.Entropy(t.To) }), nil
+	floor := options.floor()
+	return Term{Reward: func(t *envs.Transition) float64 {
+		if !reveals(t) {
+			return 0
+		}
+		return max(oracle.Entropy(t.From)-oracle.Entropy(t.To), floor)
+	}}, nil
 }
 
 func valueOfInformation(oracle *oracles.Oracle, options creditOptions) (Term, error) {
-	return credit(options, func(t *envs.Transition) float64 { return oracle.BestUtility(t.To) - oracle.BestUtility(t.From) }), nil
+	floor := options.floor()
+	return Term{Reward: func(t *envs.Transition) float64 {
+		if !reveals(t) {
+			return 0
+		}
+		return max(oracle.BestUtility(t.To)-oracle.BestUtility(t.From), floor)
+	}}, nil
 }
 
-// credit pays a gain for each step that reveals a finding.
-func credit(options creditOptions, gain oracles.Reward) Term {
-	return Term{Reward: func(t *envs.Transition) float64 {
-		if t.To.Asked == t.From.Asked {
-			return 0
-		}
-		earned := gain(t)
-		if options.Clip && earned < 0 {
-			return 0
-		}
-		return earned
-	}}
-}
+func reveals(t *envs.Transition) bool { return t.To.Asked != t.From.Asked }
 
 func oracleAdvantage(oracle *oracles.Oracle, _ struct{}) (Term, error) {
 	return Term{Reward: func(t *envs.Transition) float64 { return oracle.Q(t.From, t.Action) - oracle.V(t.From) }}, nil

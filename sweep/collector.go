@@ -12,7 +12,7 @@ import (
 // A batch is stored once it is this large or this old. Larger batches mean fewer
 // files, and more to train again after a crash.
 const (
-	batchRows = 200_000
+	batchRows = 300_000
 	batchAge  = 30 * time.Second
 )
 

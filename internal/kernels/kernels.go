@@ -2,12 +2,13 @@
 //
 // Each kernel has a plain Go twin, in portable.go, that defines what it does.
 // On x86-64 with AVX2 and FMA the generated assembly runs instead, unless the
-// build tag is noasm. The two round differently.
+// build tag is noasm. The two round differently. With AVX-512, matrix products use
+// wider tiles, which round exactly as the others do.
 //
 // Matrices are row-major, and every row's length is a multiple of [Lanes].
 package kernels
 
-//go:generate go run -C generate . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg kernels
+//go:generate go run -C generate . -out ../vector_amd64.s -stubs ../vector_amd64.go -pkg kernels
 
 // Lanes divides the length of every matrix row.
 const Lanes = 8

@@ -61,22 +61,24 @@ func twins[Kernel any](t *testing.T, kernel, twin Kernel, call func(*operands, K
 	}
 }
 
+func (o *operands) product() *Product {
+	p := Product{Rows: o.IntN(20), Depth: 1 + o.IntN(37), Cols: Lanes * (1 + o.IntN(18)), ReLU: o.IntN(2) == 0}
+	p.A, p.B, p.C = o.floats(p.Rows*p.Depth), o.floats(p.Depth*p.Cols), o.floats(p.Rows*p.Cols)
+	if p.RowStride, p.DepthStride = p.Depth, 1; o.IntN(2) == 0 {
+		p.RowStride, p.DepthStride = 1, p.Rows
+	}
+	if o.IntN(2) == 0 {
+		p.Bias = o.floats(p.Cols)
+	}
+	if o.IntN(2) == 0 {
+		p.Gate = o.floats(p.Rows * p.Cols)
+		clear(p.Gate[:len(p.Gate)/3])
+	}
+	return &p
+}
+
 func TestMatMulMatchesTwin(t *testing.T) {
-	twins(t, MatMul, matMulPortable, func(o *operands, multiply func(*Product)) {
-		p := Product{Rows: o.IntN(20), Depth: 1 + o.IntN(37), Cols: Lanes * (1 + o.IntN(9)), ReLU: o.IntN(2) == 0}
-		p.A, p.B, p.C = o.floats(p.Rows*p.Depth), o.floats(p.Depth*p.Cols), o.floats(p.Rows*p.Cols)
-		if p.RowStride, p.DepthStride = p.Depth, 1; o.IntN(2) == 0 {
-			p.RowStride, p.DepthStride = 1, p.Rows
-		}
-		if o.IntN(2) == 0 {
-			p.Bias = o.floats(p.Cols)
-		}
-		if o.IntN(2) == 0 {
-			p.Gate = o.floats(p.Rows * p.Cols)
-			clear(p.Gate[:len(p.Gate)/3])
-		}
-		multiply(&p)
-	})
+	twins(t, MatMul, matMulPortable, func(o *operands, multiply func(*Product)) { multiply(o.product()) })
 }
 
 func TestGatherMatchesTwin(t *testing.T) {

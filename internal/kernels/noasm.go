@@ -18,3 +18,6 @@ var (
 	philoxAVX2     = philoxPortable
 	adamAVX2       = adamPortable
 )
+
+// Saturate does nothing: without assembly there is no measure of the peak.
+func Saturate(int) int { return 0 }

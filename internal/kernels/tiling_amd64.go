@@ -11,21 +11,25 @@ import (
 // These functions cut the work into the tiles that the assembly handles. They
 // index the last element of each operand, since the assembly checks no bounds.
 
-var useAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+var (
+	useAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT
+	useAVX512 = useAVX2 && cpu.X86.HasAVX512F
+)
 
 const floatBytes = 4
 
 type tile func(a *float32, rowStride, depthStride int, b, c, bias, gate *float32, stride, depth, count int, floor float32)
 
-// tiles[v][r-1] multiplies blocks of r rows by v vectors. The tallest of each
-// width fills the 16 registers.
+// tiles[v][r-1] multiplies blocks of r rows by v*Lanes columns. The tallest of each
+// width fills the registers. The widest are AVX-512.
 var tiles = [...][]tile{
 	1: {tile1x8, tile2x8, tile3x8, tile4x8, tile5x8, tile6x8},
 	2: {tile1x16, tile2x16, tile3x16, tile4x16, tile5x16, tile6x16},
 	3: {tile1x24, tile2x24, tile3x24, tile4x24},
+	8: {tile1x64, tile2x64, tile3x64, tile4x64, tile5x64, tile6x64},
 }
 
-var noBias [3 * Lanes]float32
+var noBias [8 * Lanes]float32
 
 func floor(relu bool) float32 {
 	if relu {
@@ -41,7 +45,9 @@ func matMulAVX2(p *Product) {
 	_, _, _ = p.A[(p.Rows-1)*p.RowStride+(p.Depth-1)*p.DepthStride], p.B[p.Depth*p.Cols-1], p.C[p.Rows*p.Cols-1]
 	for col := 0; col < p.Cols; {
 		vectors := (p.Cols - col) / Lanes
-		if vectors > 3 {
+		if useAVX512 && vectors >= 8 {
+			vectors = 8
+		} else if vectors > 3 {
 			vectors = 2
 		}
 		bias := &noBias[0]
@@ -157,4 +163,19 @@ func philoxAVX2(blocks [][4]uint32, key uint64) {
 		philox(&blocks[0], len(blocks)/2, key)
 	}
 	philoxPortable(blocks[len(blocks)&^1:], key)
+}
+
+// Saturate keeps a core's arithmetic units as busy as they can be, for so many
+// rounds, and returns the float32 operations done. Benchmarks measure the peak by it.
+func Saturate(rounds int) int {
+	switch {
+	case useAVX512:
+		peak16(rounds, 0)
+		return rounds * 12 * 2 * 16
+	case useAVX2:
+		peak8(rounds, 0)
+		return rounds * 12 * 2 * 8
+	default:
+		return 0
+	}
 }

@@ -24,7 +24,8 @@ type Batch struct {
 	legal  []uint64
 
 	capacity             int
-	outputs              [][]float32 // by layer; the last holds the scaled logits less their maximum
+	outputs              [][]float32 // by layer
+	logits               []float32   // the last layer's outputs, scaled, less their maximum
 	probs                []float32
 	cumulative           []float32 // of the rows last sampled
 	sums, logSums, means []float32
@@ -52,13 +53,14 @@ func (b *Batch) Rows() int { return len(b.legal) }
 // Add appends a row: the inputs that are 1, and a bit for each legal output.
 func (b *Batch) Add(ones []int32, legal uint64) {
 	bias := int32(b.shape[0].Rows) // the first layer's bias is an input that is always 1
+	indices := b.inputs.Indices
 	for _, input := range ones {
 		if uint32(input) >= uint32(bias) { // the kernels would not notice
 			panic("network: input out of range")
 		}
-		b.inputs.Indices = append(b.inputs.Indices, input)
+		indices = append(indices, input)
 	}
-	b.inputs.Indices = append(b.inputs.Indices, bias)
+	b.inputs.Indices = append(indices, bias) //nolint:gocritic // the same slice, kept in a register
 	b.inputs.Starts = append(b.inputs.Starts, int32(len(b.inputs.Indices)))
 	b.legal = append(b.legal, legal)
 }
@@ -67,6 +69,7 @@ func (b *Batch) reserve(rows int) {
 	for l, layer := range b.shape {
 		b.outputs[l] = resize(b.outputs[l], rows*layer.Cols)
 	}
+	b.logits = b.outputs[len(b.shape)-1]
 	b.probs, b.sums, b.means = resize(b.probs, rows*b.width), resize(b.sums, rows), resize(b.means, rows)
 	b.cumulative, b.logSums, b.capacity = resize(b.cumulative, rows*b.width), resize(b.logSums, rows), rows
 }
@@ -112,7 +115,10 @@ func (b *Batch) forward(weights []float32, first, end int) {
 }
 
 // Logits returns a row's log probabilities plus its entry in [Batch.LogSums].
-func (b *Batch) Logits(row int) []float32 { return b.outputs[len(b.outputs)-1][row*b.width:][:b.width] }
+func (b *Batch) Logits(row int) []float32 { return b.logits[row*b.width:][:b.width] }
+
+// Logit returns one of [Batch.Logits].
+func (b *Batch) Logit(row, output int) float32 { return b.logits[row*b.width+output] }
 
 // LogSums works out the log of each row's normaliser.
 func (b *Batch) LogSums() []float32 {

@@ -1,4 +1,4 @@
-// Command generate writes the AVX2 kernels. It is a module of its own, so that
+// Command generate writes the x86-64 kernels. It is a module of its own, so that
 // users do not download the assembler. Run it with `make generate`.
 package main
 
@@ -15,13 +15,29 @@ const (
 	vectorBytes = 32
 )
 
+// unit is a kind of vector register. Only matrix products use any but AVX2's.
+type unit struct {
+	lanes    int
+	register func() VecVirtual
+	masks    bool // whether a comparison goes to a mask register
+}
+
+var avx2, avx512 = unit{lanes, YMM, false}, unit{2 * lanes, ZMM, true}
+
+func (u unit) bytes() int { return 4 * u.lanes }
+
 func main() {
 	ConstraintExpr("!noasm")
 	for vectors := 1; vectors <= 3; vectors++ {
 		for rows := 1; rows <= min(6, 12/vectors); rows++ {
-			tile(rows, vectors)
+			avx2.tile(rows, vectors)
 		}
 	}
+	for rows := 1; rows <= 6; rows++ {
+		avx512.tile(rows, 4)
+	}
+	avx2.peak()
+	avx512.peak()
 	for _, vectors := range []int{1, 8} {
 		gather(vectors)
 		scatter(vectors)
@@ -52,20 +68,22 @@ func argument(name string) Register { return Load(Param(name), GP64()) }
 func pointer(name string) Mem { return Mem{Base: argument(name)} }
 
 // broadcast fills a vector with a float32 argument.
-func broadcast(name string) VecVirtual {
+func (u unit) broadcast(name string) VecVirtual {
 	address, err := Param(name).Resolve()
 	if err != nil {
 		panic(err)
 	}
-	y := YMM()
+	y := u.register()
 	VBROADCASTSS(address.Addr, y)
 	return y
 }
 
-func vectorsOf(n int) []VecVirtual {
+func vectorsOf(n int) []VecVirtual { return avx2.vectors(n) }
+
+func (u unit) vectors(n int) []VecVirtual {
 	all := make([]VecVirtual, n)
 	for i := range all {
-		all[i] = YMM()
+		all[i] = u.register()
 	}
 	return all
 }

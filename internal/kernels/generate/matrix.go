@@ -11,8 +11,8 @@ import (
 // tile keeps a block of C in registers while it runs through the depth. Every
 // element is summed in the order of the depth, so a row's result does not depend
 // on the tile it falls in.
-func tile(rows, vectors int) {
-	function(fmt.Sprintf("tile%dx%d", rows, vectors*lanes),
+func (u unit) tile(rows, vectors int) {
+	function(fmt.Sprintf("tile%dx%d", rows, vectors*u.lanes),
 		"func(a *float32, rowStride, depthStride int, b, c, bias, gate *float32, stride, depth, count int, floor float32)",
 		"multiplies count blocks of rows, one below the other. Strides are in bytes.")
 	a, c, gate := argument("a"), pointer("c"), pointer("gate")
@@ -20,9 +20,9 @@ func tile(rows, vectors int) {
 	repeat(argument("count"), func() {
 		bias, sums := pointer("bias"), make([][]VecVirtual, rows)
 		for r := range sums {
-			sums[r] = vectorsOf(vectors)
+			sums[r] = u.vectors(vectors)
 			for v, sum := range sums[r] {
-				VMOVUPS(bias.Offset(v*vectorBytes), sum)
+				VMOVUPS(bias.Offset(v*u.bytes()), sum)
 			}
 		}
 		// An address reaches three rows, so the lower three get a pointer of their own.
@@ -33,12 +33,12 @@ func tile(rows, vectors int) {
 			ADDQ(rowStride, halves[1])
 		}
 		repeat(argument("depth"), func() {
-			columns := vectorsOf(vectors)
+			columns := u.vectors(vectors)
 			for v, column := range columns {
-				VMOVUPS(b.Offset(v*vectorBytes), column)
+				VMOVUPS(b.Offset(v*u.bytes()), column)
 			}
 			for r := range rows {
-				element, factor := Mem{Base: halves[r/3]}, YMM()
+				element, factor := Mem{Base: halves[r/3]}, u.register()
 				if r%3 > 0 {
 					element = element.Idx(rowStride, uint8(r%3))
 				}
@@ -52,10 +52,10 @@ func tile(rows, vectors int) {
 				ADDQ(depthStride, half)
 			}
 		})
-		applyGate(sums, gate, stride)
-		floor := broadcast("floor")
+		u.applyGate(sums, gate, stride)
+		floor := u.broadcast("floor")
 		for _, row := range sums {
-			storeAbove(floor, row, c)
+			u.storeAbove(floor, row, c)
 			ADDQ(stride, c.Base)
 			ADDQ(rowStride, a)
 		}
@@ -63,17 +63,28 @@ func tile(rows, vectors int) {
 	finish()
 }
 
-func applyGate(sums [][]VecVirtual, gate Mem, stride Register) {
+func (u unit) applyGate(sums [][]VecVirtual, gate Mem, stride Register) {
 	const lessThan = 1
 	skip := label("ungated")
 	TESTQ(gate.Base, gate.Base)
 	JZ(LabelRef(skip))
-	zero := zeroed()
+	zero := u.register()
+	if u.masks {
+		VPXORD(zero, zero, zero)
+	} else {
+		VXORPS(zero, zero, zero)
+	}
 	for _, row := range sums {
 		for v, sum := range row {
-			open := YMM()
-			VCMPPS(U8(lessThan), gate.Offset(v*vectorBytes), zero, open)
-			VANDPS(open, sum, sum)
+			if value := gate.Offset(v * u.bytes()); u.masks {
+				open := K()
+				VCMPPS(U8(lessThan), value, zero, open)
+				VMOVAPS_Z(sum, open, sum)
+			} else {
+				open := u.register()
+				VCMPPS(U8(lessThan), value, zero, open)
+				VANDPS(open, sum, sum)
+			}
 		}
 		ADDQ(stride, gate.Base)
 	}
@@ -81,11 +92,26 @@ func applyGate(sums [][]VecVirtual, gate Mem, stride Register) {
 }
 
 // storeAbove stores max(floor, row). The order of the operands lets NaN through.
-func storeAbove(floor VecVirtual, row []VecVirtual, to Mem) {
+func (u unit) storeAbove(floor VecVirtual, row []VecVirtual, to Mem) {
 	for v, sum := range row {
 		VMAXPS(sum, floor, sum)
-		VMOVUPS(sum, to.Offset(v*vectorBytes))
+		VMOVUPS(sum, to.Offset(v*u.bytes()))
 	}
+}
+
+// peak does nothing but multiply and add, on enough registers to hide their latency.
+func (u unit) peak() {
+	function(fmt.Sprint("peak", u.lanes), "func(count int, zero float32)", "makes 12 fused multiply-adds of whole vectors, count times.")
+	zero, sums := u.broadcast("zero"), u.vectors(12)
+	for _, sum := range sums {
+		VMOVAPS(zero, sum)
+	}
+	repeat(argument("count"), func() {
+		for _, sum := range sums {
+			VFMADD231PS(zero, zero, sum)
+		}
+	})
+	finish()
 }
 
 // eachSparseRow emits the loops over a sparse matrix: before and after run for
@@ -116,7 +142,7 @@ func eachSparseRow(dense Mem, before func(), each func(row Mem), after func()) {
 func gather(vectors int) {
 	function(fmt.Sprint("gather", vectors*lanes), "func(dense *float32, starts, indices *int32, table *float32, stride, rows int, floor float32)",
 		"sets each dense row to the sum of the table rows that it names.")
-	dense, floor, sums := pointer("dense"), broadcast("floor"), vectorsOf(vectors)
+	dense, floor, sums := pointer("dense"), avx2.broadcast("floor"), vectorsOf(vectors)
 	eachSparseRow(dense, func() {
 		for _, sum := range sums {
 			VXORPS(sum, sum, sum)
@@ -125,7 +151,7 @@ func gather(vectors int) {
 		for v, sum := range sums {
 			VADDPS(row.Offset(v*vectorBytes), sum, sum)
 		}
-	}, func() { storeAbove(floor, sums, dense) })
+	}, func() { avx2.storeAbove(floor, sums, dense) })
 }
 
 func scatter(vectors int) {

@@ -60,7 +60,7 @@ func (c constants) softmax(vectors int) {
 	function(fmt.Sprint("softmax", vectors*lanes), "func(logits, probs, sums, means *float32, legal *uint64, rows int, scale float32)",
 		"is Softmax for rows of this width.")
 	logits, probs, sums, means, legal := pointer("logits"), pointer("probs"), pointer("sums"), pointer("means"), pointer("legal")
-	scale := broadcast("scale")
+	scale := avx2.broadcast("scale")
 	repeat(argument("rows"), func() {
 		row, top := vectorsOf(vectors), YMM()
 		VMOVUPS(c.masked, top)

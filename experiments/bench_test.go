@@ -1,0 +1,61 @@
+package experiments
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rewardlab/rewardlab/internal/kernels"
+)
+
+func eachWorkload(b *testing.B, benchmark func(*testing.B, *Condition)) {
+	for _, workload := range []struct {
+		name, env string
+		width     int
+	}{{"refill", "refill", 64}, {"workup", "workup", 64}, {"wide", "refill", 256}} {
+		b.Run(workload.name, func(b *testing.B) {
+			benchmark(b, condition(b, workload.env, credit, func(s *Settings) {
+				s.Policy.Hidden, s.Eval.Every = []int{workload.width, workload.width}, s.Train.Updates
+			}))
+		})
+	}
+}
+
+// BenchmarkRun is the one to profile: a whole run of the study `bench`.
+func BenchmarkRun(b *testing.B) {
+	eachWorkload(b, func(b *testing.B, c *Condition) {
+		for seed := int64(0); b.Loop(); seed++ {
+			train(b, CPU(1), Run{c, seed})
+		}
+	})
+}
+
+// BenchmarkPeakShare sets the dense layers' arithmetic, without padding, against
+// the whole time of GRPO's updates. The core's peak is measured between runs.
+func BenchmarkPeakShare(b *testing.B) {
+	eachWorkload(b, func(b *testing.B, c *Condition) {
+		perPass, done, peak := 0, 0, 0.0
+		for _, layer := range c.shape[1:] {
+			perPass += 2 * layer.Inputs * layer.Outputs
+		}
+		for seed := int64(0); b.Loop(); seed++ {
+			b.StopTimer()
+			began := time.Now()
+			operations := kernels.Saturate(2_000_000)
+			peak = max(peak, float64(operations)/float64(time.Since(began).Nanoseconds()))
+			start, err := Run{c, seed}.warmStart(b.Context())
+			require.NoError(b, err)
+			b.StartTimer()
+
+			trainer := newTrainer(Run{c, seed}, start)
+			for update := range c.settings.Train.Updates {
+				_, err := trainer.update(update)
+				require.NoError(b, err)
+				done += perPass * (3*trainer.rollout.batch.Rows() + len(trainer.reference.missed)) // one pass forward, two back
+			}
+		}
+		b.ReportMetric(float64(done)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+		b.ReportMetric(peak, "peak-GFLOP/s")
+	})
+}

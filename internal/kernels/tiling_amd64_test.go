@@ -1,0 +1,29 @@
+//go:build !noasm
+
+package kernels
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAVX512RoundsAsAVX2Does(t *testing.T) {
+	if !useAVX512 {
+		t.Skip("no AVX-512 on this CPU")
+	}
+	defer func() { useAVX512 = true }()
+	for seed := range uint64(100) {
+		var memory [2][][]float32
+		for i := range memory {
+			o := &operands{Rand: rand.New(rand.NewPCG(seed, 0))}
+			useAVX512 = i == 0
+			MatMul(o.product())
+			memory[i] = o.buffers
+		}
+		require.Equal(t, memory[0], memory[1], "seed %d", seed)
+	}
+	useAVX512 = true
+	require.Equal(t, 384, Saturate(1))
+}
