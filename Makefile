@@ -4,7 +4,7 @@ PYTHON ?= python3
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VENV = .cache/venv
 
-.PHONY: build test generate lint interop bench
+.PHONY: build test generate lint interop bench bench-scale
 .DELETE_ON_ERROR:
 
 build:
@@ -30,7 +30,7 @@ lint: $(VENV)/.ci.installed $(VENV)/bench.installed
 	cd internal/kernels/generate && $(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check bench .ci
 	$(VENV)/bin/ruff format --check bench .ci
-	$(VENV)/bin/mypy bench/peer.py bench/compare.py
+	$(VENV)/bin/mypy bench
 
 # Reads the output as users do: pandas, DuckDB, SciPy, Chromium, pdfLaTeX and others.
 interop: build $(VENV)/.ci.installed
@@ -38,5 +38,8 @@ interop: build $(VENV)/.ci.installed
 
 bench: build $(VENV)/bench.installed
 	$(VENV)/bin/python bench/compare.py cpu bin/rewardlab
+
+bench-scale: build
+	$(PYTHON) bench/scale.py bin/rewardlab
 
 include internal/cuda/cuda.mk

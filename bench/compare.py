@@ -1,126 +1,160 @@
 """Times the study `bench` as a whole command, beside the JAX peer or beside the CPU.
 
-Every figure comes from one run of this script, so that the ratios hold the
-machine constant. It needs Linux, and only the standard library.
+Every figure comes from one run of this script, and the sides take turns, so that
+the ratios hold the machine constant. It needs only the standard library.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
+from collections.abc import Callable
 from statistics import median
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-CORES = sorted(os.sched_getaffinity(0))
+from command import CORES, ROOT, describe_machine, measure, train
+
+TURNS = 7
 
 
-class Timing(NamedTuple):
-    label: str
-    runs: int
-    seconds: float
-    value: float  # mean over seeds: both sides must learn the same
-
-    @property
-    def rate(self) -> float:
-        return self.runs / self.seconds
-
-    def show(self) -> "Timing":
-        print(
-            f"{self.label:<42} {self.runs:>5} runs {self.seconds:>7.2f} s"
-            f" {self.rate:>8.2f} runs/s   value {self.value:.3f}",
-            flush=True,
-        )
-        return self
+class Workload(NamedTuple):
+    name: str  # in BenchmarkPeakShare too
+    env: str
+    width: int
+    seeds: int
+    turns: int
 
 
-class Command(NamedTuple):
-    seconds: float
-    megabytes: float
-    value: float
-    last_note: str
+BENCH = Workload("refill", "refill", 64, 64, TURNS)
+OTHERS = Workload("workup", "workup", 64, 64, 3), Workload("wide", "refill", 256, 16, 3)
 
 
-def run(binary: str, study: str, *flags: str, cores: int = len(CORES)) -> Command:
-    """Runs a study from nothing, and waits until its tables are on disk."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        arguments = [binary, "run", study, "--json", "--no-report", "--out", folder, *flags]
-        environment = {**os.environ, "GOMAXPROCS": str(cores)}
-        began = time.perf_counter()
-        process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=log, env=environment)
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        log.seek(0)
-        notes = log.read()
-    if status != 0:
-        sys.exit(f"{' '.join(arguments)} failed:\n{notes}")
-    value = json.loads(output)["summary"][0]["mean"]
-    return Command(seconds, usage.ru_maxrss * 1024 / 1e6, value, notes.splitlines()[-1])
+def rate(label: str, runs: int, seconds: float, value: float) -> float:
+    """Prints one timing. Both sides must learn the same value."""
+    line = f"{label:<42} {runs:>5} runs {seconds:>7.2f} s {runs / seconds:>8.2f} runs/s"
+    print(f"  {line}   value {value:.3f}", flush=True)
+    return runs / seconds
 
 
-def time_rewardlab(binary: str, device: str, seeds: int, cores: int) -> Timing:
-    flags = "--device", device, "--set", f"seeds={seeds}"
-    done = run(binary, "bench", *flags, cores=cores)
-    timing = Timing(f"rewardlab, {device}, {cores} cores", seeds, done.seconds, done.value).show()
-    if device != "cpu":
-        print(f"  {done.last_note.split(' The tables')[0]} Peak memory {done.megabytes:.0f} MB.")
-    return timing
+def ours(binary: str, load: Workload, *flags: str, cores: int = len(CORES)) -> float:
+    settings = f"env={load.env}", f"seeds={load.seeds}", f"policy.hidden={[load.width] * 2}"
+    done = train(binary, "bench", *flags, *(f"--set={s}" for s in settings), cores=cores)
+    return rate(f"rewardlab, {cores} cores {' '.join(flags)}", load.seeds, done.seconds, done.value)
 
 
-def time_peer(core_sets: list[list[int]], seeds: int) -> Timing:
-    """Starts a peer on each set of cores, and times them once all have compiled."""
-    peers = [
-        subprocess.Popen(
-            ["taskset", "--cpu-list", ",".join(map(str, cores)), sys.executable]
-            + [str(ROOT / "bench/peer.py"), str(ROOT / "configs/envs/refill.yaml")]
-            + [f"--seeds={seeds}", f"--first-seed={i * seeds}"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env={**os.environ, "JAX_PLATFORMS": "cpu"},
-        )
-        for i, cores in enumerate(core_sets)
-    ]
-    for peer in peers:
-        if not peer.stdout or peer.stdout.readline() != "ready\n":
-            sys.exit("the peer failed")
-    for peer in peers:
-        print(file=peer.stdin, flush=True)
-    reports = [json.loads(peer.communicate()[0]) for peer in peers]
-    label = f"JAX, {len(peers)} x {len(core_sets[0])} cores, {seeds} seeds under vmap"
-    value = sum(report["value"] for report in reports) / len(reports)
-    return Timing(label, seeds * len(peers), max(r["seconds"] for r in reports), value).show()
+class Peer:
+    """A process on each set of cores, compiled and waiting to be timed."""
+
+    def __init__(self, load: Workload, core_sets: list[list[int]], seeds: int) -> None:
+        self.core_sets, self.seeds = core_sets, seeds
+        self.processes = [
+            subprocess.Popen(
+                ["taskset", "--cpu-list", ",".join(map(str, cores)), sys.executable]
+                + [str(ROOT / "bench/peer.py"), str(ROOT / f"configs/envs/{load.env}.yaml")]
+                + [f"--seeds={seeds}", f"--first-seed={i * seeds}"]
+                + ["--hidden", str(load.width), str(load.width)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env={**os.environ, "JAX_PLATFORMS": "cpu"},
+            )
+            for i, cores in enumerate(core_sets)
+        ]
+        self.answers()
+
+    def answers(self) -> list[str]:
+        lines = [p.stdout.readline() if p.stdout else "" for p in self.processes]
+        return lines if all(lines) else sys.exit("the peer failed")
+
+    def ask(self, request: str) -> list[float]:
+        for process in self.processes:
+            print(request, file=process.stdin, flush=True)
+        return [json.loads(line) for line in self.answers()]
+
+    def time(self) -> float:
+        seconds, values = self.ask("train"), self.ask("evaluate")
+        label = f"JAX, {len(seconds)} x {len(self.core_sets[0])} cores, {self.seeds} under vmap"
+        return rate(label, self.seeds * len(seconds), max(seconds), sum(values) / len(values))
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.communicate()
 
 
-def beside_jax(binary: str) -> None:
-    layouts = [[CORES], [[core] for core in CORES]]  # one process, or one for each core
-    ours, peers = [], []
-    for seeds in 1, 4, 16:  # in turns, so that a slow minute touches both sides
-        ours.append(time_rewardlab(binary, "cpu", 64, len(CORES)).rate)
-        peers += [time_peer(layout, seeds).rate for layout in layouts]
-    print(f"\nrewardlab's median is {median(ours) / max(peers):.1f} times the peer's best.")
-    quickstart = run(binary, "quickstart")
-    print(f"quickstart takes {quickstart.seconds:.1f} s and {quickstart.megabytes:.0f} MB.")
+def in_turns(turns: int, first: Callable[[], float], second: Callable[[], float]) -> str:
+    a, b = zip(*((first(), second()) for _ in range(turns)), strict=True)
+    ratios = [x / y for x, y in zip(a, b, strict=True)]
+    return (
+        f"{median(a):.2f} against {median(b):.2f} runs/s: {median(a) / median(b):.2f} times"
+        f" (medians of {turns}; single turns {min(ratios):.2f} to {max(ratios):.2f})"
+    )
+
+
+def best_layout() -> tuple[list[list[int]], int]:
+    print("Finding the peer's best layout")
+    rates = []
+    for seeds in 1, 4, 16:
+        for core_sets in [CORES], [[core] for core in CORES]:
+            peer = Peer(BENCH, core_sets, seeds)
+            rates.append(
+                (median(peer.time() for _ in range(3 if seeds < 16 else 1)), core_sets, seeds)
+            )
+            peer.close()
+    return max(rates)[1:]
+
+
+def against_peer(binary: str, load: Workload, core_sets: list[list[int]], seeds: int) -> str:
+    print(load.name)
+    peer = Peer(load, core_sets, seeds)
+    result = in_turns(load.turns, lambda: ours(binary, load), peer.time)
+    peer.close()
+    pattern = f"PeakShare/{load.name}"
+    command = ["go", "test", "./experiments", "-run=^$", "-bench", pattern, "-benchtime=10x"]
+    output = subprocess.check_output(command, cwd=ROOT, text=True)
+    done, peak = map(float, re.findall(r"([\d.]+) (?:peak-)?GFLOP/s", output))
+    share = f"{done / peak:.0%}" if peak else "an unknown share"
+    return f"{load.name}: {result}; updates reach {share} of a core's {peak:.0f} GFLOP/s"
+
+
+def beside_jax(binary: str) -> list[str]:
+    layout = best_layout()
+    findings = [against_peer(binary, load, *layout) for load in (BENCH, *OTHERS)]
+    if len(CORES) > 1:
+        print("Workers")
+        two, one = "--workers=2", "--workers=1"
+        scaling = in_turns(5, lambda: ours(binary, BENCH, two), lambda: ours(binary, BENCH, one))
+        findings.append(f"2 workers against 1: {scaling}")
+    with tempfile.TemporaryDirectory() as folder:
+        measure(binary, "run", "bench", "--no-report", "--out", folder)
+        page = measure(binary, "run", "bench", "--out", folder).seconds
+        figures = measure(binary, "report", folder).seconds
+    findings.append(f"bench's page takes {page:.2f} s more; `report` takes {figures:.2f} s")
+    quickstart = train(binary, "quickstart")
+    findings.append(
+        f"quickstart takes {quickstart.seconds:.1f} s and {quickstart.megabytes:.0f} MB"
+    )
     for weight in 0, 0.2:
-        flags = "--set", f"reward.information_gain={weight}"
-        began = time.perf_counter()
-        subprocess.run([binary, "audit", "workup", *flags], check=True, stdout=subprocess.DEVNULL)
-        share = (time.perf_counter() - began) / quickstart.seconds
-        print(f"Auditing workup with credit {weight} takes {share:.3f} of that time.")
+        audit = measure(binary, "audit", "workup", f"--set=reward.information_gain={weight}")
+        share = audit.seconds / quickstart.seconds
+        findings.append(f"auditing workup with credit {weight} takes {share:.3f} of that time")
+    return findings
 
 
-def beside_cpu(binary: str) -> None:
-    run(binary, "bench", "--device", "cuda", "--set", "seeds=1")  # the driver caches the kernels
-    gpu = median(time_rewardlab(binary, "cuda", 4096, len(CORES)).rate for _ in range(3))
-    for cores in sorted({min(2, len(CORES)), len(CORES)}):
-        cpu = time_rewardlab(binary, "cpu", 64 * cores, cores).rate
-        print(f"  The GPU's median is {gpu / cpu:.1f} times that.")
+def beside_cpu(binary: str) -> list[str]:
+    first = train(
+        binary, "bench", "--device=cuda", "--set=seeds=1"
+    )  # the driver caches the kernels
+    print(next(x for x in first.notes.splitlines() if x.startswith("Trained")))
+    gpu = median(ours(binary, BENCH._replace(seeds=4096), "--device=cuda") for _ in range(3))
+    return [
+        f"the GPU's {gpu:.0f} runs/s are {gpu / ours(binary, load, cores=cores):.1f} times"
+        f" {cores} cores"
+        for cores in sorted({min(2, len(CORES)), len(CORES)})
+        for load in [BENCH._replace(seeds=64 * cores)]
+    ]
 
 
 def main() -> None:
@@ -128,10 +162,8 @@ def main() -> None:
     parser.add_argument("device", choices=["cpu", "gpu"])
     parser.add_argument("binary")
     args = parser.parse_args()
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    model = next((x.split(": ")[1] for x in lines if x.startswith("model name")), "unknown CPU")
-    print(f"{model}, {len(CORES)} cores\n")
-    {"cpu": beside_jax, "gpu": beside_cpu}[args.device](args.binary)
+    describe_machine()
+    print("", *{"cpu": beside_jax, "gpu": beside_cpu}[args.device](args.binary), sep="\n")
 
 
 if __name__ == "__main__":

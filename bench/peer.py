@@ -2,18 +2,17 @@
 
 It reads an environment file whose families have rules over findings alone,
 and follows rewardlab's defaults with clipped information gain. Only GRPO is
-timed: not the tables, the novice start, compiling or evaluation. It prints
-one line of JSON.
+timed: not the tables, the novice start, compiling or evaluation. Once compiled, it
+answers each line "train" with the seconds taken, and "evaluate" with the value learnt.
 """
 
 import argparse
-import json
 import sys
 import time
 from collections.abc import Callable
 from itertools import pairwise, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -219,22 +218,25 @@ def grpo(env: Env, updates: int, start: Weights, key: Array) -> Weights:
     return optimise(start, gradient, jax.random.split(key, updates), RATE)
 
 
-def measure(env: Env, hidden: list[int], seeds: range, updates: int) -> dict[str, Any]:
+def serve(env: Env, hidden: list[int], seeds: range, updates: int) -> None:
     keys = jax.vmap(lambda seed: jax.random.split(jax.random.key(seed), 3))(jnp.array(seeds))
     starts = jax.jit(jax.vmap(lambda key: novice_start(env, hidden, key)))(keys[:, 0])
     train = jax.jit(jax.vmap(lambda start, key: grpo(env, updates, start, key)))
     compiled = train.lower(starts, keys[:, 1]).compile()
     jax.block_until_ready(starts)
-    print("ready", flush=True)
-    sys.stdin.readline()  # so that several peers can start together
-    began = time.perf_counter()
-    trained = jax.block_until_ready(compiled(starts, keys[:, 1]))
-    seconds = time.perf_counter() - began
 
     def value(weights: Weights, key: Array) -> Array:
         return play(env, policy(weights), key, 4096, 1).value.sum(0).mean()
 
-    return {"seconds": seconds, "value": float(jax.vmap(value)(trained, keys[:, 2]).mean())}
+    values, trained = jax.jit(jax.vmap(value)), starts
+    print("ready", flush=True)
+    for request in sys.stdin:
+        if request == "train\n":
+            began = time.perf_counter()
+            trained = jax.block_until_ready(compiled(starts, keys[:, 1]))
+            print(time.perf_counter() - began, flush=True)
+        else:
+            print(float(values(trained, keys[:, 2]).mean()), flush=True)
 
 
 def main() -> None:
@@ -246,7 +248,7 @@ def main() -> None:
     parser.add_argument("--hidden", type=int, nargs="+", default=[64, 64])
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
-    print(json.dumps(measure(load(args.env), args.hidden, seeds, args.updates)))
+    serve(load(args.env), args.hidden, seeds, args.updates)
 
 
 if __name__ == "__main__":
