@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from command import CORES, ROOT, describe_machine, measure, train
 
-TURNS = 7
+Layout = tuple[list[list[int]], int]  # the cores of each process, and its seeds
 
 
 class Workload(NamedTuple):
@@ -28,7 +28,7 @@ class Workload(NamedTuple):
     turns: int
 
 
-BENCH = Workload("refill", "refill", 64, 64, TURNS)
+BENCH = Workload("refill", "refill", 64, 64, 7)
 OTHERS = Workload("workup", "workup", 64, 64, 3), Workload("wide", "refill", 256, 16, 3)
 
 
@@ -93,17 +93,16 @@ def in_turns(turns: int, first: Callable[[], float], second: Callable[[], float]
     )
 
 
-def best_layout() -> tuple[list[list[int]], int]:
+def best_layouts() -> tuple[Layout, Layout]:
+    """Returns the peer's fastest layout, and its fastest as one process."""
     print("Finding the peer's best layout")
-    rates = []
-    for seeds in 1, 4, 16:
+    rates: list[tuple[float, Layout]] = []
+    for seeds, turns in (1, 5), (4, 3), (16, 1):
         for core_sets in [CORES], [[core] for core in CORES]:
             peer = Peer(BENCH, core_sets, seeds)
-            rates.append(
-                (median(peer.time() for _ in range(3 if seeds < 16 else 1)), core_sets, seeds)
-            )
+            rates.append((median(peer.time() for _ in range(turns)), (core_sets, seeds)))
             peer.close()
-    return max(rates)[1:]
+    return max(rates)[1], max(x for x in rates if len(x[1][0]) == 1)[1]
 
 
 def against_peer(binary: str, load: Workload, core_sets: list[list[int]], seeds: int) -> str:
@@ -120,8 +119,14 @@ def against_peer(binary: str, load: Workload, core_sets: list[list[int]], seeds:
 
 
 def beside_jax(binary: str) -> list[str]:
-    layout = best_layout()
-    findings = [against_peer(binary, load, *layout) for load in (BENCH, *OTHERS)]
+    (core_sets, seeds), whole = best_layouts()
+    findings = [against_peer(binary, BENCH, core_sets, seeds)]
+    if whole != (core_sets, seeds):
+        peer = Peer(BENCH, *whole)
+        one_process = in_turns(3, lambda: ours(binary, BENCH), peer.time)
+        findings.append(f"refill, with the peer as one process: {one_process}")
+        peer.close()
+    findings += [against_peer(binary, load, core_sets, min(seeds, 4)) for load in OTHERS]
     if len(CORES) > 1:
         print("Workers")
         two, one = "--workers=2", "--workers=1"

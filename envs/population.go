@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
-	"sort"
 )
 
 // Population draws cases by risk group, exactly, however rare the group. A
@@ -37,7 +36,15 @@ func (p *Population) Draw(group Group, random rand.Source) Case {
 	}
 	// The conversion forbids a fused multiply-add, which would draw other cases on Arm.
 	point := p.Cumulative[first] + float64(uniform(random)*(p.Cumulative[end]-p.Cumulative[first]))
-	class := &p.Classes[first+sort.Search(end-first-1, func(i int) bool { return p.Cumulative[first+i+1] > point })]
+	// Bisect by arithmetic: branches on random numbers are mispredicted.
+	for left := end - first; left > 1; left -= left / 2 {
+		past := 0
+		if p.Cumulative[first+left/2] <= point {
+			past = 1
+		}
+		first += past * (left / 2)
+	}
+	class := &p.Classes[first]
 	drawn := class.Case
 	for f := range ((1<<len(p.Prevalence) - 1) &^ class.Known).All() {
 		var present Set

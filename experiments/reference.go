@@ -6,8 +6,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/network"
 )
 
-// referenceBits sizes the cache. It holds most of the views that a run returns
-// to, and still fits in a core's second-level cache.
+// referenceBits sizes the cache. It holds most of the views that a run returns to.
 const referenceBits = 13
 
 // reference is the frozen start policy. It never changes, so its outputs are

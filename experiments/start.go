@@ -110,11 +110,12 @@ func (c *Condition) demonstrate(shown []demonstration, t *envs.Transition, draws
 		}
 		words := &blocks[turn%len(blocks)]
 		t.From, t.Action = t.To, choose(t.To, words[0], words[1])
-		example := demonstration{view{t.From, joint}, int32(t.Action)}
+		shown = append(shown, demonstration{})
+		example := &shown[len(shown)-1] // filled in place, since copying it stalls
+		example.view.state, example.action = t.From, int32(t.Action)
 		if !c.questions.Has(t.Action) && philox.Unit(words[2]) < exploitShare {
 			example.view.stage = exploiting
 		}
-		shown = append(shown, example)
 		c.env.Step(t)
 	}
 	return shown
@@ -122,7 +123,7 @@ func (c *Condition) demonstrate(shown []demonstration, t *envs.Transition, draws
 
 func (r Run) noviceDemonstrations() []demonstration {
 	c := r.Condition
-	shown, novice := make([]demonstration, 0, noviceEpisodes*4), c.novice()
+	shown, novice := make([]demonstration, 0, noviceEpisodes*7/2), c.novice() // it stops after 3.3 turns, or sooner
 	var source philox.Source
 	var t envs.Transition
 	for i := range noviceEpisodes {

@@ -91,5 +91,7 @@ func (b *viewBatch) add(v *view) {
 		legal, ones = commits, append(ones, int32(c.spec.Inputs))
 	}
 	b.Add(ones, uint64(legal))
-	b.views = append(b.views, *v)
+	b.views = append(b.views, view{})
+	added := &b.views[len(b.views)-1]
+	added.state, added.stage = v.state, v.stage
 }

@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 )
 
 const stagingFolder = ".staging"
@@ -67,10 +69,15 @@ func (s *Store) tryAppend(records []*Record) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.locked(b.release)) }()
+	var writers errgroup.Group
+	writers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, part := range batchParts {
-		if err := writeFile(b.staged(part), func(w io.Writer) error { return part.write(w, records) }); err != nil {
-			return err
-		}
+		writers.Go(func() error {
+			return writeFile(b.staged(part), func(w io.Writer) error { return part.write(w, records) })
+		})
+	}
+	if err := writers.Wait(); err != nil {
+		return err
 	}
 	return s.locked(func() error {
 		if err := s.refresh(func(Run) error { return nil }); err != nil {

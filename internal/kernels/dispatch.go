@@ -81,6 +81,15 @@ func Exp(dst, src []float32) {
 	expPortable(dst, src)
 }
 
+// Accumulate sets each row of dst to the running sums of that of src.
+func Accumulate(dst, src []float32, cols int) {
+	if useAVX2 {
+		accumulateAVX2(dst, src, cols)
+		return
+	}
+	accumulatePortable(dst, src, cols)
+}
+
 // Locate sets each pick's Output to the number of values in its row that are at
 // most its Draw. cumulative holds the rows from first on.
 func Locate(picks []Pick, cumulative []float32, first, cols int) {

@@ -148,6 +148,13 @@ func TestExpMatchesTwin(t *testing.T) {
 	})
 }
 
+func TestAccumulateMatchesTwin(t *testing.T) {
+	twins(t, Accumulate, accumulatePortable, func(o *operands, accumulate func(dst, src []float32, cols int)) {
+		rows, cols := o.IntN(5), Lanes*(1+o.IntN(8))
+		accumulate(o.floats(rows*cols), o.floats(rows*cols), cols)
+	})
+}
+
 func TestLocateMatchesTwin(t *testing.T) {
 	twins(t, Locate, locatePortable, func(o *operands, locate func([]Pick, []float32, int, int)) {
 		cols, picks := Lanes*(1+o.IntN(8)), make([]Pick, o.IntN(9))

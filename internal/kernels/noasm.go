@@ -14,6 +14,7 @@ var (
 	scaleRowsAVX2  = scaleRowsPortable
 	sumSquaresAVX2 = sumSquaresPortable
 	expAVX2        = expPortable
+	accumulateAVX2 = accumulatePortable
 	locateAVX2     = locatePortable
 	philoxAVX2     = philoxPortable
 	adamAVX2       = adamPortable

@@ -119,6 +119,16 @@ func expPortable(dst, src []float32) {
 	}
 }
 
+func accumulatePortable(dst, src []float32, cols int) {
+	for first := 0; first < len(src); first += cols {
+		var total float32
+		for c, value := range src[first:][:cols] {
+			total += value
+			dst[first+c] = total
+		}
+	}
+}
+
 func locatePortable(picks []Pick, cumulative []float32, first, cols int) {
 	for i, pick := range picks {
 		count := int32(0)

@@ -146,6 +146,12 @@ func expAVX2(dst, src []float32) {
 	}
 }
 
+func accumulateAVX2(dst, src []float32, cols int) {
+	if len(src) >= cols {
+		accumulate(&dst[:len(src)][0], &src[0], len(src)/cols, cols/Lanes)
+	}
+}
+
 func locateAVX2(picks []Pick, cumulative []float32, first, cols int) {
 	rows := uint(len(cumulative) / cols)
 	for i := range picks {

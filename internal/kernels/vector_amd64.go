@@ -214,6 +214,11 @@ func adam(weights *float32, gradient *float32, first *float32, second *float32, 
 //go:noescape
 func philox(blocks *[4]uint32, pairs int, key uint64)
 
+// accumulate is Accumulate.
+//
+//go:noescape
+func accumulate(dst *float32, src *float32, rows int, vectors int)
+
 // locate is Locate.
 //
 //go:noescape

@@ -4428,6 +4428,38 @@ loop90:
 	VZEROUPPER
 	RET
 
+// func accumulate(dst *float32, src *float32, rows int, vectors int)
+// Requires: AVX, AVX2
+TEXT ·accumulate(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ rows+16(FP), DX
+
+loop91:
+	VXORPS Y0, Y0, Y0
+	MOVQ   vectors+24(FP), BX
+
+loop92:
+	VMOVUPS      (CX), Y1
+	VPSLLDQ      $0x04, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPSLLDQ      $0x08, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xff, Y1, Y2
+	VPERM2F128   $0x08, Y2, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)
+	VBROADCASTSS 28(AX), Y0
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, CX
+	DECQ         BX
+	JNZ          loop92
+	DECQ         DX
+	JNZ          loop91
+	VZEROUPPER
+	RET
+
 // func locate(picks *int32, count int, cumulative *float32, first int, vectors int)
 // Requires: AVX, POPCNT
 TEXT ·locate(SB), NOSPLIT, $0-40
@@ -4438,7 +4470,7 @@ TEXT ·locate(SB), NOSPLIT, $0-40
 	IMUL3Q $0x20, BX, BX
 	MOVQ   count+8(FP), SI
 
-loop91:
+loop93:
 	MOVLQSX      (AX), DI
 	SUBQ         DX, DI
 	IMULQ        BX, DI
@@ -4447,7 +4479,7 @@ loop91:
 	XORL         R8, R8
 	MOVQ         vectors+32(FP), R9
 
-loop92:
+loop94:
 	VMOVUPS   (DI), Y1
 	VCMPPS    $0x02, Y0, Y1, Y1
 	VMOVMSKPS Y1, R10
@@ -4455,10 +4487,10 @@ loop92:
 	ADDL      R10, R8
 	ADDQ      $0x00000020, DI
 	DECQ      R9
-	JNZ       loop92
+	JNZ       loop94
 	MOVL      R8, 8(AX)
 	ADDQ      $0x0000000c, AX
 	DECQ      SI
-	JNZ       loop91
+	JNZ       loop93
 	VZEROUPPER
 	RET

@@ -15,12 +15,12 @@ type Gradient struct {
 	deltas     [2][]float32 // the loss's slope in a layer's outputs, and in the layer's below
 	totals     []float32
 	transposed []float32
-	one        [1]float32
+	everyRow   kernels.Sparse // one row of ones, which sums the rows of a matrix
 }
 
 // NewGradient returns a gradient with room for batches of some rows.
 func NewGradient(shape Shape, capacity int) *Gradient {
-	g := &Gradient{Values: make([]float32, shape.Size()), one: [1]float32{1}}
+	g := &Gradient{Values: make([]float32, shape.Size()), everyRow: kernels.Sparse{Starts: make([]int32, 2)}}
 	for _, layer := range shape[1:] {
 		g.transposed = resize(g.transposed, max(len(g.transposed), layer.Rows*layer.Cols))
 	}
@@ -35,6 +35,10 @@ func (g *Gradient) reserve(shape Shape, rows int) {
 	}
 	g.deltas[0], g.deltas[1] = resize(g.deltas[0], rows*widest), resize(g.deltas[1], rows*widest)
 	g.totals = resize(g.totals, rows)
+	for row := len(g.everyRow.Indices); row < rows; row++ {
+		g.everyRow.Indices = append(g.everyRow.Indices, int32(row))
+	}
+	g.everyRow.Starts[1] = int32(rows)
 }
 
 // Compute backpropagates the pulls through a batch that n has just run. Pulls
@@ -60,7 +64,7 @@ func (g *Gradient) Compute(n Network, b *Batch, pulls []Pull) {
 			Rows: layer.Rows, Depth: rows, Cols: layer.Cols,
 			A: input, RowStride: 1, DepthStride: layer.Rows, B: delta, C: layer.matrix(g.Values),
 		})
-		kernels.MatMul(&kernels.Product{Rows: 1, Depth: rows, Cols: layer.Cols, A: g.one[:], B: delta, C: layer.bias(g.Values)})
+		kernels.Gather(layer.bias(g.Values), g.everyRow, delta, layer.Cols, false)
 		kernels.Transpose(g.transposed, layer.matrix(n.Weights), layer.Rows, layer.Cols)
 		kernels.MatMul(&kernels.Product{
 			Rows: rows, Depth: layer.Outputs, Cols: layer.Rows,

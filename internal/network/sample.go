@@ -7,25 +7,15 @@ import (
 )
 
 // Sample gives each pick the first output whose cumulative probability passes its
-// draw, or the most likely one if rounding leaves the total short of it. The
+// draw, or the most likely one if rounding leaves it on none that is possible. The
 // picks' rows are from first on.
 func (b *Batch) Sample(first int, picks []kernels.Pick) {
 	probs := b.probs[first*b.width : b.Rows()*b.width]
 	cumulative := b.cumulative[:len(probs)]
-	for start := 0; start < len(probs); start += b.width {
-		total := float32(0)
-		for i := start; i < start+b.width; i += 4 {
-			from, to := (*[4]float32)(probs[i:]), (*[4]float32)(cumulative[i:])
-			to[0] = total + from[0]
-			to[1] = to[0] + from[1]
-			to[2] = to[1] + from[2]
-			total = to[2] + from[3]
-			to[3] = total
-		}
-	}
+	kernels.Accumulate(cumulative, probs, b.width)
 	kernels.Locate(picks, cumulative, first, b.width)
 	for i := range picks {
-		if pick := &picks[i]; int(pick.Output) == b.width {
+		if pick := &picks[i]; int(pick.Output) == b.width || b.probs[int(pick.Row)*b.width+int(pick.Output)] == 0 {
 			pick.Output = int32(b.Greedy(int(pick.Row)))
 		}
 	}

@@ -48,6 +48,7 @@ func main() {
 	sumSquares()
 	adam()
 	philox()
+	accumulate()
 	locate()
 	Generate()
 }

@@ -64,3 +64,30 @@ func locate() {
 	})
 	finish()
 }
+
+// accumulate sums within each half of a vector by shifts, then carries across halves
+// and vectors.
+func accumulate() {
+	const last, lowToHigh = 0xff, 0x08
+	function("accumulate", "func(dst, src *float32, rows, vectors int)", "is Accumulate.")
+	dst, src := pointer("dst"), pointer("src")
+	repeat(argument("rows"), func() {
+		carry := zeroed()
+		repeat(argument("vectors"), func() {
+			sums, other := YMM(), YMM()
+			VMOVUPS(src, sums)
+			for _, bytes := range []U8{4, 8} {
+				VPSLLDQ(bytes, sums, other)
+				VADDPS(other, sums, sums)
+			}
+			VPERMILPS(U8(last), sums, other)
+			VPERM2F128(U8(lowToHigh), other, other, other)
+			VADDPS(other, sums, sums)
+			VADDPS(carry, sums, sums)
+			VMOVUPS(sums, dst)
+			VBROADCASTSS(dst.Offset(vectorBytes-4), carry)
+			advance(vectorBytes, dst, src)
+		})
+	})
+	finish()
+}
