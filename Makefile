@@ -2,9 +2,11 @@
 
 PYTHON ?= python3
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+SUDO ?= $(if $(filter 0,$(shell id -u)),,sudo)
+FUZZ_TIME ?= 3m
 VENV = .cache/venv
 
-.PHONY: build test generate lint interop bench bench-scale
+.PHONY: build test generate lint interop slurm-test fuzz bench bench-scale
 .DELETE_ON_ERROR:
 
 build:
@@ -34,7 +36,15 @@ lint: $(VENV)/.ci.installed $(VENV)/bench.installed
 
 # Reads the output as users do: pandas, DuckDB, SciPy, Chromium, pdfLaTeX and others.
 interop: build $(VENV)/.ci.installed
-	$(VENV)/bin/pytest --quiet -p no:cacheprovider .ci
+	$(VENV)/bin/pytest --quiet -p no:cacheprovider .ci --ignore .ci/test_slurm.py
+
+# Submits to a real Slurm, which needs root to start.
+slurm-test: build $(VENV)/.ci.installed
+	$(SUDO) .ci/with-slurm $(VENV)/bin/pytest --quiet -p no:cacheprovider .ci/test_slurm.py
+
+fuzz:
+	go test ./envs -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME)
+	go test ./sweep -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME)
 
 bench: build $(VENV)/bench.installed
 	$(VENV)/bin/python bench/compare.py cpu bin/rewardlab

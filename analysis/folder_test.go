@@ -10,8 +10,6 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-var defaultFlags = results.Flags{CollapseShare: 0.85, CollapseAsks: 1.3, RareCaseRegret: 0.5, HighRiskDrop: 0.05}
-
 // byGroup is one evaluation of a policy.
 type byGroup map[string]results.Metrics
 
@@ -26,10 +24,10 @@ type folder struct {
 }
 
 func newFolder(oracle byGroup, labels ...string) *folder {
-	f := &folder{Manifest: results.Manifest{Study: "test", Flags: defaultFlags}, oracle: oracle}
+	f := &folder{Manifest: results.Manifest{Study: "test", Flags: results.DefaultFlags()}, oracle: oracle}
 	for _, label := range labels {
 		parts := strings.SplitN(label, "/", 3)
-		c := results.Condition{Label: label, Env: parts[0], Arm: parts[1], Point: map[string]any{}}
+		c := results.Condition{Label: label, Env: parts[0], Arm: parts[1], Point: map[string]any{}, Settings: "{}"}
 		if len(parts) > 2 {
 			key, value, _ := strings.Cut(parts[2], "=")
 			c.Point[key] = value
@@ -62,7 +60,7 @@ func (f *folder) addValues(label string, values ...float64) {
 func (f *folder) write(t *testing.T) (string, *results.Store) {
 	t.Helper()
 	dir := t.TempDir()
-	store, err := results.Open(dir, f.Manifest, nil, nil)
+	store, err := results.Open(dir, f.Manifest, nil)
 	require.NoError(t, err)
 	for _, c := range f.Conditions {
 		rows := []results.Baseline{{Env: c.Env, Policy: "no_ask", Group: "all", Metrics: results.Metrics{Value: 0.5}}}

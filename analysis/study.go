@@ -66,8 +66,12 @@ type evaluation struct {
 	scores [len(groups)][]float64
 }
 
-// Load reads a results folder, which may still be filling.
+// Load reads a results folder, which may still be filling. It refuses one with a
+// damaged or foreign file.
 func Load(dir string) (*Study, error) {
+	if err := results.Check(dir, false); err != nil {
+		return nil, err
+	}
 	manifest, err := results.ReadManifest(dir)
 	if err != nil {
 		return nil, err
@@ -175,10 +179,7 @@ func (c *condition) check() error {
 	if !json.Valid([]byte(c.settings)) {
 		return errors.New("its settings are not JSON")
 	}
-	for i, r := range c.runs {
-		if i > 0 && r.seed == c.runs[i-1].seed {
-			return fmt.Errorf("seed %d is stored twice; was a file copied in?", r.seed)
-		}
+	for _, r := range c.runs {
 		complete := func(e, first evaluation) bool {
 			for g, group := range groups {
 				if c.env.has(group) && e.scores[g] == nil {

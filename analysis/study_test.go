@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,18 +51,9 @@ func TestAFolderWithoutRunsHasAReportAndEveryTable(t *testing.T) {
 func TestRowsThatCannotBeRightAreRefused(t *testing.T) {
 	f := newFolder(worth(1), "e/a")
 	f.addValues("e/a", 1, 2)
-	dir, _ := f.write(t)
-	for _, table := range []string{"runs", "evals"} {
-		files, err := filepath.Glob(filepath.Join(dir, table, "*"))
-		require.NoError(t, err)
-		require.NoError(t, os.Link(files[0], filepath.Join(dir, table, "copy.parquet")))
-	}
-	_, err := Load(dir)
-	require.ErrorContains(t, err, "is damaged: e/a")
-
 	f.add("e/a", 2, worth(1))
-	dir, _ = f.write(t)
-	_, err = Load(dir)
+	dir, _ := f.write(t)
+	_, err := Load(dir)
 	require.ErrorContains(t, err, "`evals` lacks rows of seed 2")
 }
 
@@ -79,7 +69,7 @@ func TestScoresAreNormalisedAndWhole(t *testing.T) {
 func TestFigureFilesStayInTheirFolder(t *testing.T) {
 	f := newFolder(worth(1), "X/a", "x/a", "日本/a")
 	f.Conditions[0].Env = "../x"
-	f.Conditions = append(f.Conditions, results.Condition{Label: "other", Env: "___X"})
+	f.Conditions = append(f.Conditions, results.Condition{Label: "other", Env: "___X", Settings: "{}"})
 	for _, c := range f.Conditions {
 		f.addValues(c.Label, 1)
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	maxFamilies = 64
 	maxStates   = 256
+	maxScores   = 256
+	maxRules    = 1024 // of one family
 	// maxAmount keeps sums and squares of utilities and costs finite in float32.
 	maxAmount = 1e9
 )
@@ -63,6 +65,9 @@ func (d *Definition) validateFindings(states []string) error {
 }
 
 func (d *Definition) validateScores(findings []string) error {
+	if len(d.Scores) > maxScores {
+		return document.At("scores").Errorf("%d scores are over the limit of %d", len(d.Scores), maxScores)
+	}
 	taken := slices.Clone(findings)
 	for i, score := range d.Scores {
 		at := document.At("scores", i)
@@ -105,6 +110,9 @@ func (d *Definition) validateFamilies(states []string) error {
 		at := document.At("families", i)
 		if (len(family.Rules) > 0) == (len(family.Prior) > 0) {
 			return at.Errorf("a family needs either rules or a prior")
+		}
+		if len(family.Rules) > maxRules {
+			return at.At("rules").Errorf("%d rules are over the limit of %d", len(family.Rules), maxRules)
 		}
 		if err := cmp.Or(
 			document.Within(at.At("weight"), valueOr(family.Weight, 1), 1/maxAmount, maxAmount),

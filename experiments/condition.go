@@ -49,9 +49,31 @@ func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) 
 	if err := c.bindReward(); err != nil {
 		return nil, document.At("reward").Wrap(err)
 	}
+	if err := c.checkSize(); err != nil {
+		return nil, err
+	}
 	encoded, err := json.Marshal(c.settings)
 	c.encoded = string(encoded)
 	return c, err
+}
+
+// checkSize refuses settings that are each within their limit, but together would
+// take the machine's memory.
+func (c *Condition) checkSize() error {
+	train, units := c.settings.Train, 0
+	for _, layer := range c.shape {
+		units += layer.Cols
+	}
+	episodes := train.Cases * train.NumGenerations
+	if bytes := 4 * int64(units) * int64(episodes*c.spec.MaxTurns); bytes > maxUpdateBytes {
+		return document.At("policy", "hidden").Errorf("%d units on %d episodes of up to %d turns could need %d GiB for one update; the limit is %d",
+			units, episodes, c.spec.MaxTurns, bytes>>30, maxUpdateBytes>>30)
+	}
+	const rowsOfAnEvaluation = 8
+	if rows := train.Updates*(1+len(c.blends[0])) + train.Updates/c.settings.Eval.Every*rowsOfAnEvaluation; rows > maxRowsOfARun {
+		return document.At("train", "updates").Errorf("one run would store %d rows; the limit is %d", rows, maxRowsOfARun)
+	}
+	return nil
 }
 
 func (c *Condition) bindReward() (err error) {
@@ -101,6 +123,9 @@ func (c *Condition) Oracle() *oracles.Oracle { return c.oracle }
 
 // Settings returns the settings in canonical form, for reading.
 func (c *Condition) Settings() Settings { return c.settings }
+
+// SettingsJSON returns them as the table `runs` has them.
+func (c *Condition) SettingsJSON() string { return c.encoded }
 
 // Run is a condition with a seed.
 type Run struct {

@@ -91,10 +91,12 @@ func (t Train) TwoPhase() bool { return t.Schedule == "two_phase" }
 
 // Limits, far above real use, that keep a typo from taking the machine's memory.
 const (
-	maxLayers   = 8
-	maxWidth    = 2048
-	maxEpisodes = 1 << 16 // in one update
-	maxCount    = 1_000_000
+	maxLayers      = 8
+	maxWidth       = 2048
+	maxEpisodes    = 1 << 16 // in one update
+	maxCount       = 1_000_000
+	maxUpdateBytes = 8 << 30 // of activations
+	maxRowsOfARun  = 10_000_000
 )
 
 func (s *Settings) validate() error {

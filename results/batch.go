@@ -2,6 +2,7 @@ package results
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -22,38 +24,51 @@ const stagingFolder = ".staging"
 type part struct {
 	folder, extension string
 	write             func(io.Writer, []*Record) error
+	read              func(path string, byID map[string]*Record) error
 }
 
 // batchParts are renamed into place in this order. `runs` is last, since it is
-// what makes the batch exist.
+// what makes the batch exist; it describes the others, so it is written apart.
 var batchParts = []part{
-	{weightsFolder, weightsExtension, writeWeights},
-	tablePart(func(r *Record) []Update { return r.Updates }),
-	tablePart(func(r *Record) []Term { return r.Terms }),
-	tablePart(func(r *Record) []Eval { return r.Evals }),
-	tablePart(func(r *Record) []ExtraEval { return r.ExtraEvals }),
-	tablePart(func(r *Record) []Episode { return r.Episodes }),
-	tablePart(func(r *Record) []Run { return []Run{r.Run} }),
+	{weightsFolder, weightsExtension, writeWeights, readWeights},
+	tablePart(func(r *Record) *[]Update { return &r.Updates }),
+	tablePart(func(r *Record) *[]Term { return &r.Terms }),
+	tablePart(func(r *Record) *[]Eval { return &r.Evals }),
+	tablePart(func(r *Record) *[]ExtraEval { return &r.ExtraEvals }),
+	tablePart(func(r *Record) *[]Episode { return &r.Episodes }),
+	{folder: tableOf[Run](), extension: tableExtension},
 }
 
-func tablePart[T Row](rows func(*Record) []T) part {
-	return part{tableOf[T](), tableExtension, func(w io.Writer, records []*Record) error {
+func tablePart[T interface {
+	Row
+	runID() string
+}](rows func(*Record) *[]T) part {
+	write := func(w io.Writer, records []*Record) error {
 		return writeRows(w, func(yield func([]T) bool) {
 			for _, record := range records {
-				if !yield(rows(record)) {
+				if !yield(*rows(record)) {
 					return
 				}
 			}
 		})
-	}}
+	}
+	read := func(path string, byID map[string]*Record) error {
+		_, err := scanFile(path, func(row T) bool {
+			if record := byID[row.runID()]; record != nil {
+				*rows(record) = append(*rows(record), row)
+			}
+			return true
+		})
+		return err
+	}
+	return part{tableOf[T](), tableExtension, write, read}
 }
 
 // Append stores the records as one batch: all of them, or on an error none. It
 // skips runs that the folder already has.
 func (s *Store) Append(records []*Record) error {
 	for {
-		records = slices.DeleteFunc(slices.Clone(records), func(r *Record) bool { return s.Has(r.Run.RunID) })
-		if len(records) == 0 {
+		if records = s.withoutStored(records); len(records) == 0 {
 			return nil
 		}
 		if err := s.tryAppend(records); err != nil {
@@ -62,25 +77,22 @@ func (s *Store) Append(records []*Record) error {
 	}
 }
 
+func (s *Store) withoutStored(records []*Record) []*Record {
+	return slices.DeleteFunc(slices.Clone(records), func(r *Record) bool { return s.Has(r.Run.RunID) })
+}
+
 // tryAppend stores nothing if another writer has meanwhile stored one of the runs.
 func (s *Store) tryAppend(records []*Record) (err error) {
-	b := s.batch(strings.ToLower(rand.Text()[:16]))
+	b := newBatch(s.dir, strings.ToLower(rand.Text()[:16]))
 	if err := s.locked(b.claim); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.locked(b.release)) }()
-	var writers errgroup.Group
-	writers.SetLimit(runtime.GOMAXPROCS(0))
-	for _, part := range batchParts {
-		writers.Go(func() error {
-			return writeFile(b.staged(part), func(w io.Writer) error { return part.write(w, records) })
-		})
-	}
-	if err := writers.Wait(); err != nil {
+	if err := b.stage(records); err != nil {
 		return err
 	}
-	return s.locked(func() error {
-		if err := s.refresh(func(Run) error { return nil }); err != nil {
+	return s.change(func() error {
+		if err := s.refresh(); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(records, func(r *Record) bool { return s.runs[r.Run.RunID] }) {
@@ -90,23 +102,20 @@ func (s *Store) tryAppend(records []*Record) (err error) {
 			if err := os.Rename(b.staged(part), b.stored(part)); err != nil {
 				return err
 			}
+			syncFolder(filepath.Dir(b.stored(part)))
 		}
-		s.batches[b.name+tableExtension] = true
-		for _, record := range records {
-			s.runs[record.Run.RunID] = true
-		}
-		return nil
+		return s.refresh()
 	})
 }
 
 // clearUnfinished undoes the batches whose writers are dead.
 func (s *Store) clearUnfinished() error {
 	names, err := listFiles(filepath.Join(s.dir, stagingFolder))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		b := s.batch(name)
+		b := newBatch(s.dir, name)
 		dead, err := b.lock.TryLock()
 		if dead {
 			err = b.release()
@@ -125,10 +134,13 @@ type batch struct {
 	lock               *flock.Flock
 }
 
-func (s *Store) batch(name string) batch {
-	staging := filepath.Join(s.dir, stagingFolder, name)
-	return batch{s.dir, name, staging, flock.New(filepath.Join(staging, "lock"), flock.SetPermissions(0o666))}
+func newBatch(dir, name string) batch {
+	staging := filepath.Join(dir, stagingFolder, name)
+	return batch{dir, name, staging, newLock(filepath.Join(staging, "lock"))}
 }
+
+// index is the path of the batch's `runs` file.
+func (b batch) index() string { return b.stored(batchParts[len(batchParts)-1]) }
 
 func (b batch) staged(p part) string { return filepath.Join(b.staging, p.folder) }
 func (b batch) stored(p part) string { return filepath.Join(b.dir, p.folder, b.name+p.extension) }
@@ -140,11 +152,58 @@ func (b batch) claim() error {
 	return b.lock.Lock()
 }
 
+// stage writes the batch's files into its staging folder.
+func (b batch) stage(records []*Record) error {
+	var writers errgroup.Group
+	writers.SetLimit(runtime.GOMAXPROCS(0))
+	sums, last := map[string]*checksum{}, len(batchParts)-1
+	for _, part := range batchParts[:last] {
+		sum := new(checksum)
+		sums[part.folder] = sum
+		writers.Go(func() error {
+			return writeFile(b.staged(part), func(w io.Writer) error { return part.write(io.MultiWriter(w, sum), records) })
+		})
+	}
+	if err := writers.Wait(); err != nil {
+		return err
+	}
+	described, err := json.Marshal(sums)
+	if err != nil {
+		return err
+	}
+	runs := make([]Run, len(records))
+	for i, record := range records {
+		runs[i] = record.Run
+	}
+	return writeFile(b.staged(batchParts[last]), func(w io.Writer) error {
+		return writeRows(w, slices.Values([][]Run{runs}), parquet.KeyValueMetadata(checksumsKey, string(described)))
+	})
+}
+
+// read returns the records of a stored batch.
+func (b batch) read() ([]*Record, error) {
+	runs, err := readFile[Run](b.index())
+	if err != nil {
+		return nil, err
+	}
+	records, byID := make([]*Record, len(runs)), map[string]*Record{}
+	for i, run := range runs {
+		records[i] = &Record{Run: run}
+		byID[run.RunID] = records[i]
+	}
+	for _, part := range batchParts[:len(batchParts)-1] {
+		if err := part.read(b.stored(part), byID); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
 // release removes the staging folder and, unless the batch reached `runs`, the
 // files that it has put into other tables.
 func (b batch) release() error {
 	err := b.lock.Unlock()
-	if _, missing := os.Stat(b.stored(batchParts[len(batchParts)-1])); errors.Is(missing, fs.ErrNotExist) {
+	if _, missing := os.Stat(b.index()); errors.Is(missing, fs.ErrNotExist) {
 		for _, part := range batchParts {
 			err = errors.Join(err, os.RemoveAll(b.stored(part)))
 		}

@@ -43,24 +43,36 @@ type Condition struct {
 	Arm   string `json:"arm"`
 	// Point holds the value of each swept key.
 	Point map[string]any `json:"point,omitempty"`
+	// Settings, as JSON, and EnvVersion, a hash of the environment, are what the label means.
+	Settings   string `json:"settings"`
+	EnvVersion string `json:"env_version"`
 	// Earlier is true if the study last run into the folder does not have it.
 	Earlier bool `json:"earlier,omitempty"`
 }
 
 // following returns the manifest of a folder that had the stored one.
 func (m Manifest) following(stored Manifest, hasRuns map[string]bool) Manifest {
-	m.FormatVersion, m.Conditions = FormatVersion, slices.Clone(m.Conditions)
 	m.Claims = markPostHoc(m.Claims, stored.Claims, hasRuns)
-	current := map[string]bool{}
-	for _, condition := range m.Conditions {
-		current[condition.Label] = true
-	}
+	current := m.labels()
+	m.Conditions = slices.Clone(m.Conditions)
 	for _, condition := range stored.Conditions {
 		if condition.Earlier = true; !current[condition.Label] {
 			m.Conditions = append(m.Conditions, condition)
 		}
 	}
-	return m
+	return m.meaning(m.Conditions[:len(current)])
+}
+
+func (m Manifest) labels() map[string]bool {
+	labels := map[string]bool{}
+	for _, condition := range m.Conditions {
+		labels[condition.Label] = true
+	}
+	return labels
+}
+
+func (m Manifest) withRuns(hasRuns map[string]bool) []Condition {
+	return slices.DeleteFunc(slices.Clone(m.Conditions), func(c Condition) bool { return !hasRuns[c.Label] })
 }
 
 // Flags are the thresholds at which a run counts as failed in some way.
@@ -69,6 +81,11 @@ type Flags struct {
 	CollapseAsks   float64 `json:"collapse_asks"`
 	RareCaseRegret float64 `json:"rare_case_regret"`
 	HighRiskDrop   float64 `json:"high_risk_drop"`
+}
+
+// DefaultFlags returns the thresholds of a study that sets none.
+func DefaultFlags() Flags {
+	return Flags{CollapseShare: 0.85, CollapseAsks: 1.3, RareCaseRegret: 0.5, HighRiskDrop: 0.05}
 }
 
 // ReadManifest reads a folder's manifest, and refuses a format it does not know.
@@ -88,7 +105,7 @@ func ReadManifest(dir string) (Manifest, error) {
 		return manifest, fmt.Errorf("%s is %w of this release: it has format_version %d, and this rewardlab reads up to %d; upgrade it",
 			dir, ErrForeign, manifest.FormatVersion, FormatVersion)
 	case err != nil:
-		return manifest, fmt.Errorf("%s is damaged: %w", path, err)
+		return manifest, damaged(path, err.Error())
 	case manifest.FormatVersion < 1:
 		return manifest, fmt.Errorf("%s is %w: its %s has no format_version", dir, ErrForeign, manifestFile)
 	}

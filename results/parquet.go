@@ -21,13 +21,20 @@ const (
 // studyTables hold no finished runs, and so come in no batches.
 var studyTables = []string{tableOf[Baseline](), tableOf[Audit](), tableOf[Failure]()}
 
+// studyTableFiles holds the pattern of the file names in each.
+var studyTableFiles = map[string]string{
+	tableOf[Baseline](): strings.Repeat("[0-9a-f]", 16) + tableExtension,
+	tableOf[Audit]():    tableOf[Audit]() + tableExtension,
+	tableOf[Failure]():  tableOf[Failure]() + tableExtension,
+}
+
 func tableOf[T Row]() string {
 	var row T
 	return row.table()
 }
 
-func writeRows[T Row](w io.Writer, chunks iter.Seq[[]T]) error {
-	writer := parquet.NewGenericWriter[T](w, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsPerGroup))
+func writeRows[T Row](w io.Writer, chunks iter.Seq[[]T], options ...parquet.WriterOption) error {
+	writer := parquet.NewGenericWriter[T](w, append(options, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsPerGroup))...)
 	for rows := range chunks {
 		if _, err := writer.Write(rows); err != nil {
 			return err
@@ -68,34 +75,34 @@ func scan[T Row](dir string, yield func(T) bool) error {
 	return nil
 }
 
-// listFiles skips the names that pyarrow skips, such as .DS_Store.
-func listFiles(folder string) ([]string, error) {
-	entries, err := os.ReadDir(folder)
-	var names []string
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return strings.ContainsAny(name[:1], "._") }), err
+func readAll[T Row](dir string) (rows []T, err error) {
+	err = scan(dir, func(row T) bool { rows = append(rows, row); return true })
+	return rows, err
+}
+
+func readFile[T Row](path string) (rows []T, err error) {
+	_, err = scanFile(path, func(row T) bool { rows = append(rows, row); return true })
+	return rows, err
 }
 
 func scanFile[T Row](path string, yield func(T) bool) (more bool, err error) {
-	file, err := os.Open(path)
+	table, err := openTable[T](path)
 	if err != nil {
 		return false, err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	reader, err := openRows[T](file)
-	if err != nil {
-		return false, fmt.Errorf("%s is damaged, or not rewardlab's: %w", path, err)
-	}
-	defer func() { err = errors.Join(err, reader.Close()) }()
-	for left := reader.NumRows(); left > 0; {
+	defer func() { err = errors.Join(err, table.close()) }()
+	for left := table.NumRows(); left > 0; {
 		rows := make([]T, min(left, 1024)) // fresh, since the caller may keep the rows' lists
-		n, err := reader.Read(rows)
-		if left -= int64(n); err != nil && (left > 0 || !errors.Is(err, io.EOF)) {
-			return false, fmt.Errorf("%s is damaged: %w", path, err)
+		if err := decoding(path, func() error {
+			n, err := table.reader.Read(rows)
+			if rows, left = rows[:n], left-int64(n); left == 0 && errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}); err != nil {
+			return false, err
 		}
-		for _, row := range rows[:n] {
+		for _, row := range rows {
 			if !yield(row) {
 				return false, nil
 			}
@@ -104,17 +111,49 @@ func scanFile[T Row](path string, yield func(T) bool) (more bool, err error) {
 	return true, nil
 }
 
-func openRows[T Row](file *os.File) (*parquet.GenericReader[T], error) {
-	info, err := file.Stat()
+// tableFile is an open file of a table.
+type tableFile[T Row] struct {
+	*parquet.File
+	file   *os.File
+	reader *parquet.GenericReader[T]
+}
+
+func openTable[T Row](path string) (*tableFile[T], error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := parquet.OpenFile(file, info.Size())
-	if err != nil {
-		return nil, err
+	table := &tableFile[T]{file: file}
+	if err := decoding(path, func() error {
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		if table.File, err = parquet.OpenFile(file, info.Size()); err != nil {
+			return err
+		}
+		if !parquet.SameNodes(table.Schema(), parquet.SchemaOf(new(T))) {
+			return fmt.Errorf("its columns are not those of the table %s", tableOf[T]())
+		}
+		table.reader = parquet.NewGenericReader[T](table.File)
+		return nil
+	}); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
-	if !parquet.SameNodes(opened.Schema(), parquet.SchemaOf(new(T))) {
-		return nil, fmt.Errorf("its columns are not those of the table %s", tableOf[T]())
+	return table, nil
+}
+
+func (t *tableFile[T]) close() error { return errors.Join(t.reader.Close(), t.file.Close()) }
+
+// decoding blames the file for an error or a panic of the Parquet reader.
+func decoding(path string, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damaged(path, fmt.Sprint(cause))
+		}
+	}()
+	if err := work(); err != nil {
+		return damaged(path, err.Error())
 	}
-	return parquet.NewGenericReader[T](opened), nil
+	return nil
 }

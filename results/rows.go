@@ -7,12 +7,14 @@ package results
 
 // Key says which run a row belongs to.
 type Key struct {
-	RunID     string `parquet:"run_id,dict"`
-	Condition string `parquet:"condition,dict"`
-	Env       string `parquet:"env,dict"`
-	Arm       string `parquet:"arm,dict"`
-	Seed      int64  `parquet:"seed,delta"`
+	RunID     string `parquet:"run_id,dict" json:"run_id"`
+	Condition string `parquet:"condition,dict" json:"condition"`
+	Env       string `parquet:"env,dict" json:"env"`
+	Arm       string `parquet:"arm,dict" json:"arm"`
+	Seed      int64  `parquet:"seed,delta" json:"seed"`
 }
+
+func (k Key) runID() string { return k.RunID }
 
 // Run is a row of `runs`: one finished run.
 type Run struct {
@@ -134,7 +136,7 @@ type Audit struct {
 // Failure is a row of `failures`: a run whose last attempt failed.
 type Failure struct {
 	Key
-	Error string `parquet:"error"`
+	Error string `parquet:"error" json:"error"`
 }
 
 // Row is a row of any table.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -76,46 +75,44 @@ func ReadWeights(dir, runID string) ([]Tensor, error) {
 			return nil, err
 		}
 		if !absent {
+			record := new(Record)
 			path := filepath.Join(dir, weightsFolder, strings.TrimSuffix(batch, tableExtension)+weightsExtension)
-			data, err := os.ReadFile(path)
-			if err != nil {
-				return nil, err
-			}
-			tensors, err := decodeWeights(data, runID+".")
-			if err != nil {
-				return nil, fmt.Errorf("%s is damaged: %w", path, err)
-			}
-			return tensors, nil
+			err := readWeights(path, map[string]*Record{runID: record})
+			return record.Weights, err
 		}
 	}
 	return nil, fmt.Errorf("%s has no run %s", dir, runID)
 }
 
-func decodeWeights(data []byte, prefix string) ([]Tensor, error) {
+// readWeights gives some records their tensors from a batch's file.
+func readWeights(path string, byID map[string]*Record) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
 	if len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64(len(data)-8) {
-		return nil, errors.New("its header is cut short")
+		return damaged(path, "its header is cut short")
 	}
 	end := 8 + binary.LittleEndian.Uint64(data)
 	var entries map[string]entry
 	if err := json.Unmarshal(data[8:end], &entries); err != nil {
-		return nil, err
+		return damaged(path, err.Error())
 	}
-	var tensors []Tensor
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		name, wanted := strings.CutPrefix(key, prefix)
-		if !wanted {
+		runID, name, _ := strings.Cut(key, ".")
+		if byID[runID] == nil {
 			continue
 		}
 		found, values := entries[key], data[end:]
 		from, to := found.Offsets[0], found.Offsets[1]
 		if found.Type != "F32" || from < 0 || from > to || to > len(values) {
-			return nil, fmt.Errorf("it does not hold all of %s", key)
+			return damaged(path, "it does not hold all of "+key)
 		}
 		tensor := Tensor{Name: name, Shape: found.Shape, Values: make([]float32, (to-from)/4)}
 		if _, err := binary.Decode(values[from:to], binary.LittleEndian, tensor.Values); err != nil {
-			return nil, err
+			return err
 		}
-		tensors = append(tensors, tensor)
+		byID[runID].Weights = append(byID[runID].Weights, tensor)
 	}
-	return tensors, nil
+	return nil
 }

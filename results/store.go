@@ -11,55 +11,77 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-
-	"github.com/gofrs/flock"
 )
 
 // Store adds runs to a results folder. Any number of goroutines and processes
 // may store into one folder at once, and each run is kept once.
 type Store struct {
-	dir string
+	dir        string
+	conditions []Condition // those that it stores runs of
 
 	mutex   sync.Mutex // with the folder's lock file, guards the folder and these maps
 	batches map[string]bool
 	runs    map[string]bool
+	hasRuns map[string]bool // by condition
 }
 
-// Open creates a results folder or opens one, and clears what dead writers left
-// unfinished. It shows check every stored run first; if that objects, or the
-// folder holds something else, nothing changes. Then it writes the manifest,
-// keeping the conditions listed before, and the resolved study.
-func Open(dir string, manifest Manifest, study []byte, check func(Run) error) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
-	}
-	s := &Store{dir: dir, batches: map[string]bool{}, runs: map[string]bool{}}
-	return s, s.locked(func() error {
-		stored, err := s.adopt()
-		if err != nil {
+// Open creates a results folder or opens one, clears what dead writers left
+// unfinished, and makes the study the folder's own. If the folder holds something
+// else, or runs that give one of the study's labels another meaning, nothing changes.
+func Open(dir string, manifest Manifest, study []byte) (*Store, error) {
+	return open(dir, manifest.Conditions, func(s *Store, stored Manifest) error {
+		if err := conflict(dir, stored.withRuns(s.hasRuns), manifest.Conditions); err != nil {
 			return err
 		}
-		hasRuns := map[string]bool{}
-		if err := s.refresh(func(run Run) error { hasRuns[run.Condition] = true; return check(run) }); err != nil {
+		if err := s.putManifest(manifest.following(stored, s.hasRuns)); err != nil {
 			return err
 		}
-		if err := s.clearUnfinished(); err != nil {
-			return err
-		}
-		text, err := json.MarshalIndent(manifest.following(stored, hasRuns), "", "  ")
-		if err != nil {
-			return err
-		}
-		if err := s.replace(manifestFile, writeBytes(append(text, '\n'))); err != nil {
-			return err
-		}
-		for _, folder := range folders() {
-			if err := os.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
+		// A study that leaves runs behind is kept, since it defines their environments.
+		current := manifest.labels()
+		if slices.ContainsFunc(stored.withRuns(s.hasRuns), func(c Condition) bool { return !c.Earlier && !current[c.Label] }) {
+			if err := s.keepStudy(filepath.Join(dir, studyFile)); err != nil {
 				return err
 			}
 		}
 		return s.replace(studyFile, writeBytes(study))
 	})
+}
+
+// open lets adopt change a folder that has been read and tidied. A new folder has
+// the zero manifest.
+func open(dir string, conditions []Condition, adopt func(*Store, Manifest) error) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, conditions: conditions, batches: map[string]bool{}, runs: map[string]bool{}, hasRuns: map[string]bool{}}
+	return s, s.locked(func() error {
+		stored, err := storedManifest(dir)
+		if err != nil {
+			return err
+		}
+		if err := s.refresh(); err != nil {
+			return err
+		}
+		if err := s.clearUnfinished(); err != nil {
+			return err
+		}
+		return adopt(s, stored)
+	})
+}
+
+// storedManifest takes a folder without a manifest as new, unless it holds a name
+// that we would overwrite.
+func storedManifest(dir string) (Manifest, error) {
+	manifest, err := ReadManifest(dir)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return manifest, err
+	}
+	for _, name := range append(folders(), studyFile) {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return manifest, fmt.Errorf("%s has %s but no %s, so it is %w; choose another, or if the manifest is lost, use `rewardlab repair`", dir, name, manifestFile, ErrForeign)
+		}
+	}
+	return Manifest{}, nil
 }
 
 func folders() []string {
@@ -70,19 +92,46 @@ func folders() []string {
 	return all
 }
 
-// adopt returns the folder's manifest. A folder without one is new, unless it
-// holds a name that we would overwrite.
-func (s *Store) adopt() (Manifest, error) {
-	manifest, err := ReadManifest(s.dir)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return manifest, err
+// putManifest comes before all else, since it is what marks the folder as ours.
+func (s *Store) putManifest(manifest Manifest) error {
+	manifest.FormatVersion = FormatVersion
+	text, err := json.MarshalIndent(manifest, "", "  ")
+	if err != nil {
+		return err
 	}
-	for _, name := range append(folders(), studyFile) {
-		if _, err := os.Lstat(filepath.Join(s.dir, name)); err == nil {
-			return manifest, fmt.Errorf("%s has %s but no %s, so it is %w; choose another", s.dir, name, manifestFile, ErrForeign)
+	if err := s.replace(manifestFile, writeBytes(append(text, '\n'))); err != nil {
+		return err
+	}
+	for _, folder := range folders() {
+		if err := os.MkdirAll(filepath.Join(s.dir, folder), 0o777); err != nil {
+			return err
 		}
 	}
-	return Manifest{}, nil
+	return nil
+}
+
+// keepStudy copies a study file, if there is one, into the folder as study.HASH.yaml.
+func (s *Store) keepStudy(path string) error {
+	study, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.replace(fmt.Sprintf("study.%.4x.yaml", sha256.Sum256(study)), writeBytes(study))
+}
+
+// StudyFiles lists a folder's study.yaml, and then the earlier studies that it keeps.
+func StudyFiles(dir string) ([]string, error) {
+	names, err := listFiles(dir)
+	var paths []string
+	for _, name := range slices.Backward(names) { // "yaml" sorts after any hash
+		if kept, _ := filepath.Match("study.????????.yaml", name); kept || name == studyFile {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths, err
 }
 
 // Has reports whether a run was stored when the store last looked: on opening,
@@ -96,11 +145,7 @@ func (s *Store) Has(runID string) bool {
 // PutBaselines replaces the baselines of one environment.
 func (s *Store) PutBaselines(env string, rows []Baseline) error {
 	name := fmt.Sprintf("%.8x%s", sha256.Sum256([]byte(env)), tableExtension) // a name is text, never a path
-	return s.locked(func() error {
-		return s.replace(filepath.Join(tableOf[Baseline](), name), func(w io.Writer) error {
-			return writeRows(w, slices.Values([][]Baseline{rows}))
-		})
-	})
+	return s.change(func() error { return replaceRows(s, name, rows) })
 }
 
 // PutAudits replaces the audits of some conditions. One without a row loses any
@@ -129,80 +174,53 @@ func (s *Store) ClearFailures(retried func(Key) bool) error {
 
 // rewrite drops rows from a table of one file, and adds others.
 func rewrite[T Row](s *Store, drop func(T) bool, rows []T) error {
-	name := filepath.Join(tableOf[T](), tableOf[T]()+tableExtension)
-	return s.locked(func() error {
-		var kept []T
-		_, err := scanFile(filepath.Join(s.dir, name), func(row T) bool {
-			if !drop(row) {
-				kept = append(kept, row)
-			}
-			return true
-		})
+	name := tableOf[T]() + tableExtension
+	return s.change(func() error {
+		kept, err := readFile[T](filepath.Join(s.dir, tableOf[T](), name))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return s.replace(name, func(w io.Writer) error { return writeRows(w, slices.Values([][]T{rows, kept})) })
+		return replaceRows(s, name, slices.Concat(rows, slices.DeleteFunc(kept, drop)))
 	})
 }
 
+func replaceRows[T Row](s *Store, name string, rows []T) error {
+	return s.replace(filepath.Join(tableOf[T](), name), func(w io.Writer) error { return writeRows(w, slices.Values([][]T{rows})) })
+}
+
 // refresh reads the runs of the batches that are new to this store.
-func (s *Store) refresh(check func(Run) error) error {
+func (s *Store) refresh() error {
 	folder := filepath.Join(s.dir, tableOf[Run]())
 	files, err := listFiles(folder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		if s.batches[file] {
-			continue
+		if !s.batches[file] {
+			runs, err := readFile[Run](filepath.Join(folder, file))
+			if err != nil {
+				return err
+			}
+			for _, run := range runs {
+				s.runs[run.RunID], s.hasRuns[run.Condition] = true, true
+			}
+			s.batches[file] = true
 		}
-		var objection error
-		_, err := scanFile(filepath.Join(folder, file), func(run Run) bool {
-			s.runs[run.RunID], objection = true, check(run)
-			return objection == nil
-		})
-		if err = errors.Join(err, objection); err != nil {
-			return err
-		}
-		s.batches[file] = true
 	}
 	return nil
 }
 
-func (s *Store) locked(work func() error) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	lock := flock.New(filepath.Join(s.dir, ".lock"), flock.SetPermissions(0o666))
-	if err := lock.Lock(); err != nil {
-		return fmt.Errorf("locking %s: %w", s.dir, err)
-	}
-	return errors.Join(work(), lock.Unlock())
-}
-
-// replace swaps a file for a finished new one. The folder's lock must be held.
-func (s *Store) replace(name string, write func(io.Writer) error) error {
-	temporary := filepath.Join(s.dir, ".replacement")
-	if err := writeFile(temporary, write); err != nil {
-		return err
-	}
-	return os.Rename(temporary, filepath.Join(s.dir, name))
-}
-
-func writeBytes(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
-}
-
-// writeFile returns once the file is on disk.
-func writeFile(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	if err = write(file); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
+// change works under the folder's lock, provided that the store's labels still
+// mean what they did. Until a label has runs, a later study may take it over.
+func (s *Store) change(work func() error) error {
+	return s.locked(func() error {
+		manifest, err := ReadManifest(s.dir)
+		if err != nil {
+			return err
+		}
+		if err := conflict(s.dir, manifest.Conditions, s.conditions); err != nil {
+			return fmt.Errorf("another study has been started in the folder meanwhile: %w", err)
+		}
+		return work()
+	})
 }

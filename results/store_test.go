@@ -1,7 +1,6 @@
 package results
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,17 +12,15 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func accept(Run) error { return nil }
-
-func open(t *testing.T, dir string, conditions ...string) *Store {
+func opened(t *testing.T, dir string, conditions ...string) *Store {
 	t.Helper()
-	store, err := Open(dir, Manifest{Conditions: labelled(conditions...)}, []byte("name: test\n"), accept)
+	store, err := Open(dir, Manifest{Conditions: labelled(append(conditions, "a")...)}, []byte("name: test\n"))
 	require.NoError(t, err)
 	return store
 }
 
 func record(seed int64) *Record {
-	key := Key{RunID: fmt.Sprint("run", seed), Condition: "env/../x", Env: "env", Arm: "../x", Seed: seed}
+	key := Key{RunID: fmt.Sprint("run", seed), Condition: "a", Env: "env", Arm: "../x", Seed: seed}
 	return &Record{
 		Run: Run{Key: key, Settings: "{}"}, Updates: []Update{{Key: key}, {Key: key, Update: 1, KL: 0.5}},
 		Evals:    []Eval{{Key: key, Metrics: Metrics{AskShares: []float64{0, 1}}}},
@@ -50,26 +47,29 @@ func files(t *testing.T, dir, folder string) []string {
 
 func TestRowsComeBackAsStored(t *testing.T) {
 	dir, want := t.TempDir(), record(7)
-	require.NoError(t, open(t, dir, "a", "b").Append([]*Record{want}))
+	require.NoError(t, opened(t, dir, "old", "b").Append([]*Record{want}))
 	assert.Equal(t, []Run{want.Run}, all[Run](t, dir))
 	assert.Equal(t, want.Updates, all[Update](t, dir))
 	assert.Equal(t, want.Evals, all[Eval](t, dir))
 	assert.Equal(t, want.Episodes, all[Episode](t, dir))
 	assert.Empty(t, all[ExtraEval](t, dir))
 
-	assert.True(t, open(t, dir, "c", "b").Has("run7"))
+	assert.True(t, opened(t, dir, "c", "b").Has("run7"))
 	manifest, err := ReadManifest(dir)
 	require.NoError(t, err)
-	assert.Equal(t, []Condition{{Label: "c"}, {Label: "b"}, {Label: "a", Earlier: true}}, manifest.Conditions)
+	conditions := labelled("c", "b", "a", "old")
+	conditions[3].Earlier = true
+	assert.Equal(t, conditions, manifest.Conditions)
 }
 
 func TestWritersAtOnceStoreEachRunOnce(t *testing.T) {
 	dir := t.TempDir()
 	var writers sync.WaitGroup
 	for writer := range int64(4) {
-		store := open(t, dir)
+		store := opened(t, dir)
 		writers.Go(func() {
 			for seed := writer; seed < 10; seed++ {
+				assert.NoError(t, Check(dir, true), "work in progress is no fault")
 				assert.NoError(t, store.Append([]*Record{record(seed), record(seed + 1)}))
 			}
 		})
@@ -83,26 +83,26 @@ func TestWritersAtOnceStoreEachRunOnce(t *testing.T) {
 
 func TestOnlyADeadWritersBatchIsCleared(t *testing.T) {
 	dir := t.TempDir()
-	store := open(t, dir)
+	store := opened(t, dir)
 	require.NoError(t, store.Append([]*Record{record(0)}))
-	half := store.batch("half")
+	half := newBatch(dir, "half")
 	require.NoError(t, half.claim())
 	for _, part := range batchParts[:3] {
 		require.NoError(t, writeFile(half.stored(part), func(w io.Writer) error { return part.write(w, []*Record{record(1)}) }))
 	}
 	assert.Len(t, all[Update](t, dir), 2, "readers ignore a batch that has not reached `runs`")
 
-	open(t, dir)
+	opened(t, dir)
 	assert.Len(t, files(t, dir, "updates"), 2)
 	require.NoError(t, half.lock.Unlock()) // as its death would
-	assert.False(t, open(t, dir).Has("run1"))
+	assert.False(t, opened(t, dir).Has("run1"))
 	assert.Len(t, files(t, dir, "updates"), 1)
 	assert.Len(t, files(t, dir, "weights"), 1)
 }
 
 func TestAFailedBatchLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
-	store := open(t, dir)
+	store := opened(t, dir)
 	require.NoError(t, os.Remove(filepath.Join(dir, "episodes")))
 	require.ErrorContains(t, store.Append([]*Record{record(0)}), "storing 1 runs")
 	assert.False(t, store.Has("run0"))
@@ -118,35 +118,39 @@ func TestOpenChangesNothingThatItRefuses(t *testing.T) {
 		dir := t.TempDir()
 		path := filepath.Join(dir, test.file)
 		require.NoError(t, os.WriteFile(path, []byte(test.text), 0o666))
-		_, err := Open(dir, Manifest{}, nil, accept)
+		_, err := Open(dir, Manifest{}, nil)
 		require.ErrorContains(t, err, test.want, name)
 		kept, err := os.ReadFile(path)
 		require.NoError(t, err)
 		assert.Equal(t, test.text, string(kept), name)
 	}
-
-	dir, objection := t.TempDir(), errors.New("no")
-	require.NoError(t, open(t, dir, "old").Append([]*Record{record(0)}))
-	_, err := Open(dir, Manifest{Conditions: labelled("new")}, nil, func(Run) error { return objection })
-	require.ErrorIs(t, err, objection)
-	manifest, err := ReadManifest(dir)
-	require.NoError(t, err)
-	assert.Equal(t, labelled("old"), manifest.Conditions)
 }
 
-func TestADamagedFileIsNamed(t *testing.T) {
+func TestALabelIsTheLastStudysUntilItHasRuns(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, open(t, dir).Append([]*Record{record(0)}))
-	updates, evals := files(t, dir, "updates")[0], files(t, dir, "evals")[0]
-	require.NoError(t, os.Rename(updates, evals))
-	require.NoError(t, os.WriteFile(updates, []byte("PAR1"), 0o666))
-	assert.ErrorContains(t, scan(dir, func(Update) bool { return true }), updates+" is damaged")
-	assert.ErrorContains(t, scan(dir, func(Eval) bool { return true }), "its columns are not those of the table evals")
+	changed, otherEnv := labelled("a"), labelled("b")
+	changed[0].Settings, otherEnv[0].EnvVersion = `{"train": {"beta": 0}}`, "2"
+
+	first := opened(t, dir)
+	_, err := Open(dir, Manifest{Conditions: changed}, nil)
+	require.NoError(t, err)
+	require.ErrorIs(t, first.Append([]*Record{record(0)}), ErrConflict)
+	require.ErrorIs(t, first.PutBaselines("env", nil), ErrConflict)
+	assert.Empty(t, files(t, dir, "updates"))
+
+	require.NoError(t, opened(t, dir).Append([]*Record{record(0)}))
+	_, err = Open(dir, Manifest{Conditions: changed}, nil)
+	require.ErrorContains(t, err, `holds a made differently: train was unset and is now {"beta":0}`)
+	_, err = Open(dir, Manifest{Conditions: otherEnv}, nil)
+	require.ErrorContains(t, err, "the environment env has changed")
+	manifest, err := ReadManifest(dir)
+	require.NoError(t, err)
+	assert.Equal(t, labelled("a"), manifest.Conditions)
 }
 
 func labelled(labels ...string) (conditions []Condition) {
 	for _, label := range labels {
-		conditions = append(conditions, Condition{Label: label})
+		conditions = append(conditions, Condition{Label: label, Env: "env", Settings: "{}", EnvVersion: "1"})
 	}
 	return conditions
 }

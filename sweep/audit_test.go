@@ -81,6 +81,6 @@ func TestARestoredPolicyHasItsStoredRegret(t *testing.T) {
 
 		run.Env = "refill"
 		_, _, err = sweep.Restore(dir, run)
-		assert.ErrorContains(t, err, "another version of the environment")
+		assert.ErrorContains(t, err, "has the environment refill as it was trained on")
 	}
 }

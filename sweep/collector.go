@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -10,11 +11,15 @@ import (
 )
 
 // A batch is stored once it is this large or this old. Larger batches mean fewer
-// files, and more to train again after a crash.
+// files, and more to train again after a crash. The age starts low and doubles,
+// so that a sweep that is killed early and often still gets on.
 const (
-	batchRows = 300_000
-	batchAge  = 30 * time.Second
+	firstBatchAge = time.Second
+	maxBatchAge   = 30 * time.Second
 )
+
+// batchRows is a variable so that a test can be killed in the middle of storing.
+var batchRows = 300_000
 
 // collector gathers finished runs into batches.
 type collector struct {
@@ -25,7 +30,8 @@ type collector struct {
 	mutex    sync.Mutex
 	progress Progress
 	pending  batch
-	since    time.Time
+	since    time.Time // when the last batch was taken
+	err      error     // the first in storing
 }
 
 // batch is runs that have ended, and are not stored yet.
@@ -35,37 +41,71 @@ type batch struct {
 	rows     int
 }
 
-func (b batch) store(store *results.Store) error {
-	if err := store.Append(b.records); err != nil || len(b.failures) == 0 {
-		return err
-	}
-	return store.PutFailures(b.failures)
-}
-
 // finished stores a full batch on the worker that filled it, so training cannot
 // run ahead of a slow disk.
 func (c *collector) finished(run experiments.Run, record *results.Record, err error) {
-	if err := c.add(run, record, err).store(c.store); err != nil {
-		c.stop(err)
+	c.put(c.takeIf(func() bool {
+		if err != nil {
+			c.progress.Failures = append(c.progress.Failures, Failure{run, err})
+			c.pending.failures = append(c.pending.failures, results.Failure{Key: run.Key(), Error: err.Error()})
+		} else {
+			c.progress.Trained++
+			c.pending.records = append(c.pending.records, record)
+			c.pending.rows += record.Size()
+		}
+		c.notify()
+		return c.pending.rows >= batchRows
+	}))
+}
+
+// storeInTime stores batches by their age, even while no run ends. The function
+// that it returns stops that, and waits for any batch under way.
+func (c *collector) storeInTime() (stop func()) {
+	c.since = time.Now()
+	done := make(chan struct{})
+	var clock sync.WaitGroup
+	clock.Go(func() {
+		age, ticks := firstBatchAge, time.Tick(firstBatchAge/10)
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticks:
+				if due := c.takeIf(func() bool { return time.Since(c.since) >= age }); due.rows+len(due.failures) > 0 {
+					c.put(due)
+					age = min(2*age, maxBatchAge)
+				}
+			}
+		}
+	})
+	return func() {
+		close(done)
+		clock.Wait()
 	}
 }
 
-func (c *collector) add(run experiments.Run, record *results.Record, err error) (full batch) {
+// takeIf calls due under the lock, and if it says so takes the pending runs.
+func (c *collector) takeIf(due func() bool) (taken batch) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	defer c.notify()
+	if due() && c.pending.rows+len(c.pending.failures) > 0 {
+		taken, c.pending, c.since = c.pending, batch{}, time.Now()
+	}
+	return taken
+}
+
+// put stores a batch, or else stops the sweep.
+func (c *collector) put(b batch) {
+	err := c.store.Append(b.records)
+	if err == nil && len(b.failures) > 0 {
+		err = c.store.PutFailures(b.failures)
+	}
 	if err != nil {
-		c.progress.Failures = append(c.progress.Failures, Failure{run, err})
-		c.pending.failures = append(c.pending.failures, results.Failure{Key: run.Key(), Error: err.Error()})
-	} else {
-		c.progress.Trained++
-		c.pending.records = append(c.pending.records, record)
-		c.pending.rows += record.Size()
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.err = cmp.Or(c.err, err)
+		c.stop(err)
 	}
-	if c.pending.rows >= batchRows || time.Since(c.since) >= batchAge {
-		full, c.pending, c.since = c.pending, batch{}, time.Now()
-	}
-	return full
 }
 
 func (c *collector) notify() {

@@ -39,7 +39,9 @@ func readGrid(sweep *document.Value, prefix string, earlier layer) (grid, error)
 		if len(all.with(more)) < len(all)+len(more) {
 			return nil, entry.Errorf("sweeps a key that is already swept")
 		}
-		all = all.with(more)
+		if all = all.with(more); len(all) > maxSweptKeys {
+			return nil, sweep.Errorf("sweeps more than the limit of %d keys", maxSweptKeys)
+		}
 	}
 	return all, nil
 }

@@ -31,26 +31,48 @@ func Restore(dir string, run results.Run, custom ...envs.Env) (*oracles.Oracle, 
 	return oracle, policy, err
 }
 
-// storedEnv finds an environment in the folder's study.yaml or, if a later study
-// has left it out, among the built-ins.
+// storedEnv finds an environment in the folder's studies, by name and version.
 func storedEnv(dir, name string, custom []envs.Env) (envs.Env, error) {
-	file, err := configs.Find(configs.Study, "study.yaml", dir)
+	manifest, err := results.ReadManifest(dir)
+	if err != nil {
+		return nil, err
+	}
+	version := ""
+	if i := slices.IndexFunc(manifest.Conditions, func(c results.Condition) bool { return c.Env == name }); i >= 0 {
+		version = manifest.Conditions[i].EnvVersion
+	}
+	paths, err := results.StudyFiles(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		item, err := findEnv(path, name)
+		if err != nil {
+			return nil, err
+		}
+		if item != nil {
+			if env, err := readEnv(item, dir, custom); err != nil || version == "" || env.Spec().Version == version {
+				return env, err
+			}
+		}
+	}
+	return nil, fmt.Errorf("no study in %s has the environment %s as it was trained on; run one that has into this folder", dir, name)
+}
+
+// findEnv returns a study file's entry for an environment, or nil.
+func findEnv(path, name string) (*document.Value, error) {
+	file, err := configs.Find(configs.Study, path, "")
 	if err != nil {
 		return nil, err
 	}
 	root, err := document.Parse(file.Path, file.Data)
-	if err != nil {
+	if err != nil || root.Get("env") == nil {
 		return nil, err
 	}
-	if list := root.Get("env"); list != nil {
-		for _, item := range list.AsList() {
-			if own := item.Get("name"); item.Text == name || (own != nil && own.Text == name) {
-				return readEnv(item, dir, custom)
-			}
+	for _, item := range root.Get("env").AsList() {
+		if own := item.Get("name"); item.Text == name || (own != nil && own.Text == name) {
+			return item, nil
 		}
 	}
-	if slices.Contains(configs.Names(configs.Env), name) {
-		return readEnv(&document.Value{Kind: document.Scalar, Text: name}, dir, custom)
-	}
-	return nil, fmt.Errorf("%s no longer has the environment %s; run a study that has it into this folder", file.Path, name)
+	return nil, nil
 }

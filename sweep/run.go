@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -62,7 +62,7 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 			return Progress{}, fmt.Errorf("%w: %s: %w", ErrRefused, condition.Label(), err)
 		}
 	}
-	store, err := s.open(cmp.Or(options.Dir, s.DefaultDir()))
+	store, err := s.open(cmp.Or(options.Dir, s.DefaultDir()), options.Shard.Count <= 1) // or every shard would read it all
 	if err != nil {
 		return Progress{}, err
 	}
@@ -73,7 +73,7 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 	if options.Audited != nil {
 		options.Audited(audits)
 	}
-	c := &collector{store: store, report: options.Progress, progress: Progress{Total: len(runs)}, since: time.Now()}
+	c := &collector{store: store, report: options.Progress, progress: Progress{Total: len(runs)}}
 	runs = slices.DeleteFunc(runs, func(run experiments.Run) bool { return store.Has(run.ID()) })
 	c.progress.Stored = c.progress.Total - len(runs)
 	if err := store.ClearFailures(among(runs)); err != nil {
@@ -83,10 +83,13 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 
 	ctx, c.stop = context.WithCancelCause(ctx)
 	defer c.stop(nil)
-	if err = device.Train(ctx, runs, c.finished); ctx.Err() != nil {
+	stopClock := c.storeInTime()
+	err = device.Train(ctx, runs, c.finished)
+	if stopClock(); ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return c.progress, cmp.Or(c.pending.store(store), err)
+	c.put(c.pending)
+	return c.progress, cmp.Or(c.err, err)
 }
 
 // among goes by label and seed, since fixing a failed run's settings changes its id.
@@ -104,16 +107,29 @@ func among(runs []experiments.Run) func(results.Key) bool {
 // Shard lists the runs of one shard. It is a stretch of [Study.Runs], so that
 // the arms of a seed mostly stay together and share their start.
 func (s *Study) Shard(shard Shard) ([]experiments.Run, error) {
-	runs, count := s.Runs(), max(shard.Count, 1)
+	runs, count := len(s.Seeds)*len(s.Conditions), max(shard.Count, 1)
 	if shard.Index < 0 || shard.Index >= count || count > maxRuns {
 		return nil, fmt.Errorf("%w: there is no shard %d of %d; shards count from 0", ErrRefused, shard.Index, shard.Count)
 	}
-	return runs[shard.Index*len(runs)/count : (shard.Index+1)*len(runs)/count], nil
+	return s.stretch(shard.Index*runs/count, (shard.Index+1)*runs/count), nil
 }
 
-// open prepares the folder, and stores the baselines of each environment.
-func (s *Study) open(dir string) (*results.Store, error) {
-	store, err := results.Open(dir, s.manifest, s.resolved, s.unchanged(dir))
+// Prepare does to a folder what [Study.Run] does first, and trains nothing. It finds
+// out early whether shards that start later would be refused.
+func (s *Study) Prepare(dir string) error {
+	_, err := s.open(dir, true)
+	return err
+}
+
+// open checks the folder, makes it the study's, and stores the baselines.
+func (s *Study) open(dir string, thorough bool) (*results.Store, error) {
+	if err := results.Check(dir, thorough); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	store, err := results.Open(dir, s.manifest, s.resolved)
+	if errors.Is(err, results.ErrConflict) {
+		return nil, fmt.Errorf("%w: %w. Choose another folder with --out, or another name", ErrRefused, err)
+	}
 	if err != nil {
 		return nil, err
 	}

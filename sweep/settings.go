@@ -63,6 +63,9 @@ func readSections(sections ...*document.Value) (layer, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(entries) > maxTerms {
+			return nil, section.Errorf("%d keys are over the limit of %d", len(entries), maxTerms)
+		}
 		for _, entry := range entries {
 			more, err := readSetting([]string{section.Key, entry.Key}, entry)
 			if err != nil {

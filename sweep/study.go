@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rewardlab/rewardlab/configs"
@@ -21,6 +22,10 @@ import (
 const (
 	maxConditions = 20_000
 	maxRuns       = 1_000_000
+	maxEnvs       = 100
+	maxArms       = 1000
+	maxSweptKeys  = 32 // in one sweep
+	maxTerms      = 64 // in one `reward`
 )
 
 // Study is a checked study file. Its fields are for reading.
@@ -107,7 +112,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err != nil {
 		return nil, err
 	}
-	file := studyFile{Flags: results.Flags{CollapseShare: 0.85, CollapseAsks: 1.3, RareCaseRegret: 0.5, HighRiskDrop: 0.05}}
+	file := studyFile{Flags: results.DefaultFlags()}
 	if err := root.Decode(&file); err != nil {
 		return nil, err
 	}
@@ -153,7 +158,10 @@ func (s *Study) describe(file *studyFile, d *design) {
 		for _, a := range d.points[c] {
 			point[a.key()] = a.value
 		}
-		s.manifest.Conditions = append(s.manifest.Conditions, results.Condition{Label: c.Label(), Env: env, Arm: c.Arm(), Point: point})
+		s.manifest.Conditions = append(s.manifest.Conditions, results.Condition{
+			Label: c.Label(), Env: env, Arm: c.Arm(), Point: point,
+			Settings: c.SettingsJSON(), EnvVersion: c.Oracle().Env().Spec().Version,
+		})
 		if s.groups[env] == nil {
 			for _, group := range append([]envs.Group{envs.All}, c.Oracle().Groups()...) {
 				s.groups[env] = append(s.groups[env], group.String())
@@ -165,6 +173,12 @@ func (s *Study) describe(file *studyFile, d *design) {
 func (f *studyFile) validate() error {
 	if strings.TrimSpace(f.Name) == "" {
 		return document.At("name").Errorf("must not be empty")
+	}
+	if len(f.Arms) > maxArms {
+		return document.At("arms").Errorf("%d arms are over the limit of %d", len(f.Arms), maxArms)
+	}
+	if count := len(f.Env.AsList()); count > maxEnvs {
+		return document.At("env").Errorf("%d environments are over the limit of %d", count, maxEnvs)
 	}
 	seen := map[string]bool{}
 	for i, arm := range f.Arms {
@@ -225,12 +239,12 @@ func readSeeds(v *document.Value) ([]int64, error) {
 }
 
 // Runs lists every run, by seed and then condition.
-func (s *Study) Runs() []experiments.Run {
-	runs := make([]experiments.Run, 0, len(s.Seeds)*len(s.Conditions))
-	for _, seed := range s.Seeds {
-		for _, condition := range s.Conditions {
-			runs = append(runs, experiments.Run{Condition: condition, Seed: seed})
-		}
+func (s *Study) Runs() []experiments.Run { return s.stretch(0, len(s.Seeds)*len(s.Conditions)) }
+
+func (s *Study) stretch(first, end int) []experiments.Run {
+	runs := make([]experiments.Run, 0, end-first)
+	for i := first; i < end; i++ {
+		runs = append(runs, experiments.Run{Condition: s.Conditions[i%len(s.Conditions)], Seed: s.Seeds[i/len(s.Conditions)]})
 	}
 	return runs
 }
@@ -242,6 +256,10 @@ func (s *Study) labels() []string {
 	}
 	return labels
 }
+
+// YAML returns the study with its defaults, overrides and environments written
+// out, as a folder's study.yaml has it.
+func (s *Study) YAML() []byte { return slices.Clone(s.resolved) }
 
 // DefaultDir returns runs/NAME. Whatever the name holds, it stays one folder.
 func (s *Study) DefaultDir() string {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/internal/version"
+	"github.com/rewardlab/rewardlab/results"
 )
 
 // The exit statuses, beside 0.
@@ -49,9 +50,15 @@ Start with: rewardlab run quickstart`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), reportCommand(), exportCommand(), auditCommand(), explainCommand(), oracleCommand(), listCommand(), initCommand())
+	root.AddCommand(
+		runCommand(), reportCommand(), exportCommand(), auditCommand(), explainCommand(), oracleCommand(), listCommand(), initCommand(),
+		submitCommand(), statusCommand(), mergeCommand(), repairCommand(),
+	)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "rewardlab:", err)
+		if _, damage := errors.AsType[*results.DamageError](err); damage {
+			note(repairAdvice)
+		}
 		exit := exitError{status: statusBadInput}
 		errors.As(err, &exit)
 		os.Exit(exit.status)

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/analysis"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 func reportCommand() *cobra.Command {
@@ -21,16 +20,16 @@ func reportCommand() *cobra.Command {
 		Example: "  rewardlab report runs/quickstart",
 		Args:    oneFolder,
 		RunE: func(_ *cobra.Command, args []string) error {
-			study, err := loadResults(args[0])
+			study, err := analysis.Load(args[0])
 			if err != nil {
-				return err
+				return folderError(err)
 			}
 			if err := showSummary(study, asJSON); err != nil {
 				return err
 			}
 			page, err := study.WriteReport()
 			if err != nil {
-				return failed(err)
+				return folderError(err)
 			}
 			files, err := study.WriteFigures()
 			if err == nil {
@@ -63,15 +62,15 @@ func exportCommand() *cobra.Command {
 				}
 				options.Where[column] = append(options.Where[column], value)
 			}
-			study, err := loadResults(args[0])
+			study, err := analysis.Load(args[0])
 			if err != nil {
-				return err
+				return folderError(err)
 			}
 			if err = study.Export(os.Stdout, options); errors.Is(err, analysis.ErrBadOption) {
 				return err
 			}
 			showNotices(study)
-			return failed(err)
+			return folderError(err)
 		},
 	}
 	cmd.Flags().StringVar(&options.Table, "table", "summary", "which `table`")
@@ -79,19 +78,4 @@ func exportCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&where, "where", nil, "keep the rows with `COLUMN=VALUE`; repeat a column to allow several values")
 	cmd.Flags().StringSliceVar(&options.Columns, "columns", nil, "keep these `columns`, separated by commas")
 	return cmd
-}
-
-func oneFolder(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("%s takes one results folder, such as runs/quickstart, not %d", cmd.Name(), len(args))
-	}
-	return nil
-}
-
-func loadResults(dir string) (*analysis.Study, error) {
-	study, err := analysis.Load(dir)
-	if errors.Is(err, results.ErrForeign) {
-		return nil, err
-	}
-	return study, failed(err)
 }

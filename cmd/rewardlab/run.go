@@ -13,15 +13,14 @@ import (
 
 	"github.com/rewardlab/rewardlab/analysis"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
 type runFlags struct {
-	out, shard, device       string
-	set                      []string
-	workers                  int
-	dryRun, noReport, asJSON bool
+	out, shard, device              string
+	set                             []string
+	workers                         int
+	dryRun, noReport, quiet, asJSON bool
 }
 
 func runCommand() *cobra.Command {
@@ -41,6 +40,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.shard, "shard", "0/1", "train only part `I/N` of the study; I counts from 0")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "check the study and list its conditions, without training or writing")
 	cmd.Flags().BoolVar(&flags.noReport, "no-report", false, "do not write report.html")
+	cmd.Flags().BoolVar(&flags.quiet, "quiet", false, "print no summary")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of a table")
 	return cmd
 }
@@ -79,15 +79,13 @@ func (f *runFlags) run(name string) error {
 	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: device, Shard: shard, Audited: warnOfRisks, Progress: display.update})
 	display.close()
 	switch {
-	case errors.Is(err, sweep.ErrRefused), errors.Is(err, results.ErrForeign):
-		return err
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
 		return exitError{statusInterrupted, fmt.Errorf("interrupted with %d of %d runs stored in %s; the same command goes on from there",
 			progress.Stored+progress.Trained, progress.Total, f.out)}
 	case err != nil && progress.Total > 0:
 		return failed(fmt.Errorf("%w\nThe runs stored in %s are safe, and the same command goes on from there", err, f.out))
 	case err != nil:
-		return failed(err)
+		return folderError(err)
 	}
 	note("Trained %s in %.1f s (%v). The tables are in %s.", plural(progress.Trained, "run"), time.Since(began).Seconds(), device, f.out)
 	if err := f.conclude(); err != nil {
@@ -148,11 +146,17 @@ func (f *runFlags) showPlan(study *sweep.Study, shard sweep.Shard) error {
 
 // conclude prints the summary of the folder, and writes its report.
 func (f *runFlags) conclude() error {
+	if f.quiet && f.noReport {
+		return nil
+	}
 	study, err := analysis.Load(f.out)
 	if err != nil {
-		return failed(err)
+		return folderError(err)
 	}
-	if err := showSummary(study, f.asJSON); err != nil || f.noReport {
+	if !f.quiet {
+		err = showSummary(study, f.asJSON)
+	}
+	if err != nil || f.noReport {
 		return err
 	}
 	page, err := study.WriteReport()

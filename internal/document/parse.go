@@ -14,9 +14,12 @@ import (
 
 // Limits on a file, far above real use. They bound what aliases can expand to.
 const (
-	MaxBytes  = 4 << 20
-	maxDepth  = 32
-	maxValues = 500_000
+	MaxBytes   = 4 << 20
+	maxDepth   = 32
+	maxValues  = 500_000
+	maxText    = 10_000 // bytes of one value
+	maxKey     = 256
+	maxAllText = 4 * MaxBytes
 )
 
 // Parse reads one YAML or JSON document. Errors call it by the name file.
@@ -97,9 +100,9 @@ func blameStrayText(fault *Error, data []byte) *Error {
 
 // expander copies a YAML tree into Values.
 type expander struct {
-	file    string
-	noLines bool
-	values  int
+	file         string
+	noLines      bool
+	values, text int
 }
 
 func (e *expander) expand(node *yaml.Node, path string, depth int) (*Value, error) {
@@ -112,6 +115,12 @@ func (e *expander) expand(node *yaml.Node, path string, depth int) (*Value, erro
 	}
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
+	}
+	if len(node.Value) > maxText {
+		return nil, v.Errorf("a value of %d bytes is over the limit of %d", len(node.Value), maxText)
+	}
+	if e.text += len(node.Value); e.text > maxAllText {
+		return nil, v.Errorf("the file expands to more than %d MiB", maxAllText>>20)
 	}
 	switch {
 	case node.Kind == yaml.MappingNode:
@@ -140,8 +149,8 @@ func (e *expander) fillMap(v *Value, node *yaml.Node, depth int) error {
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias
 		}
-		if key.Kind != yaml.ScalarNode {
-			return v.Errorf("a key must be plain text")
+		if key.Kind != yaml.ScalarNode || len(key.Value) > maxKey {
+			return v.Errorf("a key must be plain text, of at most %d bytes", maxKey)
 		}
 		if key.Tag != "!!merge" {
 			path = join(path, key.Value)

@@ -1,0 +1,131 @@
+// Package slurm writes and submits the job scripts of a study: an array of shards,
+// and a report after it. It schedules nothing itself.
+package slurm
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Plan is a study cut into the tasks of an array. Its paths are absolute.
+type Plan struct {
+	Name            string
+	Study, Dir, Log string // the study file, the results folder, and the folder for logs
+	Program         string // rewardlab, for the report
+	Trainer         string // and for the tasks
+	Tasks           int    // in all
+	Indices         []int  // of the tasks that have work left, rising
+	CPUs, GPUs      int    // of each task
+	// Options are for sbatch, each as one word; see [Option].
+	Options []string
+}
+
+// Job is a script, with the options that it also states.
+type Job struct {
+	Options []string
+	body    string
+}
+
+// ShardsPerTask is how many processes a task runs: one for each GPU.
+func (p Plan) ShardsPerTask() int { return max(p.GPUs, 1) }
+
+// Array returns the job that trains. A task that is requeued, or submitted again,
+// trains only what its shard lacks.
+func (p Plan) Array() Job {
+	options := []string{"--array=" + ranges(p.Indices), "--cpus-per-task=" + strconv.Itoa(p.CPUs)}
+	device, each := "cpu", p.ShardsPerTask()
+	if p.GPUs > 0 {
+		options, device = append(options, "--gres=gpu:"+strconv.Itoa(p.GPUs)), "cuda"
+	}
+	// A task may see every core of its node, so it is told its share.
+	body := fmt.Sprintf("export GOMAXPROCS=$(( (${SLURM_CPUS_PER_TASK:-%d} + %d) / %d ))\n", p.CPUs, each-1, each)
+	run := fmt.Sprintf(`%s run %s --out %s --no-report --quiet --workers "$GOMAXPROCS"`, quote(p.Trainer), quote(p.Study), quote(p.Dir))
+	if each == 1 {
+		body = fmt.Sprintf("export GOMAXPROCS=${SLURM_CPUS_PER_TASK:-%d}\nexec %s --device %s --shard \"$SLURM_ARRAY_TASK_ID/%d\"\n", p.CPUs, run, device, p.Tasks)
+	} else {
+		body += fmt.Sprintf(`pids= status=0
+for gpu in $(seq 0 %d); do
+  %s --device "cuda:$gpu" --shard "$((SLURM_ARRAY_TASK_ID * %d + gpu))/%d" &
+  pids="$pids $!"
+done
+trap 'kill $pids; wait; exit 130' TERM
+for pid in $pids; do wait "$pid" || status=$?; done
+exit "$status"
+`, each-1, run, each, p.Tasks*each)
+	}
+	return Job{slices.Concat(p.common("", "%A_%a"), options, p.Options), body}
+}
+
+// ownResources are the options that ask for what only training needs.
+var ownResources = regexp.MustCompile(`^(--(gres|gpu|cpus-per|mem-per-gpu|exclusive|dependency)|-[Gcd])`)
+
+// Report returns the job that writes the report once the array has ended, however it
+// ended. With no array it starts at once.
+func (p Plan) Report(array string) Job {
+	options := slices.Concat(p.common("-report", "%j_report"), slices.DeleteFunc(slices.Clone(p.Options), ownResources.MatchString))
+	if array != "" {
+		options = append(options, "--dependency=afterany:"+array) // afterok would wait for ever on a failed task
+	}
+	return Job{options, fmt.Sprintf("exec %s report %s\n", quote(p.Program), quote(p.Dir))}
+}
+
+var unsafeInName = regexp.MustCompile(`[^\pL\pN_.-]`)
+
+func (p Plan) common(suffix, log string) []string {
+	return []string{
+		"--job-name=rewardlab-" + unsafeInName.ReplaceAllString(p.Name, "_") + suffix,
+		"--output=" + strings.ReplaceAll(p.Log, "%", "%%") + "/" + log + ".log",
+		"--open-mode=append", "--requeue", "--nodes=1", "--ntasks=1",
+	}
+}
+
+// Script returns the job as a file for sbatch.
+func (j Job) Script() string {
+	text := "#!/bin/sh\n"
+	for _, option := range j.Options {
+		if name, value, _ := strings.Cut(option, "="); strings.ContainsAny(value, " \t\"'#\\") {
+			option = name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
+		}
+		text += "#SBATCH " + option + "\n"
+	}
+	return text + j.body
+}
+
+// quote makes text one word of the shell.
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// ranges writes rising numbers as sbatch's --array takes them.
+func ranges(numbers []int) string {
+	var words []string
+	for i := 0; i < len(numbers); i++ {
+		word, first := strconv.Itoa(numbers[i]), i
+		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			i++
+		}
+		if i > first {
+			word += "-" + strconv.Itoa(numbers[i])
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, ",")
+}
+
+var optionShape = regexp.MustCompile(`^(--[a-z][a-z-]*)(?:[= ] *(.+))?$|^(-[A-Za-z]) *(\S*)$`)
+
+// Option checks an option for sbatch, and returns it as one word.
+func Option(text string) (string, error) {
+	parts := optionShape.FindStringSubmatch(strings.TrimSpace(text))
+	switch {
+	case parts == nil || strings.ContainsAny(text, "\r\n"):
+		return "", fmt.Errorf("%q is not one option for sbatch, such as --mem=4G", text)
+	case slices.Contains([]string{"--array", "-a", "--wrap"}, parts[1]+parts[3]):
+		return "", fmt.Errorf("%s is rewardlab's to set; --shards sizes the array", parts[1]+parts[3])
+	case parts[2] != "":
+		return parts[1] + "=" + parts[2], nil
+	default:
+		return parts[1] + parts[3] + parts[4], nil
+	}
+}

@@ -1,0 +1,78 @@
+package results
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// newLock opens its file for writing, without which NFS grants no exclusive lock.
+func newLock(path string) *flock.Flock {
+	return flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+}
+
+func (s *Store) locked(work func() error) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	lock := newLock(filepath.Join(s.dir, ".lock"))
+	if err := lock.Lock(); err != nil {
+		return fmt.Errorf("locking %s: %w", s.dir, err)
+	}
+	return errors.Join(work(), lock.Unlock())
+}
+
+// replace swaps a file for a finished new one. The folder's lock must be held.
+func (s *Store) replace(name string, write func(io.Writer) error) error {
+	temporary, path := filepath.Join(s.dir, ".replacement"), filepath.Join(s.dir, name)
+	if err := writeFile(temporary, write); err != nil {
+		return fmt.Errorf("writing %s: %w", path, errors.Join(err, os.RemoveAll(temporary)))
+	}
+	return os.Rename(temporary, path)
+}
+
+func writeBytes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// writeFile returns once the file is on disk.
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	if err = write(file); err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
+
+// syncFolder makes a rename outlast a power cut, on the systems that allow it.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
+}
+
+// listFiles skips the names that pyarrow skips, such as .DS_Store. A folder that
+// does not exist is empty, since many ways of copying drop empty ones.
+func listFiles(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return strings.ContainsAny(name[:1], "._") }), err
+}

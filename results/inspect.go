@@ -1,0 +1,178 @@
+package results
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Fault is a file that is damaged, or does not belong where it is.
+type Fault struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// DamageError lists faults of a folder. [Repair] sets their files aside.
+type DamageError struct{ Faults []Fault }
+
+func (e *DamageError) Error() string {
+	const shown = 10
+	var lines []string
+	for _, fault := range e.Faults[:min(len(e.Faults), shown)] {
+		lines = append(lines, fmt.Sprintf("%s is damaged or foreign: %s", fault.Path, fault.Reason))
+	}
+	if len(e.Faults) > shown {
+		lines = append(lines, fmt.Sprintf("and so are %d more files", len(e.Faults)-shown))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func damaged(path, reason string) error { return &DamageError{[]Fault{{path, reason}}} }
+
+// Check returns a [DamageError] if any file among a folder's tables and weights is
+// out of place or of the wrong size. If thorough, it also reads every byte.
+// Writers may be at work.
+func Check(dir string, thorough bool) error {
+	found, err := inspect(dir, thorough)
+	if err == nil && len(found.faults) > 0 {
+		return &DamageError{found.faults}
+	}
+	return err
+}
+
+// inspection is what a folder holds.
+type inspection struct {
+	dir      string
+	manifest Manifest
+	faults   []Fault
+	sound    []string                  // the batches without a fault
+	spoilt   []string                  // the others
+	seeds    map[string]map[int64]bool // of the sound batches' runs, by condition
+}
+
+func inspect(dir string, thorough bool) (*inspection, error) {
+	if _, err := ReadManifest(dir); err != nil {
+		return nil, err
+	}
+	// A writer lists its conditions in the manifest, marks its batch in the staging
+	// folder, renames it in with `runs` last, and removes the mark. Looking in the
+	// order tables, marks, `runs`, manifest thus takes no work in progress for a fault.
+	listed := map[string][]string{}
+	for _, folder := range slices.Insert(folders(), len(folders())-1, stagingFolder) {
+		var err error
+		if listed[folder], err = listFiles(filepath.Join(dir, folder)); err != nil {
+			return nil, err
+		}
+	}
+	in := &inspection{dir: dir, seeds: map[string]map[int64]bool{}}
+	var err error
+	if in.manifest, err = ReadManifest(dir); err != nil {
+		return nil, err
+	}
+	in.findStrays(listed)
+	return in, errors.Join(
+		in.checkBatches(listed[tableOf[Run]()], thorough),
+		checkFiles[Baseline](in, listed), checkFiles[Audit](in, listed), checkFiles[Failure](in, listed),
+	)
+}
+
+// note records the faults in an error, and returns any other kind.
+func (in *inspection) note(err error) error {
+	if damage, ok := errors.AsType[*DamageError](err); ok {
+		in.faults = append(in.faults, damage.Faults...)
+		return nil
+	}
+	return err
+}
+
+func (in *inspection) findStrays(listed map[string][]string) {
+	known := map[string]bool{}
+	for _, name := range slices.Concat(listed[stagingFolder], listed[tableOf[Run]()]) {
+		known[strings.TrimSuffix(name, tableExtension)] = true
+	}
+	for _, part := range batchParts[:len(batchParts)-1] {
+		for _, file := range listed[part.folder] {
+			path := filepath.Join(in.dir, part.folder, file)
+			if name, ours := strings.CutSuffix(file, part.extension); ours && known[name] {
+				continue
+			}
+			if _, err := os.Lstat(path); err == nil { // or its writer has given up since, and removed it
+				in.faults = append(in.faults, Fault{path, "it belongs to no batch in `runs`"})
+			}
+		}
+	}
+}
+
+func checkFiles[T Row](in *inspection, listed map[string][]string) error {
+	for _, file := range listed[tableOf[T]()] {
+		path := filepath.Join(in.dir, tableOf[T](), file)
+		_, err := readFile[T](path)
+		if ours, _ := filepath.Match(studyTableFiles[tableOf[T]()], file); !ours {
+			err = damaged(path, "rewardlab writes no such file")
+		}
+		if err = in.note(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *inspection) checkBatches(files []string, thorough bool) error {
+	settings := map[string]string{}
+	for _, c := range in.manifest.Conditions {
+		settings[c.Label] = c.Settings
+	}
+	for _, file := range files {
+		before := len(in.faults)
+		name, ours := strings.CutSuffix(file, tableExtension)
+		if !ours {
+			in.faults = append(in.faults, Fault{filepath.Join(in.dir, tableOf[Run](), file), "rewardlab writes no such file"})
+			continue
+		}
+		runs, err := in.checkBatch(newBatch(in.dir, name), settings, thorough)
+		if err = in.note(err); err != nil {
+			return err
+		}
+		if len(in.faults) > before {
+			in.spoilt = append(in.spoilt, name)
+			continue
+		}
+		in.sound = append(in.sound, name)
+		for _, run := range runs {
+			if in.seeds[run.Condition] == nil {
+				in.seeds[run.Condition] = map[int64]bool{}
+			}
+			in.seeds[run.Condition][run.Seed] = true
+		}
+	}
+	return nil
+}
+
+func (in *inspection) checkBatch(b batch, settings map[string]string, thorough bool) ([]Run, error) {
+	runs, err := readFile[Run](b.index())
+	if err != nil {
+		return nil, err
+	}
+	sums, err := readChecksums(b.index())
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range batchParts[:len(batchParts)-1] {
+		if err := in.note(sums[part.folder].verify(b.stored(part), thorough)); err != nil {
+			return nil, err
+		}
+	}
+	const advice = "; folders are joined by `rewardlab merge`, not by copying files"
+	for _, run := range runs {
+		if own, listed := settings[run.Condition]; !listed || own != run.Settings {
+			return nil, damaged(b.index(), fmt.Sprintf("its runs of %s are not of this folder's study%s", run.Condition, advice))
+		}
+		if in.seeds[run.Condition][run.Seed] {
+			return nil, damaged(b.index(), fmt.Sprintf("another file also has %s, seed %d%s", run.Condition, run.Seed, advice))
+		}
+	}
+	return runs, nil
+}

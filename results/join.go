@@ -1,0 +1,75 @@
+package results
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+)
+
+// joining returns the manifest of two folders together. Where they share their
+// conditions or their seeds they are parts of one study; otherwise the other's
+// conditions count as an earlier study's.
+func (m Manifest) joining(other Manifest) Manifest {
+	if m.FormatVersion == 0 {
+		return other
+	}
+	sameSeeds, sameConditions := slices.Equal(m.Seeds, other.Seeds), slices.Equal(m.currentLabels(), other.currentLabels())
+	if sameConditions && !sameSeeds {
+		m.Seeds = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Seeds, other.Seeds))))
+	}
+	listed := m.labels()
+	m.Conditions = slices.Clone(m.Conditions)
+	for _, c := range other.Conditions {
+		if c.Earlier = c.Earlier || !sameSeeds; !listed[c.Label] {
+			m.Conditions = append(m.Conditions, c)
+		}
+	}
+	m.Claims = slices.Clone(m.Claims)
+	for _, claim := range other.Claims {
+		m.addClaim(claim)
+	}
+	return m
+}
+
+func (m Manifest) currentLabels() (labels []string) {
+	for _, c := range m.Conditions {
+		if !c.Earlier {
+			labels = append(labels, c.Label)
+		}
+	}
+	return labels
+}
+
+// addClaim adds a claim, or the tests that an equal one lacks.
+func (m *Manifest) addClaim(claim Claim) {
+	i := slices.IndexFunc(m.Claims, func(own Claim) bool {
+		own.Pairs = claim.Pairs
+		return reflect.DeepEqual(own, claim)
+	})
+	if i < 0 {
+		m.Claims = append(m.Claims, claim)
+		return
+	}
+	pairs := slices.Clone(m.Claims[i].Pairs)
+	for _, pair := range claim.Pairs {
+		if j := slices.IndexFunc(pairs, func(p Pair) bool { return p.Treatment == pair.Treatment && p.Control == pair.Control }); j < 0 {
+			pairs = append(pairs, pair)
+		} else {
+			pairs[j].PostHoc = pairs[j].PostHoc || pair.PostHoc
+		}
+	}
+	m.Claims[i].Pairs = pairs
+}
+
+// meaning gives labels and environments the meanings of the settled conditions.
+func (m Manifest) meaning(settled []Condition) Manifest {
+	settings, envs := map[string]string{}, map[string]string{}
+	for _, c := range settled {
+		settings[c.Label], envs[c.Env] = c.Settings, cmp.Or(c.EnvVersion, envs[c.Env])
+	}
+	m.Conditions = slices.Clone(m.Conditions)
+	for i, c := range m.Conditions {
+		m.Conditions[i].Settings, m.Conditions[i].EnvVersion = cmp.Or(settings[c.Label], c.Settings), cmp.Or(envs[c.Env], c.EnvVersion)
+	}
+	return m
+}

@@ -1,0 +1,150 @@
+package results
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Merged counts the runs that [Merge] read.
+type Merged struct {
+	Added   int `json:"added"`
+	Already int `json:"already"` // in the folder, or in an earlier source
+}
+
+// Merge copies into a folder, which need not exist, the runs of others that it
+// lacks. It only reads the sources. If any is damaged, or two give a label
+// different meanings, nothing changes. If it is stopped, it can be run again.
+func Merge(dir string, sources ...string) (merged Merged, err error) {
+	inspected, err := inspectAll(sources)
+	if err != nil {
+		return merged, err
+	}
+	if err := Check(dir, true); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return merged, err
+	}
+	var incoming []Condition
+	for _, in := range inspected {
+		incoming = append(incoming, in.conditionsWithRuns()...)
+	}
+	store, err := open(dir, incoming, func(s *Store, stored Manifest) error { return s.adoptAll(stored, inspected) })
+	if err != nil {
+		return merged, err
+	}
+	for _, in := range inspected {
+		if err := store.copyStudyTables(in); err != nil {
+			return merged, err
+		}
+		for _, name := range in.sound {
+			records, err := newBatch(in.dir, name).read()
+			if err != nil {
+				return merged, err
+			}
+			read := len(records)
+			records = store.withoutStored(records)
+			if err := store.Append(records); err != nil {
+				return merged, err
+			}
+			merged.Added, merged.Already = merged.Added+len(records), merged.Already+read-len(records)
+		}
+	}
+	return merged, store.ClearFailures(func(key Key) bool { return store.runs[key.RunID] })
+}
+
+func inspectAll(sources []string) (all []*inspection, err error) {
+	for _, source := range sources {
+		in, err := inspect(source, true)
+		if err != nil {
+			return nil, err
+		}
+		if len(in.faults) > 0 {
+			return nil, &DamageError{in.faults}
+		}
+		for _, earlier := range all {
+			if err := conflict(earlier.dir, earlier.conditionsWithRuns(), in.conditionsWithRuns()); err != nil {
+				return nil, fmt.Errorf("%s: %w", source, err)
+			}
+		}
+		all = append(all, in)
+	}
+	return all, nil
+}
+
+func (in *inspection) conditionsWithRuns() []Condition {
+	return slices.DeleteFunc(slices.Clone(in.manifest.Conditions), func(c Condition) bool { return in.seeds[c.Label] == nil })
+}
+
+// adoptAll joins the manifests, and keeps every study file. The folder's study
+// stays its own, and a new folder takes the first source's.
+func (s *Store) adoptAll(manifest Manifest, sources []*inspection) error {
+	var settled []Condition // a label's meaning is that of its runs
+	for _, in := range sources {
+		if err := conflict(s.dir, manifest.withRuns(s.hasRuns), in.conditionsWithRuns()); err != nil {
+			return fmt.Errorf("%s: %w", in.dir, err)
+		}
+		settled = append(settled, in.conditionsWithRuns()...)
+	}
+	settled = append(settled, manifest.withRuns(s.hasRuns)...)
+	for _, in := range sources {
+		manifest = manifest.joining(in.manifest)
+	}
+	if err := s.putManifest(manifest.meaning(settled)); err != nil {
+		return err
+	}
+	for _, in := range sources {
+		paths, err := StudyFiles(in.dir)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if err := s.adoptStudy(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) adoptStudy(path string) error {
+	study, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	switch own, err := os.ReadFile(filepath.Join(s.dir, studyFile)); {
+	case errors.Is(err, fs.ErrNotExist):
+		return s.replace(studyFile, writeBytes(study))
+	case err != nil || slices.Equal(own, study):
+		return err
+	default:
+		return s.keepStudy(path)
+	}
+}
+
+// copyStudyTables takes the baselines and audits that go with a source's runs, and its failures.
+func (s *Store) copyStudyTables(in *inspection) error {
+	baselines, baselinesErr := readAll[Baseline](in.dir)
+	audits, auditsErr := readAll[Audit](in.dir)
+	failures, failuresErr := readAll[Failure](in.dir)
+	if err := errors.Join(baselinesErr, auditsErr, failuresErr); err != nil {
+		return err
+	}
+	copied := map[string]bool{}
+	for _, c := range in.conditionsWithRuns() {
+		rows := slices.DeleteFunc(slices.Clone(baselines), func(row Baseline) bool { return row.Env != c.Env || copied[c.Env] })
+		if copied[c.Env] = true; len(rows) > 0 {
+			if err := s.PutBaselines(c.Env, rows); err != nil {
+				return err
+			}
+		}
+	}
+	audits = slices.DeleteFunc(audits, func(row Audit) bool { return in.seeds[row.Condition] == nil })
+	audited := make([]string, len(audits))
+	for i, row := range audits {
+		audited[i] = row.Condition
+	}
+	return cmp.Or(s.PutAudits(audited, audits), s.PutFailures(failures))
+}

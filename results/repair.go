@@ -1,0 +1,115 @@
+package results
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// setAsideFolder is where [Repair] puts files. Nothing reads or removes them.
+const setAsideFolder = "damaged"
+
+// Repair moves each damaged or foreign file, with the rest of its batch, into the
+// folder's `damaged`, and rebuilds a lost manifest. Running the study again then
+// trains just the runs that went. It returns the faults that it found.
+func Repair(dir string) (faults []Fault, err error) {
+	manifestErr := checkRepairable(dir)
+	lost, rebuild := errors.AsType[*DamageError](manifestErr)
+	if manifestErr != nil && !rebuild {
+		return nil, manifestErr
+	}
+	s := &Store{dir: dir}
+	err = s.locked(func() error {
+		if rebuild {
+			faults = lost.Faults
+			if err := s.rebuildManifest(); err != nil {
+				return err
+			}
+		}
+		in, err := inspect(dir, true)
+		if err != nil {
+			return err
+		}
+		faults = append(faults, in.faults...)
+		var paths []string
+		for _, name := range in.spoilt {
+			b := newBatch(dir, name)
+			paths = append(paths, b.index()) // first, so that the batch stops existing at once
+			for _, part := range batchParts {
+				paths = append(paths, b.stored(part))
+			}
+		}
+		for _, fault := range in.faults {
+			paths = append(paths, fault.Path)
+		}
+		for _, path := range paths {
+			if err := s.setAside(path); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return faults, err
+}
+
+// checkRepairable takes a missing manifest as damage only beside runs of ours.
+func checkRepairable(dir string) error {
+	_, err := ReadManifest(dir)
+	if errors.Is(err, fs.ErrNotExist) && len(readableRuns(dir)) > 0 {
+		return damaged(filepath.Join(dir, manifestFile), "it is missing")
+	}
+	if _, ours := errors.AsType[*DamageError](err); ours {
+		if _, err := os.Stat(filepath.Join(dir, tableOf[Run]())); err != nil {
+			return fmt.Errorf("%s is %w: %w", dir, ErrForeign, err)
+		}
+	}
+	return err
+}
+
+// readableRuns leaves it to an inspection to say what is wrong with the others.
+func readableRuns(dir string) (all []Run) {
+	files, _ := listFiles(filepath.Join(dir, tableOf[Run]()))
+	for _, file := range files {
+		runs, _ := readFile[Run](filepath.Join(dir, tableOf[Run](), file))
+		all = append(all, runs...)
+	}
+	return all
+}
+
+// rebuildManifest lists the conditions that have runs. The rest of a manifest
+// comes back when the study is run again.
+func (s *Store) rebuildManifest() error {
+	var manifest Manifest
+	seen := map[string]bool{}
+	for _, run := range readableRuns(s.dir) {
+		if !seen[run.Condition] {
+			seen[run.Condition] = true
+			manifest.Conditions = append(manifest.Conditions, Condition{Label: run.Condition, Env: run.Env, Arm: run.Arm, Settings: run.Settings, Earlier: true})
+		}
+	}
+	manifest.Flags = DefaultFlags()
+	if err := s.setAside(filepath.Join(s.dir, manifestFile)); err != nil {
+		return err
+	}
+	return s.putManifest(manifest)
+}
+
+// setAside moves a file, if it is there, and overwrites none.
+func (s *Store) setAside(path string) error {
+	name, err := filepath.Rel(s.dir, path)
+	if _, gone := os.Lstat(path); err != nil || errors.Is(gone, fs.ErrNotExist) {
+		return err
+	}
+	target := filepath.Join(s.dir, setAsideFolder, name)
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	for n, stem := 2, target; ; n++ {
+		if _, err := os.Lstat(target); err != nil {
+			return os.Rename(path, target)
+		}
+		target = fmt.Sprint(stem, ".", n)
+	}
+}
