@@ -37,6 +37,7 @@ func (s span) padded() span {
 // ticks returns round values that are as close as their labels allow, on an axis
 // of some length.
 func (s span) ticks(length vg.Length, room func(label string) vg.Length) plot.ConstantTicks {
+	var finer plot.ConstantTicks
 	for power := math.Floor(math.Log10((s.high - s.low) / 20)); ; power++ {
 		for _, digit := range []float64{1, 2, 5} {
 			step := digit * math.Pow(10, power)
@@ -52,7 +53,10 @@ func (s span) ticks(length vg.Length, room func(label string) vg.Length) plot.Co
 				label = strings.Replace(label, "-", "−", 1)
 				ticks, needed = append(ticks, plot.Tick{Value: n * step, Label: label}), max(needed, room(label))
 			}
-			if length*vg.Length(step/(s.high-s.low)) >= needed || len(ticks) < 2 {
+			if len(ticks) < 2 && len(finer) > 1 { // one tick gives no scale
+				return plot.ConstantTicks{finer[0], finer[len(finer)-1]}
+			}
+			if finer = ticks; length*vg.Length(step/(s.high-s.low)) >= needed {
 				return ticks
 			}
 		}
