@@ -110,18 +110,17 @@ func (s *Store) adoptAll(manifest Manifest, sources []*inspection) error {
 }
 
 func (s *Store) adoptStudy(path string) error {
-	study, err := os.ReadFile(path)
+	own, err := os.ReadFile(filepath.Join(s.dir, studyFile))
+	if err == nil {
+		return s.keepStudy(path, own)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		own, err = os.ReadFile(path)
+	}
 	if err != nil {
 		return err
 	}
-	switch own, err := os.ReadFile(filepath.Join(s.dir, studyFile)); {
-	case errors.Is(err, fs.ErrNotExist):
-		return s.replace(studyFile, writeBytes(study))
-	case err != nil || slices.Equal(own, study):
-		return err
-	default:
-		return s.keepStudy(path)
-	}
+	return s.replace(studyFile, writeBytes(own))
 }
 
 // copyStudyTables takes the baselines and audits that go with a source's runs, and its failures.

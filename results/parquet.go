@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -17,16 +16,6 @@ const (
 	tableExtension = ".parquet"
 	rowsPerGroup   = 1 << 17 // bounds the memory of writers and readers
 )
-
-// studyTables hold no finished runs, and so come in no batches.
-var studyTables = []string{tableOf[Baseline](), tableOf[Audit](), tableOf[Failure]()}
-
-// studyTableFiles holds the pattern of the file names in each.
-var studyTableFiles = map[string]string{
-	tableOf[Baseline](): strings.Repeat("[0-9a-f]", 16) + tableExtension,
-	tableOf[Audit]():    tableOf[Audit]() + tableExtension,
-	tableOf[Failure]():  tableOf[Failure]() + tableExtension,
-}
 
 func tableOf[T Row]() string {
 	var row T

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,15 +32,15 @@ func Open(dir string, manifest Manifest, study []byte) (*Store, error) {
 		if err := conflict(dir, stored.withRuns(s.hasRuns), manifest.Conditions); err != nil {
 			return err
 		}
-		if err := s.putManifest(manifest.following(stored, s.hasRuns)); err != nil {
-			return err
-		}
 		// A study that leaves runs behind is kept, since it defines their environments.
 		current := manifest.labels()
-		if slices.ContainsFunc(stored.withRuns(s.hasRuns), func(c Condition) bool { return !c.Earlier && !current[c.Label] }) {
-			if err := s.keepStudy(filepath.Join(dir, studyFile)); err != nil {
+		if slices.ContainsFunc(stored.withRuns(s.hasRuns), func(c Condition) bool { return !current[c.Label] }) {
+			if err := s.keepStudy(filepath.Join(dir, studyFile), study); err != nil {
 				return err
 			}
+		}
+		if err := s.putManifest(manifest.following(stored, s.hasRuns)); err != nil {
+			return err
 		}
 		return s.replace(studyFile, writeBytes(study))
 	})
@@ -110,10 +109,11 @@ func (s *Store) putManifest(manifest Manifest) error {
 	return nil
 }
 
-// keepStudy copies a study file, if there is one, into the folder as study.HASH.yaml.
-func (s *Store) keepStudy(path string) error {
+// keepStudy copies a study file into the folder as study.HASH.yaml, unless there is
+// none, or it is the folder's own.
+func (s *Store) keepStudy(path string, own []byte) error {
 	study, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && slices.Equal(study, own)) {
 		return nil
 	}
 	if err != nil {
@@ -140,52 +140,6 @@ func (s *Store) Has(runID string) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.runs[runID]
-}
-
-// PutBaselines replaces the baselines of one environment.
-func (s *Store) PutBaselines(env string, rows []Baseline) error {
-	name := fmt.Sprintf("%.8x%s", sha256.Sum256([]byte(env)), tableExtension) // a name is text, never a path
-	return s.change(func() error { return replaceRows(s, name, rows) })
-}
-
-// PutAudits replaces the audits of some conditions. One without a row loses any
-// that it had.
-func (s *Store) PutAudits(conditions []string, rows []Audit) error {
-	replaced := map[string]bool{}
-	for _, condition := range conditions {
-		replaced[condition] = true
-	}
-	return rewrite(s, func(row Audit) bool { return replaced[row.Condition] }, rows)
-}
-
-// PutFailures records why the last attempt at some runs failed.
-func (s *Store) PutFailures(rows []Failure) error {
-	replaced := map[string]bool{}
-	for _, row := range rows {
-		replaced[row.RunID] = true
-	}
-	return rewrite(s, func(row Failure) bool { return replaced[row.RunID] }, rows)
-}
-
-// ClearFailures forgets the failures of runs that are about to be tried again.
-func (s *Store) ClearFailures(retried func(Key) bool) error {
-	return rewrite(s, func(row Failure) bool { return retried(row.Key) }, nil)
-}
-
-// rewrite drops rows from a table of one file, and adds others.
-func rewrite[T Row](s *Store, drop func(T) bool, rows []T) error {
-	name := tableOf[T]() + tableExtension
-	return s.change(func() error {
-		kept, err := readFile[T](filepath.Join(s.dir, tableOf[T](), name))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return replaceRows(s, name, slices.Concat(rows, slices.DeleteFunc(kept, drop)))
-	})
-}
-
-func replaceRows[T Row](s *Store, name string, rows []T) error {
-	return s.replace(filepath.Join(tableOf[T](), name), func(w io.Writer) error { return writeRows(w, slices.Values([][]T{rows})) })
 }
 
 // refresh reads the runs of the batches that are new to this store.
