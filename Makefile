@@ -42,9 +42,10 @@ interop: build $(VENV)/.ci.installed
 slurm-test: build $(VENV)/.ci.installed
 	$(SUDO) .ci/with-slurm $(VENV)/bin/pytest --quiet -p no:cacheprovider .ci/test_slurm.py
 
+# Minimising each new input, as Go does by default, would take nearly all the time.
 fuzz:
-	go test ./envs -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME)
-	go test ./sweep -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME)
+	go test ./envs -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1x
+	go test ./sweep -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1x
 
 bench: build $(VENV)/bench.installed
 	$(VENV)/bin/python bench/compare.py cpu bin/rewardlab
