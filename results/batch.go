@@ -176,7 +176,7 @@ func (b batch) stage(records []*Record) error {
 		runs[i] = record.Run
 	}
 	return writeFile(b.staged(batchParts[last]), func(w io.Writer) error {
-		return writeRows(w, slices.Values([][]Run{runs}), parquet.KeyValueMetadata(checksumsKey, string(described)))
+		return writeSealed(w, runs, parquet.KeyValueMetadata(checksumsKey, string(described)))
 	})
 }
 

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
 )
 
 // checksumsKey is the entry of a `runs` file's metadata that describes the other
@@ -32,9 +37,7 @@ func readChecksums(path string) (sums map[string]checksum, err error) {
 		return nil, err
 	}
 	text, _ := table.Lookup(checksumsKey)
-	if json.Unmarshal([]byte(text), &sums) != nil {
-		err = damaged(path, "it was not written by rewardlab")
-	}
+	err = decoding(path, func() error { return json.Unmarshal([]byte(text), &sums) })
 	return sums, errors.Join(err, table.close())
 }
 
@@ -60,4 +63,43 @@ func (c checksum) verify(path string, thorough bool) error {
 		err = damaged(path, "its contents have changed")
 	}
 	return errors.Join(err, file.Close())
+}
+
+// A file that no other describes is sealed: its metadata ends with sealPrefix and, in
+// eight hexadecimal digits, the CRC-32 of all its other bytes. Parquet's own checksums
+// leave out the footer, and a reader cannot be trusted with a damaged one.
+const sealKey, sealPrefix, sealDigits = "rewardlab.seal", "crc32:", 8
+
+// seal returns the digits that a file has, if any, and those that it should have.
+func seal(data []byte) (has, want []byte) {
+	start := bytes.LastIndex(data, []byte(sealPrefix)) + len(sealPrefix)
+	end := start + sealDigits
+	if start < len(sealPrefix) || end > len(data) {
+		return nil, nil
+	}
+	return data[start:end], fmt.Appendf(nil, "%08x", crc32.Update(crc32.ChecksumIEEE(data[:start]), crc32.IEEETable, data[end:]))
+}
+
+func writeSealed[T Row](w io.Writer, rows []T, options ...parquet.WriterOption) error {
+	var file bytes.Buffer
+	blank := parquet.KeyValueMetadata(sealKey, sealPrefix+strings.Repeat("0", sealDigits))
+	if err := writeRows(&file, slices.Values([][]T{rows}), append(options, blank)...); err != nil {
+		return err
+	}
+	copy(seal(file.Bytes()))
+	_, err := file.WriteTo(w)
+	return err
+}
+
+func checkSeal(file io.Reader) error {
+	data, err := io.ReadAll(file)
+	switch has, want := seal(data); {
+	case err != nil:
+		return err
+	case has == nil:
+		return errors.New("it is cut short, or was not written by rewardlab")
+	case !bytes.Equal(has, want):
+		return errors.New("its contents have changed")
+	}
+	return nil
 }

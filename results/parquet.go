@@ -114,6 +114,11 @@ func openTable[T Row](path string) (*tableFile[T], error) {
 	}
 	table := &tableFile[T]{file: file}
 	if err := decoding(path, func() error {
+		if name := tableOf[T](); name == tableOf[Run]() || slices.Contains(studyTables, name) {
+			if err := checkSeal(file); err != nil {
+				return err
+			}
+		}
 		info, err := file.Stat()
 		if err != nil {
 			return err

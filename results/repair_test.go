@@ -1,7 +1,6 @@
 package results
 
 import (
-	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -103,7 +102,7 @@ func TestRepairLeavesOtherFoldersAlone(t *testing.T) {
 	}
 }
 
-func TestAChangedByteNeverPanics(t *testing.T) {
+func TestAnyChangedBitOfRunsIsNoticed(t *testing.T) {
 	dir, b := twoBatches(t)
 	sound, err := os.ReadFile(b.index())
 	require.NoError(t, err)
@@ -114,11 +113,6 @@ func TestAChangedByteNeverPanics(t *testing.T) {
 			data[random.IntN(len(data))] ^= 1 << random.IntN(8)
 			return data
 		})
-		if err := Check(dir, true); err != nil {
-			_, named := errors.AsType[*DamageError](err)
-			require.True(t, named, err)
-		} else { // the byte was one that no reader needs
-			require.ElementsMatch(t, []Run{record(0).Run, record(1).Run}, all[Run](t, dir))
-		}
+		require.ErrorContains(t, Check(dir, false), b.index()+" is damaged")
 	}
 }

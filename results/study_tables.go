@@ -64,5 +64,5 @@ func rewrite[T Row](s *Store, drop func(T) bool, rows []T) error {
 }
 
 func replaceRows[T Row](s *Store, name string, rows []T) error {
-	return s.replace(filepath.Join(tableOf[T](), name), func(w io.Writer) error { return writeRows(w, slices.Values([][]T{rows})) })
+	return s.replace(filepath.Join(tableOf[T](), name), func(w io.Writer) error { return writeSealed(w, rows) })
 }
