@@ -11,7 +11,7 @@ import (
 // since arms are paired, conditions with the same seeds show the same case.
 type samples map[*condition]map[string]results.Episode
 
-func (s *Study) samples() (samples, error) {
+func (s *Study) readSamples() (samples, error) {
 	found := samples{}
 	return found, each(s.dir, func(row results.Episode) {
 		c := s.byLabel[row.Condition]

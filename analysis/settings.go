@@ -9,7 +9,7 @@ import (
 // weight is at reward.LABEL, and its options follow that.
 func (c *condition) flatSettings() map[string]any {
 	var sections map[string]map[string]any
-	_ = json.Unmarshal([]byte(c.settings), &sections) // Load has checked it
+	_ = json.Unmarshal([]byte(c.Settings), &sections) // Load has checked it
 	flat := map[string]any{}
 	for section, settings := range sections {
 		for name, setting := range settings {

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/results"
@@ -34,6 +35,7 @@ type Study struct {
 	conditions []*condition // those with runs, in the study's order
 	byLabel    map[string]*condition
 	failures   []results.Failure
+	samples    func() (samples, error) // read on first use, for the page and the figure files alike
 }
 
 type environment struct {
@@ -45,11 +47,10 @@ type environment struct {
 
 type condition struct {
 	results.Condition
-	env      *environment
-	flags    results.Flags
-	settings string // JSON
-	audit    *results.Audit
-	runs     []*run // by seed
+	env   *environment
+	flags results.Flags
+	audit *results.Audit
+	runs  []*run // by seed
 }
 
 type run struct {
@@ -77,6 +78,7 @@ func Load(dir string) (*Study, error) {
 		return nil, err
 	}
 	s := &Study{dir: dir, manifest: manifest, byLabel: map[string]*condition{}}
+	s.samples = sync.OnceValues(s.readSamples)
 	envs, runs := map[string]*environment{}, map[string]*run{}
 	for _, c := range manifest.Conditions {
 		if envs[c.Env] == nil {
@@ -110,7 +112,7 @@ func each[T results.Row](dir string, use func(T)) error {
 func (s *Study) addRun(row results.Run, byID map[string]*run) {
 	if c := s.byLabel[row.Condition]; c != nil {
 		byID[row.RunID] = &run{id: row.RunID, device: row.Device, seed: row.Seed, seconds: row.Seconds}
-		c.settings, c.runs = row.Settings, append(c.runs, byID[row.RunID])
+		c.runs = append(c.runs, byID[row.RunID])
 	}
 }
 
@@ -176,7 +178,7 @@ func (c *condition) check() error {
 	if _, known := c.env.oracle[allCases]; !known {
 		return fmt.Errorf("`baselines` has no oracle for %s; running the study again restores it", c.Env)
 	}
-	if !json.Valid([]byte(c.settings)) {
+	if !json.Valid([]byte(c.Settings)) {
 		return errors.New("its settings are not JSON")
 	}
 	for _, r := range c.runs {

@@ -28,7 +28,7 @@ func (s *Study) runsTable() tabular.Table {
 		for _, c := range s.conditions {
 			point := c.settingCells(keys)
 			for _, r := range c.runs {
-				row := slices.Concat([]any{r.id, c.Label, c.Env, c.Arm, r.seed}, point, c.finalCells(r), []any{r.device, r.seconds, c.settings})
+				row := slices.Concat([]any{r.id, c.Label, c.Env, c.Arm, r.seed}, point, c.finalCells(r), []any{r.device, r.seconds, c.Settings})
 				if !yield(row, nil) {
 					return
 				}

@@ -6,7 +6,6 @@ package experiments
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -119,7 +118,7 @@ func (p Policy) validate() error {
 func (s Start) validate() error {
 	at := document.At("start").At
 	return cmp.Or(
-		oneOf(at("teacher"), s.Teacher, teachers),
+		document.OneOf(at("teacher"), "value", s.Teacher, teachers),
 		document.Within(at("demonstrations"), s.Demonstrations, 1, maxCount),
 		document.Within(at("steps"), s.Steps, 0, maxCount),
 		document.Within(at("keep_high"), s.KeepHigh, 0, 1),
@@ -132,17 +131,17 @@ func (t Train) validate() error {
 		return at("num_generations").Errorf("must be at least 2: GRPO learns by comparing the episodes of one case, and a lone episode's advantage is always 0")
 	}
 	if err := cmp.Or(
-		oneOf(at("schedule"), t.Schedule, schedules),
+		document.OneOf(at("schedule"), "value", t.Schedule, schedules),
 		document.Within(at("updates"), t.Updates, 0, maxCount),
 		document.Within(at("cases"), t.Cases, 1, maxEpisodes),
 		document.Within(at("case_pool"), t.CasePool, 0, 1<<30),
-		oneOf(at("case_sampling"), t.CaseSampling, samplings),
+		document.OneOf(at("case_sampling"), "value", t.CaseSampling, samplings),
 		document.Within(at("num_generations"), t.NumGenerations, 2, maxEpisodes),
 		document.Within(at("learning_rate"), t.LearningRate, 0, 1e30),
 		document.Within(at("temperature"), t.Temperature, 1e-3, 1e3),
 		document.Within(at("beta"), t.Beta, 0, 1e6),
-		oneOf(at("scale_rewards"), t.ScaleRewards, scalings),
-		oneOf(at("loss_type"), t.LossType, lossTypes),
+		document.OneOf(at("scale_rewards"), "value", t.ScaleRewards, scalings),
+		document.OneOf(at("loss_type"), "value", t.LossType, lossTypes),
 		document.Within(at("num_iterations"), t.NumIterations, 1, 1000),
 		document.Within(at("epsilon"), t.Epsilon, 0, 1e6),
 		document.Within(at("epsilon_high"), *t.EpsilonHigh, 0, 1e6),
@@ -164,11 +163,4 @@ func (e Eval) validate() error {
 		document.Within(at("episodes"), e.Episodes, 0, maxEpisodes),
 		document.Within(at("tolerance"), e.Tolerance, 0, 1e9),
 	)
-}
-
-func oneOf(at document.Path, value string, valid []string) error {
-	if slices.Contains(valid, value) {
-		return nil
-	}
-	return at.Errorf("%s", document.Unknown("value", value, valid))
 }

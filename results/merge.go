@@ -81,18 +81,15 @@ func (in *inspection) conditionsWithRuns() []Condition {
 // adoptAll joins the manifests, and keeps every study file. The folder's study
 // stays its own, and a new folder takes the first source's.
 func (s *Store) adoptAll(manifest Manifest, sources []*inspection) error {
-	var settled []Condition // a label's meaning is that of its runs
+	held := manifest.withRuns(s.hasRuns)
 	for _, in := range sources {
-		if err := conflict(s.dir, manifest.withRuns(s.hasRuns), in.conditionsWithRuns()); err != nil {
+		if err := conflict(s.dir, held, in.conditionsWithRuns()); err != nil {
 			return fmt.Errorf("%s: %w", in.dir, err)
 		}
-		settled = append(settled, in.conditionsWithRuns()...)
-	}
-	settled = append(settled, manifest.withRuns(s.hasRuns)...)
-	for _, in := range sources {
 		manifest = manifest.joining(in.manifest)
 	}
-	if err := s.putManifest(manifest.meaning(settled)); err != nil {
+	// A label's meaning is that of its runs, and the store's conditions are the sources' that have any.
+	if err := s.putManifest(manifest.meaning(slices.Concat(s.conditions, held))); err != nil {
 		return err
 	}
 	for _, in := range sources {

@@ -84,10 +84,7 @@ func readClaims(items []*document.Value, study *Study, d *design, set overrides)
 
 func (f *claimFile) validate(names map[string]bool) error {
 	oneOf := func(key, value string, valid ...string) error {
-		if slices.Contains(valid, value) {
-			return nil
-		}
-		return document.At(key).Errorf("%s", document.Unknown(key, value, valid))
+		return document.OneOf(document.At(key), key, value, valid)
 	}
 	if err := cmp.Or(
 		oneOf("metric", f.Metric, slices.Concat(comparison.Scores, comparison.Flags)...),

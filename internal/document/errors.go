@@ -3,6 +3,7 @@ package document
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -130,4 +131,12 @@ func Unknown(what, name string, valid []string) string {
 	default:
 		return fmt.Sprintf("unknown %s %q; choose from %s", what, name, strings.Join(valid, ", "))
 	}
+}
+
+// OneOf reports a fault at p unless value is a valid `what`.
+func OneOf(p Path, what, value string, valid []string) error {
+	if slices.Contains(valid, value) {
+		return nil
+	}
+	return p.Errorf("%s", Unknown(what, value, valid))
 }

@@ -29,34 +29,39 @@ type Job struct {
 	body    string
 }
 
-// ShardsPerTask is how many processes a task runs: one for each GPU.
-func (p Plan) ShardsPerTask() int { return max(p.GPUs, 1) }
-
 // Array returns the job that trains. A task that is requeued, or submitted again,
 // trains only what its shard lacks.
 func (p Plan) Array() Job {
 	options := []string{"--array=" + ranges(p.Indices), "--cpus-per-task=" + strconv.Itoa(p.CPUs)}
-	device, each := "cpu", p.ShardsPerTask()
 	if p.GPUs > 0 {
-		options, device = append(options, "--gres=gpu:"+strconv.Itoa(p.GPUs)), "cuda"
+		options = append(options, "--gres=gpu:"+strconv.Itoa(p.GPUs))
 	}
-	// A task may see every core of its node, so it is told its share.
-	body := fmt.Sprintf("export GOMAXPROCS=$(( (${SLURM_CPUS_PER_TASK:-%d} + %d) / %d ))\n", p.CPUs, each-1, each)
+	return Job{slices.Concat(p.common("", "%A_%a"), options, p.Options), p.task()}
+}
+
+// task runs one shard, or one for each GPU. It may see every core of its node, so
+// it is told its share.
+func (p Plan) task() string {
 	run := fmt.Sprintf(`%s run %s --out %s --no-report --quiet --workers "$GOMAXPROCS"`, quote(p.Trainer), quote(p.Study), quote(p.Dir))
-	if each == 1 {
-		body = fmt.Sprintf("export GOMAXPROCS=${SLURM_CPUS_PER_TASK:-%d}\nexec %s --device %s --shard \"$SLURM_ARRAY_TASK_ID/%d\"\n", p.CPUs, run, device, p.Tasks)
-	} else {
-		body += fmt.Sprintf(`pids= status=0
-for gpu in $(seq 0 %d); do
-  %s --device "cuda:$gpu" --shard "$((SLURM_ARRAY_TASK_ID * %d + gpu))/%d" &
+	if p.GPUs <= 1 {
+		device := "cpu"
+		if p.GPUs == 1 {
+			device = "cuda"
+		}
+		return fmt.Sprintf(`export GOMAXPROCS=${SLURM_CPUS_PER_TASK:-%d}
+exec %s --device %s --shard "$SLURM_ARRAY_TASK_ID/%d"
+`, p.CPUs, run, device, p.Tasks)
+	}
+	return fmt.Sprintf(`export GOMAXPROCS=$(( (${SLURM_CPUS_PER_TASK:-%[1]d} + %[2]d) / %[3]d ))
+pids= status=0
+for gpu in $(seq 0 %[2]d); do
+  %[4]s --device "cuda:$gpu" --shard "$((SLURM_ARRAY_TASK_ID * %[3]d + gpu))/%[5]d" &
   pids="$pids $!"
 done
 trap 'kill $pids; wait; exit 130' TERM
 for pid in $pids; do wait "$pid" || status=$?; done
 exit "$status"
-`, each-1, run, each, p.Tasks*each)
-	}
-	return Job{slices.Concat(p.common("", "%A_%a"), options, p.Options), body}
+`, p.CPUs, p.GPUs-1, p.GPUs, run, p.Tasks*p.GPUs)
 }
 
 // ownResources are the options that ask for what only training needs.
