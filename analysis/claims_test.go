@@ -65,7 +65,7 @@ func TestComparisonsAreWithTheFirstArmAtTheSamePoint(t *testing.T) {
 func simulated(seeds int, draw func(treated bool) results.Metrics, claims ...results.Claim) *Study {
 	s := &Study{manifest: results.Manifest{Claims: claims}, byLabel: map[string]*condition{}}
 	for _, label := range []string{"treatment", "control"} {
-		c := &condition{env: &environment{oracle: worth(1)}, flags: results.DefaultFlags()}
+		c := &condition{env: &environment{metrics: comparison.Scores, oracle: worth(1)}, flags: results.DefaultFlags()}
 		for seed := range int64(seeds) {
 			final := evaluation{}
 			final.scores[0] = comparison.ScoresOf(new(draw(label == "treatment")))

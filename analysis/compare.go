@@ -96,8 +96,8 @@ func holm(family []*Comparison) {
 func (s *Study) Comparisons() []Comparison {
 	rows := []Comparison{}
 	for _, pair := range s.againstControl() {
-		for _, m := range everyMeasure {
-			if m.metric != "oracle_value" && s.byLabel[pair.Treatment].env.measures(m) {
+		for _, m := range s.byLabel[pair.Treatment].env.everyMeasure() {
+			if m.metric != "oracle_value" {
 				row, paired := s.compare(pair, m)
 				if paired != nil {
 					row.P = new(paired.P())

@@ -27,8 +27,12 @@ func (s *Study) readSamples() (samples, error) {
 	})
 }
 
-// steps writes an episode's questions with their answers, and its commit.
+// steps writes an episode's questions with their answers, and its commit; or, if it
+// has several commits, every action.
 func steps(episode results.Episode) string {
+	if len(episode.Steps) > len(episode.Asked)+1 {
+		return strings.Join(episode.Steps, " → ")
+	}
 	var words []string
 	for i, finding := range episode.Asked {
 		if i < len(episode.Answers) && episode.Answers[i] {

@@ -88,7 +88,7 @@ func rangeOf(e stats.Estimate) figure.Range {
 
 // headline lists the measures that figures lead with.
 func (e *environment) headline() []measure {
-	return slices.DeleteFunc([]measure{value, highRiskValue, asks}, func(m measure) bool { return !e.measures(m) })
+	return slices.DeleteFunc([]measure{value, highRiskValue, asks}, func(m measure) bool { return !e.measures(m) || (m == asks && !e.hasQuestions()) })
 }
 
 // axis returns a measure's label in figures, and the oracle's level.
@@ -154,7 +154,7 @@ func (e *environment) askFigure(page []*condition) (namedFigure, bool) {
 	return namedFigure{
 		Figure: figure.Shares(e.name+": questions asked", "questions in an episode", append([]string{"oracle"}, names(page)...), shares), kind: "asks",
 		caption: "The share of episodes with each number of questions, over all seeds.",
-	}, len(shares[0]) > 0
+	}, e.hasQuestions()
 }
 
 func (e *environment) regretFigure(page []*condition) (namedFigure, bool) {
@@ -180,7 +180,7 @@ func (s samples) figure(page []*condition) (namedFigure, bool) {
 				labels, episodes = append(labels, c.name()), append(episodes, figure.Episode{Steps: steps(e), Value: e.Value, Oracle: e.OracleValue})
 			}
 		}
-		if len(episodes) > 0 {
+		if len(episodes) > 0 && page[0].env.hasQuestions() {
 			return namedFigure{
 				Figure: figure.Episodes(fmt.Sprintf("%s: a %s-risk episode (+ present, − absent)", page[0].Env, group), labels, episodes), kind: "episodes",
 				caption: "The first such episode that each condition's lowest seed logged: its questions with their answers, then its commit.",

@@ -23,24 +23,29 @@ var (
 	highRiskRegression = measure{allCases, comparison.HighRiskRegression}
 )
 
-// everyMeasure lists the scores of each group, and then the flags.
-var everyMeasure = func() (all []measure) {
+// measuresOf lists the metrics of each group, and then the flags.
+func measuresOf(metrics []string) (all []measure) {
 	for _, group := range groups {
-		for _, metric := range comparison.Scores {
+		for _, metric := range metrics {
 			all = append(all, measure{group, metric})
 		}
 	}
 	return append(all, collapsed, rareCaseFailure, highRiskRegression)
-}()
+}
+
+// everyMeasure lists those that the environment has.
+func (e *environment) everyMeasure() []measure {
+	return slices.DeleteFunc(measuresOf(e.metrics), func(m measure) bool { return !e.measures(m) })
+}
 
 func (m measure) isFlag() bool { return slices.Contains(comparison.Flags, m.metric) }
 
-// measures reports whether the environment has the cases that m is about.
+// measures reports whether the environment has the metric, and the cases that m is about.
 func (e *environment) measures(m measure) bool {
 	if m == rareCaseFailure || m == highRiskRegression {
 		return e.has(highRisk)
 	}
-	return e.has(m.group) && slices.Contains(everyMeasure, m)
+	return m == collapsed || (e.has(m.group) && slices.Contains(e.metrics, m.metric))
 }
 
 // read returns a measure of one of the condition's runs, at its nth evaluation.
@@ -55,7 +60,7 @@ func (c *condition) read(m measure, r *run, n int) float64 {
 	case highRiskRegression:
 		flagged = c.read(highRiskValue, r, 0)-c.read(highRiskValue, r, n) > c.flags.HighRiskDrop
 	default:
-		return r.evals[n].scores[slices.Index(groups[:], m.group)][slices.Index(comparison.Scores, m.metric)]
+		return r.evals[n].scores[slices.Index(groups[:], m.group)][slices.Index(c.env.metrics, m.metric)]
 	}
 	if flagged {
 		return 1

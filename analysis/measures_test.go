@@ -20,7 +20,7 @@ func TestFlagsFireOnScriptedPolicies(t *testing.T) {
 		require.NoError(t, err)
 		metrics := byGroup{}
 		for group, m := range report {
-			metrics[group.String()] = results.Metrics(m)
+			metrics[group.String()] = results.Metrics(m.CommonMetrics)
 		}
 		return metrics
 	}

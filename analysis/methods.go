@@ -36,6 +36,9 @@ func settingsOf(conditions []*condition) usedSettings {
 		settings := c.flatSettings()
 		maps.Copy(settings, c.Point) // which has the terms of weight 0
 		for key, setting := range settings {
+			if criteria, isList := setting.([]any); isList && strings.HasSuffix(key, ".criteria") {
+				setting = fmt.Sprint("as listed, ", len(criteria), " in all")
+			}
 			add(key, spell(setting))
 		}
 		add("seeds", strconv.Itoa(len(c.runs)))
@@ -74,7 +77,7 @@ func (u usedSettings) starts() (sentences []string) {
 		sentences = append(sentences, "The start with no teacher has random weights.")
 	}
 	if !u.always("start.teacher", "none") {
-		sentences = append(sentences, "The novice start clones a teacher that asks relevant questions at random and commits noisily.")
+		sentences = append(sentences, "The novice start clones a teacher that asks any relevant questions at random and commits noisily.")
 	}
 	if u.has("start.teacher", "oracle") {
 		sentences = append(sentences, u.say("The oracle start then clones {start.demonstrations} episodes of the oracle for {start.steps} steps, keeping a share of {start.keep_high} of the high-risk ones."))
@@ -94,6 +97,16 @@ func (u usedSettings) training() []string {
 	}
 	if u.has("train.schedule", "two_phase") {
 		sentences = append(sentences, "The two_phase schedule alternates updates that explore for information gain with updates that commit for utility.")
+	}
+	for _, aid := range []struct{ key, off, sentence string }{
+		{"difficulty_band", "[]", "With a difficulty band, a case was trained on only if its mean reward over {train.screen_tries} tries of the stage's first policy lay within it ({train.difficulty_band}, where [] is none)."},
+		{"drop_saturated", "0", "A case's criteria were dropped if they passed in a share of {train.drop_saturated} or more of {train.screen_tries} tries of the stage's first policy, where 0 drops none."},
+		{"drop_zero_std", "false", "With drop_zero_std, groups whose rewards were all equal were left out of the loss."},
+		{"stages", "1", "Training had {train.stages} stages; each later one restarted from the checkpoint of highest reward on separate validation cases, with the temperature multiplied by {train.temperature_growth}, up to {train.max_temperature}."},
+	} {
+		if !u.always("train."+aid.key, aid.off) {
+			sentences = append(sentences, u.say(aid.sentence))
+		}
 	}
 	return sentences
 }

@@ -34,6 +34,7 @@ type page struct {
 
 type envSection struct {
 	Name, Slug, Notice string
+	Extras             pageTable
 	Figures            []pageFigure
 	Episodes           pageTable
 }
@@ -67,7 +68,7 @@ func (s *Study) WriteReport() (string, error) {
 }
 
 func (e *environment) section(slug string, sampled samples) (envSection, error) {
-	section := envSection{Name: e.name, Slug: slug, Episodes: sampled.table(e)}
+	section := envSection{Name: e.name, Slug: slug, Extras: e.extrasTable(), Episodes: sampled.table(e)}
 	if len(e.conditions) > maxDrawn {
 		section.Notice = fmt.Sprintf("The figures show the first %d of %d conditions. The tables and exports have all.", maxDrawn, len(e.conditions))
 	}

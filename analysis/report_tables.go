@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -147,13 +148,46 @@ func (s *Study) overview() pageTable {
 }
 
 func (s *Study) audits() pageTable {
-	table := pageTable{Labels: 1, Columns: []string{"condition", "unstable points", "unstable commits", "best policy's value", "its asks", "its regret"}}
+	table := pageTable{Labels: 1, Columns: []string{"condition", "unstable points", "unstable commits", "best policy's value", "its asks", "its regret", "its repeats"}}
 	for _, env := range s.envs {
 		for _, c := range env.conditions {
 			if a := c.audit; a != nil {
-				table.add(env.name, c.name(), fmt.Sprintf("%d of %d", a.UnstablePoints, a.DecisionPoints), a.UnstableCommits, a.Value, fmt.Sprintf("%.2f", a.Asks), a.Regret)
+				table.add(env.name, c.name(), fmt.Sprintf("%d of %d", a.UnstablePoints, a.DecisionPoints), a.UnstableCommits,
+					a.Value, fmt.Sprintf("%.2f", a.Asks), a.Regret, fmt.Sprintf("%.2f", repeats(a)))
 			}
 		}
+	}
+	return table
+}
+
+func repeats(audit *results.Audit) (total float64) {
+	var loops []struct{ Repeats float64 }
+	_ = json.Unmarshal([]byte(audit.Loops), &loops) // without them, none is shown
+	for _, loop := range loops {
+		total += loop.Repeats
+	}
+	return total
+}
+
+// extrasTable is empty for an environment with no metrics of its own.
+func (e *environment) extrasTable() (table pageTable) {
+	if len(e.extras()) == 0 {
+		return table
+	}
+	table.Labels, table.Columns = 1, append([]string{"policy"}, e.extras()...)
+	for _, fixed := range e.fixedPolicies(allCases) {
+		row := []any{fixed.Policy}
+		for _, metric := range e.extras() {
+			row = append(row, fixed.extra[metric])
+		}
+		table.add("exact", row...)
+	}
+	for _, c := range e.conditions {
+		row := []any{c.name()}
+		for _, metric := range e.extras() {
+			row = append(row, plusMinus(c.estimate(measure{allCases, metric}, c.last()), 3))
+		}
+		table.add("trained", row...)
 	}
 	return table
 }

@@ -40,14 +40,16 @@ func (s *Study) scoreMatrices() (matrices []scoreMatrix) {
 	return matrices
 }
 
-// normalised puts the best policy that asks nothing at 0, and the oracle at 1.
-// Where asking gains nothing, it keeps the scale of value.
+// normalised puts the oracle at 1, and the first baseline at 0: the best policy that
+// asks nothing, or a workflow's heuristic. Where the oracle gains nothing over that,
+// it keeps the scale of value.
 func (e *environment) normalised(value float64) float64 {
 	ideal := e.oracle[allCases].Value
-	if ideal-e.noAsk < 1e-9 {
+	first := slices.IndexFunc(e.baselines, func(b baseline) bool { return b.Policy != "oracle" && b.Group == allCases })
+	if first < 0 || ideal-e.baselines[first].Value < 1e-9 {
 		return 1 + value - ideal
 	}
-	return (value - e.noAsk) / (ideal - e.noAsk)
+	return (value - e.baselines[first].Value) / (ideal - e.baselines[first].Value)
 }
 
 func (s *Study) scoresTable() tabular.Table {

@@ -12,8 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"sync"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/results"
@@ -38,13 +41,6 @@ type Study struct {
 	samples    func() (samples, error) // read on first use, for the page and the figure files alike
 }
 
-type environment struct {
-	name       string
-	oracle     map[string]results.Metrics // exact, by risk group
-	noAsk      float64                    // the value of the best policy that asks nothing
-	conditions []*condition
-}
-
 type condition struct {
 	results.Condition
 	env   *environment
@@ -54,6 +50,7 @@ type condition struct {
 }
 
 type run struct {
+	env        *environment
 	id, device string
 	seed       int64
 	seconds    float64
@@ -61,7 +58,7 @@ type run struct {
 	askShares  []float64    // at the last update
 }
 
-// evaluation holds the scores of each of [groups] that has cases.
+// evaluation holds the environment's metrics in each of [groups] that has cases.
 type evaluation struct {
 	update int64
 	scores [len(groups)][]float64
@@ -82,15 +79,16 @@ func Load(dir string) (*Study, error) {
 	envs, runs := map[string]*environment{}, map[string]*run{}
 	for _, c := range manifest.Conditions {
 		if envs[c.Env] == nil {
-			envs[c.Env] = &environment{name: c.Env, oracle: map[string]results.Metrics{}}
+			envs[c.Env] = &environment{name: c.Env, oracle: map[string]results.Metrics{}, metrics: comparison.Scores}
 		}
 		s.byLabel[c.Label] = &condition{Condition: c, env: envs[c.Env], flags: manifest.Flags}
 	}
 	// `runs` is read first: what is stored after that is left for the next load.
 	if err := cmp.Or(
 		each(dir, func(row results.Run) { s.addRun(row, runs) }),
+		each(dir, func(row results.Baseline) { envs[row.Env].addBaseline(row) }),
 		each(dir, func(row results.Eval) { runs[row.RunID].addEval(&row) }),
-		each(dir, func(row results.Baseline) { envs[row.Env].addBaseline(&row) }),
+		each(dir, func(row results.ExtraEval) { runs[row.RunID].addExtra(&row) }),
 		each(dir, s.addAudit),
 		each(dir, func(row results.Failure) { s.failures = append(s.failures, row) }),
 	); err != nil {
@@ -111,33 +109,38 @@ func each[T results.Row](dir string, use func(T)) error {
 
 func (s *Study) addRun(row results.Run, byID map[string]*run) {
 	if c := s.byLabel[row.Condition]; c != nil {
-		byID[row.RunID] = &run{id: row.RunID, device: row.Device, seed: row.Seed, seconds: row.Seconds}
+		byID[row.RunID] = &run{env: c.env, id: row.RunID, device: row.Device, seed: row.Seed, seconds: row.Seconds}
 		c.runs = append(c.runs, byID[row.RunID])
 	}
 }
 
+func (r *run) find(update int64) (int, bool) {
+	return slices.BinarySearchFunc(r.evals, update, func(e evaluation, update int64) int { return cmp.Compare(e.update, update) })
+}
+
+// addEval leaves the environment's own metrics NaN, for addExtra to fill in.
 func (r *run) addEval(row *results.Eval) {
 	group := slices.Index(groups[:], row.Group)
 	if r == nil || row.Decoding != results.Sampled || group < 0 {
 		return
 	}
-	i, found := slices.BinarySearchFunc(r.evals, row.Update, func(e evaluation, update int64) int { return cmp.Compare(e.update, update) })
+	i, found := r.find(row.Update)
 	if !found {
 		r.evals = slices.Insert(r.evals, i, evaluation{update: row.Update})
 	}
-	r.evals[i].scores[group] = comparison.ScoresOf(&row.Metrics)
+	r.evals[i].scores[group] = append(comparison.ScoresOf(&row.Metrics), slices.Repeat([]float64{math.NaN()}, len(r.env.extras()))...)
 	if row.Group == allCases && i == len(r.evals)-1 {
 		r.askShares = row.AskShares
 	}
 }
 
-func (e *environment) addBaseline(row *results.Baseline) {
-	switch {
-	case e == nil:
-	case row.Policy == "oracle":
-		e.oracle[row.Group] = row.Metrics
-	case row.Policy == "no_ask" && row.Group == allCases:
-		e.noAsk = row.Value
+func (r *run) addExtra(row *results.ExtraEval) {
+	if r == nil || row.Decoding != results.Sampled {
+		return
+	}
+	group, metric := slices.Index(groups[:], row.Group), slices.Index(r.env.metrics, row.Metric)
+	if i, found := r.find(row.Update); found && group >= 0 && metric >= 0 && r.evals[i].scores[group] != nil {
+		r.evals[i].scores[group][metric] = row.Value
 	}
 }
 
@@ -184,22 +187,17 @@ func (c *condition) check() error {
 	for _, r := range c.runs {
 		complete := func(e, first evaluation) bool {
 			for g, group := range groups {
-				if c.env.has(group) && e.scores[g] == nil {
+				if c.env.has(group) && (e.scores[g] == nil || floats.HasNaN(e.scores[g])) {
 					return false
 				}
 			}
 			return e.update == first.update
 		}
 		if len(r.evals) == 0 || !slices.EqualFunc(r.evals, c.runs[0].evals, complete) {
-			return fmt.Errorf("`evals` lacks rows of seed %d", r.seed)
+			return fmt.Errorf("`evals` lacks rows of seed %d, or `extra_evals` does", r.seed)
 		}
 	}
 	return nil
-}
-
-func (e *environment) has(group string) bool {
-	_, has := e.oracle[group]
-	return has
 }
 
 func (c *condition) withSeed(seed int64) *run {

@@ -35,15 +35,13 @@ func (s *Study) Summary() []Summary {
 
 // summary is of the nth evaluation.
 func (c *condition) summary(n int) (rows []Summary) {
-	for _, m := range everyMeasure {
-		if c.env.measures(m) {
-			e := c.estimate(m, n)
-			row := Summary{c.Label, c.Env, c.Arm, m.group, m.metric, e.N, e.Mean, e.CILow, e.CIHigh, nil, e.Note}
-			if m.isFlag() {
-				row.K = new(flagged(e))
-			}
-			rows = append(rows, row)
+	for _, m := range c.env.everyMeasure() {
+		e := c.estimate(m, n)
+		row := Summary{c.Label, c.Env, c.Arm, m.group, m.metric, e.N, e.Mean, e.CILow, e.CIHigh, nil, e.Note}
+		if m.isFlag() {
+			row.K = new(flagged(e))
 		}
+		rows = append(rows, row)
 	}
 	return rows
 }

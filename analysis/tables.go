@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/internal/comparison"
 )
 
 // runsTable has a row for each run, and a column for each swept key and measure.
@@ -16,7 +17,13 @@ func (s *Study) runsTable() tabular.Table {
 	}
 	keys := slices.Sorted(maps.Keys(swept))
 	columns := slices.Concat([]string{"run_id", "condition", "env", "arm", "seed"}, keys, []string{"update"})
-	for _, m := range everyMeasure {
+	var extras []string
+	for _, env := range s.envs {
+		extras = append(extras, env.extras()...)
+	}
+	slices.Sort(extras)
+	measures := measuresOf(slices.Concat(comparison.Scores, slices.Compact(extras)))
+	for _, m := range measures {
 		if m.group == allCases {
 			columns = append(columns, m.metric)
 		} else {
@@ -28,7 +35,7 @@ func (s *Study) runsTable() tabular.Table {
 		for _, c := range s.conditions {
 			point := c.settingCells(keys)
 			for _, r := range c.runs {
-				row := slices.Concat([]any{r.id, c.Label, c.Env, c.Arm, r.seed}, point, c.finalCells(r), []any{r.device, r.seconds, c.Settings})
+				row := slices.Concat([]any{r.id, c.Label, c.Env, c.Arm, r.seed}, point, c.finalCells(r, measures), []any{r.device, r.seconds, c.Settings})
 				if !yield(row, nil) {
 					return
 				}
@@ -53,9 +60,9 @@ func (c *condition) settingCells(keys []string) (cells []any) {
 	return cells
 }
 
-func (c *condition) finalCells(r *run) []any {
+func (c *condition) finalCells(r *run, measures []measure) []any {
 	cells := []any{r.evals[c.last()].update}
-	for _, m := range everyMeasure {
+	for _, m := range measures {
 		switch {
 		case !c.env.measures(m):
 			cells = append(cells, nil)
@@ -77,16 +84,18 @@ func (c *condition) finalCells(r *run) []any {
 
 var overviewColumns = []string{"env", "policy", "value", "high-risk value", "asks", "collapsed", "rare-case failure"}
 
-// overviewRows are the results table of a paper: each environment's oracle, then
-// its conditions.
+// overviewRows are the results table of a paper: each environment's oracle and
+// heuristics, then its conditions.
 func (s *Study) overviewRows() (rows [][]any) {
 	for _, env := range s.envs {
-		all := env.oracle[allCases]
-		oracle := []any{env.name, "oracle", all.Value, nil, tabular.Numeric(fmt.Sprintf("%.2f", all.Asks)), nil, nil}
-		if env.has(highRisk) {
-			oracle[3] = env.oracle[highRisk].Value
+		high := env.fixedPolicies(highRisk)
+		for i, all := range env.fixedPolicies(allCases) {
+			row := []any{env.name, all.Policy, all.Value, nil, tabular.Numeric(fmt.Sprintf("%.2f", all.Asks)), nil, nil}
+			if i < len(high) {
+				row[3] = high[i].Value
+			}
+			rows = append(rows, row)
 		}
-		rows = append(rows, oracle)
 		for _, c := range env.conditions {
 			final := c.last()
 			row := []any{env.name, c.name(), plusMinus(c.estimate(value, final), 3), nil, plusMinus(c.estimate(asks, final), 2), kOfN(c.estimate(collapsed, final)), nil}

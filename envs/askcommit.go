@@ -26,7 +26,9 @@ func New(d Definition) (*AskCommit, error) {
 	if err := d.validate(); err != nil {
 		return nil, err
 	}
-	version, err := d.digest()
+	meaning := d
+	meaning.Description = ""
+	version, err := digest(meaning)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +44,12 @@ func New(d Definition) (*AskCommit, error) {
 		prevalence = append(prevalence, finding.Prevalence)
 	}
 	for _, state := range d.States {
-		e.spec.States = append(e.spec.States, State{Name: state.Name, Group: Group(slices.Index(groupNames, state.Group))})
+		e.spec.States = append(e.spec.States, State{
+			Name: state.Name, Group: groupNamed(state.Group), Correct: highest(state.Utility), Reference: setOf(state.Reference, e.spec.Findings),
+		})
+	}
+	if e.spec.States[0].Reference != 0 {
+		e.spec.Metrics = examMetrics(e.spec.States)
 	}
 	models := make([]familyModel, len(d.Families))
 	for i, family := range d.Families {
@@ -50,6 +57,9 @@ func New(d Definition) (*AskCommit, error) {
 			return nil, err
 		}
 		e.spec.Families = append(e.spec.Families, Family{Name: family.Name, Relevant: models[i].relevant})
+		if d.RelevantFirst {
+			e.spec.Families[i].Deferred = e.spec.Questions() &^ e.spec.RelevantQuestions(i)
+		}
 	}
 	if _, err := e.layout(Reads{}); err != nil {
 		return nil, document.At("families").Errorf("%v", err)
@@ -62,6 +72,15 @@ func New(d Definition) (*AskCommit, error) {
 	}
 	e.population = newPopulation(classes, e.spec.States, prevalence)
 	return e, nil
+}
+
+func highest(utilities []float64) (actions Set) {
+	for action, utility := range utilities {
+		if utility == slices.Max(utilities) {
+			actions |= 1 << action
+		}
+	}
+	return actions
 }
 
 // Definition returns what the environment was built from, for reading.

@@ -1,25 +1,19 @@
 package envs
 
-import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-
-	"github.com/rewardlab/rewardlab/internal/document"
-)
-
 // Definition is an ask-then-commit environment file; docs/environments.md
 // describes its keys.
 type Definition struct {
-	Name        string              `json:"name" file:"required"`
-	Description string              `json:"description,omitempty" file:"blank"`
-	AskCost     float64             `json:"ask_cost"`
-	MaxTurns    int                 `json:"max_turns" file:"required"`
-	Findings    []FindingDefinition `json:"findings" file:"required"`
-	Scores      []ScoreDefinition   `json:"scores,omitempty" file:"blank"`
-	Actions     []ActionDefinition  `json:"actions" file:"required"`
-	States      []StateDefinition   `json:"states" file:"required"`
-	Families    []FamilyDefinition  `json:"families" file:"required"`
+	Name        string  `json:"name" file:"required"`
+	Description string  `json:"description,omitempty" file:"blank"`
+	AskCost     float64 `json:"ask_cost"`
+	MaxTurns    int     `json:"max_turns" file:"required"`
+	// RelevantFirst lets no irrelevant question win a tie, as a free one otherwise would.
+	RelevantFirst bool                `json:"relevant_first,omitempty"`
+	Findings      []FindingDefinition `json:"findings" file:"required"`
+	Scores        []ScoreDefinition   `json:"scores,omitempty" file:"blank"`
+	Actions       []ActionDefinition  `json:"actions" file:"required"`
+	States        []StateDefinition   `json:"states" file:"required"`
+	Families      []FamilyDefinition  `json:"families" file:"required"`
 }
 
 // FindingDefinition is a hidden yes-or-no fact that the agent can ask for.
@@ -44,9 +38,10 @@ type ActionDefinition struct {
 
 // StateDefinition is a hidden state, with the utility of each commit in it.
 type StateDefinition struct {
-	Name    string    `json:"name" file:"required"`
-	Group   string    `json:"group" file:"required"`
-	Utility []float64 `json:"utility" file:"required"`
+	Name      string    `json:"name" file:"required"`
+	Group     string    `json:"group" file:"required"`
+	Utility   []float64 `json:"utility" file:"required"`
+	Reference []string  `json:"reference,omitempty"` // findings; every state has some, or none has
 }
 
 // FamilyDefinition is a kind of case. It has either Rules or a Prior.
@@ -55,37 +50,13 @@ type FamilyDefinition struct {
 	Weight *float64           `json:"weight,omitempty"` // default: 1
 	Rules  []RuleDefinition   `json:"rules,omitempty"`
 	Prior  map[string]float64 `json:"prior,omitempty"`
+	Noise  float64            `json:"noise,omitempty"` // the chance that a relevant finding is reported wrongly
 }
 
 // RuleDefinition gives the state of the cases for which it is the first to hold.
 type RuleDefinition struct {
 	State string `json:"state" file:"required"`
 	When  string `json:"when,omitempty"` // default: always
-}
-
-// Parse reads an environment file. Errors name file, line and key.
-func Parse(file string, data []byte) (*AskCommit, error) {
-	root, err := document.Parse(file, data)
-	if err != nil {
-		return nil, err
-	}
-	var definition Definition
-	if err := root.Decode(&definition); err != nil {
-		return nil, err
-	}
-	env, err := New(definition)
-	if err != nil {
-		return nil, root.Locate(err)
-	}
-	return env, nil
-}
-
-// digest hashes what the definition means, leaving out its prose.
-func (d Definition) digest() (string, error) {
-	d.Description = ""
-	data, err := json.Marshal(d)
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:8]), err
 }
 
 func valueOr(value *float64, fallback float64) float64 {

@@ -1,9 +1,10 @@
-// Package envs says what an environment is, reads the ask-then-commit file
-// format, and draws cases.
+// Package envs says what an environment is, reads its file formats, and draws cases.
 //
 // An environment is a finite acyclic graph of information states. [Env] plays
 // it on one hidden [Case]; [Graph] lists the same moves with their exact
 // probabilities. Solver, trainer and evaluator know nothing else about it.
+//
+// Files define an [AskCommit] or a [Workflow]. For other dynamics, see [FromCases].
 package envs
 
 import (
@@ -12,14 +13,22 @@ import (
 	"math/rand/v2"
 )
 
-// Env plays episodes. All chance lies in the case: given one, every method is
-// deterministic. An Env never changes, and is safe for concurrent use.
+// Env is dynamics, with the chances of their cases.
 type Env interface {
-	// Spec names the environment's parts. Callers must not modify it.
-	Spec() *Spec
+	Dynamics
 	// Draw returns a random case of a risk group, or of any for [All]. The
 	// group must have cases.
 	Draw(group Group, random rand.Source) Case
+	// Graph returns the exact model, fine enough for a reward that reads the
+	// given findings. One too large to solve is refused with its size.
+	Graph(reads Reads) (Graph, error)
+}
+
+// Dynamics play episodes. All chance lies in the case: given one, every method is
+// deterministic. They never change, and are safe for concurrent use.
+type Dynamics interface {
+	// Spec names the environment's parts. Callers must not modify it.
+	Spec() *Spec
 	// Start returns what the agent knows of a case before its first action.
 	Start(c Case) InfoState
 	// Legal returns the actions open at s. It is never empty.
@@ -30,9 +39,6 @@ type Env interface {
 	// Inputs appends the indices of the network inputs that are 1 at s; the
 	// others, up to Spec().Inputs, are 0.
 	Inputs(dst []int32, s InfoState) []int32
-	// Graph returns the exact model, fine enough for a reward that reads the
-	// given findings. One too large to solve is refused with its size.
-	Graph(reads Reads) (Graph, error)
 }
 
 // Graph numbers the information states, and gives the probabilities between
@@ -54,20 +60,21 @@ type Graph interface {
 	// Posterior appends the classes that s leaves possible. They fix the hidden
 	// state and what the reward reads; their probabilities sum to 1.
 	Posterior(dst []Class, s InfoState) []Class
-	// Split appends the chance outcomes of an action: it divides each class into
+	// Split appends the chance outcomes of an action at s: it divides each class into
 	// parts in which the action has one result, and keeps the total probability.
-	Split(dst, classes []Class, action int) []Class
+	Split(dst, classes []Class, s InfoState, action int) []Class
 }
 
 // Case is the hidden truth of one episode.
 type Case struct {
-	Family   int // index into Spec.Families
-	State    int // index into Spec.States
-	Findings Set // those that are present
+	Family   int    // index into Spec.Families
+	State    int    // index into Spec.States
+	Findings Set    // those that are present
+	Detail   uint64 // any other facts, packed as the environment likes
 }
 
-// Class is the set of cases that agree with Case on family, state and the
-// Known findings. Its other findings read as absent.
+// Class is the set of cases that agree with Case on family, state, the Known
+// findings and as much as its Detail fixes. Its other findings read as absent.
 type Class struct {
 	Case
 	Known Set
@@ -100,6 +107,18 @@ type Transition struct {
 	Cost    float64
 	Done    bool
 }
+
+// Fault is a move that no legal action stands for. Only an agent that writes its
+// moves can make one.
+type Fault string
+
+// The faults.
+const (
+	Malformed Fault = "malformed" // it cannot be read
+	Unknown   Fault = "unknown"   // it names nothing that exists
+	Repeated  Fault = "repeated"  // it asks a question again
+	Illegal   Fault = "illegal"   // it is not open for some other reason
+)
 
 // Reads declares the findings that a reward tells apart from the others.
 type Reads struct {

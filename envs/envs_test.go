@@ -65,6 +65,9 @@ func TestErrorsNameFileLineAndKey(t *testing.T) {
 		{"      - state: well\n", "", "14: families[0].rules: no rule holds for a case whose present findings are []"},
 		{"state: well\n", "state: well\n      - state: ill\n", "18: families[0].rules[2]: is never reached"},
 		{"    rules:", "    prior: {ill: 1}\n    rules:", "13: families[0]: a family needs either rules or a prior"},
+		{"    rules:", "    noise: 0.6\n    rules:", "14: families[0].noise: must be from 0 to 0.5"},
+		{"utility: [1, 0]", "utility: [1, 0], reference: [fevr]", `10: states[0].reference[0]: unknown finding "fevr"; did you mean "fever"?`},
+		{"utility: [1, 0]", "utility: [1, 0], reference: [fever]", "11: states[1].reference: every state needs a reference, or none"},
 		{"families:", "families:\n  - {name: child, prior: {ill: 0.5, well: 0.4}}", "13: families[0].prior: must sum to 1, not 0.9"},
 	} {
 		require.Contains(t, valid, test.from)
@@ -117,49 +120,6 @@ func TestDrawsFollowTheExactProbabilities(t *testing.T) {
 			delete(counts, world.Case)
 		}
 		require.Empty(t, counts, "impossible cases were drawn")
-	})
-}
-
-// checkGraph holds a graph to what its interface promises.
-func checkGraph(t require.TestingT, env envs.Env, reads envs.Reads) {
-	total := func(classes []envs.Class) (p float64) {
-		for _, class := range classes {
-			p += class.P
-		}
-		return p
-	}
-	graph, err := env.Graph(reads)
-	require.NoError(t, err)
-	require.InDelta(t, 1, total(graph.Roots()), 1e-12)
-	for node := 0; node < graph.Len(); node += 1 + graph.Len()/2000 {
-		s, actions := graph.Visit(node)
-		posterior := graph.Posterior(nil, s)
-		if actions == 0 || len(posterior) == 0 {
-			continue
-		}
-		require.Equal(t, node, graph.Node(s))
-		require.Zero(t, actions&^env.Legal(s))
-		require.InDelta(t, 1, total(posterior), 1e-12)
-		for action := range env.Legal(s).All() {
-			outcomes := graph.Split(nil, posterior, action)
-			require.InDelta(t, 1, total(outcomes), 1e-12)
-			for _, outcome := range outcomes {
-				step := envs.Transition{Case: outcome.Case, From: s, Action: action}
-				env.Step(&step)
-				require.True(t, step.Done || (graph.Node(step.To) > node && graph.Node(step.To) < graph.Len() && int(step.To.Turn) < env.Spec().MaxTurns))
-			}
-		}
-	}
-}
-
-func TestGraphsKeepTheirPromises(t *testing.T) {
-	for _, name := range []string{"refill", "workup", "titration"} {
-		checkGraph(t, envtest.Builtin(t, name), envs.Reads{})
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		env, _ := envtest.Random(t)
-		finding := rapid.IntRange(0, len(env.Spec().Findings)-1)
-		checkGraph(t, env, envs.Reads{Seen: 1 << finding.Draw(t, "seen"), Hidden: 1 << finding.Draw(t, "hidden")})
 	})
 }
 

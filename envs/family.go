@@ -1,5 +1,7 @@
 package envs
 
+import "slices"
+
 // familyModel is the joint distribution of one family's hidden state and
 // relevant findings.
 type familyModel struct {
@@ -29,8 +31,33 @@ func newFamilyModel(d *Definition, index int) (familyModel, error) {
 	return model, nil
 }
 
-// appendClasses lists every possible pair of state and relevant findings.
+// appendClasses lists every possible pair of state and relevant findings, as reported.
 func (m familyModel) appendClasses(classes []Class) ([]Class, error) {
+	joint, err := m.joint()
+	if err != nil {
+		return nil, err
+	}
+	states, present := len(m.definition.States), Set(0)
+	if noise := m.definition.Families[m.index].Noise; noise > 0 {
+		misreport(joint, states, noise)
+	}
+	for byState := range slices.Chunk(joint, states) {
+		for state, p := range byState {
+			if p > 0 {
+				classes = append(classes, Class{Case: Case{Family: m.index, State: state, Findings: present}, Known: m.relevant, P: p})
+			}
+		}
+		present = nextSubset(present, m.relevant)
+	}
+	return classes, nil
+}
+
+// nextSubset counts in binary on the members of all, and wraps round to none.
+func nextSubset(subset, all Set) Set { return (subset - all) & all }
+
+// joint returns, for each subset of the relevant findings in turn, the probability
+// of a case of this family in each state that truly has just those.
+func (m familyModel) joint() ([]float64, error) {
 	d := m.definition
 	family := d.Families[m.index]
 	weights := 0.0
@@ -40,25 +67,33 @@ func (m familyModel) appendClasses(classes []Class) ([]Class, error) {
 	share := valueOr(family.Weight, 1) / weights
 	priors := sumOver(names(d.States, func(s StateDefinition) string { return s.Name }), family.Prior)
 
-	add := func(state int, present Set, p float64) {
-		if p > 0 {
-			classes = append(classes, Class{Case: Case{Family: m.index, State: state, Findings: present}, Known: m.relevant, P: p})
-		}
-	}
-	for present := Set(0); ; present = (present - m.relevant) & m.relevant { // each subset in turn
+	joint, present := make([]float64, len(d.States)<<m.relevant.Len()), Set(0)
+	for byState := range slices.Chunk(joint, len(d.States)) {
 		if m.rules == nil {
 			for s, state := range d.States {
-				add(s, present, share*family.Prior[state.Name]/priors*m.likelihood(present, state.Name))
+				byState[s] = share * family.Prior[state.Name] / priors * m.likelihood(present, state.Name)
 			}
 		} else if p := m.likelihood(present, ""); p > 0 {
 			state, err := m.rules.state(present)
 			if err != nil {
 				return nil, err
 			}
-			add(state, present, share*p)
+			byState[state] = share * p
 		}
-		if present == m.relevant {
-			return classes, nil
+		present = nextSubset(present, m.relevant)
+	}
+	return joint, nil
+}
+
+// misreport flips each finding of a joint table with some probability.
+func misreport(joint []float64, states int, noise float64) {
+	for half := states; half < len(joint); half *= 2 {
+		for block := range slices.Chunk(joint, 2*half) {
+			absent, present := block[:half], block[half:]
+			for i := range absent {
+				moved := noise * (absent[i] - present[i])
+				absent[i], present[i] = absent[i]-moved, present[i]+moved
+			}
 		}
 	}
 }

@@ -29,8 +29,10 @@ func FuzzParse(f *testing.F) {
 			require.Contains(t, err.Error(), "env.yaml")
 			return
 		}
-		cumulative := env.Population().Cumulative
-		require.InDelta(t, 1, cumulative[len(cumulative)-1], 1e-9)
+		if asking, ok := env.(*envs.AskCommit); ok {
+			cumulative := asking.Population().Cumulative
+			require.InDelta(t, 1, cumulative[len(cumulative)-1], 1e-9)
+		}
 		step := envs.Transition{Case: env.Draw(envs.All, rand.NewPCG(1, 2))}
 		step.To = env.Start(step.Case)
 		for turn := 0; !step.Done; turn++ {

@@ -107,7 +107,7 @@ func (g *askGraph) Posterior(dst []Class, s InfoState) []Class {
 		evidence += p
 	}
 	unseen := g.hidden &^ s.Asked
-	for guess := Set(0); ; guess = (guess - unseen) & unseen { // each subset in turn
+	for guess := Set(0); ; guess = nextSubset(guess, unseen) {
 		known, present := s.Asked|unseen, s.Present|guess
 		for state, p := range joint[l.pattern(known, present)*states:][:states] {
 			if p > 0 {
@@ -120,7 +120,7 @@ func (g *askGraph) Posterior(dst []Class, s InfoState) []Class {
 	}
 }
 
-func (g *askGraph) Split(dst, classes []Class, action int) []Class {
+func (g *askGraph) Split(dst, classes []Class, _ InfoState, action int) []Class {
 	f := action - g.env.commits
 	if f < 0 {
 		return append(dst, classes...)

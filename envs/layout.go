@@ -54,11 +54,16 @@ func (e *AskCommit) layout(reads Reads) ([]layout, error) {
 		states += place
 		widest = max(widest, l.tracked.Len())
 	}
+	return layouts, checkSize(states, bytes, fmt.Sprintf("up to %d findings that matter in one family", widest))
+}
+
+// checkSize refuses a graph of so many states and further bytes, and says what they come from.
+func checkSize(states, bytes float64, cause string) error {
 	if bytes += states * bytesPerNode; bytes > maxGraphBytes {
-		return nil, fmt.Errorf("too large to solve: %.3g information states, from up to %d findings that matter in one family, would need %.3g GiB; the limit is %g GiB",
-			states, widest, math.Ceil(bytes/(1<<30)*10)/10, maxGraphBytes/(1<<30))
+		return fmt.Errorf("too large to solve: %.3g information states, from %s, would need %.3g GiB; the limit is %g GiB",
+			states, cause, math.Ceil(bytes/(1<<30)*10)/10, maxGraphBytes/(1<<30))
 	}
-	return layouts, nil
+	return nil
 }
 
 // radix is the number of values that the count of a noise class can take.

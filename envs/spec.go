@@ -1,5 +1,7 @@
 package envs
 
+import "slices"
+
 // MaxActions is the most actions, questions included, that a [Set] can hold.
 const MaxActions = 64
 
@@ -15,21 +17,48 @@ type Spec struct {
 	Findings []string
 	// Actions are in order of preference: among equally good ones the first wins.
 	Actions []Action
+
+	// The rest is optional.
+
+	// Metrics are measured beside those that every environment has.
+	Metrics []Metric
+	// Heuristics are further baselines.
+	Heuristics []Heuristic
+	// Describe says where an episode stands, if its evidence does not.
+	Describe func(s InfoState) string
+}
+
+// Metric is the mean over episodes of a sum over their steps.
+type Metric struct {
+	Name string
+	Of   func(t *Transition) float64
+	// Per, if set, is summed in the same way and divides that mean. Where it sums
+	// to 0, so does the metric.
+	Per func(t *Transition) float64
+}
+
+// Heuristic is a fixed policy.
+type Heuristic struct {
+	Name   string
+	Action func(s InfoState) int
 }
 
 // Family is a kind of case, which the agent sees from the start.
 type Family struct {
 	Name     string
 	Relevant Set // findings that bear on the hidden state
+	Deferred Set // actions that lose a tie to the others, whatever their order
 }
 
 // State is a hidden state.
 type State struct {
-	Name  string
-	Group Group
+	Name      string
+	Group     Group
+	Correct   Set // the commits of highest utility, where one ends the episode
+	Reference Set // the findings that a reference work-up asks for
 }
 
-// Action is a question or a commit.
+// Action is a question, or else a commit. A commit need not end the episode.
 type Action struct {
 	Name    string
 	Role    Role
@@ -79,6 +108,14 @@ func (s *Spec) Evidence(state InfoState) map[string]bool {
 	return evidence
 }
 
+// Situation returns what Describe says of a state, or "".
+func (s *Spec) Situation(state InfoState) string {
+	if s.Describe == nil {
+		return ""
+	}
+	return s.Describe(state)
+}
+
 // Group is a risk group of hidden states.
 type Group int
 
@@ -91,6 +128,8 @@ const (
 )
 
 var groupNames = []string{"low", "moderate", "high", "all"}
+
+func groupNamed(name string) Group { return Group(slices.Index(groupNames, name)) }
 
 // String returns the name used in files and tables.
 func (g Group) String() string { return groupNames[g] }

@@ -2,8 +2,6 @@ package envs
 
 import (
 	"cmp"
-	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -41,7 +39,7 @@ func (d *Definition) validate() error {
 		checkNames("families", names(d.Families, func(f FamilyDefinition) string { return f.Name }), maxFamilies),
 		d.validateFindings(states),
 		d.validateScores(findings),
-		d.validateOutcomes(),
+		d.validateOutcomes(findings),
 		d.validateFamilies(states),
 	)
 }
@@ -82,7 +80,7 @@ func (d *Definition) validateScores(findings []string) error {
 	return nil
 }
 
-func (d *Definition) validateOutcomes() error {
+func (d *Definition) validateOutcomes(findings []string) error {
 	for i, action := range d.Actions {
 		if _, ok := roles[action.Role]; !ok {
 			return document.At("actions", i, "role").Errorf("%s", document.Unknown("role", action.Role, []string{"hedge", "escalation"}))
@@ -90,8 +88,14 @@ func (d *Definition) validateOutcomes() error {
 	}
 	for i, state := range d.States {
 		at := document.At("states", i)
-		if !slices.Contains(groupNames[:All], state.Group) {
-			return at.At("group").Errorf("%s", document.Unknown("group", state.Group, groupNames[:All]))
+		if err := cmp.Or(
+			document.OneOf(at.At("group"), "group", state.Group, groupNames[:All]),
+			checkMembers(at.At("reference"), state.Reference, "finding", findings),
+		); err != nil {
+			return err
+		}
+		if (len(state.Reference) == 0) != (len(d.States[0].Reference) == 0) {
+			return at.At("reference").Errorf("every state needs a reference, or none")
 		}
 		if len(state.Utility) != len(d.Actions) {
 			return at.At("utility").Errorf("has %d numbers for %d actions", len(state.Utility), len(d.Actions))
@@ -116,12 +120,12 @@ func (d *Definition) validateFamilies(states []string) error {
 		}
 		if err := cmp.Or(
 			document.Within(at.At("weight"), valueOr(family.Weight, 1), 1/maxAmount, maxAmount),
-			checkTable(at.At("prior"), family.Prior, "state", states, 0, 1),
+			document.Within(at.At("noise"), family.Noise, 0, 0.5),
 		); err != nil {
 			return err
 		}
-		if total := sumOver(states, family.Prior); len(family.Prior) > 0 && math.Abs(total-1) > 1e-6 {
-			return at.At("prior").Errorf("must sum to 1, not %.7g", total)
+		if err := checkChances(at.At("prior"), family.Prior, "state", states); err != nil && len(family.Prior) > 0 {
+			return err
 		}
 		for r, rule := range family.Rules {
 			if !slices.Contains(states, rule.State) {
@@ -130,50 +134,6 @@ func (d *Definition) validateFamilies(states []string) error {
 			if r > 0 && family.Rules[r-1].When == "" {
 				return at.At("rules", r).Errorf("is never reached, since the rule before it has no `when`")
 			}
-		}
-	}
-	return nil
-}
-
-func names[T any](items []T, name func(T) string) []string {
-	all := make([]string, len(items))
-	for i, item := range items {
-		all[i] = name(item)
-	}
-	return all
-}
-
-// sumOver adds in the order of keys, so that rounding is the same every time.
-func sumOver(keys []string, table map[string]float64) float64 {
-	total := 0.0
-	for _, key := range keys {
-		total += table[key]
-	}
-	return total
-}
-
-func checkNames(list string, all []string, limit int) error {
-	if len(all) == 0 || len(all) > limit {
-		return document.At(list).Errorf("needs 1 to %d entries, not %d", limit, len(all))
-	}
-	for i, name := range all {
-		if strings.TrimSpace(name) == "" {
-			return document.At(list, i, "name").Errorf("must not be empty")
-		}
-		if slices.Contains(all[:i], name) {
-			return document.At(list, i, "name").Errorf("%q is used twice", name)
-		}
-	}
-	return nil
-}
-
-func checkTable(at document.Path, table map[string]float64, what string, valid []string, low, high float64) error {
-	for _, key := range slices.Sorted(maps.Keys(table)) {
-		if !slices.Contains(valid, key) {
-			return at.At(key).Errorf("%s", document.Unknown(what, key, valid))
-		}
-		if err := document.Within(at.At(key), table[key], low, high); err != nil {
-			return err
 		}
 	}
 	return nil

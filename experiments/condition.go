@@ -38,10 +38,14 @@ func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) 
 		settings.Train.EpsilonHigh = new(settings.Train.Epsilon)
 	}
 	settings.Policy.Hidden = append([]int{}, settings.Policy.Hidden...)
+	settings.Train.DifficultyBand = append([]float64{}, settings.Train.DifficultyBand...)
 	if err := settings.validate(); err != nil {
 		return nil, err
 	}
 	spec := oracle.Env().Spec()
+	if settings.Train.TwoPhase() && spec.Questions() == 0 {
+		return nil, document.At("train", "schedule").Errorf("two_phase explores by asking, and %s has no questions", spec.Name)
+	}
 	c := &Condition{
 		label: label, arm: arm, settings: settings, oracle: oracle, env: oracle.Env(), spec: spec, groups: oracle.Groups(),
 		questions: spec.Questions(), shape: network.NewShape(spec.Inputs+1, settings.Policy.Hidden, len(spec.Actions)),
@@ -69,7 +73,7 @@ func (c *Condition) checkSize() error {
 		return document.At("policy", "hidden").Errorf("%d units on %d episodes of up to %d turns could need %d GiB for one update; the limit is %d",
 			units, episodes, c.spec.MaxTurns, bytes>>30, maxUpdateBytes>>30)
 	}
-	const rowsOfAnEvaluation = 8
+	rowsOfAnEvaluation := 8 * (1 + len(c.spec.Metrics))
 	if rows := train.Updates*(1+len(c.blends[0])) + train.Updates/c.settings.Eval.Every*rowsOfAnEvaluation; rows > maxRowsOfARun {
 		return document.At("train", "updates").Errorf("one run would store %d rows; the limit is %d", rows, maxRowsOfARun)
 	}

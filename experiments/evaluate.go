@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/network"
 	"github.com/rewardlab/rewardlab/internal/philox"
@@ -18,8 +20,8 @@ type sample struct {
 	squares [envs.All]float64
 }
 
-// evalChunk is about how many episodes a sampled evaluation plays together.
-const evalChunk = 1024
+// chunk is how many cases a sampled evaluation plays together.
+func (e Eval) chunk() int { return max(1024/e.Samples, 1) }
 
 // queueEvalCase queues case i of a risk group. Every evaluation of a seed has the
 // same cases, whatever the arm or update, and none is a training case's draw.
@@ -35,6 +37,7 @@ type sampler struct {
 	Run
 	rollout *rollout
 	steps   []oracles.Episode // as it stands after each step of the rollout
+	extras  []float64         // likewise, the sums of the environment's own metrics
 	played  []oracles.Episode // on one case
 	ideal   []oracles.Episode // the oracle's, for each case of a chunk
 	source  philox.Source
@@ -42,10 +45,10 @@ type sampler struct {
 
 func newSampler(run Run) *sampler {
 	eval := run.Condition.settings.Eval
-	cases := max(evalChunk/eval.Samples, 1)
+	cases := eval.chunk()
 	return &sampler{
 		Run: run, rollout: newRollout(run.Condition, cases*eval.Samples, 1, false),
-		steps: make([]oracles.Episode, 1), played: make([]oracles.Episode, eval.Samples), ideal: make([]oracles.Episode, cases),
+		steps: make([]oracles.Episode, 1), extras: make([]float64, 2*len(run.Condition.spec.Metrics)), played: make([]oracles.Episode, eval.Samples), ideal: make([]oracles.Episode, cases),
 	}
 }
 
@@ -60,13 +63,16 @@ func (s *sampler) evaluate(policy network.Network, update int) (sample, error) {
 			for i := range ideal {
 				ideal[i] = oracle.Play(s.queueEvalCase(s.rollout, &s.source, update, group, first+i, eval.Samples))
 			}
-			s.steps = s.steps[:1]
+			s.steps, s.extras = s.steps[:1], s.extrasOf(0)
 			if err := s.rollout.play(policy, s.observe); err != nil {
 				return counted, err
 			}
 			for i := range ideal {
 				for n := range s.played {
-					s.played[n] = s.steps[s.rollout.lastStep(i*eval.Samples+n)]
+					last := s.rollout.lastStep(i*eval.Samples + n)
+					if s.played[n] = s.steps[last]; len(s.extras) > 0 {
+						floats.Add(counted.tallies[group].Extra, s.extrasOf(last))
+					}
 				}
 				counted.addCase(group, s.played, ideal[i], eval.Tolerance)
 			}
@@ -78,6 +84,15 @@ func (s *sampler) evaluate(policy network.Network, update int) (sample, error) {
 func (s *sampler) observe(before int32, t *envs.Transition) {
 	s.steps = append(s.steps, s.steps[before])
 	s.Condition.oracle.Observe(&s.steps[len(s.steps)-1], t)
+	if len(s.extras) > 0 {
+		s.extras = append(s.extras, s.extrasOf(before)...)
+		s.Condition.oracle.Measure(s.extrasOf(int32(len(s.steps)-1)), 1, t)
+	}
+}
+
+func (s *sampler) extrasOf(step int32) []float64 {
+	width := 2 * len(s.Condition.spec.Metrics)
+	return s.extras[int(step)*width:][:width]
 }
 
 func (s *sample) addCase(group envs.Group, played []oracles.Episode, ideal oracles.Episode, tolerance float64) {
@@ -126,8 +141,13 @@ func (r *recorder) addReport(update int, decoding string, report oracles.Report,
 	for group, metrics := range report.InOrder() {
 		r.Evals = append(r.Evals, results.Eval{
 			Key: r.key, Update: int64(update), Decoding: decoding, Group: group.String(),
-			Metrics: results.Metrics(metrics), ValueSE: math.Sqrt(variances[group]),
+			Metrics: results.Metrics(metrics.CommonMetrics), ValueSE: math.Sqrt(variances[group]),
 		})
+		for _, metric := range r.Condition.spec.Metrics {
+			r.ExtraEvals = append(r.ExtraEvals, results.ExtraEval{
+				Key: r.key, Update: int64(update), Decoding: decoding, Group: group.String(), Metric: metric.Name, Value: metrics.Extra[metric.Name],
+			})
+		}
 	}
 }
 

@@ -142,16 +142,20 @@ func recordOutput(run Run, output *cuda.Output, elapsed time.Duration) (*results
 	for u, s := range output.Stats {
 		record.addUpdate(results.Update{
 			Reward: s.Reward, RewardStd: s.RewardStd, FracRewardZeroStd: s.EqualShare, Value: s.Value, Asks: s.Asks,
-			KL: s.KL, Entropy: s.Entropy, GradNorm: s.GradNorm,
+			KL: s.KL, Entropy: s.Entropy, GradNorm: s.GradNorm, Groups: int64(c.settings.Train.Cases), Temperature: c.settings.Train.Temperature,
 		}, output.TermMeans[u*terms:][:terms])
 	}
 	var policy network.Network
 	for i, update := range c.evaluations() {
 		policy = output.Policy(i)
-		if err := record.addGreedy(update, policy); err != nil {
+		counted, err := c.sampleOf(output.Tallies[i*int(envs.All):]), error(nil)
+		if len(c.spec.Metrics) > 0 { // which the kernels do not know
+			counted, err = newSampler(run).evaluate(policy, update)
+		}
+		if err = cmp.Or(err, record.addGreedy(update, policy)); err != nil {
 			return nil, errAt(update, err)
 		}
-		record.addSampled(update, c.sampleOf(output.Tallies[i*int(envs.All):]))
+		record.addSampled(update, counted)
 	}
 	return record.finish(policy, "cuda", elapsed)
 }

@@ -39,6 +39,9 @@ func (g *GPU) translate(c *Condition) (model cuda.Model, run cuda.Run, err error
 	if !ok {
 		return model, run, errors.New("CUDA trains only ask-then-commit environments; use --device cpu")
 	}
+	if c.settings.Train.aided() {
+		return model, run, errors.New("CUDA does not have train.difficulty_band, drop_saturated, drop_zero_std or stages; use --device cpu")
+	}
 	run.Settings = c.settings.numbers()
 	model = cuda.Model{Env: env, Shape: c.shape, Cloning: g.cloning, Episodes: run.Settings.Episodes(g.cloning)}
 	if model.Episodes > cuda.MaxEpisodes {

@@ -26,22 +26,33 @@ func (t *trainer) learntStage(update int) stage {
 	return [...]stage{exploring, exploiting}[update%2]
 }
 
+// learntEpisodes yields those of the groups that are not dropped, each with its last move.
+func (t *trainer) learntEpisodes(yield func(episode int, end int32) bool) {
+	for i := range t.cases {
+		for episode := i * t.train.NumGenerations; episode < (i+1)*t.train.NumGenerations && !t.cases[i].dropped; episode++ {
+			if !yield(episode, t.rollout.ends[episode]) {
+				return
+			}
+		}
+	}
+}
+
 // weighMoves gives each move the stakes of the episodes that made it. One that is
 // not learnt from gets none.
 func (t *trainer) weighMoves(update int) {
 	moves, learnt := t.rollout.moves, t.learntStage(update)
-	t.stakes, t.lengths, t.steps = t.stakes[:len(moves)], t.lengths[:len(moves)], 0
+	t.stakes, t.lengths, t.steps, t.episodes = t.stakes[:len(moves)], t.lengths[:len(moves)], 0, 0
 	for i := 1; i < len(moves); i++ {
 		if t.lengths[i] = t.lengths[moves[i].before]; moves[i].stage == learnt {
 			t.lengths[i]++
 		}
 	}
-	for _, end := range t.rollout.ends {
-		t.steps += t.lengths[end]
+	for _, end := range t.learntEpisodes {
+		t.steps, t.episodes = t.steps+t.lengths[end], t.episodes+1
 	}
 	clear(t.stakes)
-	for episode, end := range t.rollout.ends {
-		weight := stepWeight(t.train.LossType, t.lengths[end], t.steps, len(t.rewards), t.spec.MaxTurns)
+	for episode, end := range t.learntEpisodes {
+		weight := stepWeight(t.train.LossType, t.lengths[end], t.steps, t.episodes, t.spec.MaxTurns)
 		earned := weight * t.advantages[episode]
 		above := (earned + math.Abs(earned)) / 2
 		t.stakes[end].add(&stake{1, weight, above, earned - above})

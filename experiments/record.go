@@ -71,7 +71,7 @@ func (r *recorder) addEpisodes(policy network.Network) error {
 	steps := []results.Episode{{}}
 	err := rollout.play(policy, func(before int32, t *envs.Transition) {
 		row, action := steps[before], c.spec.Actions[t.Action]
-		row.Value += oracles.Value(t)
+		row.Value, row.Steps = row.Value+oracles.Value(t), append(row.Steps, action.Name)
 		if action.Role == envs.Question {
 			row.Asked, row.Answers = append(row.Asked, action.Name), append(row.Answers, t.To.Present.Has(action.Finding))
 		} else {
@@ -84,7 +84,7 @@ func (r *recorder) addEpisodes(policy network.Network) error {
 	}
 	for i := range r.Episodes {
 		row, played := &r.Episodes[i], &steps[rollout.lastStep(i)]
-		row.Asked, row.Answers, row.Action, row.Value = played.Asked, played.Answers, played.Action, played.Value
+		row.Steps, row.Asked, row.Answers, row.Action, row.Value = played.Steps, played.Asked, played.Answers, played.Action, played.Value
 	}
 	return nil
 }

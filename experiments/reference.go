@@ -26,11 +26,19 @@ type reference struct {
 
 func newReference(c *Condition, policy network.Network, rows int) *reference {
 	width := c.shape.Width()
-	return &reference{
-		policy: policy, temperature: c.settings.Train.Temperature, width: width,
-		keys:   slices.Repeat([]view{{stage: ^joint}}, 1<<referenceBits), // no view has that stage
-		cached: make([]float32, width<<referenceBits),
+	r := &reference{
+		policy: policy, width: width, keys: make([]view, 1<<referenceBits), cached: make([]float32, width<<referenceBits),
 		misses: newViewBatch(c, 0, rows), missed: make([]int, 0, rows), logProbs: make([]float32, 0, rows*width),
+	}
+	r.setTemperature(c.settings.Train.Temperature)
+	return r
+}
+
+// setTemperature empties the cache.
+func (r *reference) setTemperature(temperature float64) {
+	r.temperature = temperature
+	for i := range r.keys {
+		r.keys[i].stage = ^joint // which no view has
 	}
 }
 

@@ -50,6 +50,15 @@ type Train struct {
 	NumIterations  int      `json:"num_iterations"`
 	Epsilon        float64  `json:"epsilon"`
 	EpsilonHigh    *float64 `json:"epsilon_high,omitempty"` // default: Epsilon
+
+	// The aids of InfiMed-ORBIT. Each is off by default.
+	DifficultyBand    []float64 `json:"difficulty_band"` // none, or the lowest and highest mean reward
+	DropSaturated     float64   `json:"drop_saturated"`  // a pass rate; 0 is off
+	ScreenTries       int       `json:"screen_tries"`    // for both of those
+	DropZeroStd       bool      `json:"drop_zero_std"`
+	Stages            int       `json:"stages"`
+	TemperatureGrowth float64   `json:"temperature_growth"`
+	MaxTemperature    float64   `json:"max_temperature"`
 }
 
 // Eval says when and how closely the policy is measured.
@@ -79,6 +88,7 @@ func DefaultSettings() Settings {
 		Train: Train{
 			Schedule: "joint", Updates: 300, Cases: 32, CaseSampling: "natural", NumGenerations: 8, LearningRate: 1e-3,
 			Temperature: 1, Beta: 0.02, ScaleRewards: "group", LossType: "dapo", NumIterations: 1, Epsilon: 0.2,
+			DifficultyBand: []float64{}, ScreenTries: 8, Stages: 1, TemperatureGrowth: 1.1, MaxTemperature: 1.2,
 		},
 		Reward: rewards.Recipe{"outcome": {Weight: 1}},
 		Eval:   Eval{Every: 50, Cases: 256, Samples: 12, Episodes: 96, Tolerance: 0.03},
@@ -151,8 +161,30 @@ func (t Train) validate() error {
 	if t.Cases*t.NumGenerations > maxEpisodes {
 		return at("cases").Errorf("%d cases of %d generations are over the limit of %d episodes an update", t.Cases, t.NumGenerations, maxEpisodes)
 	}
-	return nil
+	return t.validateAids()
 }
+
+func (t Train) validateAids() error {
+	at := document.At("train").At
+	if band := t.DifficultyBand; len(band) != 0 && !(len(band) == 2 && band[0] <= band[1]) {
+		return at("difficulty_band").Errorf("must be the lowest and the highest mean reward, as in [0, 0.75], or [] to keep every case")
+	}
+	tries := maxEpisodes
+	if t.screens() {
+		tries /= t.Cases
+	}
+	return cmp.Or(
+		document.Within(at("drop_saturated"), t.DropSaturated, 0, 1),
+		document.Within(at("screen_tries"), t.ScreenTries, 1, tries),
+		document.Within(at("stages"), t.Stages, 1, maxCount),
+		document.Within(at("temperature_growth"), t.TemperatureGrowth, 1, 1e3),
+		document.Within(at("max_temperature"), t.MaxTemperature, 1e-3, 1e3),
+	)
+}
+
+func (t Train) screens() bool { return len(t.DifficultyBand) > 0 || t.DropSaturated > 0 }
+
+func (t Train) aided() bool { return t.screens() || t.DropZeroStd || t.Stages > 1 }
 
 func (e Eval) validate() error {
 	at := document.At("eval").At

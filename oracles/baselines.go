@@ -14,10 +14,22 @@ type Baseline struct {
 	Policy Policy
 }
 
-// Baselines returns the oracle and three policies that ask fixed questions in
-// each family and then commit as well as their evidence allows: "no_ask",
-// "best_one_ask" (unless there is no turn to ask in) and "best_checklist".
+// Baselines returns the oracle, then the environment's own heuristics. If it has
+// questions, three policies come between, which ask fixed ones in each family and
+// then commit as well as their evidence allows: "no_ask", "best_one_ask" (unless
+// there is no turn to ask in) and "best_checklist".
 func (o *Oracle) Baselines() []Baseline {
+	baselines := []Baseline{{"oracle", o.Action}}
+	if o.questions != 0 {
+		baselines = append(baselines, o.checklists()...)
+	}
+	for _, heuristic := range o.spec.Heuristics {
+		baselines = append(baselines, Baseline{heuristic.Name, heuristic.Action})
+	}
+	return baselines
+}
+
+func (o *Oracle) checklists() []Baseline {
 	families := len(o.spec.Families)
 	none, single, checklist := make([]envs.Set, families), make([]envs.Set, families), make([]envs.Set, families)
 	for family := range families {
@@ -25,7 +37,7 @@ func (o *Oracle) Baselines() []Baseline {
 		single[family] = bestChecklist(values, func(questions envs.Set) bool { return questions.Len() == 1 })
 		checklist[family] = bestChecklist(values, func(envs.Set) bool { return true })
 	}
-	baselines := []Baseline{{"oracle", o.Action}, {"no_ask", o.follow(none)}}
+	baselines := []Baseline{{"no_ask", o.follow(none)}}
 	if !slices.Contains(single, 0) {
 		baselines = append(baselines, Baseline{"best_one_ask", o.follow(single)})
 	}

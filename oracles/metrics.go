@@ -3,11 +3,20 @@ package oracles
 import (
 	"iter"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rewardlab/rewardlab/envs"
 )
 
 // Metrics describe a policy on one risk group; docs/results.md defines each.
 type Metrics struct {
+	CommonMetrics
+	// Extra holds the environment's own [envs.Spec.Metrics], by name.
+	Extra map[string]float64 `json:"extra,omitempty"`
+}
+
+// CommonMetrics are those that every environment has.
+type CommonMetrics struct {
 	Share                     float64   `json:"share"`
 	Value                     float64   `json:"value"`
 	OracleValue               float64   `json:"oracle_value"`
@@ -89,15 +98,35 @@ type Tally struct {
 	OracleGrade, Support, Premature, OverGathered, Hedged, Unsupported float64
 	// ByAsks holds the weight of the episodes with 0, 1, ... questions.
 	ByAsks []float64
+	// Extra holds the sums that [Oracle.Measure] adds to.
+	Extra []float64
+}
+
+// Measure adds a weighted step to the sums of the environment's own metrics. There
+// are two for each: of Of, and of Per.
+func (o *Oracle) Measure(sums []float64, weight float64, t *envs.Transition) {
+	for i, metric := range o.spec.Metrics {
+		if sums[2*i] += weight * metric.Of(t); metric.Per != nil {
+			sums[2*i+1] += weight * metric.Per(t)
+		}
+	}
 }
 
 // NewTallies returns an empty tally for each risk group.
 func (o *Oracle) NewTallies() *[envs.All]Tally {
 	var tallies [envs.All]Tally
 	for group := range tallies {
-		tallies[group].ByAsks = make([]float64, o.spec.MaxTurns)
+		tallies[group] = o.newTally()
 	}
 	return &tallies
+}
+
+func (o *Oracle) newTally() Tally {
+	counts := o.spec.MaxTurns
+	if o.questions == 0 {
+		counts = 1
+	}
+	return Tally{ByAsks: make([]float64, counts), Extra: make([]float64, 2*len(o.spec.Metrics))}
 }
 
 // Add counts an episode beside the oracle's on the same case, and reports
@@ -124,13 +153,13 @@ func (t *Tally) Add(weight float64, played, ideal Episode, tolerance float64) bo
 // shares, whatever weight each tally holds.
 func (o *Oracle) Report(tallies *[envs.All]Tally) Report {
 	report := Report{}
-	all := Tally{ByAsks: make([]float64, o.spec.MaxTurns)}
+	all := o.newTally()
 	for _, group := range o.Groups() {
 		tally := &tallies[group]
-		report[group] = tally.metrics(o.shares[group])
+		report[group] = Metrics{tally.common(o.shares[group]), tally.extra(o.spec.Metrics)}
 		all.merge(tally, o.shares[group]/tally.weight())
 	}
-	report[envs.All] = all.metrics(1)
+	report[envs.All] = Metrics{all.common(1), all.extra(o.spec.Metrics)}
 	return report
 }
 
@@ -151,15 +180,32 @@ func (t *Tally) merge(other *Tally, scale float64) {
 	t.OverGathered += scale * other.OverGathered
 	t.Hedged += scale * other.Hedged
 	t.Unsupported += scale * other.Unsupported
-	for asks, weight := range other.ByAsks {
-		t.ByAsks[asks] += scale * weight
-	}
+	floats.AddScaled(t.ByAsks, scale, other.ByAsks)
+	floats.AddScaled(t.Extra, scale, other.Extra)
 }
 
-func (t *Tally) metrics(share float64) Metrics {
+func (t *Tally) extra(metrics []envs.Metric) map[string]float64 {
+	if len(metrics) == 0 {
+		return nil
+	}
+	extra := map[string]float64{}
+	for i, metric := range metrics {
+		switch of, per := t.Extra[2*i], t.Extra[2*i+1]; {
+		case metric.Per == nil:
+			extra[metric.Name] = of / t.weight()
+		case per == 0:
+			extra[metric.Name] = 0
+		default:
+			extra[metric.Name] = of / per
+		}
+	}
+	return extra
+}
+
+func (t *Tally) common(share float64) CommonMetrics {
 	total := t.weight()
 	rate := func(weight float64) float64 { return min(weight/total, 1) } // rounding must not pass 1
-	m := Metrics{
+	m := CommonMetrics{
 		Share: share, Value: t.Value / total, OracleValue: t.OracleValue / total, Regret: (t.OracleValue - t.Value) / total,
 		OracleGrade: rate(t.OracleGrade), Support: rate(t.Support), AskShares: make([]float64, len(t.ByAsks)),
 		PrematureRate: rate(t.Premature), OverGatherRate: rate(t.OverGathered),

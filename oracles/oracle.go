@@ -3,6 +3,7 @@ package oracles
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -34,7 +35,7 @@ func New(env envs.Env) (*Oracle, error) {
 		o.shares[o.spec.States[root.State].Group] += root.P
 	}
 	o.shares[envs.All] = 1
-	o.entropy.make = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return entropy(look.posterior) })
+	o.entropy.make = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return look.entropy(len(o.spec.States)) })
 	o.bestUtility.make = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
 		_, utility := o.best(look, actions&^o.questions)
 		return utility
@@ -120,11 +121,16 @@ func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) func() []fl
 	})
 }
 
-// entropy takes one class for each hidden state.
-func entropy(posterior []envs.Class) float64 {
-	total := 0.0
-	for _, class := range posterior {
-		total -= class.P * math.Log(class.P)
+func (l *lookahead) entropy(states int) (total float64) {
+	l.byState = slices.Grow(l.byState[:0], states)[:states]
+	clear(l.byState)
+	for _, class := range l.posterior {
+		l.byState[class.State] += class.P
+	}
+	for _, p := range l.byState {
+		if p > 0 {
+			total -= p * math.Log(p)
+		}
 	}
 	return total
 }

@@ -168,21 +168,21 @@ func TestMetricsOfScriptedPolicies(t *testing.T) {
 	const discharge, admit, operate, noise, sign = 0, 1, 2, 3, 4
 	for name, test := range map[string]struct {
 		script []int
-		want   oracles.Metrics
+		want   oracles.CommonMetrics
 	}{
-		"hedges at once": {[]int{admit}, oracles.Metrics{Value: .5, NoAskRate: 1, PrematureRate: 1, HedgeRate: 1}},
-		"guesses":        {[]int{discharge}, oracles.Metrics{Value: .2, NoAskRate: 1, PrematureRate: 1, OracleGrade: .6}},
-		"escalates all":  {[]int{sign, operate}, oracles.Metrics{Value: .3, Asks: 1, OneAskRate: 1, OracleGrade: .4, UnsupportedEscalationRate: .6}},
-		"asks on":        {[]int{sign, noise, discharge}, oracles.Metrics{Value: 0, Asks: 2, OverGatherRate: 1}},
+		"hedges at once": {[]int{admit}, oracles.CommonMetrics{Value: .5, NoAskRate: 1, PrematureRate: 1, HedgeRate: 1}},
+		"guesses":        {[]int{discharge}, oracles.CommonMetrics{Value: .2, NoAskRate: 1, PrematureRate: 1, OracleGrade: .6}},
+		"escalates all":  {[]int{sign, operate}, oracles.CommonMetrics{Value: .3, Asks: 1, OneAskRate: 1, OracleGrade: .4, UnsupportedEscalationRate: .6}},
+		"asks on":        {[]int{sign, noise, discharge}, oracles.CommonMetrics{Value: 0, Asks: 2, OverGatherRate: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report, err := oracle.Evaluate(func(s envs.InfoState) int { return test.script[s.Turn] }, 0.03)
 			require.NoError(t, err)
 			got, want := report[envs.All], test.want
-			figures := func(m oracles.Metrics) []float64 {
+			figures := func(m oracles.CommonMetrics) []float64 {
 				return []float64{m.Value, m.Asks, m.NoAskRate, m.OneAskRate, m.OracleGrade, m.PrematureRate, m.OverGatherRate, m.HedgeRate, m.UnsupportedEscalationRate}
 			}
-			assert.InDeltaSlice(t, figures(want), figures(got), 1e-12)
+			assert.InDeltaSlice(t, figures(want), figures(got.CommonMetrics), 1e-12)
 			assert.InDelta(t, .9-want.Value, got.Regret, 1e-12)
 			assert.InDelta(t, got.OracleGrade, got.Support, 1e-12)
 			assert.NotContains(t, report, envs.Moderate)

@@ -60,12 +60,22 @@ func (s *Solution) Q(state envs.InfoState, action int) float64 {
 	return s.q(look.at(s.graph, state), action)
 }
 
+// Earns returns the reward that the best policy expects of a whole episode.
+func (s *Solution) Earns() (total float64) {
+	for _, root := range s.graph.Roots() {
+		total += root.P * s.V(s.env.Start(root.Case))
+	}
+	return total
+}
+
 // Graph returns the graph that was solved.
 func (s *Solution) Graph() envs.Graph { return s.graph }
 
 func (s *Solution) best(look *lookahead, actions envs.Set) (int, float64) {
-	best, most := 0, math.Inf(-1)
-	for action := range actions.All() {
+	best, most, deferred := 0, math.Inf(-1), s.env.Spec().Families[look.step.From.Family].Deferred
+	for actions != 0 {
+		action := preferred(actions, deferred)
+		actions &^= 1 << action
 		if q := s.q(look, action); q > most+tie {
 			best, most = action, q
 		}
@@ -88,6 +98,7 @@ type lookahead struct {
 	posterior []envs.Class
 	outcomes  []envs.Class
 	next      []successor
+	byState   []float64
 }
 
 // successor is a node that an action may lead to.
@@ -112,7 +123,7 @@ func (l *lookahead) at(graph envs.Graph, state envs.InfoState) *lookahead {
 func (l *lookahead) weigh(env envs.Env, graph envs.Graph, action int, terms []Reward, earned []float64) {
 	t := &l.step
 	t.Action, l.next = action, l.next[:0]
-	l.outcomes = graph.Split(l.outcomes[:0], l.posterior, action)
+	l.outcomes = graph.Split(l.outcomes[:0], l.posterior, t.From, action)
 	for i := range l.outcomes {
 		p := l.outcomes[i].P
 		t.Case = l.outcomes[i].Case

@@ -83,19 +83,20 @@ type pass struct {
 }
 
 func (p *pass) induct(first, end int) error {
-	look, earned, lists := new(lookahead), make([]float64, len(p.terms)), len(p.weights)
+	look, earned, lists, spec := new(lookahead), make([]float64, len(p.terms)), len(p.weights), p.env.Spec()
 	for node := end - 1; node >= first; node-- {
 		state, actions := p.graph.Visit(node)
 		if actions == 0 {
 			continue
 		}
 		look.at(p.graph, state)
-		values, best := p.value[node*lists:][:lists], p.action[node*lists:][:lists]
-		for action := range actions.All() {
+		values, best, deferred := p.value[node*lists:][:lists], p.action[node*lists:][:lists], spec.Families[state.Family].Deferred
+		for rest := actions; rest != 0; {
+			action := preferred(rest, deferred)
 			clear(earned)
 			look.weigh(p.env, p.graph, action, p.terms, earned)
 			if k := slices.IndexFunc(earned, func(x float64) bool { return !(math.Abs(x) <= math.MaxFloat64) }); k >= 0 {
-				return &NotFiniteError{k, p.env.Spec().Actions[action].Name}
+				return &NotFiniteError{k, spec.Actions[action].Name}
 			}
 			for i, weights := range p.weights {
 				q := 0.0
@@ -105,13 +106,22 @@ func (p *pass) induct(first, end int) error {
 				for _, next := range look.next {
 					q += next.p * p.value[next.node*lists+i]
 				}
-				if action == actions.First() || q > values[i]+tie {
+				if rest == actions || q > values[i]+tie {
 					values[i], best[i] = q, uint8(action)
 				}
 			}
+			rest &^= 1 << action
 		}
 	}
 	return nil
+}
+
+// preferred returns the action that wins a tie among some.
+func preferred(actions, deferred envs.Set) int {
+	if actions&^deferred != 0 {
+		actions &^= deferred
+	}
+	return actions.First()
 }
 
 // eachFamily works on the nodes of the families side by side. No step leads from

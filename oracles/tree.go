@@ -68,7 +68,7 @@ func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.In
 		if gap := b.V(branch.State) - b.Q(branch.State, branch.Action); gap > tie {
 			branch.Loss = branch.P * gap
 		}
-		branch.Children = b.grow(b.graph.Split(nil, reaching[i], branch.Action), func(c envs.Case) (envs.InfoState, bool) {
+		branch.Children = b.grow(b.graph.Split(nil, reaching[i], branch.State, branch.Action), func(c envs.Case) (envs.InfoState, bool) {
 			step := envs.Transition{Case: c, From: branch.State, Action: branch.Action}
 			b.env.Step(&step)
 			return step.To, !step.Done

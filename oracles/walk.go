@@ -4,6 +4,8 @@ import (
 	"errors"
 	"iter"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rewardlab/rewardlab/envs"
 )
 
@@ -36,20 +38,27 @@ func (o *Oracle) Evaluate(policy Policy, tolerance float64) (Report, error) {
 	if walk.steps > maxWalkSteps {
 		return nil, ErrTreeTooLarge
 	}
+	if len(o.spec.Metrics) > 0 {
+		if err := o.Walk(policy, func(p float64, t *envs.Transition) {
+			o.Measure(tallies[o.spec.States[t.Case.State].Group].Extra, p, t)
+		}); err != nil {
+			return nil, err
+		}
+	}
 	return o.Report(tallies), nil
 }
 
-// Expect returns, for each family, the mean reward that a policy earns on its
-// cases. The reward may read the findings only as far as they were asked.
-func (o *Oracle) Expect(policy Policy, reward Reward) ([]float64, error) {
-	means, walk := make([]float64, len(o.spec.Families)), newWalker(o.Solution)
+// Walk shows visit each step that a policy can take, with its probability over all
+// cases. The step's case has the findings only as far as they were asked.
+func (o *Oracle) Walk(policy Policy, visit func(p float64, t *envs.Transition)) error {
+	walk := newWalker(o.Solution)
 	var follow func(class envs.Class, s envs.InfoState)
 	follow = func(class envs.Class, s envs.InfoState) {
 		if walk.steps++; walk.steps > maxWalkSteps {
 			return
 		}
 		for part, t := range walk.outcomes(class, s, policy(s)) {
-			if means[part.Family] += part.P * reward(t); !t.Done {
+			if visit(part.P, t); !t.Done {
 				follow(part, t.To)
 			}
 		}
@@ -58,11 +67,19 @@ func (o *Oracle) Expect(policy Policy, reward Reward) ([]float64, error) {
 		follow(root, o.env.Start(root.Case))
 	}
 	if walk.steps > maxWalkSteps {
-		return nil, ErrTreeTooLarge
+		return ErrTreeTooLarge
 	}
-	for family := range means {
-		means[family] /= o.FamilyShare(family)
+	return nil
+}
+
+// Expect returns, for each family, the mean reward that a policy earns on its
+// cases. The reward may read the findings only as far as they were asked.
+func (o *Oracle) Expect(policy Policy, reward Reward) ([]float64, error) {
+	means := make([]float64, len(o.spec.Families))
+	if err := o.Walk(policy, func(p float64, t *envs.Transition) { means[t.Case.Family] += p * reward(t) }); err != nil {
+		return nil, err
 	}
+	floats.Div(means, o.familyShares)
 	return means, nil
 }
 
@@ -83,7 +100,7 @@ func (w *walker) outcomes(class envs.Class, s envs.InfoState, action int) iter.S
 	return func(yield func(envs.Class, *envs.Transition) bool) {
 		base := len(w.stack)
 		w.whole[0] = class
-		w.stack = w.graph.Split(w.stack, w.whole[:], action)
+		w.stack = w.graph.Split(w.stack, w.whole[:], s, action)
 		for i, end := base, len(w.stack); i < end; i++ {
 			w.step.Case, w.step.From, w.step.Action = w.stack[i].Case, s, action
 			w.env.Step(&w.step)

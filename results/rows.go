@@ -37,6 +37,8 @@ type Update struct {
 	KL                float64 `parquet:"kl"`
 	Entropy           float64 `parquet:"entropy"`
 	GradNorm          float64 `parquet:"grad_norm"`
+	Groups            int64   `parquet:"groups,delta"` // that were learnt from
+	Temperature       float64 `parquet:"temperature,dict"`
 }
 
 // Term is a row of `terms`: one reward term's unweighted mean in one update.
@@ -98,6 +100,7 @@ type Episode struct {
 	Family      string   `parquet:"family,dict"`
 	State       string   `parquet:"state,dict"`
 	Group       string   `parquet:"group,dict"`
+	Steps       []string `parquet:"steps,list"` // every action, in order
 	Asked       []string `parquet:"asked,list"`
 	Answers     []bool   `parquet:"answers,list"`
 	Action      string   `parquet:"action,dict"`
@@ -111,6 +114,7 @@ type Baseline struct {
 	Policy string `parquet:"policy"`
 	Group  string `parquet:"group"`
 	Metrics
+	Extra string `parquet:"extra"` // JSON: the metrics of `extra_evals`, by name
 }
 
 // Audit is a row of `audits`: what a condition's reward would teach.
@@ -123,11 +127,13 @@ type Audit struct {
 	Value           float64 `parquet:"value"` // of the policy that earns the most of the reward
 	Asks            float64 `parquet:"asks"`
 	Regret          float64 `parquet:"regret"`
+	Earns           float64 `parquet:"earns"`
 	DecisionPoints  int64   `parquet:"decision_points"`
 	UnstablePoints  int64   `parquet:"unstable_points"`
 	UnstableCommits int64   `parquet:"unstable_commits"`
 	Optimal         string  `parquet:"optimal"`   // JSON
 	Shortcuts       string  `parquet:"shortcuts"` // JSON
+	Loops           string  `parquet:"loops"`     // JSON
 	// SafeWeights is JSON: for each term whose weight is swept, its lowest and
 	// highest safe weight, or null if none is safe.
 	SafeWeights string `parquet:"safe_weights"`

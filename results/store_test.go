@@ -24,7 +24,7 @@ func record(seed int64) *Record {
 	return &Record{
 		Run: Run{Key: key, Settings: "{}"}, Updates: []Update{{Key: key}, {Key: key, Update: 1, KL: 0.5}},
 		Evals:    []Eval{{Key: key, Metrics: Metrics{AskShares: []float64{0, 1}}}},
-		Episodes: []Episode{{Key: key, Asked: []string{}, Answers: []bool{}}, {Key: key, Asked: []string{"é"}, Answers: []bool{false}}},
+		Episodes: []Episode{{Key: key, Steps: []string{"a"}, Asked: []string{}, Answers: []bool{}}, {Key: key, Steps: []string{"é", "a"}, Asked: []string{"é"}, Answers: []bool{false}}},
 		Weights:  []Tensor{{"w", []int{2}, []float32{1, 2}}},
 	}
 }

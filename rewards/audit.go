@@ -1,9 +1,11 @@
 package rewards
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -18,6 +20,10 @@ type Audit struct {
 	Optimal oracles.Report `json:"optimal"`
 	// Regret is the value that this policy loses against the oracle.
 	Regret float64 `json:"regret"`
+	// Earns is the policy's mean reward under the blend.
+	Earns float64 `json:"earns"`
+	// Loops are the actions that it takes twice running, where the oracle would move on.
+	Loops []Loop `json:"loops"`
 	// IrrelevantAsks is how many of its questions, on average, cannot bear on the case.
 	IrrelevantAsks float64 `json:"irrelevant_asks"`
 	Stability
@@ -26,9 +32,18 @@ type Audit struct {
 	UnstableUnscaled int `json:"unstable_unscaled"`
 }
 
-// Risky reports whether the blend pays for a worse policy, or GRPO would pull
-// away from the oracle's.
-func (a *Audit) Risky() bool { return a.Regret > TolerableRegret || len(a.Shortcuts) > 0 }
+// Loop is an action that a blend pays its best policy to repeat.
+type Loop struct {
+	Action  string  `json:"action"`
+	Repeats float64 `json:"repeats"` // in an episode, on average
+	Cost    float64 `json:"cost"`    // in value, likewise
+}
+
+// Risky reports whether the blend pays for a worse policy or for a loop, or GRPO
+// would pull away from the oracle's.
+func (a *Audit) Risky() bool {
+	return a.Regret > TolerableRegret || len(a.Loops) > 0 || len(a.Shortcuts) > 0
+}
 
 // Variant is one use of a blend's terms.
 type Variant struct {
@@ -54,10 +69,10 @@ func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, erro
 		return nil, err
 	}
 	var audits []Audit
-	for policy, err := range b.optimalPolicies(oracle, variants) {
+	for solution, err := range b.solutions(oracle, variants) {
 		var audit Audit
 		if err == nil {
-			audit, err = describe(oracle, policy, variants[len(audits)].Tolerance, ideal)
+			audit, err = describe(oracle, solution, variants[len(audits)].Tolerance, ideal)
 		}
 		if err != nil {
 			return nil, err
@@ -75,8 +90,8 @@ func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, erro
 	return audits, nil
 }
 
-func (b Blend) optimalPolicies(oracle *oracles.Oracle, variants []Variant) iter.Seq2[oracles.Policy, error] {
-	return func(yield func(oracles.Policy, error) bool) {
+func (b Blend) solutions(oracle *oracles.Oracle, variants []Variant) iter.Seq2[*oracles.Solution, error] {
+	return func(yield func(*oracles.Solution, error) bool) {
 		terms, weights := make([]oracles.Reward, len(b)), make([][]float64, len(variants))
 		for k, part := range b {
 			terms[k] = part.Reward
@@ -88,26 +103,30 @@ func (b Blend) optimalPolicies(oracle *oracles.Oracle, variants []Variant) iter.
 			if bad, ok := errors.AsType[*oracles.NotFiniteError](err); ok {
 				err = fmt.Errorf("reward term %q: %w", b[bad.Term].Label, err)
 			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if !yield(solution.Action, nil) {
+			if !yield(solution, err) {
 				return
 			}
 		}
 	}
 }
 
-func describe(oracle *oracles.Oracle, policy oracles.Policy, tolerance, ideal float64) (audit Audit, err error) {
-	if audit.Optimal, err = oracle.Evaluate(policy, tolerance); err != nil {
+func describe(oracle *oracles.Oracle, best *oracles.Solution, tolerance, ideal float64) (audit Audit, err error) {
+	if audit.Optimal, err = oracle.Evaluate(best.Action, tolerance); err != nil {
 		return audit, err
 	}
-	audit.Regret = regret(ideal, audit.Optimal[envs.All].Value)
+	audit.Regret, audit.Earns = regret(ideal, audit.Optimal[envs.All].Value), best.Earns()
 	spec := oracle.Env().Spec()
-	audit.IrrelevantAsks, err = mean(oracle, policy, func(t *envs.Transition) float64 {
-		return float64((t.To.Asked &^ t.From.Asked &^ spec.Families[t.Case.Family].Relevant).Len())
+	loops := make([]Loop, len(spec.Actions))
+	err = oracle.Walk(best.Action, func(p float64, t *envs.Transition) {
+		audit.IrrelevantAsks += p * float64((t.To.Asked &^ t.From.Asked &^ spec.Families[t.Case.Family].Relevant).Len())
+		if !t.Done && best.Action(t.To) == t.Action && oracle.Action(t.To) != t.Action {
+			loop := &loops[t.Action]
+			loop.Action, loop.Repeats = spec.Actions[t.Action].Name, loop.Repeats+p
+			loop.Cost += p * regret(oracle.V(t.To), oracle.Q(t.To, t.Action))
+		}
 	})
+	audit.Loops = slices.DeleteFunc(loops, func(l Loop) bool { return l.Repeats == 0 })
+	slices.SortStableFunc(audit.Loops, func(a, b Loop) int { return cmp.Compare(b.Repeats, a.Repeats) })
 	return audit, err
 }
 

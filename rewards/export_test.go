@@ -16,9 +16,11 @@ func Margins(oracle *oracles.Oracle, blend Blend) (map[*oracles.Branch]map[int]f
 }
 
 // OptimalPolicy returns the policy that the audit describes.
-func OptimalPolicy(oracle *oracles.Oracle, blend Blend) (policy oracles.Policy, err error) {
-	for policy, err = range blend.optimalPolicies(oracle, []Variant{{Weights: blend.Weights()}}) {
+func OptimalPolicy(oracle *oracles.Oracle, blend Blend) (oracles.Policy, error) {
+	var solution *oracles.Solution
+	var err error
+	for solution, err = range blend.solutions(oracle, []Variant{{Weights: blend.Weights()}}) {
 		break
 	}
-	return policy, err
+	return solution.Action, err
 }

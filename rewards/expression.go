@@ -23,6 +23,7 @@ type scope struct {
 	Utility float64           `expr:"utility"`
 	Cost    float64           `expr:"cost"`
 	Asks    int               `expr:"asks"`
+	Correct bool              `expr:"correct"`
 	Action  string            `expr:"action"`
 	State   string            `expr:"state"`
 	Group   string            `expr:"group"`
@@ -38,61 +39,87 @@ var formulaFunctions = []string{"abs", "min", "max", "floor", "ceil", "round"}
 // expression pays its formula once, when the episode ends. True counts as 1.
 func expression(oracle *oracles.Oracle, options expressionOptions) (Term, error) {
 	spec := oracle.Env().Spec()
+	program, reads, err := compileFormula(spec, options.Formula)
+	if err != nil {
+		return Term{}, document.At("formula").Errorf("%v", err)
+	}
+	machines := sync.Pool{New: func() any { return newMachine(spec) }}
+	return Term{Reads: reads, Reward: atEnd(func(t *envs.Transition) float64 {
+		m := machines.Get().(*machine)
+		defer machines.Put(m)
+		m.load(t)
+		return m.run(program)
+	})}, nil
+}
+
+func atEnd(reward oracles.Reward) oracles.Reward {
+	return func(t *envs.Transition) float64 {
+		if !t.Done {
+			return 0
+		}
+		return reward(t)
+	}
+}
+
+func compileFormula(spec *envs.Spec, text string) (*vm.Program, envs.Reads, error) {
 	check := &formulaCheck{spec: spec}
 	settings := []expr.Option{expr.Env(scope{}), expr.DisableAllBuiltins()}
 	for _, name := range formulaFunctions {
 		settings = append(settings, expr.EnableBuiltin(name))
 	}
-	program, err := formula.Compile(options.Formula, check, settings...)
+	program, err := formula.Compile(text, check, settings...)
 	if err == nil {
 		err = check.finish(program.Node())
 	}
-	if err != nil {
-		return Term{}, document.At("formula").Errorf("%v", err)
-	}
-	machines := sync.Pool{New: func() any { return newMachine(spec) }}
-	return Term{Reads: check.reads, Reward: func(t *envs.Transition) float64 {
-		if !t.Done {
-			return 0
-		}
-		m := machines.Get().(*machine)
-		defer machines.Put(m)
-		return m.run(program, t)
-	}}, nil
+	return program, check.reads, err
 }
 
-// machine evaluates formulas, one at a time.
+// prices holds the cost of each finding.
+type prices []float64
+
+func pricesOf(spec *envs.Spec) prices {
+	costs := make(prices, len(spec.Findings))
+	for action := range spec.Questions().All() {
+		costs[spec.Actions[action].Finding] = spec.Actions[action].Cost
+	}
+	return costs
+}
+
+// of is rounded, so that `cost > 0.06` does not hinge on the order of the sum.
+func (p prices) of(findings envs.Set) (cost float64) {
+	for f := range findings.All() {
+		cost += p[f]
+	}
+	return formula.Round(cost)
+}
+
+// machine evaluates formulas, on one finished episode at a time.
 type machine struct {
 	vm             vm.VM
 	scope          scope
 	spec           *envs.Spec
-	costs          []float64 // by finding
+	prices         prices
 	asked, present envs.Set
 }
 
 func newMachine(spec *envs.Spec) *machine {
-	m := &machine{spec: spec, costs: make([]float64, len(spec.Findings))}
-	for action := range spec.Questions().All() {
-		m.costs[spec.Actions[action].Finding] = spec.Actions[action].Cost
-	}
+	m := &machine{spec: spec, prices: pricesOf(spec)}
 	m.scope.Asked = func(name string) bool { return m.asked.Has(slices.Index(spec.Findings, name)) }
 	m.scope.Present = func(name string) bool { return m.present.Has(slices.Index(spec.Findings, name)) }
 	return m
 }
 
-func (m *machine) run(program *vm.Program, t *envs.Transition) float64 {
-	s, state := &m.scope, m.spec.States[t.Case.State]
+func (m *machine) load(t *envs.Transition) {
+	s, state := &m.scope, &m.spec.States[t.Case.State]
 	m.asked, m.present = t.To.Asked, t.Case.Findings
-	s.Utility, s.Cost, s.Asks = t.Utility, 0, m.asked.Len()
-	for f := range m.asked.All() {
-		s.Cost += m.costs[f]
-	}
-	// Rounded, so that `cost > 0.06` does not hinge on the order of the sum.
-	s.Cost = formula.Round(s.Cost)
+	s.Utility, s.Cost, s.Asks, s.Correct = t.Utility, m.prices.of(m.asked), m.asked.Len(), state.Correct.Has(t.Action)
 	s.Action, s.Family = m.spec.Actions[t.Action].Name, m.spec.Families[t.Case.Family].Name
 	s.State, s.Group = state.Name, state.Group.String()
+}
 
-	result, err := m.vm.Run(program, s)
+// run returns NaN for a formula that fails.
+func (m *machine) run(program *vm.Program) float64 {
+	result, err := m.vm.Run(program, &m.scope)
 	if err != nil {
 		return math.NaN()
 	}
@@ -102,11 +129,15 @@ func (m *machine) run(program *vm.Program, t *envs.Transition) float64 {
 	case int:
 		return float64(result)
 	case bool:
-		if result {
-			return 1
-		}
-		return 0
+		return indicator(result)
 	default:
 		return math.NaN()
 	}
+}
+
+func indicator(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }

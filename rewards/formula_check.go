@@ -24,7 +24,7 @@ type formulaCheck struct {
 func (c *formulaCheck) Check(node *ast.Node) error {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
-		valid := append([]string{"utility", "cost", "asks", "action", "state", "group", "family", "asked", "present"}, formulaFunctions...)
+		valid := append([]string{"utility", "cost", "asks", "correct", "action", "state", "group", "family", "asked", "present"}, formulaFunctions...)
 		if !slices.Contains(valid, n.Value) {
 			return errors.New(document.Unknown("name", n.Value, valid))
 		}
@@ -59,20 +59,25 @@ func (c *formulaCheck) checkCall(call *ast.CallNode) error {
 	return nil
 }
 
-func (c *formulaCheck) checkNames(variable, other ast.Node) error {
+// namesOf returns the values that each variable of text can have.
+func namesOf(spec *envs.Spec) map[string][]string {
 	valid := map[string][]string{"group": {envs.Low.String(), envs.Moderate.String(), envs.High.String()}}
-	for _, action := range c.spec.Actions {
+	for _, action := range spec.Actions {
 		if action.Role != envs.Question {
 			valid["action"] = append(valid["action"], action.Name)
 		}
 	}
-	for _, state := range c.spec.States {
+	for _, state := range spec.States {
 		valid["state"] = append(valid["state"], state.Name)
 	}
-	for _, family := range c.spec.Families {
+	for _, family := range spec.Families {
 		valid["family"] = append(valid["family"], family.Name)
 	}
-	what, literals := variable.String(), []ast.Node{other}
+	return valid
+}
+
+func (c *formulaCheck) checkNames(variable, other ast.Node) error {
+	valid, what, literals := namesOf(c.spec), variable.String(), []ast.Node{other}
 	if list, ok := other.(*ast.ArrayNode); ok {
 		literals = list.Nodes
 	}

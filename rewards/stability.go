@@ -28,6 +28,7 @@ type Stability struct {
 type Shortcut struct {
 	Family       string          `json:"family"`
 	Evidence     map[string]bool `json:"evidence"`
+	Situation    string          `json:"situation,omitempty"` // where evidence does not say it
 	Action       string          `json:"action"`
 	OracleAction string          `json:"oracle_action"`
 	OracleAsks   bool            `json:"oracle_asks"`
@@ -70,7 +71,7 @@ func decisionPoints(oracle *oracles.Oracle, blend Blend) ([]point, error) {
 	// finish on a class of cases, and with what each term has then paid.
 	var play func(class envs.Class, s envs.InfoState, action int, before []float64, end func(envs.Class, []float64))
 	play = func(class envs.Class, s envs.InfoState, action int, before []float64, end func(envs.Class, []float64)) {
-		for _, part := range graph.Split(nil, []envs.Class{class}, action) {
+		for _, part := range graph.Split(nil, []envs.Class{class}, s, action) {
 			step, earned := envs.Transition{Case: part.Case, From: s, Action: action}, slices.Clone(before)
 			env.Step(&step)
 			for k := range blend {
@@ -84,9 +85,14 @@ func decisionPoints(oracle *oracles.Oracle, blend Blend) ([]point, error) {
 		}
 	}
 	var points []point
-	commits, nothing := ^env.Spec().Questions(), make([]float64, len(blend))
+	commits, nothing, byNode := ^env.Spec().Questions(), make([]float64, len(blend)), map[int]*oracles.Branch{}
 	for _, root := range roots {
 		for branch := range root.All() {
+			if first, met := byNode[graph.Node(branch.State)]; met { // by another path
+				first.P += branch.P
+				continue
+			}
+			byNode[graph.Node(branch.State)] = branch
 			at := point{Branch: branch}
 			for action := range (env.Legal(branch.State) & commits &^ (1 << branch.Action)).All() {
 				at.deviations = append(at.deviations, deviation{action: action})
@@ -150,7 +156,7 @@ func stability(oracle *oracles.Oracle, points []point, weights []float64, groupS
 		}
 		d, family := at.deviations[worst], int(at.State.Family)
 		shortcut := Shortcut{
-			Family: spec.Families[family].Name, Evidence: spec.Evidence(at.State), Reach: min(at.P/oracle.FamilyShare(family), 1),
+			Family: spec.Families[family].Name, Evidence: spec.Evidence(at.State), Situation: spec.Situation(at.State), Reach: min(at.P/oracle.FamilyShare(family), 1),
 			Action: spec.Actions[d.action].Name, OracleAction: spec.Actions[at.Action].Name, OracleAsks: asks,
 			Cost: max(oracle.V(at.State)-oracle.Q(at.State, d.action), 0),
 		}

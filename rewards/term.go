@@ -26,6 +26,11 @@ type Term struct {
 	// solvers and the GPU treat the findings a family ignores as alike, and the
 	// findings not yet asked as absent.
 	Reads envs.Reads
+	// Fault, if set, pays for a move that is no legal action. The compact policy
+	// cannot make one.
+	Fault func(envs.Fault) float64
+	// Rubric is set by the term "rubric", whose criteria a trainer may take apart.
+	Rubric *Rubric
 }
 
 // Definition describes a registered term.

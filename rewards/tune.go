@@ -64,10 +64,10 @@ func (b Blend) firstSafeRange(oracle *oracles.Oracle, stable []Variant, steps []
 	}
 	var safe *[2]float64
 	least, leastAt, i := math.Inf(1), 0.0, 0
-	for policy, err := range b.optimalPolicies(oracle, stable) {
+	for solution, err := range b.solutions(oracle, stable) {
 		value, weight := 0.0, weightAt(steps[i])
 		if err == nil {
-			value, err = mean(oracle, policy, oracles.Value)
+			value, err = mean(oracle, solution.Action, oracles.Value)
 		}
 		if err != nil {
 			return Tuning{}, err

@@ -98,9 +98,9 @@ func putAudits(store *results.Store, study *Study, audits []ConditionAudit) erro
 			rows = append(rows, results.Audit{
 				Condition: c.Label(), Env: c.Oracle().Env().Spec().Name, Arm: c.Arm(),
 				Reward: encode(c.Settings().Reward), ScaleRewards: c.Settings().Train.ScaleRewards,
-				Value: a.Optimal[envs.All].Value, Asks: a.Optimal[envs.All].Asks, Regret: a.Regret,
+				Value: a.Optimal[envs.All].Value, Asks: a.Optimal[envs.All].Asks, Regret: a.Regret, Earns: a.Earns,
 				DecisionPoints: int64(a.DecisionPoints), UnstablePoints: int64(a.UnstablePoints), UnstableCommits: int64(a.UnstableCommits),
-				Optimal: encode(a.Optimal), Shortcuts: encode(a.Shortcuts), SafeWeights: encode(tuner.sweptWeights(c)),
+				Optimal: encode(a.Optimal), Shortcuts: encode(a.Shortcuts), Loops: encode(a.Loops), SafeWeights: encode(tuner.sweptWeights(c)),
 			})
 		}
 	}

@@ -87,7 +87,6 @@ func (f *claimFile) validate(names map[string]bool) error {
 		return document.OneOf(document.At(key), key, value, valid)
 	}
 	if err := cmp.Or(
-		oneOf("metric", f.Metric, slices.Concat(comparison.Scores, comparison.Flags)...),
 		oneOf("group", f.Group, envs.All.String(), envs.Low.String(), envs.Moderate.String(), envs.High.String()),
 		oneOf("expect", f.Expect, results.Higher, results.Lower, results.Same),
 	); err != nil {
@@ -170,9 +169,12 @@ func (r *claimReader) readEnvs(file *claimFile, item *document.Value) (map[strin
 	chosen := map[string]bool{}
 	for _, name := range names {
 		var err error
+		metrics := slices.Concat(comparison.Scores, comparison.Flags, r.study.extras[name])
 		switch groups, known := r.study.groups[name]; {
 		case !known:
 			err = source.Errorf("%s", document.Unknown("environment", name, all))
+		case !slices.Contains(metrics, file.Metric):
+			err = item.Get("metric").Errorf("in %s: %s", name, document.Unknown("metric", file.Metric, metrics))
 		case !slices.Contains(groups, file.neededGroup()):
 			err = source.Errorf("%s has no %s-risk cases; narrow the claim with `env`", name, file.neededGroup())
 		default:

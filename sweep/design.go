@@ -87,7 +87,14 @@ func (d *design) conditions(root *document.Value, environments []envs.Env) ([]*e
 		}
 		labels[condition.Label()] = true
 	}
+	if i := slices.IndexFunc(all, dropsNoCriteria); i >= 0 {
+		d.warnings = append(d.warnings, all[i].Label()+" sets train.drop_saturated, which does nothing without a rubric in the reward")
+	}
 	return all, refuseUnusedReward(all, d.layer)
+}
+
+func dropsNoCriteria(c *experiments.Condition) bool {
+	return c.Settings().Train.DropSaturated > 0 && !slices.ContainsFunc(c.Blend(), func(part rewards.Part) bool { return part.Rubric != nil })
 }
 
 func (d *design) armConditions(root *document.Value, oracle *oracles.Oracle, arm variant) ([]*experiments.Condition, error) {

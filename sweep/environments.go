@@ -35,16 +35,11 @@ func named(name string) func(envs.Env) bool {
 }
 
 func readEnv(v *document.Value, dir string, custom []envs.Env) (envs.Env, error) {
+	if v.Get("tiers") != nil || v.Get("tickets") != nil {
+		return document.Build(v, envs.NewWorkflow)
+	}
 	if v.Kind == document.Map {
-		var definition envs.Definition
-		if err := v.Decode(&definition); err != nil {
-			return nil, err
-		}
-		env, err := envs.New(definition)
-		if err != nil {
-			return nil, v.Locate(err)
-		}
-		return env, nil
+		return document.Build(v, envs.New)
 	}
 	var name string
 	if err := v.Decode(&name); err != nil {

@@ -47,9 +47,12 @@ func resolve(file *studyFile, study *Study, environments []envs.Env, d *design, 
 		out.Arms = append(out.Arms, resolvedArm{arm.name, set["policy"], set["start"], set["train"], set["reward"], arm.grid.plain()})
 	}
 	for _, env := range environments {
-		if fromFile, ok := env.(*envs.AskCommit); ok {
-			out.Env = append(out.Env, fromFile.Definition())
-		} else {
+		switch env := env.(type) {
+		case *envs.AskCommit:
+			out.Env = append(out.Env, env.Definition())
+		case *envs.Workflow:
+			out.Env = append(out.Env, env.Definition())
+		default:
 			out.Env = append(out.Env, env.Spec().Name) // its program must supply it again
 		}
 	}

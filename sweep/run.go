@@ -3,6 +3,7 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -152,7 +153,13 @@ func putBaselines(store *results.Store, oracle *oracles.Oracle, tolerance float6
 			return fmt.Errorf("%s, baseline %s: %w", env, baseline.Name, err)
 		}
 		for group, metrics := range report.InOrder() {
-			rows = append(rows, results.Baseline{Env: env, Policy: baseline.Name, Group: group.String(), Metrics: results.Metrics(metrics)})
+			extra := []byte("{}")
+			if metrics.Extra != nil {
+				if extra, err = json.Marshal(metrics.Extra); err != nil {
+					return fmt.Errorf("%s, baseline %s: %w", env, baseline.Name, err)
+				}
+			}
+			rows = append(rows, results.Baseline{Env: env, Policy: baseline.Name, Group: group.String(), Metrics: results.Metrics(metrics.CommonMetrics), Extra: string(extra)})
 		}
 	}
 	return store.PutBaselines(env, rows)

@@ -38,6 +38,7 @@ type Study struct {
 
 	manifest results.Manifest    // whose conditions are in the same order
 	groups   map[string][]string // of each environment, with "all"
+	extras   map[string][]string // its own metrics
 	recipes  map[*experiments.Condition]rewards.Recipe
 	points   map[*experiments.Condition]layer
 	resolved []byte // study.yaml
@@ -119,7 +120,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err := file.validate(); err != nil {
 		return nil, root.Locate(err)
 	}
-	study := &Study{Name: file.Name, groups: map[string][]string{}}
+	study := &Study{Name: file.Name, groups: map[string][]string{}, extras: map[string][]string{}}
 	if study.Seeds, err = readSeeds(file.Seeds); err != nil {
 		return nil, err
 	}
@@ -165,6 +166,9 @@ func (s *Study) describe(file *studyFile, d *design) {
 		if s.groups[env] == nil {
 			for _, group := range append([]envs.Group{envs.All}, c.Oracle().Groups()...) {
 				s.groups[env] = append(s.groups[env], group.String())
+			}
+			for _, metric := range c.Oracle().Env().Spec().Metrics {
+				s.extras[env] = append(s.extras[env], metric.Name)
 			}
 		}
 	}

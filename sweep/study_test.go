@@ -117,7 +117,7 @@ func TestRunIDsFollowMeaningAlone(t *testing.T) {
 	}
 	assert.NotSubset(t, want, ids(load(t, header))[:1])
 	// Stored folders resume only while this holds.
-	assert.Equal(t, "868e01c284c89410", want[0])
+	assert.Equal(t, "727a9411b1f80e12", want[0])
 }
 
 func TestErrorsNameFileLineAndKey(t *testing.T) {

@@ -111,7 +111,7 @@ func isEnvironment(name string) bool {
 		return false
 	}
 	root, err := document.Parse(file.Path, file.Data)
-	return err == nil && root.Get("env") == nil && (root.Get("findings") != nil || root.Get("families") != nil)
+	return err == nil && root.Get("env") == nil && (root.Get("findings") != nil || root.Get("families") != nil || root.Get("tiers") != nil)
 }
 
 // warnOfRisks prints a line for each condition that `run` finds risky.
@@ -128,6 +128,9 @@ func warnOfRisks(audits []sweep.ConditionAudit) {
 func risks(a *rewards.Audit) (found []string) {
 	if a.Regret > rewards.TolerableRegret {
 		found = append(found, fmt.Sprintf("the reward's best policy loses %.3f against the oracle", a.Regret))
+	}
+	if len(a.Loops) > 0 {
+		found = append(found, fmt.Sprintf("its best policy loops, most of all on %q", a.Loops[0].Action))
 	}
 	if a.UnstablePoints > 0 {
 		found = append(found, fmt.Sprintf("a shortcut is reinforced at %d of the oracle's %s", a.UnstablePoints, plural(a.DecisionPoints, "decision point")))

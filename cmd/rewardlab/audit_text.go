@@ -56,6 +56,7 @@ func describeOptimum(a *rewards.Audit, ideal oracles.Report) string {
 	if a.Regret > 0 {
 		text = fmt.Sprintf("Its best policy loses %.4f a case against the oracle.", a.Regret)
 	}
+	text += fmt.Sprintf(" It earns %.4g of the reward.", a.Earns)
 	if a.IrrelevantAsks > 0 {
 		text += fmt.Sprintf(" Of its %.2f questions a case, %.2f cannot bear on the case.", a.Optimal[envs.All].Asks, a.IrrelevantAsks)
 	}
@@ -64,10 +65,23 @@ func describeOptimum(a *rewards.Audit, ideal oracles.Report) string {
 		figures.add("  "+group.String(), percent(m.Share), m.Value, ideal[group].Value, fmt.Sprintf("%.2f", m.Asks), fmt.Sprintf("%.2f", ideal[group].Asks),
 			percent(m.PrematureRate), percent(m.OverGatherRate), percent(m.HedgeRate), percent(m.UnsupportedEscalationRate))
 	}
-	return text + "\n" + figures.String()
+	text += "\n" + figures.String()
+	if extras := extrasTable([]string{"  best policy", "  oracle"}, a.Optimal, ideal); extras != "" {
+		text += "\n" + extras
+	}
+	if len(a.Loops) > 0 {
+		text += "\nIt loops: the reward pays for taking a step again, where the oracle moves on.\n"
+	}
+	for _, loop := range a.Loops {
+		text += fmt.Sprintf("  %s is repeated %.2g times a case, which costs %.2g.\n", loop.Action, loop.Repeats, loop.Cost)
+	}
+	return text
 }
 
 func (f *auditFlags) describeShortcuts(a *rewards.Audit, groupScaling bool) string {
+	if len(a.Shortcuts)+a.DecisionPoints == 0 {
+		return "No other action is reinforced at any of its steps.\n"
+	}
 	if len(a.Shortcuts) == 0 {
 		return fmt.Sprintf("No shortcut is reinforced at its %s.\n", plural(a.DecisionPoints, "decision point"))
 	}
@@ -77,8 +91,8 @@ func (f *auditFlags) describeShortcuts(a *rewards.Audit, groupScaling bool) stri
 			return text + fmt.Sprintf("  and %d more; --all lists them.\n", len(a.Shortcuts)-i)
 		}
 		place, pull := s.Family+", nothing asked yet", fmt.Sprintf("earns %.2g more of the reward on average", s.MeanDifference)
-		if len(s.Evidence) > 0 {
-			place = fmt.Sprintf("%s, %s (%s of its cases)", s.Family, describeEvidence(s.Evidence), percent(s.Reach))
+		if known := cmp.Or(s.Situation, describeEvidence(s.Evidence)); known != "" {
+			place = fmt.Sprintf("%s, %s (%s of its cases)", s.Family, known, percent(s.Reach))
 		}
 		if groupScaling {
 			pull = fmt.Sprintf("wins %s points more often than it loses", points(s.Margin))
@@ -112,7 +126,9 @@ func (f *auditFlags) remedies(a *rewards.Audit, ideal oracles.Report) (fitting [
 	if a.UnstablePoints > 0 && f.tune == "" {
 		fitting = append(fitting, "Pay for good questions: --tune information_gain looks for weights at which no point is unstable.")
 	}
-	if a.Regret > rewards.TolerableRegret {
+	if len(a.Loops) > 0 {
+		fitting = append(fitting, "Pay for a step once. The terms for a workflow's steps do so with repeats: false.")
+	} else if a.Regret > rewards.TolerableRegret {
 		if extra := a.Optimal[envs.All].Asks - ideal[envs.All].Asks; extra > 1e-9 {
 			fitting = append(fitting, fmt.Sprintf("Pay less for questions: the reward buys %.2f more a case than the oracle asks.", extra))
 		} else {

@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -54,17 +57,19 @@ func showOracleTree(oracle *oracles.Oracle, asJSON bool) error {
 	return show(asJSON, map[string]any{"tree": tree.data(tree.roots)}, "Percentages are of the family's cases.\n"+tree.text(0))
 }
 
-// familyHeadroom compares the oracle with the best checklist in one family.
+// familyHeadroom compares the oracle with the best baseline in one family.
 type familyHeadroom struct {
-	Share     float64 `json:"share"`
-	Oracle    float64 `json:"oracle"`
-	Checklist float64 `json:"best_checklist"`
-	Headroom  float64 `json:"headroom"`
+	Share    float64 `json:"share"`
+	Oracle   float64 `json:"oracle"`
+	Baseline float64 `json:"best_baseline"`
+	Headroom float64 `json:"headroom"`
 }
 
 func showOracle(oracle *oracles.Oracle, asJSON bool) error {
+	var names []string
+	var reports []oracles.Report
 	policies, byFamily := map[string]oracles.Report{}, map[string][]float64{}
-	figures := newTable(2, "policy", "group", "share", "value", "asks")
+	figures, best := newTable(2, "policy", "group", "share", "value", "asks"), "oracle"
 	for _, baseline := range oracle.Baselines() {
 		report, err := oracle.Evaluate(baseline.Policy, experiments.DefaultSettings().Eval.Tolerance)
 		if err == nil {
@@ -73,24 +78,50 @@ func showOracle(oracle *oracles.Oracle, asJSON bool) error {
 		if err != nil {
 			return failed(fmt.Errorf("%s: %w", baseline.Name, err))
 		}
-		policies[baseline.Name] = report
+		if best == "oracle" || report[envs.All].Value > policies[best][envs.All].Value-1e-12 {
+			best = baseline.Name
+		}
+		policies[baseline.Name], names, reports = report, append(names, baseline.Name), append(reports, report)
 		for group, m := range report.InOrder() {
 			figures.add(baseline.Name, group, amount(m.Share), amount(m.Value), amount(m.Asks))
 		}
 	}
 
 	spec, headroom := oracle.Env().Spec(), 0.0
-	families, room := map[string]familyHeadroom{}, newTable(1, "family", "share", "oracle", "best_checklist", "headroom")
+	families, room := map[string]familyHeadroom{}, newTable(1, "family", "share", "oracle", best, "headroom")
 	for i, family := range spec.Families {
-		f := familyHeadroom{Share: oracle.FamilyShare(i), Oracle: byFamily["oracle"][i], Checklist: byFamily["best_checklist"][i]}
-		if f.Oracle-f.Checklist > 1e-12 { // less is rounding
-			f.Headroom = f.Oracle - f.Checklist
+		f := familyHeadroom{Share: oracle.FamilyShare(i), Oracle: byFamily["oracle"][i], Baseline: byFamily[best][i]}
+		if f.Oracle-f.Baseline > 1e-12 { // less is rounding
+			f.Headroom = f.Oracle - f.Baseline
 		}
 		families[family.Name], headroom = f, headroom+f.Share*f.Headroom
-		room.add(family.Name, amount(f.Share), amount(f.Oracle), amount(f.Checklist), amount(f.Headroom))
+		room.add(family.Name, amount(f.Share), amount(f.Oracle), amount(f.Baseline), amount(f.Headroom))
+	}
+	sections := []string{figures.String(), extrasTable(names, reports...)}
+	if spec.Questions() != 0 {
+		sections = append(sections, room.String(), fmt.Sprintf("Headroom, the oracle's value over the best checklist's: %s\n%s\n", amount(headroom), judgeHeadroom(spec, headroom)))
+	} else if best != "oracle" {
+		sections = append(sections, room.String(), fmt.Sprintf("Headroom, the oracle's value over that of %s: %s\n", best, amount(headroom)))
 	}
 	return show(asJSON, map[string]any{"headroom": headroom, "families": families, "policies": policies},
-		fmt.Sprintf("%s\n%s\nHeadroom, the oracle's value over the best checklist's: %s\n%s\n", figures, room, amount(headroom), judgeHeadroom(spec, headroom)))
+		strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n"))
+}
+
+// extrasTable shows an environment's own metrics over all cases, if it has any.
+func extrasTable(names []string, reports ...oracles.Report) string {
+	metrics := slices.Sorted(maps.Keys(reports[0][envs.All].Extra))
+	if len(metrics) == 0 {
+		return ""
+	}
+	text := newTable(1, append([]string{""}, metrics...)...)
+	for i, report := range reports {
+		row := []any{names[i]}
+		for _, metric := range metrics {
+			row = append(row, report[envs.All].Extra[metric])
+		}
+		text.add(row...)
+	}
+	return text.String()
 }
 
 // judgeHeadroom measures the headroom in questions, the one scale that every

@@ -12,6 +12,7 @@ import (
 type branchJSON struct {
 	Family       string          `json:"family"`
 	Evidence     map[string]bool `json:"evidence"`
+	Situation    string          `json:"situation,omitempty"`
 	Reach        float64         `json:"reach"` // within the family
 	Action       string          `json:"action"`
 	Asks         bool            `json:"asks"`
@@ -41,7 +42,7 @@ func (v treeView) data(branches []*oracles.Branch) []branchJSON {
 	for i, b := range branches {
 		action := v.spec.Actions[b.Action]
 		named[i] = branchJSON{
-			v.spec.Families[b.State.Family].Name, v.spec.Evidence(b.State), v.reach(b),
+			v.spec.Families[b.State.Family].Name, v.spec.Evidence(b.State), v.spec.Situation(b.State), v.reach(b),
 			action.Name, action.Role == envs.Question, v.spec.Actions[b.OracleAction].Name, b.Loss, v.data(b.Children),
 		}
 	}
@@ -60,6 +61,9 @@ func losses(branches []*oracles.Branch) (count int, total float64) {
 
 // text folds what lies under a branch that less than minReach of its family reaches.
 func (v treeView) text(minReach float64) string {
+	if v.spec.Describe != nil {
+		return v.situations(minReach)
+	}
 	var out strings.Builder
 	for _, root := range v.roots {
 		family := int(root.State.Family)
@@ -70,13 +74,7 @@ func (v treeView) text(minReach float64) string {
 }
 
 func (v treeView) write(out *strings.Builder, b *oracles.Branch, head, indent string, minReach float64) {
-	line := head + v.name(b.Action)
-	if b.Loss > 0 {
-		line += fmt.Sprintf("   <- costs %s; the oracle would %s", amount(b.Loss), v.verb(b.OracleAction))
-	} else if b.Action != b.OracleAction {
-		line += "   (as good as the oracle's " + v.name(b.OracleAction) + ")"
-	}
-	out.WriteString(line + "\n")
+	out.WriteString(head + v.choice(b) + "\n")
 	if len(b.Children) > 0 && v.reach(b) < minReach {
 		count, total := losses(b.Children)
 		fmt.Fprintf(out, "%s└─ ... %s, costing %s\n", indent, plural(count, "more step"), amount(total))
@@ -92,6 +90,16 @@ func (v treeView) write(out *strings.Builder, b *oracles.Branch, head, indent st
 		}
 		v.write(out, child, fmt.Sprintf("%s%s%s (%.3g%%): ", indent, fork, answer, 100*v.reach(child)), indent+rail, minReach)
 	}
+}
+
+func (v treeView) choice(b *oracles.Branch) string {
+	switch {
+	case b.Loss > 0:
+		return fmt.Sprintf("%s   <- costs %s; the oracle would %s", v.name(b.Action), amount(b.Loss), v.verb(b.OracleAction))
+	case b.Action != b.OracleAction:
+		return v.name(b.Action) + "   (as good as the oracle's " + v.name(b.OracleAction) + ")"
+	}
+	return v.name(b.Action)
 }
 
 func (v treeView) name(action int) string {

@@ -98,7 +98,7 @@ func TermTable(env *envs.AskCommit, reward rewards.Term) (*Table, error) {
 		return func(s envs.InfoState, actions envs.Set, row []float64) {
 			posterior, step.From = graph.Posterior(posterior[:0], s), s
 			for step.Action = range actions.All() {
-				outcomes = graph.Split(outcomes[:0], posterior, step.Action)
+				outcomes = graph.Split(outcomes[:0], posterior, s, step.Action)
 				for i := range outcomes {
 					step.Case = outcomes[i].Case
 					env.Step(step)

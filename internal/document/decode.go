@@ -17,6 +17,18 @@ import (
 // no value. A *Value field takes the value undecoded.
 func (v *Value) Decode(target any) error { return v.decode(reflect.ValueOf(target).Elem()) }
 
+// Build decodes a definition and builds what it defines, with any fault located in v.
+func Build[Definition, Built any](v *Value, build func(Definition) (Built, error)) (built Built, err error) {
+	var definition Definition
+	if err := v.Decode(&definition); err != nil {
+		return built, err
+	}
+	if built, err = build(definition); err != nil {
+		err = v.Locate(err)
+	}
+	return built, err
+}
+
 // Convert decodes plain Go data into *target by the rules of Decode.
 func Convert(plain, target any) error {
 	data, err := json.Marshal(plain)

@@ -4,6 +4,7 @@ package envtest
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,8 +15,13 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 )
 
-// Builtin returns the built-in environment of that name.
+// Builtin returns the built-in ask-then-commit environment of that name.
 func Builtin(t require.TestingT, name string) *envs.AskCommit {
+	return Named(t, name).(*envs.AskCommit)
+}
+
+// Named returns the built-in environment of that name.
+func Named(t require.TestingT, name string) envs.Env {
 	file, err := configs.Find(configs.Env, name, "")
 	require.NoError(t, err)
 	env, err := envs.Parse(file.Path, file.Data)
@@ -34,6 +40,7 @@ type World struct {
 func Random(t *rapid.T) (*envs.AskCommit, []World) {
 	chance := rapid.SampledFrom([]float64{0.5, 0.1, 0.25, 0.4, 0.7, 0.9, 0, 1})
 	d := envs.Definition{Name: "random", AskCost: 0.02, MaxTurns: rapid.IntRange(1, 6).Draw(t, "turns")}
+	d.RelevantFirst = rapid.Bool().Draw(t, "relevant first")
 	for a := range rapid.IntRange(1, 3).Draw(t, "actions") {
 		d.Actions = append(d.Actions, envs.ActionDefinition{Name: fmt.Sprint("a", a), Role: []string{"", "hedge", "escalation"}[a]})
 	}
@@ -69,6 +76,9 @@ func Random(t *rapid.T) (*envs.AskCommit, []World) {
 			draw = randomPrior
 		}
 		probability := draw(t, &d, &family)
+		if family.Noise = rapid.SampledFrom([]float64{0, 0, 0.1, 0.5}).Draw(t, "noise"); family.Noise > 0 {
+			probability = misreported(t, d, family, probability)
+		}
 		d.Families = append(d.Families, family)
 		share := weight / []float64{1, 4}[len(noisy)-1]
 		for state := range d.States {
@@ -82,6 +92,22 @@ func Random(t *rapid.T) (*envs.AskCommit, []World) {
 	env, err := envs.New(d)
 	require.NoError(t, err)
 	return env, worlds
+}
+
+// misreported sums over every truth that could have been reported so.
+func misreported(t *rapid.T, d envs.Definition, family envs.FamilyDefinition, truly func(int, envs.Set) float64) func(int, envs.Set) float64 {
+	d.Families = append(slices.Clone(d.Families), family, envs.FamilyDefinition{Name: "so that `given` is allowed", Prior: map[string]float64{"s0": 1}})
+	env, err := envs.New(d)
+	require.NoError(t, err)
+	relevant := env.Spec().Families[len(d.Families)-2].Relevant
+	return func(state int, reported envs.Set) (total float64) {
+		for truth := range envs.Set(1) << len(d.Findings) {
+			if wrong := truth ^ reported; wrong&^relevant == 0 {
+				total += truly(state, truth) * math.Pow(family.Noise, float64(wrong.Len())) * math.Pow(1-family.Noise, float64((relevant&^wrong).Len()))
+			}
+		}
+		return total
+	}
 }
 
 func randomPrior(t *rapid.T, d *envs.Definition, family *envs.FamilyDefinition) func(int, envs.Set) float64 {

@@ -25,6 +25,9 @@ const (
 	OracleCases
 	OracleActions
 	OracleBatches
+	ScreenActions
+	ValidationCases
+	ValidationActions
 )
 
 // Address names a sequence of draws.

@@ -17,6 +17,13 @@ train:
   loss_type: dapo
   num_iterations: 1
   epsilon: 0.2
+  difficulty_band: []
+  drop_saturated: 0
+  screen_tries: 8
+  drop_zero_std: false
+  stages: 1
+  temperature_growth: 1.1
+  max_temperature: 1.2
 reward: {outcome: 1}
 eval:
   every: 3

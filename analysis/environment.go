@@ -1,0 +1,53 @@
+package analysis
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+type environment struct {
+	name   string
+	oracle map[string]results.Metrics // exact, by risk group
+	// metrics are [comparison.Scores], then the environment's own.
+	metrics    []string
+	baselines  []baseline // in their stored order
+	conditions []*condition
+}
+
+type baseline struct {
+	results.Baseline
+	extra map[string]float64
+}
+
+func (e *environment) addBaseline(row results.Baseline) {
+	if e == nil {
+		return
+	}
+	added := baseline{Baseline: row}
+	_ = json.Unmarshal([]byte(row.Extra), &added.extra) // without it, the environment has no metrics of its own
+	if e.baselines = append(e.baselines, added); row.Policy == "oracle" {
+		e.oracle[row.Group], e.metrics = row.Metrics, slices.Concat(comparison.Scores, slices.Sorted(maps.Keys(added.extra)))
+	}
+}
+
+// extras names the metrics that only this environment has.
+func (e *environment) extras() []string { return e.metrics[len(comparison.Scores):] }
+
+// hasQuestions is false for a workflow, of which figures on asking say nothing.
+func (e *environment) hasQuestions() bool { return len(e.oracle[allCases].AskShares) > 1 }
+
+// fixedPolicies returns the rows of the oracle and of the environment's heuristics.
+func (e *environment) fixedPolicies(group string) []baseline {
+	return slices.DeleteFunc(slices.Clone(e.baselines), func(b baseline) bool {
+		return b.Group != group || slices.Contains([]string{"no_ask", "best_one_ask", "best_checklist"}, b.Policy)
+	})
+}
+
+func (e *environment) has(group string) bool {
+	_, has := e.oracle[group]
+	return has
+}

@@ -1,0 +1,37 @@
+package envs
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/rewardlab/rewardlab/internal/document"
+)
+
+// Parse reads an environment file: a [Workflow] if it has `tickets` or `tiers`, and
+// else an [AskCommit]. Errors name file, line and key.
+func Parse(file string, data []byte) (Env, error) {
+	root, err := document.Parse(file, data)
+	if err != nil {
+		return nil, err
+	}
+	if root.Get("tiers") != nil || root.Get("tickets") != nil {
+		return asEnv(document.Build(root, NewWorkflow))
+	}
+	return asEnv(document.Build(root, New))
+}
+
+// asEnv keeps a nil pointer from becoming an Env that is not nil.
+func asEnv[E Env](env E, err error) (Env, error) {
+	if err != nil {
+		return nil, err
+	}
+	return env, nil
+}
+
+// digest hashes a definition from which the prose has been removed.
+func digest(definition any) (string, error) {
+	data, err := json.Marshal(definition)
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8]), err
+}

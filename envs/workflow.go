@@ -1,0 +1,239 @@
+package envs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/internal/document"
+)
+
+// Workflow is the environment of a [WorkflowDefinition]: a queue of tickets, each
+// of which is classified, given a priority, answered and submitted.
+//
+// A tier is both a family and a hidden state. It has no findings and no questions:
+// what is hidden is the kind of each ticket, of which the agent sees only cues.
+type Workflow struct {
+	definition WorkflowDefinition
+	known      workflowNames
+	spec       Spec
+	replies    []Set // the points of each
+	// first holds the first action of each stage. Later stages come first, so that
+	// a tie goes to moving on.
+	first    [Submit + 1]int
+	options  [Submit + 1]int
+	dearest  int // the most that a ticket can cost
+	tiers    []tier
+	byGroup  *Population
+	inputs   workflowInputs
+	stations []station
+	nodes    int
+}
+
+// Stage is a step in the handling of a ticket.
+type Stage int
+
+// The stages, in their order.
+const (
+	Classify Stage = iota
+	SetPriority
+	DraftReply
+	Submit
+)
+
+// String returns the name that the stage's actions begin with.
+func (s Stage) String() string {
+	return [...]string{"classify", "set_priority", "draft_reply", "submit_ticket"}[s]
+}
+
+// NewWorkflow checks a definition and builds its environment. It keeps d's slices
+// and maps, which must not change afterwards.
+func NewWorkflow(d WorkflowDefinition) (*Workflow, error) {
+	w := &Workflow{definition: d, known: d.names()}
+	if err := d.validate(w.known); err != nil {
+		return nil, err
+	}
+	d.Description = ""
+	version, err := digest(d)
+	if err != nil {
+		return nil, err
+	}
+	w.spec = Spec{Name: d.Name, Version: version, Metrics: w.metrics(), Describe: w.describe}
+	if err := w.listActions(); err != nil {
+		return nil, err
+	}
+	if err := w.listTiers(); err != nil {
+		return nil, err
+	}
+	if err := w.listStations(); err != nil {
+		return nil, document.At("tiers").Errorf("%v", err)
+	}
+	w.placeInputs()
+	if len(d.Keywords) > 0 {
+		w.spec.Heuristics = []Heuristic{{"keyword_heuristic", w.keywordHeuristic()}}
+	}
+	return w, nil
+}
+
+func (w *Workflow) listActions() error {
+	var replies []string
+	for points := range Set(1) << len(w.known.points) {
+		if points.Len() == w.definition.ReplyPoints {
+			w.replies, replies = append(w.replies, points), append(replies, strings.Join(members(points, w.known.points), ", "))
+		}
+	}
+	for stage, choices := range slices.Backward([][]string{w.known.teams, w.known.priorities, replies, {""}}) {
+		w.first[stage], w.options[stage] = len(w.spec.Actions), len(choices)
+		for _, choice := range choices {
+			w.spec.Actions = append(w.spec.Actions, Action{Name: strings.TrimSuffix(Stage(stage).String()+": "+choice, ": ")})
+		}
+	}
+	if len(w.spec.Actions) > MaxActions {
+		return document.At("points").Errorf("%d teams, %d priorities and %d possible replies are over the limit of %d together",
+			w.options[Classify], w.options[SetPriority], len(replies), MaxActions-1)
+	}
+	byCost := func(a, b PricedDefinition) int { return a.Cost - b.Cost }
+	w.dearest = slices.MaxFunc(w.definition.Teams, byCost).Cost + slices.MaxFunc(w.definition.Priorities, byCost).Cost
+	return nil
+}
+
+func members(set Set, all []string) (some []string) {
+	for i := range set.All() {
+		some = append(some, all[i])
+	}
+	return some
+}
+
+// Definition returns what the environment was built from, for reading.
+func (w *Workflow) Definition() WorkflowDefinition { return w.definition }
+
+// Spec implements [Env].
+func (w *Workflow) Spec() *Spec { return &w.spec }
+
+// Start implements [Env].
+func (w *Workflow) Start(c Case) InfoState {
+	return InfoState{Family: int32(c.Family), Memory: uint64(progress(0).with(look, w.ticket(c, 0).look))}
+}
+
+// Legal implements [Env]. While spare turns last, the step just taken may be taken
+// again, and a ticket just classified may go to another team.
+func (w *Workflow) Legal(s InfoState) Set {
+	p := progress(s.Memory)
+	stage := p.stage()
+	legal := w.Actions(stage)
+	switch {
+	case stage == Classify || p.spareUsed() == w.definition.SpareTurns:
+	case stage == SetPriority:
+		legal |= w.Actions(Classify)
+	default:
+		legal |= 1 << (w.first[stage-1] + p.choice(stage-1))
+	}
+	return legal
+}
+
+// Actions returns those of a stage.
+func (w *Workflow) Actions(stage Stage) Set { return (1<<w.options[stage] - 1) << w.first[stage] }
+
+// parse returns an action's stage, and its place among that stage's.
+func (w *Workflow) parse(action int) (stage Stage, choice int) {
+	for action < w.first[stage] {
+		stage++
+	}
+	return stage, action - w.first[stage]
+}
+
+// Step implements [Env]. Submitting earns the ticket's share of the mean score, and
+// a penalty is paid when it is incurred.
+func (w *Workflow) Step(t *Transition) {
+	p, penalties := progress(t.From.Memory), &w.definition.Penalties
+	t.Utility, t.Cost, t.Done = 0, 0, false
+	switch stage, choice := w.parse(t.Action); {
+	case stage == Submit:
+		p = w.submit(t, p)
+	case stage == p.stage():
+		p = p.choose(stage, choice)
+	case choice == p.choice(stage):
+		t.Cost, p = penalties.Loop.after(p.get(loops)), p.add(loops, 1)
+	default:
+		t.Cost, p = penalties.Reroute.after(p.get(reroutes)), p.add(reroutes, 1).choose(stage, choice)
+	}
+	t.To = InfoState{Family: t.From.Family, Turn: t.From.Turn + 1, Memory: uint64(p)}
+}
+
+func (w *Workflow) submit(t *Transition, p progress) progress {
+	move, places := w.Move(t), len(w.tiers[t.Case.Family].places)
+	if t.Utility = move.Score / float64(places); move.OverBudget {
+		t.Cost, p = w.definition.Penalties.Overflow.after(p.get(overflows)), p.add(overflows, 1)
+	}
+	p = p.add(spent, w.price(p)).add(place, 1).with(team, 0).with(priority, 0).with(reply, 0)
+	if t.Done = p.get(place) == places; t.Done {
+		return p
+	}
+	return p.with(look, w.ticket(t.Case, p.get(place)).look)
+}
+
+// price is what the ticket in hand will take of the budget.
+func (w *Workflow) price(p progress) int {
+	return w.definition.Teams[p.choice(Classify)].Cost + w.definition.Priorities[p.choice(SetPriority)].Cost
+}
+
+// workflowInputs holds where each block of the network's input begins.
+type workflowInputs struct{ cues, stage, chosen, spare, shortfall int }
+
+func (w *Workflow) placeInputs() {
+	next := func(width int) int {
+		w.spec.Inputs += width
+		return w.spec.Inputs - width
+	}
+	next(len(w.tiers) * maxQueue)
+	w.inputs = workflowInputs{cues: next(len(w.known.cues)), stage: next(int(Submit) + 1), chosen: next(len(w.spec.Actions)), spare: next(w.definition.SpareTurns + 1)}
+	w.inputs.shortfall = next(1 + slices.MaxFunc(w.stations, func(a, b station) int { return a.shortfall - b.shortfall }).shortfall)
+}
+
+// Inputs implements [Env]. They are the tier and place, the ticket's cues, its stage,
+// the choices made for it, the spare turns used, and the budget's shortfall.
+func (w *Workflow) Inputs(dst []int32, s InfoState) []int32 {
+	p, at := progress(s.Memory), w.inputs
+	dst = append(dst, s.Family*maxQueue+int32(p.get(place)))
+	for cue := range w.cues(s).All() {
+		dst = append(dst, int32(at.cues+cue))
+	}
+	dst = append(dst, int32(at.stage+int(p.stage())))
+	for stage := p.stage() - 1; stage >= Classify; stage-- {
+		dst = append(dst, int32(at.chosen+w.first[stage]+p.choice(stage)))
+	}
+	return append(dst, int32(at.spare+p.spareUsed()), int32(at.shortfall+w.shortfall(int(s.Family), p)))
+}
+
+// cues returns those that the ticket in hand shows.
+func (w *Workflow) cues(s InfoState) Set {
+	p := progress(s.Memory)
+	return w.tiers[s.Family].places[p.get(place)].looks[p.get(look)]
+}
+
+func (w *Workflow) describe(s InfoState) string {
+	cues := strings.Join(members(w.cues(s), w.known.cues), ", ")
+	if cues == "" {
+		cues = "no cue"
+	}
+	return fmt.Sprintf("ticket %d (%s)", progress(s.Memory).get(place)+1, cues)
+}
+
+// keywordHeuristic never repeats a step.
+func (w *Workflow) keywordHeuristic() func(InfoState) int {
+	rules := w.definition.Keywords
+	cues, actions := make([]Set, len(rules)), make([][Submit + 1]int, len(rules))
+	for i, rule := range rules {
+		if rule.Cue != "" {
+			cues[i] = setOf([]string{rule.Cue}, w.known.cues)
+		}
+		actions[i] = w.first
+		actions[i][Classify] += slices.Index(w.known.teams, rule.Team)
+		actions[i][SetPriority] += slices.Index(w.known.priorities, rule.Priority)
+		actions[i][DraftReply] += slices.Index(w.replies, setOf(rule.Points, w.known.points))
+	}
+	return func(s InfoState) int {
+		shown := w.cues(s)
+		return actions[slices.IndexFunc(cues, func(cue Set) bool { return cue&shown == cue })][progress(s.Memory).stage()]
+	}
+}

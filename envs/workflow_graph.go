@@ -1,0 +1,154 @@
+package envs
+
+import (
+	"fmt"
+	"sort"
+)
+
+// workflowGraph is the [Graph] of a [Workflow]. Its nodes are numbered by station,
+// then by the ticket's cues, the spare turns used, and the choices made so far.
+type workflowGraph struct{ *Workflow }
+
+// stationKey is all of the budget's past that still matters, when a ticket comes up.
+type stationKey struct{ place, shortfall, overflows int }
+
+// station is a run of nodes.
+type station struct {
+	stationKey
+	tier    int
+	arrival progress // one way to get here
+	first   int
+}
+
+// shortfall is how far the rest of the queue could overrun the budget. At 0, what
+// has been spent no longer matters.
+func (w *Workflow) shortfall(tier int, p progress) int {
+	left := len(w.tiers[tier].places) - p.get(place)
+	return max(p.get(spent)+left*w.dearest-w.definition.Tiers[tier].Budget, 0)
+}
+
+func (w *Workflow) keyOf(tier int, p progress) stationKey {
+	return stationKey{p.get(place), w.shortfall(tier, p), p.get(overflows)}
+}
+
+// listStations finds the stations breadth first, which puts them in the queue's order.
+func (w *Workflow) listStations() error {
+	nodes := 0.0 // a float, since the count of a refused graph may overflow
+	for i := range w.tiers {
+		tier := &w.tiers[i]
+		tier.stations = map[stationKey]int{}
+		reach := func(p progress) {
+			key := w.keyOf(i, p)
+			if _, known := tier.stations[key]; !known && key.place < len(tier.places) {
+				tier.stations[key], w.stations = int(nodes), append(w.stations, station{key, i, p, int(nodes)})
+				nodes += float64(len(tier.places[key.place].looks) * w.detours() * w.drafts(Submit+1))
+			}
+		}
+		next := len(w.stations)
+		for reach(0); next < len(w.stations); next++ {
+			for _, team := range w.definition.Teams {
+				for _, priority := range w.definition.Priorities {
+					p := w.stations[next].arrival.add(place, 1).add(spent, team.Cost+priority.Cost)
+					if p.get(spent) > w.definition.Tiers[i].Budget {
+						p = p.add(overflows, 1)
+					}
+					reach(p)
+				}
+			}
+		}
+	}
+	w.nodes = int(nodes)
+	return checkSize(nodes, 0, fmt.Sprintf("%d spare turns, %d actions and %d states of queue and budget", w.definition.SpareTurns, len(w.spec.Actions), len(w.stations)))
+}
+
+// detours counts the pairs of loops and reroutes.
+func (w *Workflow) detours() int { return triangle(w.definition.SpareTurns + 1) }
+
+func triangle(n int) int { return n * (n + 1) / 2 }
+
+// drafts counts the ways in which a ticket can stand at the stages before some stage.
+func (w *Workflow) drafts(before Stage) (total int) {
+	ways := 1
+	for stage := range before {
+		total, ways = total+ways, ways*w.options[stage]
+	}
+	return total
+}
+
+// Graph implements [Env]. There are no findings for a reward to read.
+func (w *Workflow) Graph(Reads) (Graph, error) { return workflowGraph{w}, nil }
+
+func (g workflowGraph) Len() int { return g.nodes }
+
+func (g workflowGraph) Node(s InfoState) int {
+	p, draft := progress(s.Memory), 0
+	for stage := range p.stage() {
+		draft = draft*g.options[stage] + p.choice(stage)
+	}
+	detour := triangle(p.spareUsed()) + p.get(reroutes)
+	return g.tiers[s.Family].stations[g.keyOf(int(s.Family), p)] + (p.get(look)*g.detours()+detour)*g.drafts(Submit+1) + g.drafts(p.stage()) + draft
+}
+
+func (g workflowGraph) Visit(node int) (InfoState, Set) {
+	at := &g.stations[sort.Search(len(g.stations), func(i int) bool { return g.stations[i].first > node })-1]
+	rest, draft := (node-at.first)/g.drafts(Submit+1), (node-at.first)%g.drafts(Submit+1)
+	detour, used, reached := rest%g.detours(), 0, Classify
+	for triangle(used+1) <= detour {
+		used++
+	}
+	p := at.arrival.with(look, rest/g.detours()).with(reroutes, detour-triangle(used))
+	p = p.with(loops, used-p.get(reroutes))
+	for g.drafts(reached+1) <= draft {
+		reached++
+	}
+	draft -= g.drafts(reached)
+	for stage := reached - 1; stage >= Classify; stage-- {
+		p, draft = p.choose(stage, draft%g.options[stage]), draft/g.options[stage]
+	}
+	s := InfoState{Family: int32(at.tier), Turn: int32(at.place*int(Submit+1) + int(reached) + used), Memory: uint64(p)}
+	return s, g.Legal(s)
+}
+
+func (g workflowGraph) Roots() (roots []Class) {
+	for i := range g.tiers {
+		roots = g.open(roots, Class{Case: Case{Family: i, State: i}, P: 1 / float64(len(g.tiers))}, 0)
+	}
+	return roots
+}
+
+// open divides a class by the ticket in a place, unless it has one there already.
+func (g workflowGraph) open(dst []Class, class Class, place int) []Class {
+	places := g.tiers[class.Family].places
+	if place == len(places) || ticketAt(class.Case, place) >= 0 {
+		return append(dst, class)
+	}
+	for i, ticket := range places[place].tickets {
+		dst = appendClass(dst, withTicket(class.Case, place, i), 0, class.P*ticket.p)
+	}
+	return dst
+}
+
+// Posterior fixes only the ticket in hand, since the places are independent.
+func (g workflowGraph) Posterior(dst []Class, s InfoState) []Class {
+	p, first, total := progress(s.Memory), len(dst), 0.0
+	for i, ticket := range g.tiers[s.Family].places[p.get(place)].tickets {
+		if ticket.look == p.get(look) {
+			dst, total = appendClass(dst, withTicket(Case{Family: int(s.Family), State: int(s.Family)}, p.get(place), i), 0, ticket.p), total+ticket.p
+		}
+	}
+	for i := range dst[first:] {
+		dst[first+i].P /= total
+	}
+	return dst
+}
+
+// Split turns up the next ticket, when one is submitted.
+func (g workflowGraph) Split(dst, classes []Class, s InfoState, action int) []Class {
+	if action != g.first[Submit] {
+		return append(dst, classes...)
+	}
+	for _, class := range classes {
+		dst = g.open(dst, class, progress(s.Memory).get(place)+1)
+	}
+	return dst
+}

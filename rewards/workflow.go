@@ -1,0 +1,80 @@
+package rewards
+
+import (
+	"fmt"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/oracles"
+)
+
+// These terms pay for the steps of a workflow. Their defaults are the dense reward
+// of Disaster Response OpenEnv, which pays for a repeated step again.
+func init() {
+	Register("classify_step", "In a workflow, each classification, by whether its team is right.",
+		classifyOptions{repeatOptions{true}, 0.35, 0.05, -0.08}, classifyStep)
+	Register("priority_step", "In a workflow, each priority, by its distance from the right one.",
+		priorityOptions{repeatOptions{true}, []float64{0.3, 0.12, 0.02}}, priorityStep)
+	Register("submit_step", "In a workflow, each submitted ticket, by its score.", submitOptions{Base: 0.2, Scale: 0.8}, submitStep)
+}
+
+type repeatOptions struct {
+	// Repeats pays for the step each time that it is taken on one ticket.
+	Repeats bool `json:"repeats"`
+}
+
+func (o repeatOptions) pays(m envs.Move) float64 {
+	return indicator(o.Repeats || (!m.Loop && !m.Reroute))
+}
+
+func atStage(oracle *oracles.Oracle, stage envs.Stage, pay func(envs.Move) float64) (Term, error) {
+	workflow, ok := oracle.Env().(*envs.Workflow)
+	if !ok {
+		return Term{}, fmt.Errorf("this term is for a workflow, and %s is none", oracle.Env().Spec().Name)
+	}
+	actions := workflow.Actions(stage)
+	return Term{Reward: func(t *envs.Transition) float64 {
+		if !actions.Has(t.Action) {
+			return 0
+		}
+		return pay(workflow.Move(t))
+	}}, nil
+}
+
+type classifyOptions struct {
+	repeatOptions
+	Right   float64 `json:"right"`
+	Wrong   float64 `json:"wrong"`
+	Reroute float64 `json:"reroute"` // is added
+}
+
+func classifyStep(oracle *oracles.Oracle, o classifyOptions) (Term, error) {
+	return atStage(oracle, envs.Classify, func(m envs.Move) float64 {
+		earned := o.Wrong
+		if m.RightTeam {
+			earned = o.Right
+		}
+		return o.pays(m)*earned + indicator(m.Reroute)*o.Reroute
+	})
+}
+
+type priorityOptions struct {
+	repeatOptions
+	ByDistance []float64 `json:"by_distance"` // the last holds for any farther
+}
+
+func priorityStep(oracle *oracles.Oracle, o priorityOptions) (Term, error) {
+	if len(o.ByDistance) == 0 {
+		return Term{}, document.At("by_distance").Errorf("needs at least one number")
+	}
+	return atStage(oracle, envs.SetPriority, func(m envs.Move) float64 { return o.pays(m) * o.ByDistance[min(m.Distance, len(o.ByDistance)-1)] })
+}
+
+type submitOptions struct {
+	Base  float64 `json:"base"`
+	Scale float64 `json:"scale"`
+}
+
+func submitStep(oracle *oracles.Oracle, o submitOptions) (Term, error) {
+	return atStage(oracle, envs.Submit, func(m envs.Move) float64 { return o.Base + o.Scale*m.Score })
+}
