@@ -19,21 +19,23 @@ METRICS = (
 COLUMNS = {
     "runs": KEY + "settings device seconds".split(),
     "updates": KEY
-    + "update reward reward_std frac_reward_zero_std value asks kl entropy grad_norm".split(),
+    + "update reward reward_std frac_reward_zero_std value asks kl entropy grad_norm".split()
+    + ["groups", "temperature"],
     "terms": KEY + "update term mean".split(),
     "evals": KEY + "update decoding group".split() + METRICS + ["value_se"],
     "extra_evals": KEY + "update decoding group metric value".split(),
-    "episodes": KEY + "weight family state group asked answers action value oracle_value".split(),
+    "episodes": KEY
+    + "weight family state group steps asked answers action value oracle_value".split(),
     "audits": (
-        "condition env arm reward scale_rewards value asks regret decision_points"
-        " unstable_points unstable_commits optimal shortcuts safe_weights"
+        "condition env arm reward scale_rewards value asks regret earns decision_points"
+        " unstable_points unstable_commits optimal shortcuts loops safe_weights"
     ).split(),
     "failures": KEY + ["error"],
-    "baselines": ["env", "policy", "group"] + METRICS,
+    "baselines": ["env", "policy", "group"] + METRICS + ["extra"],
 }
 STUDY = """
 name: interop
-env: [refill, titration]
+env: [exams, titration]
 seeds: 2
 train: {updates: 20}
 eval: {every: 10, cases: 32, samples: 2}
@@ -64,7 +66,7 @@ def test_pandas_and_duckdb_agree(folder, table):
     other = duckdb.sql(f"select * from '{folder / table}/*.parquet'").df()
     assert list(frame.columns) == list(other.columns) == COLUMNS[table]
     assert len(frame) == len(other)
-    assert frame.empty == (table in ("extra_evals", "failures"))
+    assert frame.empty == (table == "failures")
     assert not frame.isna().any().any()
     numbers = list(frame.select_dtypes("number"))
     assert np.allclose(frame[numbers].sum(), other[numbers].sum())

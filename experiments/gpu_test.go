@@ -143,6 +143,14 @@ func TestGPUMatchesCPUOnEachEnvironment(t *testing.T) {
 		Run{condition(t, "titration", brief, novice, everyTerm("chf", "htn")), 0})
 }
 
+func TestGPUMatchesCPUOnDiagnosis(t *testing.T) {
+	gpu, run := openGPU(t), Run{condition(t, "exams", brief, func(s *Settings) {
+		s.Reward = rewards.Recipe{"accuracy": {Weight: 1}, "exam_f1": {Weight: 0.5}, "turn_penalty": {Weight: 1, Options: map[string]any{"turns": 3}}}
+	}), 0}
+	requireParity(t, gpu, run)
+	assert.Equal(t, train(t, CPU(1), run)[0].ExtraEvals, train(t, gpu, run)[0].ExtraEvals)
+}
+
 func TestGPUMatchesCPUOnRandomEnvironments(t *testing.T) {
 	shortCloning(t)
 	gpu := openGPU(t)
@@ -196,6 +204,8 @@ func TestGPURefusesWhatItCannotDo(t *testing.T) {
 		s.Reward["wide"] = rewards.Ingredient{Term: "expression", Weight: 1, Options: map[string]any{"formula": formula}}
 	})
 	assert.Regexp(t, `reward term "wide": .* GiB`, gpu.Check(wide))
+
+	assert.ErrorContains(t, gpu.Check(condition(t, "refill", func(s *Settings) { s.Train.Stages = 2 })), "CUDA does not have")
 
 	oracle, err := oracles.New(struct{ envs.Env }{envtest.Builtin(t, "titration")})
 	require.NoError(t, err)

@@ -19,8 +19,11 @@ func FuzzLoad(f *testing.F) {
 	for _, name := range configs.Names(configs.Study) {
 		file, err := configs.Find(configs.Study, name, "")
 		require.NoError(f, err)
-		f.Add(quick.Replace(string(file.Data)), "seeds=1")
+		if text := quick.Replace(string(file.Data)); strings.Contains(text, "titration") { // the others take long to solve
+			f.Add(text, "seeds=1")
+		}
 	}
+	f.Add(header+"train: {stages: 2, difficulty_band: [0, 1]}\nreward: {rubric: {criteria: [{points: 1, formula: correct, families: [atrial_fibrillation]}]}}", "reward.speed=1")
 	f.Add(layered, "arms.IG.reward.x={term: outcome}")
 	f.Add(claimed, "sweep.policy.hidden=[[8], []]")
 	f.Add("\ufeff"+strings.ReplaceAll(short, "\n", "\r\n"), "train={updates: 1e1}")

@@ -65,6 +65,11 @@ func describeOptimum(a *rewards.Audit, ideal oracles.Report) string {
 		figures.add("  "+group.String(), percent(m.Share), m.Value, ideal[group].Value, fmt.Sprintf("%.2f", m.Asks), fmt.Sprintf("%.2f", ideal[group].Asks),
 			percent(m.PrematureRate), percent(m.OverGatherRate), percent(m.HedgeRate), percent(m.UnsupportedEscalationRate))
 	}
+	if len(ideal[envs.All].AskShares) == 1 { // there are no questions
+		for i := range figures.rows {
+			figures.rows[i] = figures.rows[i][:4]
+		}
+	}
 	text += "\n" + figures.String()
 	if extras := extrasTable([]string{"  best policy", "  oracle"}, a.Optimal, ideal); extras != "" {
 		text += "\n" + extras

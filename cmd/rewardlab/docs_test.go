@@ -15,6 +15,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
 func readPage(t *testing.T, path string) string {
@@ -24,7 +25,7 @@ func readPage(t *testing.T, path string) string {
 	return string(text)
 }
 
-// Each page becomes a script that runs its rewardlab commands and loads its YAML.
+// Each page becomes a script that runs its rewardlab commands and its YAML.
 func TestTheDocsExamplesWork(t *testing.T) {
 	pages, err := filepath.Glob("../../docs/*.md")
 	require.NoError(t, err)
@@ -33,7 +34,10 @@ func TestTheDocsExamplesWork(t *testing.T) {
 		var commands, files string
 		for i, block := range regexp.MustCompile("(?s)```(sh|yaml)\n(.*?)```").FindAllStringSubmatch(readPage(t, page), -1) {
 			if block[1] == "yaml" {
-				command := map[bool]string{true: "oracle", false: "run --dry-run"}[strings.Contains(block[2], "\nfindings:")]
+				command := "run --set seeds=2 --set train.updates=2 --set start.steps=2 --set eval.cases=4 --no-report --out out" + fmt.Sprint(i)
+				if !strings.Contains(block[2], "\nenv:") {
+					command = "oracle"
+				}
 				commands += fmt.Sprintf("exec rewardlab %s %d.yaml\n", command, i)
 				files += fmt.Sprintf("-- %d.yaml --\n%s", i, block[2])
 			}
@@ -50,6 +54,28 @@ func TestTheDocsExamplesWork(t *testing.T) {
 	runScripts(t, dir, nil)
 }
 
+// The examples have tests of their own.
+func TestTheGuidesGoIsFromTheExamples(t *testing.T) {
+	files, err := filepath.Glob("../../examples/*/*.go")
+	require.NoError(t, err)
+	source := ""
+	for _, file := range files {
+		source += readPage(t, file)
+	}
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readPage(t, "../../docs/extending.md"), -1)
+	require.NotEmpty(t, blocks)
+	for _, block := range blocks {
+		assert.True(t, strings.Contains(source, block[1]), block[1])
+	}
+}
+
+func TestTheDocsListEveryTerm(t *testing.T) {
+	page := readPage(t, "../../docs/rewards.md")
+	for _, term := range rewards.Definitions() {
+		assert.True(t, strings.Contains(page, "| `"+term.Name+"`"), term.Name)
+	}
+}
+
 func TestTheDocsListEverySetting(t *testing.T) {
 	defaults := experiments.DefaultSettings()
 	defaults.Reward = nil
@@ -58,7 +84,7 @@ func TestTheDocsListEverySetting(t *testing.T) {
 	page := readPage(t, "../../docs/studies.md")
 	for section, keys := range sections {
 		for key := range keys.(map[string]any) {
-			assert.Contains(t, page, fmt.Sprintf("| `%s.%s` |", section, key))
+			assert.True(t, strings.Contains(page, fmt.Sprintf("| `%s.%s` |", section, key)), key)
 		}
 	}
 }

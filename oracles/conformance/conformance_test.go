@@ -101,7 +101,7 @@ func TestEachBrokenPromiseIsFound(t *testing.T) {
 		"a step shows all findings": {broken{step: func(t *envs.Transition) { t.To.Memory = uint64(t.Case.Findings) }}, "holds more of it"},
 		"a step takes no turn":      {broken{step: func(t *envs.Transition) { t.To = t.From }}, "must lead to a later node"},
 		"a step panics":             {broken{step: func(*envs.Transition) { panic("oops") }}, "panic: oops"},
-		"draws ignore the group":    {broken{draw: func(_ envs.Group, r rand.Source) envs.Case { return env.Draw(envs.All, r) }}, "Draw gave a case of the group"},
+		"draws ignore the group":    {broken{draw: func(_ envs.Group, r rand.Source) envs.Case { return env.Draw(envs.All, r) }}, "a drawn case is of the group"},
 		"draws favour rare cases": {broken{draw: func(g envs.Group, r rand.Source) envs.Case {
 			if g == envs.All && r.Uint64()%4 == 0 {
 				g = envs.High

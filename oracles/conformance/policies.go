@@ -62,7 +62,7 @@ func checkSample(oracle *oracles.Oracle, policy oracles.Policy, group envs.Group
 	for i := range values {
 		t := envs.Transition{Case: env.Draw(group, random)}
 		if drawn := env.Spec().States[t.Case.State].Group; group != envs.All && drawn != group {
-			return fmt.Errorf("Draw gave a case of the group %v", drawn)
+			return fmt.Errorf("a drawn case is of the group %v", drawn)
 		}
 		for t.To = env.Start(t.Case); !t.Done; values[i] += oracles.Value(&t) {
 			t.From, t.Action = t.To, policy(t.To)

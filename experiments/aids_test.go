@@ -1,0 +1,152 @@
+package experiments
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+func rewardBy(formula string) func(*Settings) {
+	return func(s *Settings) {
+		s.Reward = rewards.Recipe{"x": {Term: "expression", Weight: 1, Options: map[string]any{"formula": formula}}}
+	}
+}
+
+func started(t *testing.T, changes ...func(*Settings)) *trainer {
+	t.Helper()
+	run := Run{condition(t, "titration", append([]func(*Settings){brief}, changes...)...), 0}
+	return newTrainer(run, run.initialPolicy())
+}
+
+func band(low, high float64) func(*Settings) {
+	return func(s *Settings) { s.Train.DifficultyBand = []float64{low, high} }
+}
+
+func TestTheBandKeepsOnlyItsCasesAndFillsTheUpdate(t *testing.T) {
+	trainer := started(t, band(0.4, 0.6), rewardBy(`group == "high" ? 0.5 + asks / 100 : group == "low" ? 1 : 0`))
+	row, err := trainer.update(0)
+	require.NoError(t, err)
+	assert.EqualValues(t, 32, row.Groups)
+	for _, c := range trainer.cases {
+		assert.Equal(t, envs.High, trainer.spec.States[c.State].Group)
+	}
+
+	const rare = `present("prior_clot") and present("chf") and present("bleed_history") and present("fall_risk") ? asks : -9` // 2% of cases
+	trainer = started(t, band(0, 10), rewardBy(rare))
+	row, err = trainer.update(0)
+	require.NoError(t, err)
+	assert.InDelta(t, 0.0196*32*maxScreenRounds, row.Groups, 9)
+	for _, step := range learntSteps(trainer) {
+		require.Less(t, int64(step.episode)/8, row.Groups)
+		require.GreaterOrEqual(t, trainer.rewards[step.episode], 0.0)
+	}
+
+	_, err = started(t, band(5, 6)).update(0)
+	assert.ErrorContains(t, err, "none of 512 cases has a mean reward within train.difficulty_band, [5 6]")
+}
+
+func TestAidsThatDropNothingChangeNothing(t *testing.T) {
+	for _, schedule := range schedules {
+		with := func(s *Settings) { s.Train.Schedule, s.Train.CasePool = schedule, 50 }
+		records := train(t, CPU(1), Run{condition(t, "titration", brief, with), 0}, Run{condition(t, "titration", brief, with, band(-9, 9)), 0})
+		assert.Equal(t, records[0].Weights, records[1].Weights, schedule)
+	}
+}
+
+func TestSaturatedCriteriaLeaveTheRewardOfTheirCaseAlone(t *testing.T) {
+	trainer := started(t, func(s *Settings) {
+		s.Train.DropSaturated, s.Train.ScreenTries = 0.75, 128
+		s.Reward = rewards.Recipe{"rubric": {Weight: 1, Options: map[string]any{"criteria": []map[string]any{
+			{"points": 3, "formula": `action == "low"`}, // a third of the time
+			{"points": 1, "formula": `group == "high"`}, // always or never
+			{"points": -2, "formula": "true"},           // never passes, so it stays
+		}}}}
+	})
+	_, err := trainer.update(0)
+	require.NoError(t, err)
+	whole := 0.0
+	for episode, reward := range trainer.rewards {
+		low := map[bool]float64{true: 3}[trainer.rollout.moves[trainer.rollout.ends[episode]].action == 1]
+		if trainer.spec.States[trainer.cases[episode/8].State].Group == envs.High {
+			require.InDelta(t, (low-2)/3, reward, 1e-12)
+			whole += (low + 1 - 2) / 4
+		} else {
+			require.InDelta(t, (low-2)/4, reward, 1e-12)
+			whole += (low - 2) / 4
+		}
+	}
+	assert.InDelta(t, whole/256, trainer.termMeans[0], 1e-12, "the term's mean is of the whole rubric")
+}
+
+func TestGroupsWithoutVarianceLeaveTheLoss(t *testing.T) {
+	drop := func(s *Settings) { s.Train.DropZeroStd = true }
+	for _, lossType := range lossTypes {
+		changes := []func(*Settings){rewardBy(`group == "high" ? asks : 1`), func(s *Settings) { s.Train.LossType = lossType }}
+		kept, dropped := started(t, changes...), started(t, append(changes, drop)...)
+		all, err := kept.update(0)
+		require.NoError(t, err)
+		some, err := dropped.update(0)
+		require.NoError(t, err)
+		require.InDelta(t, 32*(1-all.FracRewardZeroStd), some.Groups, 1e-9)
+		require.Less(t, some.Groups, all.Groups)
+		// At the start the KL has no gradient, so only the divisor differs.
+		divisor := map[bool]float64{true: float64(kept.steps) / float64(dropped.steps), false: 32 / float64(some.Groups)}[lossType == "dapo"]
+		assert.InEpsilon(t, all.GradNorm*divisor, some.GradNorm, 1e-4, lossType)
+	}
+
+	trainer := started(t, drop, rewardBy("1"))
+	before := slices.Clone(trainer.policy.Weights)
+	row, err := trainer.update(0)
+	require.NoError(t, err)
+	assert.Zero(t, row.Groups)
+	assert.Equal(t, before, trainer.policy.Weights)
+}
+
+func TestStagesRestartHotterFromTheBestCheckpoint(t *testing.T) {
+	trainer := started(t, rewardBy("-asks"), band(-9, 9), func(s *Settings) {
+		s.Train.Updates, s.Train.Stages, s.Train.LearningRate, s.Eval.Every = 40, 4, 3e-3, 5
+	})
+	var temperatures []float64
+	var good []float32
+	for update := range 40 {
+		switch update {
+		case 5:
+			good = slices.Clone(trainer.policy.Weights)
+		case 10: // ruin what the stage has learnt
+			trainer.policy = Run{trainer.Condition, 0}.initialPolicy()
+			require.NoError(t, trainer.restartIfDue(update))
+			assert.Equal(t, good, trainer.policy.Weights)
+			assert.Equal(t, good, trainer.screen.policy.Weights)
+			assert.Equal(t, 1.1, trainer.reference.temperature)
+			continue
+		}
+		row, err := trainer.update(update)
+		require.NoError(t, err)
+		temperatures = append(temperatures, row.Temperature)
+	}
+	assert.Equal(t, []float64{1, 1.1, 1.2}, slices.Compact(temperatures))
+	assert.Greater(t, trainer.best.updates, 10, "a later stage has done better")
+}
+
+func TestAnEnvironmentsOwnMetricsAreSampledAsTheyAreWalked(t *testing.T) {
+	c := condition(t, "exams", brief, func(s *Settings) { s.Eval.Cases, s.Eval.Samples = 3000, 2 })
+	run := Run{c, 0}
+	policy := run.initialPolicy()
+	for i := range policy.Weights { // so that sampling is greedy
+		policy.Weights[i] *= 50
+	}
+	counted, err := newSampler(run).evaluate(policy, 0)
+	require.NoError(t, err)
+	exact, err := c.oracle.Evaluate(newGreedyPolicy(c, policy, 0).action, 0)
+	require.NoError(t, err)
+	require.Greater(t, exact[envs.All].Extra["hit_ratio"], 0.05)
+	for group, sampled := range c.oracle.Report(counted.tallies) {
+		assert.Len(t, sampled.Extra, 6)
+		assert.InDeltaMapValues(t, exact[group].Extra, sampled.Extra, 0.025, group)
+	}
+}

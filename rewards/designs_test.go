@@ -1,0 +1,108 @@
+package rewards_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/envtest"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+func criteria(all ...map[string]any) rewards.Ingredient {
+	return rewards.Ingredient{Term: "rubric", Weight: 1, Options: map[string]any{"criteria": all}}
+}
+
+func requireSolvedAsByBruteForce(t *rapid.T, env envs.Env, worlds []envtest.World, recipe rewards.Recipe) {
+	oracle, err := oracles.New(env)
+	require.NoError(t, err)
+	blend, err := recipe.Blend(oracle)
+	require.NoError(t, err)
+	audits, err := blend.Audit(oracle, rewards.Variant{Weights: blend.Weights()})
+	require.NoError(t, err)
+	require.InDelta(t, envtest.BruteForce(env, worlds, blend.Reward), audits[0].Earns, 1e-9)
+}
+
+func TestWorkflowsAreSolvedAsByBruteForce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		env, worlds := envtest.RandomWorkflow(t)
+		dense, repeats := rapid.SampledFrom([]float64{0, 1, 0.3}).Draw(t, "dense"), map[string]any{"repeats": rapid.Bool().Draw(t, "repeats")}
+		requireSolvedAsByBruteForce(t, env, worlds, rewards.Recipe{
+			"outcome": {Weight: 1}, "submit_step": {Weight: dense}, "turn_penalty": {Weight: dense, Options: map[string]any{"turns": 5}},
+			"classify_step": {Weight: dense, Options: repeats}, "priority_step": {Weight: dense, Options: repeats},
+		})
+	})
+}
+
+// The terms declare few of the findings that they read, to keep the graph small.
+func TestTheDiagnosisTermsAreSolvedAsByBruteForce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		plain, worlds := envtest.Random(t)
+		d, finding := plain.Definition(), rapid.SampledFrom(plain.Spec().Findings)
+		for i := range d.States {
+			d.States[i].Reference = rapid.SliceOfNDistinct(finding, 1, min(2, len(d.Findings)), rapid.ID).Draw(t, "reference")
+		}
+		env, err := envs.New(d)
+		require.NoError(t, err)
+		recipe := rewards.Recipe{"outcome": {Weight: 1}, "efficiency": {Weight: 0.2, Options: map[string]any{"budget": 0.1}}}
+		for _, term := range []string{"accuracy", "speed", "relevant_questions", "early_emergency", "early_commit", "exam_f1"} {
+			recipe[term] = rewards.Ingredient{Weight: rapid.SampledFrom([]float64{0, 1}).Draw(t, term)}
+		}
+		if rapid.Bool().Draw(t, "rubric") {
+			recipe["rubric"] = criteria(
+				map[string]any{"points": 2, "formula": "correct and cost < 0.1"},
+				map[string]any{"points": 5, "formula": `asked("` + finding.Draw(t, "asked") + `")`, "families": []string{"family0"}},
+				map[string]any{"points": -3, "formula": `asks < 2 and present("` + finding.Draw(t, "present") + `")`, "states": []string{"s1"}},
+			)
+		}
+		requireSolvedAsByBruteForce(t, env, worlds, recipe)
+	})
+}
+
+func TestARubricsMarks(t *testing.T) {
+	blend, err := rewards.Recipe{"r": criteria(
+		map[string]any{"points": 6, "formula": "correct"},
+		map[string]any{"points": 2, "formula": "asks > 0"},
+		map[string]any{"points": -4, "formula": `action == "treat"`},
+		map[string]any{"points": -1, "formula": "cost > 0"},
+		map[string]any{"points": 9, "formula": "0 / cost", "states": []string{"well"}},
+	)}.Blend(twoSigns(t))
+	require.NoError(t, err)
+	rubric := blend[0].Rubric
+	marks := rubric.Mark(&envs.Transition{Case: envs.Case{State: 1}, Action: 1, Done: true})
+	assert.Equal(t, rewards.Marks{Apply: 0b1111, Met: 0b0101}, marks)
+	assert.InDelta(t, (6-4)/8.0, rubric.Score(marks), 1e-12)
+	assert.Equal(t, envs.Set(0b1001), rubric.Passed(marks), "a penalty that is avoided has passed")
+	assert.Zero(t, rubric.Score(rewards.Marks{Apply: 0b1100, Met: 0b0100}))
+	assert.True(t, math.IsNaN(blend.Reward(&envs.Transition{Done: true})), "a formula that fails is not unmet")
+}
+
+func TestTermsThatDoNotFitAreRefused(t *testing.T) {
+	asking := twoSigns(t)
+	workflow, err := oracles.New(rapid.Custom(func(t *rapid.T) envs.Env { env, _ := envtest.RandomWorkflow(t); return env }).Example(1))
+	require.NoError(t, err)
+	for _, test := range []struct {
+		oracle *oracles.Oracle
+		rewards.Ingredient
+		want string
+	}{
+		{asking, criteria(), "criteria: expected a list"},
+		{asking, criteria(map[string]any{"points": 11, "formula": "true"}), "criteria[0].points: must be from -10 to 10"},
+		{asking, criteria(map[string]any{"points": 1}), "criteria[0].formula: this key is required"},
+		{asking, criteria(map[string]any{"points": 1, "formula": "corect"}), `criteria[0].formula: unknown name "corect"; did you mean "correct"?`},
+		{asking, criteria(map[string]any{"points": 1, "formula": "true", "states": []string{"il"}}), `criteria[0].states[0]: unknown state "il"`},
+		{asking, criteria(map[string]any{"points": -1, "formula": "true"}), "a case of adult in the state well has only negative criteria"},
+		{asking, rewards.Ingredient{Term: "exam_f1", Weight: 1}, "the states of two_signs have no `reference`"},
+		{asking, rewards.Ingredient{Term: "submit_step", Weight: 1}, "this term is for a workflow, and two_signs is none"},
+		{workflow, rewards.Ingredient{Term: "information_gain", Weight: 1}, "and random is a workflow"},
+		{workflow, formula("utility"), "and random is a workflow"},
+	} {
+		_, err := rewards.Recipe{"x": test.Ingredient}.Blend(test.oracle)
+		assert.ErrorContains(t, err, test.want)
+	}
+}
