@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/results"
@@ -197,7 +198,7 @@ func (s samples) table(env *environment) pageTable {
 	for _, group := range slices.Backward(groups[1:]) {
 		for _, c := range env.conditions[:min(len(env.conditions), maxDrawn)] {
 			if e, logged := s[c][group]; logged {
-				table.add(group+" risk", c.name(), e.Family+", "+e.State, steps(e), e.Value, e.OracleValue)
+				table.add(group+" risk", c.name(), strings.Join(slices.Compact([]string{e.Family, e.State}), ", "), steps(e), e.Value, e.OracleValue)
 			}
 		}
 	}
