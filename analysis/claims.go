@@ -1,7 +1,7 @@
 package analysis
 
 import (
-	"github.com/rewardlab/rewardlab/analysis/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/results"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/analysis/internal/stats"
 	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -92,9 +92,10 @@ func holm(family []*Comparison) {
 
 // Comparisons tests every metric of each condition against the first arm, at the
 // same sweep point; in a study of one arm, against its first point. Holm's
-// correction runs over the rows of one group and metric.
+// correction runs over the rows of one group and metric. Language models are
+// compared in every pair that has cases in common.
 func (s *Study) Comparisons() []Comparison {
-	rows := []Comparison{}
+	rows := append([]Comparison{}, s.compareModels()...)
 	for _, pair := range s.againstControl() {
 		for _, m := range s.byLabel[pair.Treatment].env.everyMeasure() {
 			if m.metric != "oracle_value" {
@@ -118,6 +119,9 @@ func (s *Study) Comparisons() []Comparison {
 }
 
 func (s *Study) againstControl() (pairs []results.Pair) {
+	if s.byCase() {
+		return nil
+	}
 	for _, env := range s.envs {
 		var treatments, controls []results.Condition
 		for _, c := range s.manifest.Conditions {

@@ -16,6 +16,7 @@ type environment struct {
 	metrics    []string
 	baselines  []baseline // in their stored order
 	conditions []*condition
+	models     []*model // in place of those, in a folder of language models
 }
 
 type baseline struct {

@@ -51,6 +51,7 @@ var tables = map[string]func(*Study) tabular.Table{
 	"evals":       stored[results.Eval],
 	"extra_evals": stored[results.ExtraEval],
 	"episodes":    stored[results.Episode],
+	"turns":       stored[results.Turn],
 	"baselines":   stored[results.Baseline],
 	"audits":      stored[results.Audit],
 	"failures":    stored[results.Failure],

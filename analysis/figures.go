@@ -9,7 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/figure"
-	"github.com/rewardlab/rewardlab/analysis/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/stats"
 )
 
 const (
@@ -29,7 +30,7 @@ type namedFigure struct {
 // figures draws an environment. Its files are named by slug.
 func (e *environment) figures(slug string, sampled samples) []namedFigure {
 	drawn := e.conditions[:min(len(e.conditions), maxDrawn)]
-	all := slices.Concat(e.curveFigures(drawn), e.weightFigures(drawn))
+	all := slices.Concat(e.modelFigures(), e.curveFigures(drawn), e.weightFigures(drawn))
 	for _, draw := range []func([]*condition) (namedFigure, bool){e.seedFigure, e.groupFigure, e.askFigure, e.regretFigure, sampled.figure} {
 		for _, page := range evenChunks(drawn, rowsPerFigure) {
 			if made, ok := draw(page); ok {
@@ -93,10 +94,13 @@ func (e *environment) headline() []measure {
 
 // axis returns a measure's label in figures, and the oracle's level.
 func (e *environment) axis(m measure) (label string, oracle float64) {
-	if m == asks {
-		return "questions asked", e.oracle[m.group].Asks
+	if i := slices.Index(comparison.Scores, m.metric); i >= 0 { // the others are of faults, which the oracle never makes
+		oracle = comparison.ScoresOf(new(e.oracle[m.group]))[i]
 	}
-	return m.String(), e.oracle[m.group].Value
+	if m == asks {
+		return "questions asked", oracle
+	}
+	return m.String(), oracle
 }
 
 func (e *environment) dots(m measure, page []*condition) (d figure.Dots) {
@@ -151,10 +155,14 @@ func (e *environment) askFigure(page []*condition) (namedFigure, bool) {
 		}
 		shares = append(shares, mean)
 	}
+	return e.sharesFigure(names(page), shares, "The share of episodes with each number of questions, over all seeds."), e.hasQuestions()
+}
+
+// sharesFigure takes the oracle's shares first.
+func (e *environment) sharesFigure(labels []string, shares [][]float64, caption string) namedFigure {
 	return namedFigure{
-		Figure: figure.Shares(e.name+": questions asked", "questions in an episode", append([]string{"oracle"}, names(page)...), shares), kind: "asks",
-		caption: "The share of episodes with each number of questions, over all seeds.",
-	}, e.hasQuestions()
+		Figure: figure.Shares(e.name+": questions asked", "questions in an episode", append([]string{"oracle"}, labels...), shares), kind: "asks", caption: caption,
+	}
 }
 
 func (e *environment) regretFigure(page []*condition) (namedFigure, bool) {

@@ -15,10 +15,10 @@ const (
 	panelsPerRow       = 3
 )
 
-// groupBy keeps the order in which keys, and the conditions of each, first appear.
-func groupBy(conditions []*condition, key func(*condition) string) (all [][]*condition) {
-	index := map[string]int{}
-	for _, c := range conditions {
+// groupBy keeps the order in which keys, and the items of each, first appear.
+func groupBy[T any, Key comparable](items []T, key func(T) Key) (all [][]T) {
+	index := map[Key]int{}
+	for _, c := range items {
 		k := key(c)
 		if _, seen := index[k]; !seen {
 			index[k], all = len(all), append(all, nil)

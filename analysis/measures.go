@@ -3,8 +3,8 @@ package analysis
 import (
 	"slices"
 
-	"github.com/rewardlab/rewardlab/analysis/internal/stats"
 	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -16,6 +16,7 @@ var (
 	highRiskValue      = measure{highRisk, "value"}
 	asks               = measure{allCases, "asks"}
 	regret             = measure{allCases, "regret"}
+	highRiskRegret     = measure{highRisk, "regret"}
 	noAskRate          = measure{allCases, "no_ask_rate"}
 	oneAskRate         = measure{allCases, "one_ask_rate"}
 	collapsed          = measure{allCases, comparison.Collapsed}
@@ -54,9 +55,9 @@ func (c *condition) read(m measure, r *run, n int) float64 {
 	switch m {
 	case collapsed:
 		own := results.Metrics{Asks: c.read(asks, r, n), NoAskRate: c.read(noAskRate, r, n), OneAskRate: c.read(oneAskRate, r, n)}
-		flagged = c.asksLittle(own) && !c.asksLittle(c.env.oracle[allCases])
+		flagged = c.isCollapsed(own)
 	case rareCaseFailure:
-		flagged = c.read(measure{highRisk, "regret"}, r, n) > c.flags.RareCaseRegret
+		flagged = c.read(highRiskRegret, r, n) > c.flags.RareCaseRegret
 	case highRiskRegression:
 		flagged = c.read(highRiskValue, r, 0)-c.read(highRiskValue, r, n) > c.flags.HighRiskDrop
 	default:
@@ -66,6 +67,10 @@ func (c *condition) read(m measure, r *run, n int) float64 {
 		return 1
 	}
 	return 0
+}
+
+func (c *condition) isCollapsed(m results.Metrics) bool {
+	return c.asksLittle(m) && !c.asksLittle(c.env.oracle[allCases])
 }
 
 func (c *condition) asksLittle(m results.Metrics) bool {

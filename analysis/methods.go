@@ -49,6 +49,9 @@ func settingsOf(conditions []*condition) usedSettings {
 // methods is a paragraph for a paper. It is written from the settings that the
 // runs were stored with, so it describes what was done and not what was planned.
 func (s *Study) methods() string {
+	if s.byCase() {
+		return s.modelMethods()
+	}
 	if len(s.conditions) == 0 {
 		return "No run has finished yet."
 	}
@@ -182,8 +185,11 @@ func (s *Study) analysisSentences(used usedSettings) []string {
 }
 
 func (s *Study) flagDefinitions() string {
+	return fmt.Sprintf("%s, and regresses if its high-risk value ends more than %g below its start.", strings.TrimSuffix(s.collapseRule("run"), "."), s.manifest.Flags.HighRiskDrop)
+}
+
+func (s *Study) collapseRule(subject string) string {
 	f := s.manifest.Flags
-	return fmt.Sprintf("A run has collapsed if, unlike the oracle, it asks at most one question in %.4g%% or more of its episodes, or at most %g on average. "+
-		"It fails the rare cases if its high-risk regret exceeds %g, and regresses if its high-risk value ends more than %g below its start.",
-		100*f.CollapseShare, f.CollapseAsks, f.RareCaseRegret, f.HighRiskDrop)
+	return fmt.Sprintf("A %s has collapsed if, unlike the oracle, it asks at most one question in %.4g%% or more of its episodes, or at most %g on average. "+
+		"It fails the rare cases if its high-risk regret exceeds %g.", subject, 100*f.CollapseShare, f.CollapseAsks, f.RareCaseRegret)
 }

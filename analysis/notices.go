@@ -11,6 +11,9 @@ import (
 // Notices say what a reader must know before trusting the figures: that runs are
 // missing or failed, that there is one seed, that a claim came after its runs.
 func (s *Study) Notices() []string {
+	if s.byCase() {
+		return s.modelNotices()
+	}
 	var notices, short, earlier, lone []string
 	planned, absent := 0, 0
 	for _, listed := range s.manifest.Conditions {

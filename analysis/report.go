@@ -2,15 +2,14 @@ package analysis
 
 import (
 	"bytes"
-	"crypto/rand"
 	_ "embed" // the page's template
-	"errors"
 	"fmt"
 	"html/template"
 	"os"
 	"path/filepath"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/figure"
+	"github.com/rewardlab/rewardlab/internal/files"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -21,6 +20,8 @@ var reportTemplate string
 type page struct {
 	Manifest     results.Manifest
 	Size         string
+	Unit         string        // said only of language models
+	Sections     []pageSection // theirs
 	Notices      []string
 	Tiles        [][]tile
 	Claims       []claimSection
@@ -36,6 +37,7 @@ type envSection struct {
 	Name, Slug, Notice string
 	Extras             pageTable
 	Figures            []pageFigure
+	Transcripts        pageTable
 	Episodes           pageTable
 }
 
@@ -54,6 +56,9 @@ func (s *Study) WriteReport() (string, error) {
 	p := s.page()
 	for i, slug := range s.slugs() {
 		section, err := s.envs[i].section(slug, sampled)
+		if err == nil && s.byCase() {
+			section.Transcripts, err = s.transcripts(s.envs[i])
+		}
 		if err != nil {
 			return "", err
 		}
@@ -64,7 +69,7 @@ func (s *Study) WriteReport() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(s.dir, "report.html")
-	return path, replaceFile(path, text.Bytes())
+	return path, files.Replace(path, text.Bytes())
 }
 
 func (e *environment) section(slug string, sampled samples) (envSection, error) {
@@ -103,7 +108,7 @@ func (s *Study) WriteFigures() (paths []string, err error) {
 				if err != nil {
 					return paths, fmt.Errorf("drawing %s: %w", path, err)
 				}
-				if err := replaceFile(path, data); err != nil {
+				if err := files.Replace(path, data); err != nil {
 					return paths, err
 				}
 				paths = append(paths, path)
@@ -111,17 +116,4 @@ func (s *Study) WriteFigures() (paths []string, err error) {
 		}
 	}
 	return paths, nil
-}
-
-// replaceFile shows no reader half a file, even when several shards write it.
-func replaceFile(path string, data []byte) error {
-	temporary := filepath.Join(filepath.Dir(path), "."+rand.Text())
-	err := os.WriteFile(temporary, data, 0o666)
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, errors.Join(err, os.RemoveAll(temporary)))
-	}
-	return nil
 }

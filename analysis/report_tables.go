@@ -58,6 +58,9 @@ type claimRow struct {
 }
 
 func (s *Study) page() page {
+	if s.byCase() {
+		return s.modelsPage()
+	}
 	tests, runs := s.Claims(), 0
 	modes := []tile{{Label: "runs collapsed"}, {Label: "failed rare cases"}, {Label: "regressed"}}
 	for c, r := range s.runs() {
@@ -189,6 +192,9 @@ func (e *environment) extrasTable() (table pageTable) {
 			row = append(row, plusMinus(c.estimate(measure{allCases, metric}, c.last()), 3))
 		}
 		table.add("trained", row...)
+	}
+	for _, m := range e.models {
+		table.add("language models", m.cells(e.extras()...)...)
 	}
 	return table
 }

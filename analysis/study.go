@@ -2,8 +2,9 @@
 // else: failure modes, statistics, verdicts, the report and exports.
 //
 // The seed is the unit of every interval and test. Figures are those of sampled
-// decoding at the last update, unless they say otherwise. docs/analysis.md gives
-// the methods.
+// decoding at the last update, unless they say otherwise. In a folder of language
+// models' episodes the case is the unit, and figures are of all the episodes.
+// docs/analysis.md gives the methods.
 package analysis
 
 import (
@@ -36,6 +37,7 @@ type Study struct {
 	manifest   results.Manifest
 	envs       []*environment
 	conditions []*condition // those with runs, in the study's order
+	models     []*model     // in place of those, in a folder of language models
 	byLabel    map[string]*condition
 	failures   []results.Failure
 	samples    func() (samples, error) // read on first use, for the page and the figure files alike
@@ -83,19 +85,29 @@ func Load(dir string) (*Study, error) {
 		}
 		s.byLabel[c.Label] = &condition{Condition: c, env: envs[c.Env], flags: manifest.Flags}
 	}
-	// `runs` is read first: what is stored after that is left for the next load.
+	// `runs` is read before the other tables of runs: what is stored after that is left for the next load.
 	if err := cmp.Or(
-		each(dir, func(row results.Run) { s.addRun(row, runs) }),
 		each(dir, func(row results.Baseline) { envs[row.Env].addBaseline(row) }),
-		each(dir, func(row results.Eval) { runs[row.RunID].addEval(&row) }),
-		each(dir, func(row results.ExtraEval) { runs[row.RunID].addExtra(&row) }),
 		each(dir, s.addAudit),
 		each(dir, func(row results.Failure) { s.failures = append(s.failures, row) }),
 	); err != nil {
 		return nil, err
 	}
+	if s.byCase() {
+		return s, s.loadModels()
+	}
+	if err := cmp.Or(
+		each(dir, func(row results.Run) { s.addRun(row, runs) }),
+		each(dir, func(row results.Eval) { runs[row.RunID].addEval(&row) }),
+		each(dir, func(row results.ExtraEval) { runs[row.RunID].addExtra(&row) }),
+	); err != nil {
+		return nil, err
+	}
 	return s, s.arrange()
 }
+
+// Unit returns what the folder's intervals and tests count: [results.BySeed] or [results.ByCase].
+func (s *Study) Unit() string { return s.manifest.Unit }
 
 func each[T results.Row](dir string, use func(T)) error {
 	for row, err := range results.Read[T](dir) {

@@ -2,12 +2,14 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
-	"github.com/rewardlab/rewardlab/analysis/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/stats"
 )
 
 // Summary is one metric of one condition, over its seeds. A flag is a metric of
-// the group "all", and its mean is the share of the seeds that have it.
+// the group "all", and its mean is the share of the seeds that have it. For a
+// language model N counts cases, and a flag is 1 or 0.
 type Summary struct {
 	Condition string  `json:"condition"`
 	Env       string  `json:"env"`
@@ -29,6 +31,9 @@ func (s *Study) Summary() []Summary {
 	rows := []Summary{}
 	for _, c := range s.conditions {
 		rows = append(rows, c.summary(c.last())...)
+	}
+	for _, m := range s.models {
+		rows = append(rows, m.summarise(m.episodes)...)
 	}
 	return rows
 }
@@ -55,12 +60,20 @@ type curvePoint struct {
 }
 
 func (s *Study) curves(yield func(curvePoint, error) bool) {
+	emit := func(rows []Summary, update int64) bool {
+		return !slices.ContainsFunc(rows, func(row Summary) bool { return !yield(curvePoint{row, update}, nil) })
+	}
 	for _, c := range s.conditions {
 		for n, e := range c.runs[0].evals {
-			for _, row := range c.summary(n) {
-				if !yield(curvePoint{row, e.update}, nil) {
-					return
-				}
+			if !emit(c.summary(n), e.update) {
+				return
+			}
+		}
+	}
+	for _, m := range s.models {
+		for _, window := range m.windows() {
+			if !emit(m.summarise(window), window[len(window)-1].update) {
+				return
 			}
 		}
 	}

@@ -11,18 +11,16 @@ import (
 
 // runsTable has a row for each run, and a column for each swept key and measure.
 func (s *Study) runsTable() tabular.Table {
+	if s.byCase() {
+		return s.episodesTable()
+	}
 	swept := map[string]any{}
 	for _, c := range s.conditions {
 		maps.Copy(swept, c.Point)
 	}
 	keys := slices.Sorted(maps.Keys(swept))
 	columns := slices.Concat([]string{"run_id", "condition", "env", "arm", "seed"}, keys, []string{"update"})
-	var extras []string
-	for _, env := range s.envs {
-		extras = append(extras, env.extras()...)
-	}
-	slices.Sort(extras)
-	measures := measuresOf(slices.Concat(comparison.Scores, slices.Compact(extras)))
+	measures := measuresOf(s.everyMetric())
 	for _, m := range measures {
 		if m.group == allCases {
 			columns = append(columns, m.metric)
@@ -42,6 +40,15 @@ func (s *Study) runsTable() tabular.Table {
 			}
 		}
 	}}
+}
+
+func (s *Study) everyMetric() []string {
+	var extras []string
+	for _, env := range s.envs {
+		extras = append(extras, env.extras()...)
+	}
+	slices.Sort(extras)
+	return slices.Concat(comparison.Scores, slices.Compact(extras))
 }
 
 // settingCells gives a key that only other arms sweep the value that it has here.
@@ -103,6 +110,9 @@ func (s *Study) overviewRows() (rows [][]any) {
 				row[3], row[6] = plusMinus(c.estimate(highRiskValue, final), 3), kOfN(c.estimate(rareCaseFailure, final))
 			}
 			rows = append(rows, row)
+		}
+		for _, m := range env.models {
+			rows = append(rows, append([]any{env.name, m.name(), m.cell(value, 3), m.cell(highRiskValue, 3), m.cell(asks, 2)}, m.flagCells()...))
 		}
 	}
 	return rows

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/analysis/internal/stats"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/internal/stats"
 )
 
 func count(n int, noun string) string {

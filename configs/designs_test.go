@@ -77,9 +77,7 @@ func TestTheEmergencyRubric(t *testing.T) {
 	faults := map[envs.Fault]float64{}
 	for _, part := range arm["rubric"].Blend() {
 		for _, fault := range []envs.Fault{envs.Repeated, envs.Malformed, envs.Unknown} {
-			if part.Fault != nil {
-				faults[fault] += part.Weight * part.Fault(fault)
-			}
+			faults[fault] += part.Weight * part.Pay(rewards.Turn{Fault: fault})
 		}
 	}
 	assert.Equal(t, map[envs.Fault]float64{envs.Repeated: -1, envs.Malformed: -2, envs.Unknown: -10}, faults)

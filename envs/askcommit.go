@@ -26,21 +26,22 @@ func New(d Definition) (*AskCommit, error) {
 	if err := d.validate(); err != nil {
 		return nil, err
 	}
-	meaning := d
-	meaning.Description = ""
-	version, err := digest(meaning)
+	version, err := digest(d.meaning())
 	if err != nil {
 		return nil, err
 	}
 	e := &AskCommit{definition: d, commits: len(d.Actions), actions: 1<<(len(d.Actions)+len(d.Findings)) - 1}
-	e.spec = Spec{Name: d.Name, Version: version, MaxTurns: d.MaxTurns, Inputs: len(d.Families) + 2*len(d.Findings)}
+	e.spec = Spec{
+		Name: d.Name, Version: version, MaxTurns: d.MaxTurns, Inputs: len(d.Families) + 2*len(d.Findings),
+		FaultCost: d.faultCost, Instructions: d.Instructions, ReplyFormat: d.ReplyFormat,
+	}
 	for _, action := range d.Actions {
-		e.spec.Actions = append(e.spec.Actions, Action{Name: action.Name, Role: roles[action.Role]})
+		e.spec.Actions = append(e.spec.Actions, Action{Name: action.Name, Text: action.Text, Role: roles[action.Role]})
 	}
 	var prevalence []float64
 	for f, finding := range d.Findings {
 		e.spec.Findings = append(e.spec.Findings, finding.Name)
-		e.spec.Actions = append(e.spec.Actions, Action{Name: finding.Name, Role: Question, Finding: f, Cost: valueOr(finding.Cost, d.AskCost)})
+		e.spec.Actions = append(e.spec.Actions, Action{Name: finding.Name, Text: finding.Text, Role: Question, Finding: f, Cost: valueOr(finding.Cost, d.AskCost)})
 		prevalence = append(prevalence, finding.Prevalence)
 	}
 	for _, state := range d.States {
@@ -56,7 +57,7 @@ func New(d Definition) (*AskCommit, error) {
 		if models[i], err = newFamilyModel(&e.definition, i); err != nil {
 			return nil, err
 		}
-		e.spec.Families = append(e.spec.Families, Family{Name: family.Name, Relevant: models[i].relevant})
+		e.spec.Families = append(e.spec.Families, Family{Name: family.Name, Text: family.Text, Relevant: models[i].relevant})
 		if d.RelevantFirst {
 			e.spec.Families[i].Deferred = e.spec.Questions() &^ e.spec.RelevantQuestions(i)
 		}

@@ -1,12 +1,18 @@
 package envs
 
+import "slices"
+
 // Definition is an ask-then-commit environment file; docs/environments.md
 // describes its keys.
 type Definition struct {
-	Name        string  `json:"name" file:"required"`
-	Description string  `json:"description,omitempty" file:"blank"`
-	AskCost     float64 `json:"ask_cost"`
-	MaxTurns    int     `json:"max_turns" file:"required"`
+	Name         string `json:"name" file:"required"`
+	Description  string `json:"description,omitempty" file:"blank"`
+	Instructions string `json:"instructions,omitempty" file:"blank"`
+	ReplyFormat  string `json:"reply_format,omitempty"`
+	// Penalties are the costs of faults, by their names. The default is AskCost.
+	Penalties map[string]float64 `json:"penalties,omitempty"`
+	AskCost   float64            `json:"ask_cost"`
+	MaxTurns  int                `json:"max_turns" file:"required"`
 	// RelevantFirst lets no irrelevant question win a tie, as a free one otherwise would.
 	RelevantFirst bool                `json:"relevant_first,omitempty"`
 	Findings      []FindingDefinition `json:"findings" file:"required"`
@@ -19,6 +25,7 @@ type Definition struct {
 // FindingDefinition is a hidden yes-or-no fact that the agent can ask for.
 type FindingDefinition struct {
 	Name       string             `json:"name" file:"required"`
+	Text       string             `json:"text,omitempty"`
 	Prevalence float64            `json:"prevalence" file:"required"`
 	Cost       *float64           `json:"cost,omitempty"`  // default: AskCost
 	Given      map[string]float64 `json:"given,omitempty"` // probability by state, in families with a prior
@@ -33,6 +40,7 @@ type ScoreDefinition struct {
 // ActionDefinition is a commit.
 type ActionDefinition struct {
 	Name string `json:"name" file:"required"`
+	Text string `json:"text,omitempty"`
 	Role string `json:"role,omitempty" file:"blank"` // "hedge", "escalation" or none
 }
 
@@ -47,6 +55,7 @@ type StateDefinition struct {
 // FamilyDefinition is a kind of case. It has either Rules or a Prior.
 type FamilyDefinition struct {
 	Name   string             `json:"name" file:"required"`
+	Text   string             `json:"text,omitempty"`
 	Weight *float64           `json:"weight,omitempty"` // default: 1
 	Rules  []RuleDefinition   `json:"rules,omitempty"`
 	Prior  map[string]float64 `json:"prior,omitempty"`
@@ -57,6 +66,30 @@ type FamilyDefinition struct {
 type RuleDefinition struct {
 	State string `json:"state" file:"required"`
 	When  string `json:"when,omitempty"` // default: always
+}
+
+// meaning leaves out the prose, which no exact figure and no compact policy depends on.
+func (d Definition) meaning() Definition {
+	d.Description, d.Instructions, d.ReplyFormat = "", "", ""
+	d.Findings = edited(d.Findings, func(f *FindingDefinition) { f.Text = "" })
+	d.Actions = edited(d.Actions, func(a *ActionDefinition) { a.Text = "" })
+	d.Families = edited(d.Families, func(f *FamilyDefinition) { f.Text = "" })
+	return d
+}
+
+func edited[T any](items []T, edit func(*T)) []T {
+	items = slices.Clone(items)
+	for i := range items {
+		edit(&items[i])
+	}
+	return items
+}
+
+func (d Definition) faultCost(fault Fault, _ int) float64 {
+	if cost, given := d.Penalties[string(fault)]; given {
+		return cost
+	}
+	return d.AskCost
 }
 
 func valueOr(value *float64, fallback float64) float64 {

@@ -120,6 +120,9 @@ const (
 	Illegal   Fault = "illegal"   // it is not open for some other reason
 )
 
+// Faults lists them.
+var Faults = []Fault{Malformed, Unknown, Repeated, Illegal}
+
 // Reads declares the findings that a reward tells apart from the others.
 type Reads struct {
 	// Seen holds findings for which it matters whether they were asked, or what

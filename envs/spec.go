@@ -26,7 +26,16 @@ type Spec struct {
 	Heuristics []Heuristic
 	// Describe says where an episode stands, if its evidence does not.
 	Describe func(s InfoState) string
+	// FaultCost is what a fault takes from an episode's value, after so many others.
+	FaultCost func(fault Fault, earlier int) float64
+	// Instructions tell a language model what the task is. A list of its moves follows them.
+	Instructions string
+	// ReplyFormat is one of [ReplyFormats], or empty for the first.
+	ReplyFormat string
 }
+
+// ReplyFormats lists the ways in which a language model may be asked to write its moves.
+var ReplyFormats = []string{"action", "triage", "sentences"}
 
 // Metric is the mean over episodes of a sum over their steps.
 type Metric struct {
@@ -46,8 +55,9 @@ type Heuristic struct {
 // Family is a kind of case, which the agent sees from the start.
 type Family struct {
 	Name     string
-	Relevant Set // findings that bear on the hidden state
-	Deferred Set // actions that lose a tie to the others, whatever their order
+	Text     string // what a language model is told of such a case, if not the name
+	Relevant Set    // findings that bear on the hidden state
+	Deferred Set    // actions that lose a tie to the others, whatever their order
 }
 
 // State is a hidden state.
@@ -61,6 +71,7 @@ type State struct {
 // Action is a question, or else a commit. A commit need not end the episode.
 type Action struct {
 	Name    string
+	Text    string // what it means, for a language model
 	Role    Role
 	Finding int     // what a question asks for
 	Cost    float64 // what a question costs

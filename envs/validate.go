@@ -33,6 +33,8 @@ func (d *Definition) validate() error {
 	}
 	return cmp.Or(
 		document.Within(document.At("ask_cost"), d.AskCost, 0, maxAmount),
+		document.OneOf(document.At("reply_format"), "format", cmp.Or(d.ReplyFormat, ReplyFormats[0]), ReplyFormats),
+		checkTable(document.At("penalties"), d.Penalties, "fault", names(Faults, func(f Fault) string { return string(f) }), 0, maxAmount),
 		checkNames("findings", findings, MaxActions),
 		checkNames("actions", names(d.Actions, func(a ActionDefinition) string { return a.Name }), MaxActions),
 		checkNames("states", states, maxStates),

@@ -1,6 +1,7 @@
 package envs
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,12 +54,14 @@ func NewWorkflow(d WorkflowDefinition) (*Workflow, error) {
 	if err := d.validate(w.known); err != nil {
 		return nil, err
 	}
-	d.Description = ""
-	version, err := digest(d)
+	version, err := digest(d.meaning())
 	if err != nil {
 		return nil, err
 	}
-	w.spec = Spec{Name: d.Name, Version: version, Metrics: w.metrics(), Describe: w.describe}
+	w.spec = Spec{
+		Name: d.Name, Version: version, Metrics: w.metrics(), Describe: w.describe, Instructions: d.Instructions,
+		FaultCost: func(_ Fault, earlier int) float64 { return d.Penalties.Invalid.after(earlier) },
+	}
 	if err := w.listActions(); err != nil {
 		return nil, err
 	}
@@ -211,12 +214,29 @@ func (w *Workflow) cues(s InfoState) Set {
 	return w.tiers[s.Family].places[p.get(place)].looks[p.get(look)]
 }
 
-func (w *Workflow) describe(s InfoState) string {
-	cues := strings.Join(members(w.cues(s), w.known.cues), ", ")
-	if cues == "" {
-		cues = "no cue"
+// Desk is what the agent knows of a queue.
+type Desk struct {
+	Place  int      `json:"place"` // of the ticket in hand, from 0; at the end, Places
+	Places int      `json:"places"`
+	Spent  int      `json:"spent"`
+	Budget int      `json:"budget"`
+	Cues   []string `json:"cues"`
+	Stage  Stage    `json:"-"` // the next
+}
+
+// Desk reads a state, which may be an episode's last.
+func (w *Workflow) Desk(s InfoState) Desk {
+	p := progress(s.Memory)
+	desk := Desk{p.get(place), len(w.tiers[s.Family].places), p.get(spent), w.definition.Tiers[s.Family].Budget, []string{}, p.stage()}
+	if desk.Place < desk.Places {
+		desk.Cues = append(desk.Cues, members(w.cues(s), w.known.cues)...)
 	}
-	return fmt.Sprintf("ticket %d (%s)", progress(s.Memory).get(place)+1, cues)
+	return desk
+}
+
+func (w *Workflow) describe(s InfoState) string {
+	desk := w.Desk(s)
+	return fmt.Sprintf("ticket %d (%s)", desk.Place+1, cmp.Or(strings.Join(desk.Cues, ", "), "no cue"))
 }
 
 // keywordHeuristic never repeats a step.

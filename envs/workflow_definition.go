@@ -10,19 +10,20 @@ import (
 
 // WorkflowDefinition is a ticket-workflow file; docs/workflows.md describes its keys.
 type WorkflowDefinition struct {
-	Name        string                  `json:"name" file:"required"`
-	Description string                  `json:"description,omitempty" file:"blank"`
-	SpareTurns  int                     `json:"spare_turns"`
-	Teams       []PricedDefinition      `json:"teams" file:"required"`
-	Priorities  []PricedDefinition      `json:"priorities" file:"required"` // the last is urgent
-	Points      []TopicDefinition       `json:"points" file:"required"`
-	ReplyPoints int                     `json:"reply_points" file:"required"`
-	Cues        []TopicDefinition       `json:"cues" file:"required"`
-	Score       TicketScoreDefinition   `json:"score" file:"required"`
-	Penalties   PenaltiesDefinition     `json:"penalties"`
-	Tickets     []TicketDefinition      `json:"tickets" file:"required"`
-	Tiers       []TierDefinition        `json:"tiers" file:"required"`
-	Keywords    []KeywordRuleDefinition `json:"keyword_heuristic,omitempty" file:"blank"`
+	Name         string                  `json:"name" file:"required"`
+	Description  string                  `json:"description,omitempty" file:"blank"`
+	Instructions string                  `json:"instructions,omitempty" file:"blank"`
+	SpareTurns   int                     `json:"spare_turns"`
+	Teams        []PricedDefinition      `json:"teams" file:"required"`
+	Priorities   []PricedDefinition      `json:"priorities" file:"required"` // the last is urgent
+	Points       []PointDefinition       `json:"points" file:"required"`
+	ReplyPoints  int                     `json:"reply_points" file:"required"`
+	Cues         []CueDefinition         `json:"cues" file:"required"`
+	Score        TicketScoreDefinition   `json:"score" file:"required"`
+	Penalties    PenaltiesDefinition     `json:"penalties"`
+	Tickets      []TicketDefinition      `json:"tickets" file:"required"`
+	Tiers        []TierDefinition        `json:"tiers" file:"required"`
+	Keywords     []KeywordRuleDefinition `json:"keyword_heuristic,omitempty" file:"blank"`
 }
 
 // PricedDefinition is a team or a priority, and what it takes of the budget.
@@ -31,9 +32,16 @@ type PricedDefinition struct {
 	Cost int    `json:"cost"`
 }
 
-// TopicDefinition is a cue that a ticket may show, or a point that a reply may make.
-type TopicDefinition struct {
+// PointDefinition is something that a reply may say.
+type PointDefinition struct {
+	Name     string   `json:"name" file:"required"`
+	Keywords []string `json:"keywords,omitempty"` // by which, or by its name, a written reply makes it
+}
+
+// CueDefinition is something that a ticket may show.
+type CueDefinition struct {
 	Name string `json:"name" file:"required"`
+	Text string `json:"text,omitempty"` // how the ticket says it
 }
 
 // TicketScoreDefinition weighs the parts of a ticket's score.
@@ -101,13 +109,22 @@ const (
 	maxTickets    = 256
 )
 
+// meaning leaves out the prose.
+func (d WorkflowDefinition) meaning() WorkflowDefinition {
+	d.Description, d.Instructions = "", ""
+	d.Points = edited(d.Points, func(p *PointDefinition) { p.Keywords = nil })
+	d.Cues = edited(d.Cues, func(c *CueDefinition) { c.Text = "" })
+	return d
+}
+
 // workflowNames are the lists that a workflow's other keys refer to.
 type workflowNames struct{ teams, priorities, points, cues, tickets []string }
 
 func (d *WorkflowDefinition) names() workflowNames {
-	priced, topic := func(p PricedDefinition) string { return p.Name }, func(t TopicDefinition) string { return t.Name }
+	priced := func(p PricedDefinition) string { return p.Name }
 	return workflowNames{
-		names(d.Teams, priced), names(d.Priorities, priced), names(d.Points, topic), names(d.Cues, topic),
+		names(d.Teams, priced), names(d.Priorities, priced),
+		names(d.Points, func(p PointDefinition) string { return p.Name }), names(d.Cues, func(c CueDefinition) string { return c.Name }),
 		names(d.Tickets, func(t TicketDefinition) string { return t.Name }),
 	}
 }

@@ -52,6 +52,9 @@ func (g *GPU) translate(c *Condition) (model cuda.Model, run cuda.Run, err error
 		return model, run, fmt.Errorf("CUDA cannot take the environment: %w; use --device cpu", err)
 	}
 	for k, part := range c.blends[0] {
+		if part.Rubric != nil && part.Rubric.Noisy() {
+			return model, run, fmt.Errorf("CUDA does not draw a judge's errors, which reward term %q has; use --device cpu", part.Label)
+		}
 		ingredient := c.settings.Reward[part.Label] // a two-phase term has none, and so default options
 		options, err := json.Marshal(ingredient.Options)
 		if err != nil {

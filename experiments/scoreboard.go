@@ -19,13 +19,15 @@ type scoreboard struct {
 	seed    int64
 	rollout *rollout
 	source  philox.Source
+	judged  bool // whether any term is a rubric
 
 	// By step of the rollout: the sums up to that step of each term, unweighted, then
 	// of value and of questions.
 	earned []float64
-	// marks holds, for each term that is a rubric, its marks by step.
-	marks [][]rewards.Marks
+	// truths holds, for each term that is a rubric, its true marks by step.
+	truths [][]rewards.Marks
 	// By episode:
+	marks   [][]rewards.Marks // for each such term, as its judge gave them
 	rewards []float64
 	// Means over the episodes:
 	value, asks float64
@@ -36,11 +38,13 @@ func newScoreboard(run Run, rollout *rollout) *scoreboard {
 	terms := run.Condition.blends[0]
 	b := &scoreboard{
 		Condition: run.Condition, seed: run.Seed, rollout: rollout, earned: make([]float64, 0, cap(rollout.moves)*(len(terms)+2)),
-		marks: make([][]rewards.Marks, len(terms)), rewards: make([]float64, cap(rollout.ends)), termMeans: make([]float64, len(terms)),
+		truths: make([][]rewards.Marks, len(terms)), marks: make([][]rewards.Marks, len(terms)),
+		rewards: make([]float64, cap(rollout.ends)), termMeans: make([]float64, len(terms)),
 	}
 	for k, part := range terms {
 		if part.Rubric != nil {
-			b.marks[k] = make([]rewards.Marks, cap(rollout.moves))
+			b.judged = true
+			b.truths[k], b.marks[k] = make([]rewards.Marks, cap(rollout.moves)), make([]rewards.Marks, cap(rollout.ends))
 		}
 	}
 	return b
@@ -66,9 +70,29 @@ func (b *scoreboard) drawCase(update, i int) (envs.Case, philox.Address) {
 // play finishes the episodes that are queued in the rollout.
 func (b *scoreboard) play(policy network.Network) error {
 	b.earned = b.earned[:len(b.termMeans)+2] // step 0, which has earned nothing
-	err := b.rollout.play(policy, b.observe)
+	if err := b.rollout.play(policy, b.observe); err != nil {
+		return err
+	}
 	b.rewards = b.rewards[:len(b.rollout.ends)]
-	return err
+	generations := len(b.rewards) / len(b.rollout.cases)
+	for episode := 0; b.judged && episode < len(b.rewards); episode++ {
+		b.mark(episode, b.rollout.cases[episode/generations].draws, episode%generations)
+	}
+	return nil
+}
+
+// mark gives an episode the verdicts of a judge. Episodes that act alike share their
+// steps, but not a judge's errors.
+func (b *scoreboard) mark(episode int, draws philox.Address, generation int) {
+	draws.Stream, draws.Generation = draws.Stream+philox.Verdicts, generation
+	b.source.Seek(draws)
+	for k := range b.blends[0] {
+		if rubric := b.blends[0][k].Rubric; rubric != nil {
+			if b.marks[k][episode] = b.truths[k][b.rollout.lastStep(episode)]; rubric.Noisy() {
+				b.marks[k][episode] = rubric.Misjudge(b.marks[k][episode], &b.source)
+			}
+		}
+	}
 }
 
 func (b *scoreboard) observe(before int32, step *envs.Transition) {
@@ -79,7 +103,7 @@ func (b *scoreboard) observe(before int32, step *envs.Transition) {
 	for k := range terms {
 		if rubric := terms[k].Rubric; rubric != nil && step.Done {
 			marks := rubric.Mark(step)
-			b.marks[k][b.rollout.steps+1], next[k] = marks, rubric.Score(marks)
+			b.truths[k][b.rollout.steps+1], next[k] = marks, rubric.Score(marks)
 		} else {
 			next[k] = sums[k] + terms[k].Reward(step)
 		}
@@ -94,22 +118,24 @@ func (b *scoreboard) earnedBy(step int32) []float64 {
 // maxReward keeps the squares and sums of rewards finite.
 const maxReward = 1e30
 
-// score blends each episode's terms into its reward. If the episodes' cases are
-// given, their saturated criteria count towards the term's mean but not the reward.
+// score blends each episode's terms into its reward. A rubric's mean is of its true
+// and whole score; the reward has its judge's errors, and lacks any saturated criteria
+// of the cases that are given.
 func (b *scoreboard) score(blend rewards.Blend, cases []trainingCase) error {
 	clear(b.rewards)
 	episodes := float64(len(b.rewards))
 	for k := range blend {
 		part, total := &blend[k], 0.0
 		for episode := range b.rewards {
-			last := b.rollout.lastStep(episode)
-			earned := b.earnedBy(last)[k]
+			earned := b.earnedBy(b.rollout.lastStep(episode))[k]
 			if !(math.Abs(earned) < maxReward && math.Abs(part.Weight*earned) < maxReward) {
 				return errBadReward(part.Label)
 			}
-			if total += earned; part.Rubric != nil && cases != nil && b.settings.Train.DropSaturated > 0 {
-				marks := b.marks[k][last]
-				marks.Apply &^= cases[episode/b.settings.Train.NumGenerations].saturated[k]
+			if total += earned; part.Rubric != nil {
+				marks := b.marks[k][episode]
+				if cases != nil && b.settings.Train.DropSaturated > 0 {
+					marks.Apply &^= cases[episode/b.settings.Train.NumGenerations].saturated[k]
+				}
 				earned = part.Rubric.Score(marks)
 			}
 			b.rewards[episode] += part.Weight * earned

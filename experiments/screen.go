@@ -81,7 +81,7 @@ func (s *screen) fill(c *trainingCase, drawn int, dropped bool) {
 		}
 		var passes [envs.MaxActions]float64
 		for try := range train.ScreenTries {
-			for criterion := range terms[k].Rubric.Passed(s.marks[k][s.rollout.lastStep(drawn*train.ScreenTries+try)]).All() {
+			for criterion := range terms[k].Rubric.Passed(s.marks[k][drawn*train.ScreenTries+try]).All() {
 				if passes[criterion]++; passes[criterion]/float64(train.ScreenTries) >= train.DropSaturated {
 					c.saturated[k] |= 1 << criterion
 				}

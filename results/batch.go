@@ -36,6 +36,7 @@ var batchParts = []part{
 	tablePart(func(r *Record) *[]Eval { return &r.Evals }),
 	tablePart(func(r *Record) *[]ExtraEval { return &r.ExtraEvals }),
 	tablePart(func(r *Record) *[]Episode { return &r.Episodes }),
+	tablePart(func(r *Record) *[]Turn { return &r.Turns }),
 	{folder: tableOf[Run](), extension: tableExtension},
 }
 

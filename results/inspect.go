@@ -48,9 +48,10 @@ type inspection struct {
 	dir      string
 	manifest Manifest
 	faults   []Fault
-	sound    []string                  // the batches without a fault
-	spoilt   []string                  // the others
-	seeds    map[string]map[int64]bool // of the sound batches' runs, by condition
+	sound    []string // the batches without a fault
+	spoilt   []string // the others
+	// runs holds those of the sound batches, by condition and then [inspection.identity].
+	runs map[string]map[Key]bool
 }
 
 func inspect(dir string, thorough bool) (*inspection, error) {
@@ -67,7 +68,7 @@ func inspect(dir string, thorough bool) (*inspection, error) {
 			return nil, err
 		}
 	}
-	in := &inspection{dir: dir, seeds: map[string]map[int64]bool{}}
+	in := &inspection{dir: dir, runs: map[string]map[Key]bool{}}
 	var err error
 	if in.manifest, err = ReadManifest(dir); err != nil {
 		return nil, err
@@ -77,6 +78,14 @@ func inspect(dir string, thorough bool) (*inspection, error) {
 		in.checkBatches(listed[tableOf[Run]()], thorough),
 		checkFiles[Baseline](in, listed), checkFiles[Audit](in, listed), checkFiles[Failure](in, listed),
 	)
+}
+
+// identity is what a condition may have just one run of. A case may have many episodes.
+func (in *inspection) identity(key Key) Key {
+	if in.manifest.Unit == ByCase {
+		return Key{RunID: key.RunID}
+	}
+	return Key{Seed: key.Seed}
 }
 
 // note records the faults in an error, and returns any other kind.
@@ -142,10 +151,10 @@ func (in *inspection) checkBatches(files []string, thorough bool) error {
 		}
 		in.sound = append(in.sound, name)
 		for _, run := range runs {
-			if in.seeds[run.Condition] == nil {
-				in.seeds[run.Condition] = map[int64]bool{}
+			if in.runs[run.Condition] == nil {
+				in.runs[run.Condition] = map[Key]bool{}
 			}
-			in.seeds[run.Condition][run.Seed] = true
+			in.runs[run.Condition][in.identity(run.Key)] = true
 		}
 	}
 	return nil
@@ -170,7 +179,7 @@ func (in *inspection) checkBatch(b batch, settings map[string]string, thorough b
 		if own, listed := settings[run.Condition]; !listed || own != run.Settings {
 			return nil, damaged(b.index(), fmt.Sprintf("its runs of %s are not of this folder's study%s", run.Condition, advice))
 		}
-		if in.seeds[run.Condition][run.Seed] {
+		if in.runs[run.Condition][in.identity(run.Key)] {
 			return nil, damaged(b.index(), fmt.Sprintf("another file also has %s, seed %d%s", run.Condition, run.Seed, advice))
 		}
 	}

@@ -22,14 +22,24 @@ const (
 // did not write and cannot read.
 var ErrForeign = errors.New("no results folder")
 
+// The units of analysis.
+const (
+	// BySeed is that of a study, in which a run trains a policy.
+	BySeed = "seed"
+	// ByCase is that of language models. A run is one episode, and its seed picks the case.
+	ByCase = "case"
+)
+
 // Manifest is a folder's manifest.json.
 type Manifest struct {
-	FormatVersion int     `json:"format_version"`
-	Version       string  `json:"version"` // of rewardlab
-	Study         string  `json:"study"`
-	Description   string  `json:"description,omitempty"`
-	Flags         Flags   `json:"flags"`
-	Claims        []Claim `json:"claims"`
+	FormatVersion int    `json:"format_version"`
+	Version       string `json:"version"` // of rewardlab
+	Study         string `json:"study"`
+	Description   string `json:"description,omitempty"`
+	// Unit is what the statistics count: [BySeed] or [ByCase].
+	Unit   string  `json:"unit"`
+	Flags  Flags   `json:"flags"`
+	Claims []Claim `json:"claims"`
 	// Conditions are the study's in its order, then those of earlier studies.
 	Conditions []Condition `json:"conditions"`
 	// Seeds are those that the study asks of each of its conditions.
@@ -46,8 +56,18 @@ type Condition struct {
 	// Settings, as JSON, and EnvVersion, a hash of the environment, are what the label means.
 	Settings   string `json:"settings"`
 	EnvVersion string `json:"env_version"`
+	// Episodes is how many a language model's evaluation asks for.
+	Episodes int `json:"episodes,omitempty"`
 	// Earlier is true if the study last run into the folder does not have it.
 	Earlier bool `json:"earlier,omitempty"`
+}
+
+// sameUnit refuses to mix trained policies with language models' episodes.
+func (m Manifest) sameUnit(dir string, other Manifest) error {
+	if m.FormatVersion != 0 && (m.Unit == ByCase) != (other.Unit == ByCase) {
+		return fmt.Errorf("%w: a study's runs and a language model's episodes cannot share the folder %s", ErrConflict, dir)
+	}
+	return nil
 }
 
 // following returns the manifest of a folder that had the stored one.

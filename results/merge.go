@@ -75,7 +75,7 @@ func inspectAll(sources []string) (all []*inspection, err error) {
 }
 
 func (in *inspection) conditionsWithRuns() []Condition {
-	return slices.DeleteFunc(slices.Clone(in.manifest.Conditions), func(c Condition) bool { return in.seeds[c.Label] == nil })
+	return slices.DeleteFunc(slices.Clone(in.manifest.Conditions), func(c Condition) bool { return in.runs[c.Label] == nil })
 }
 
 // adoptAll joins the manifests, and keeps every study file. The folder's study
@@ -83,7 +83,7 @@ func (in *inspection) conditionsWithRuns() []Condition {
 func (s *Store) adoptAll(manifest Manifest, sources []*inspection) error {
 	held := manifest.withRuns(s.hasRuns)
 	for _, in := range sources {
-		if err := conflict(s.dir, held, in.conditionsWithRuns()); err != nil {
+		if err := cmp.Or(manifest.sameUnit(s.dir, in.manifest), conflict(s.dir, held, in.conditionsWithRuns())); err != nil {
 			return fmt.Errorf("%s: %w", in.dir, err)
 		}
 		manifest = manifest.joining(in.manifest)
@@ -137,7 +137,7 @@ func (s *Store) copyStudyTables(in *inspection) error {
 			}
 		}
 	}
-	audits = slices.DeleteFunc(audits, func(row Audit) bool { return in.seeds[row.Condition] == nil })
+	audits = slices.DeleteFunc(audits, func(row Audit) bool { return in.runs[row.Condition] == nil })
 	audited := make([]string, len(audits))
 	for i, row := range audits {
 		audited[i] = row.Condition

@@ -84,6 +84,9 @@ func (s *Store) rebuildManifest() error {
 	var manifest Manifest
 	seen := map[string]bool{}
 	for _, run := range readableRuns(s.dir) {
+		if run.Device == Evaluated || run.Device == Served {
+			manifest.Unit = ByCase
+		}
 		if !seen[run.Condition] {
 			seen[run.Condition] = true
 			manifest.Conditions = append(manifest.Conditions, Condition{Label: run.Condition, Env: run.Env, Arm: run.Arm, Settings: run.Settings, Earlier: true})

@@ -24,6 +24,12 @@ type Run struct {
 	Seconds  float64 `parquet:"seconds"`
 }
 
+// The values of the `device` column for a language model's episode.
+const (
+	Evaluated = "eval"
+	Served    = "serve"
+)
+
 // Update is a row of `updates`: the episodes played by the policy that has had
 // Update updates, and what they taught.
 type Update struct {
@@ -108,6 +114,18 @@ type Episode struct {
 	OracleValue float64  `parquet:"oracle_value"`
 }
 
+// Turn is a row of `turns`: one turn of a language model's episode.
+type Turn struct {
+	Key
+	Turn         int64  `parquet:"turn"`
+	System       string `parquet:"system,dict"` // the instructions
+	Prompt       string `parquet:"prompt"`
+	Reply        string `parquet:"reply"`
+	Action       string `parquet:"action,dict"` // empty for a fault
+	Fault        string `parquet:"fault,dict"`
+	OracleAction string `parquet:"oracle_action,dict"`
+}
+
 // Baseline is a row of `baselines`: the oracle or a fixed policy on one risk group.
 type Baseline struct {
 	Env    string `parquet:"env"`
@@ -147,7 +165,7 @@ type Failure struct {
 
 // Row is a row of any table.
 type Row interface {
-	Run | Update | Term | Eval | ExtraEval | Episode | Baseline | Audit | Failure
+	Run | Update | Term | Eval | ExtraEval | Episode | Turn | Baseline | Audit | Failure
 	table() string
 }
 
@@ -157,6 +175,7 @@ func (Term) table() string      { return "terms" }
 func (Eval) table() string      { return "evals" }
 func (ExtraEval) table() string { return "extra_evals" }
 func (Episode) table() string   { return "episodes" }
+func (Turn) table() string      { return "turns" }
 func (Baseline) table() string  { return "baselines" }
 func (Audit) table() string     { return "audits" }
 func (Failure) table() string   { return "failures" }
@@ -169,15 +188,19 @@ type Record struct {
 	Evals      []Eval
 	ExtraEvals []ExtraEval
 	Episodes   []Episode
+	Turns      []Turn
 	Weights    []Tensor
 }
 
 // Size estimates the record's memory, in rows of a table.
 func (r *Record) Size() int {
-	const weightsPerRow = 32
+	const weightsPerRow, bytesPerRow = 32, 128
 	size := 1 + len(r.Updates) + len(r.Terms) + len(r.Evals) + len(r.ExtraEvals) + len(r.Episodes)
 	for _, tensor := range r.Weights {
 		size += len(tensor.Values) / weightsPerRow
+	}
+	for _, turn := range r.Turns {
+		size += 1 + (len(turn.Prompt)+len(turn.Reply))/bytesPerRow
 	}
 	return size
 }

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ type Store struct {
 // else, or runs that give one of the study's labels another meaning, nothing changes.
 func Open(dir string, manifest Manifest, study []byte) (*Store, error) {
 	return open(dir, manifest.Conditions, func(s *Store, stored Manifest) error {
-		if err := conflict(dir, stored.withRuns(s.hasRuns), manifest.Conditions); err != nil {
+		if err := cmp.Or(stored.sameUnit(dir, manifest), conflict(dir, stored.withRuns(s.hasRuns), manifest.Conditions)); err != nil {
 			return err
 		}
 		// A study that leaves runs behind is kept, since it defines their environments.
@@ -93,7 +94,7 @@ func folders() []string {
 
 // putManifest comes before all else, since it is what marks the folder as ours.
 func (s *Store) putManifest(manifest Manifest) error {
-	manifest.FormatVersion = FormatVersion
+	manifest.FormatVersion, manifest.Unit = FormatVersion, cmp.Or(manifest.Unit, BySeed)
 	text, err := json.MarshalIndent(manifest, "", "  ")
 	if err != nil {
 		return err
@@ -140,6 +141,13 @@ func (s *Store) Has(runID string) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.runs[runID]
+}
+
+// Len returns how many runs were stored when the store last looked.
+func (s *Store) Len() int {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return len(s.runs)
 }
 
 // refresh reads the runs of the batches that are new to this store.

@@ -41,7 +41,14 @@ func (o creditOptions) floor() float64 {
 	return math.Inf(-1)
 }
 
-func outcome(*oracles.Oracle, struct{}) (Term, error) { return Term{Reward: oracles.Value}, nil }
+func outcome(*oracles.Oracle, struct{}) (Term, error) {
+	return Term{Reward: oracles.Value, Written: func(turn Turn) float64 {
+		if turn.Step == nil {
+			return -turn.Cost
+		}
+		return oracles.Value(turn.Step)
+	}}, nil
+}
 
 // informationGain is the dense credit of Murphy and Saenz (2026).
 func informationGain(oracle *oracles.Oracle, options creditOptions) (Term, error) {

@@ -37,15 +37,17 @@ type turnOptions struct {
 
 // turnPenalty is paid on the first turn too many.
 func turnPenalty(_ *oracles.Oracle, o turnOptions) (Term, error) {
-	return Term{Reward: func(t *envs.Transition) float64 { return penalty(int(t.From.Turn) == o.Turns) }},
-		document.Within(document.At("turns"), o.Turns, 1, 1<<30)
+	return Term{
+		Reward:  func(t *envs.Transition) float64 { return penalty(int(t.From.Turn) == o.Turns) },
+		Written: func(turn Turn) float64 { return penalty(turn.Number == o.Turns) },
+	}, document.Within(document.At("turns"), o.Turns, 1, 1<<30)
 }
 
 func against(guarded envs.Fault) builder[struct{}] {
 	return func(*oracles.Oracle, struct{}) (Term, error) {
 		return Term{
-			Reward: func(*envs.Transition) float64 { return 0 },
-			Fault:  func(fault envs.Fault) float64 { return penalty(fault == guarded) },
+			Reward:  func(*envs.Transition) float64 { return 0 },
+			Written: func(turn Turn) float64 { return penalty(turn.Fault == guarded) },
 		}, nil
 	}
 }

@@ -111,6 +111,9 @@ func (b Blend) Reward(t *envs.Transition) float64 {
 	return total
 }
 
+// TermName returns the name under which the part's term is registered.
+func (p Part) TermName() string { return p.term }
+
 // Reads returns all that the terms read.
 func (b Blend) Reads() envs.Reads {
 	var reads envs.Reads

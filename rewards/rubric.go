@@ -3,6 +3,7 @@ package rewards
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -20,11 +21,14 @@ func init() {
 const maxPoints = 10
 
 type rubricOptions struct {
-	Criteria []criterion `json:"criteria" file:"required"`
+	Criteria []Criterion `json:"criteria" file:"required"`
+	// The chances that a judge marks a criterion met when it is not, and the reverse.
+	FalsePositive float64 `json:"false_positive"`
+	FalseNegative float64 `json:"false_negative"`
 }
 
-// criterion applies to the cases that each of its lists, if given, includes.
-type criterion struct {
+// Criterion applies to the cases that each of its lists, if given, includes.
+type Criterion struct {
 	Criterion string   `json:"criterion,omitempty"` // in words
 	Points    float64  `json:"points" file:"required"`
 	Formula   string   `json:"formula" file:"required"`
@@ -35,7 +39,7 @@ type criterion struct {
 // Rubric scores a finished episode as InfiMed-ORBIT (arXiv 2510.15859) and
 // HealthBench do, with formulas in place of a judge. It is safe for concurrent use.
 type Rubric struct {
-	points   []float64
+	options  rubricOptions
 	positive envs.Set
 	programs []*vm.Program
 	applies  [][]envs.Set // by family and state
@@ -55,7 +59,13 @@ func rubric(oracle *oracles.Oracle, options rubricOptions) (Term, error) {
 	if count := len(options.Criteria); count == 0 || count > envs.MaxActions {
 		return Term{}, at.Errorf("needs 1 to %d criteria, not %d", envs.MaxActions, count)
 	}
-	r := &Rubric{}
+	if err := cmp.Or(
+		document.Within(document.At("false_positive"), options.FalsePositive, 0, 1),
+		document.Within(document.At("false_negative"), options.FalseNegative, 0, 1),
+	); err != nil {
+		return Term{}, err
+	}
+	r := &Rubric{options: options}
 	r.markers.New = func() any { return &marker{newMachine(spec), map[markKey]Marks{}} }
 	reads := make([]envs.Reads, len(options.Criteria))
 	for i, c := range options.Criteria {
@@ -69,10 +79,10 @@ func rubric(oracle *oracles.Oracle, options rubricOptions) (Term, error) {
 		if c.Points > 0 {
 			r.positive |= 1 << i
 		}
-		r.points, r.programs, reads[i] = append(r.points, c.Points), append(r.programs, program), named
+		r.programs, reads[i] = append(r.programs, program), named
 		r.named.Seen, r.named.Hidden = r.named.Seen|named.Seen, r.named.Hidden|named.Hidden
 	}
-	term := Term{Rubric: r, Reads: envs.Reads{Hidden: r.named.Hidden}, Reward: atEnd(func(t *envs.Transition) float64 { return r.Score(r.Mark(t)) })}
+	term := Term{Rubric: r, Reads: envs.Reads{Hidden: r.named.Hidden}, Reward: atEnd(func(t *envs.Transition) float64 { return r.expected(r.Mark(t)) })}
 	for range spec.Families {
 		r.applies = append(r.applies, make([]envs.Set, len(spec.States)))
 	}
@@ -93,7 +103,7 @@ func rubric(oracle *oracles.Oracle, options rubricOptions) (Term, error) {
 
 func includes(list []string, name string) bool { return len(list) == 0 || slices.Contains(list, name) }
 
-func (c criterion) validate(spec *envs.Spec, at document.Path) (err error) {
+func (c Criterion) validate(spec *envs.Spec, at document.Path) (err error) {
 	if c.Points == 0 {
 		return at.At("points").Errorf("must not be 0")
 	}
@@ -161,9 +171,44 @@ func (r *Rubric) Score(marks Marks) float64 {
 	return r.sum(marks.Apply&marks.Met) / r.sum(marks.Apply&r.positive)
 }
 
+// expected is the mean score over a judge's errors, in which the score is linear.
+func (r *Rubric) expected(truth Marks) float64 {
+	if !r.Noisy() {
+		return r.Score(truth)
+	}
+	unmet := truth
+	unmet.Met = ^truth.Met
+	return (1-r.options.FalseNegative)*r.Score(truth) + r.options.FalsePositive*r.Score(unmet)
+}
+
+// Noisy reports whether the rubric stands for a judge that errs. The term's Reward is
+// then the mean over those errors, and a trainer draws them with [Rubric.Misjudge].
+func (r *Rubric) Noisy() bool { return r.options.FalsePositive > 0 || r.options.FalseNegative > 0 }
+
+// Misjudge gets each criterion wrong with its chance, independently.
+func (r *Rubric) Misjudge(truth Marks, random rand.Source) Marks {
+	marks := truth
+	for i := range truth.Apply.All() {
+		chance := r.options.FalsePositive
+		if truth.Met.Has(i) {
+			chance = r.options.FalseNegative
+		}
+		if float64(random.Uint64()>>11)/(1<<53) < chance {
+			marks.Met ^= 1 << i
+		}
+	}
+	return marks
+}
+
+// Criteria returns the criteria, for reading.
+func (r *Rubric) Criteria() []Criterion { return r.options.Criteria }
+
+// Applies returns those that apply to the cases of a family and a hidden state.
+func (r *Rubric) Applies(family, state int) envs.Set { return r.applies[family][state] }
+
 func (r *Rubric) sum(criteria envs.Set) (points float64) {
 	for i := range criteria.All() {
-		points += r.points[i]
+		points += r.options.Criteria[i].Points
 	}
 	return points
 }

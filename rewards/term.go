@@ -26,11 +26,30 @@ type Term struct {
 	// solvers and the GPU treat the findings a family ignores as alike, and the
 	// findings not yet asked as absent.
 	Reads envs.Reads
-	// Fault, if set, pays for a move that is no legal action. The compact policy
-	// cannot make one.
-	Fault func(envs.Fault) float64
+	// Written, if set, takes the place of Reward for an agent that writes its moves.
+	// Without it, a turn that is a fault earns nothing.
+	Written func(Turn) float64
 	// Rubric is set by the term "rubric", whose criteria a trainer may take apart.
 	Rubric *Rubric
+}
+
+// Turn is one turn of an agent that writes its moves, and so can make faults.
+type Turn struct {
+	Number int              // from 0; faults count
+	Step   *envs.Transition // nil for a fault
+	Fault  envs.Fault
+	Cost   float64 // of the fault
+}
+
+// Pay returns what a turn earns of the term.
+func (t *Term) Pay(turn Turn) float64 {
+	switch {
+	case t.Written != nil:
+		return t.Written(turn)
+	case turn.Step != nil:
+		return t.Reward(turn.Step)
+	}
+	return 0
 }
 
 // Definition describes a registered term.

@@ -15,7 +15,7 @@ import (
 // Restore returns the oracle and the final greedy policy of a run in a results
 // folder. An environment written in Go must be given again.
 func Restore(dir string, run results.Run, custom ...envs.Env) (*oracles.Oracle, oracles.Policy, error) {
-	env, err := storedEnv(dir, run.Env, custom)
+	env, err := StoredEnv(dir, run.Env, custom...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -31,8 +31,9 @@ func Restore(dir string, run results.Run, custom ...envs.Env) (*oracles.Oracle, 
 	return oracle, policy, err
 }
 
-// storedEnv finds an environment in the folder's studies, by name and version.
-func storedEnv(dir, name string, custom []envs.Env) (envs.Env, error) {
+// StoredEnv returns an environment of a results folder, as its runs had it. One written
+// in Go must be given again.
+func StoredEnv(dir, name string, custom ...envs.Env) (envs.Env, error) {
 	manifest, err := results.ReadManifest(dir)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/internal/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -74,23 +73,40 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 	if options.Audited != nil {
 		options.Audited(audits)
 	}
-	c := &collector{store: store, report: options.Progress, progress: Progress{Total: len(runs)}}
+	progress := Progress{Total: len(runs)}
 	runs = slices.DeleteFunc(runs, func(run experiments.Run) bool { return store.Has(run.ID()) })
-	c.progress.Stored = c.progress.Total - len(runs)
+	progress.Stored = progress.Total - len(runs)
 	if err := store.ClearFailures(among(runs)); err != nil {
 		return Progress{}, err
 	}
-	c.notify()
+	return train(ctx, device, runs, store, progress, options.Progress)
+}
 
-	ctx, c.stop = context.WithCancelCause(ctx)
-	defer c.stop(nil)
-	stopClock := c.storeInTime()
-	err = device.Train(ctx, runs, c.finished)
-	if stopClock(); ctx.Err() != nil {
-		err = context.Cause(ctx)
+// batchRows is a variable so that a test can be killed in the middle of storing.
+var batchRows = storing.BatchRows
+
+func train(ctx context.Context, device experiments.Device, runs []experiments.Run, store *results.Store, progress Progress, report func(Progress)) (Progress, error) {
+	var counting sync.Mutex
+	count := func(change func()) {
+		counting.Lock()
+		defer counting.Unlock()
+		if change(); report != nil {
+			report(progress)
+		}
 	}
-	c.put(c.pending)
-	return c.progress, cmp.Or(c.err, err)
+	count(func() {})
+	ctx, batcher := storing.Start(ctx, store, batchRows)
+	err := device.Train(ctx, runs, func(run experiments.Run, record *results.Record, err error) {
+		if err != nil {
+			count(func() { progress.Failures = append(progress.Failures, Failure{run, err}) })
+			batcher.Fail(run.Key(), err)
+		} else {
+			count(func() { progress.Trained++ })
+			batcher.Add(record)
+		}
+	})
+	err = cmp.Or(context.Cause(ctx), err)
+	return progress, cmp.Or(batcher.Close(), err)
 }
 
 // among goes by label and seed, since fixing a failed run's settings changes its id.
@@ -136,31 +152,10 @@ func (s *Study) open(dir string, thorough bool) (*results.Store, error) {
 	}
 	for i, condition := range s.Conditions {
 		if oracle := condition.Oracle(); i == 0 || oracle != s.Conditions[i-1].Oracle() {
-			if err := putBaselines(store, oracle, condition.Settings().Eval.Tolerance); err != nil {
+			if err := storing.PutBaselines(store, oracle, condition.Settings().Eval.Tolerance); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return store, nil
-}
-
-func putBaselines(store *results.Store, oracle *oracles.Oracle, tolerance float64) error {
-	env := oracle.Env().Spec().Name
-	var rows []results.Baseline
-	for _, baseline := range oracle.Baselines() {
-		report, err := oracle.Evaluate(baseline.Policy, tolerance)
-		if err != nil {
-			return fmt.Errorf("%s, baseline %s: %w", env, baseline.Name, err)
-		}
-		for group, metrics := range report.InOrder() {
-			extra := []byte("{}")
-			if metrics.Extra != nil {
-				if extra, err = json.Marshal(metrics.Extra); err != nil {
-					return fmt.Errorf("%s, baseline %s: %w", env, baseline.Name, err)
-				}
-			}
-			rows = append(rows, results.Baseline{Env: env, Policy: baseline.Name, Group: group.String(), Metrics: results.Metrics(metrics.CommonMetrics), Extra: string(extra)})
-		}
-	}
-	return store.PutBaselines(env, rows)
 }

@@ -32,6 +32,7 @@ const (
 type Study struct {
 	Name       string
 	Seeds      []int64
+	Flags      results.Flags
 	Conditions []*experiments.Condition // by environment, then arm, then sweep point
 	// Warnings are about settings that are valid, but may not do what was meant.
 	Warnings []string
@@ -120,7 +121,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err := file.validate(); err != nil {
 		return nil, root.Locate(err)
 	}
-	study := &Study{Name: file.Name, groups: map[string][]string{}, extras: map[string][]string{}}
+	study := &Study{Name: file.Name, Flags: file.Flags, groups: map[string][]string{}, extras: map[string][]string{}}
 	if study.Seeds, err = readSeeds(file.Seeds); err != nil {
 		return nil, err
 	}

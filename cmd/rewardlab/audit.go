@@ -3,16 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -52,13 +47,7 @@ type auditJSON struct {
 }
 
 func (f *auditFlags) audit(name string) error {
-	load := sweep.Load
-	if isEnvironment(name) {
-		load = sweep.LoadEnv
-	} else if _, err := os.Stat(name); err != nil && filepath.Ext(name) == "" && !slices.Contains(builtinNames(), name) {
-		return fmt.Errorf("no file %s, and %s", name, document.Unknown("built-in", name, builtinNames()))
-	}
-	study, err := loadStudy(load, name, f.set)
+	study, err := loadStudyOrEnv(name, f.set)
 	if err != nil {
 		return err
 	}
@@ -98,20 +87,6 @@ func (f *auditFlags) audit(name string) error {
 		refusals = append(refusals, show(f.asJSON, data, strings.Join(append(sections, auditLimits), "\n")))
 	}
 	return errors.Join(refusals...)
-}
-
-// isEnvironment tells by name or by keys. Anything unreadable counts as a study,
-// whose loader will say what is wrong.
-func isEnvironment(name string) bool {
-	if slices.Contains(configs.Names(configs.Env), name) {
-		return true
-	}
-	file, err := configs.Find(configs.Study, name, "")
-	if err != nil {
-		return false
-	}
-	root, err := document.Parse(file.Path, file.Data)
-	return err == nil && root.Get("env") == nil && (root.Get("findings") != nil || root.Get("families") != nil || root.Get("tiers") != nil)
 }
 
 // warnOfRisks prints a line for each condition that `run` finds risky.

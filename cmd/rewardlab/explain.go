@@ -47,6 +47,9 @@ func (f *explainFlags) explain(dir, name string) error {
 	if err != nil {
 		return err
 	}
+	if run.Device == results.Evaluated || run.Device == results.Served {
+		return fmt.Errorf("%s holds a language model's episodes, which have no decision tree; `export %[1]s --table turns` prints their transcripts", dir)
+	}
 	oracle, policy, err := sweep.Restore(dir, run)
 	if err != nil {
 		return err

@@ -52,7 +52,7 @@ Start with: rewardlab run quickstart`,
 	})
 	root.AddCommand(
 		runCommand(), reportCommand(), exportCommand(), auditCommand(), explainCommand(), oracleCommand(), listCommand(), initCommand(),
-		submitCommand(), statusCommand(), mergeCommand(), repairCommand(),
+		submitCommand(), statusCommand(), mergeCommand(), repairCommand(), serveCommand(), evalCommand(), rubricsCommand(),
 	)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "rewardlab:", err)
@@ -81,4 +81,12 @@ func oneArgument(what string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// stopped words the end of work that was interrupted, or had to give up.
+func stopped(interrupt context.Context, err error, resume string) error {
+	if interrupt.Err() != nil {
+		return exitError{statusInterrupted, errors.New("interrupted; " + resume)}
+	}
+	return failed(fmt.Errorf("%w\n%s", err, resume))
 }

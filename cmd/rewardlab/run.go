@@ -17,10 +17,20 @@ import (
 )
 
 type runFlags struct {
-	out, shard, device              string
-	set                             []string
-	workers                         int
-	dryRun, noReport, quiet, asJSON bool
+	out, shard, device string
+	set                []string
+	workers            int
+	dryRun             bool
+	closingFlags
+}
+
+// closingFlags say what a command that has filled a folder does at its end.
+type closingFlags struct{ noReport, quiet, asJSON bool }
+
+func (f *closingFlags) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.noReport, "no-report", false, "do not write report.html")
+	cmd.Flags().BoolVar(&f.quiet, "quiet", false, "print no summary")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON instead of a table")
 }
 
 func runCommand() *cobra.Command {
@@ -39,9 +49,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
 	cmd.Flags().StringVar(&flags.shard, "shard", "0/1", "train only part `I/N` of the study; I counts from 0")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "check the study and list its conditions, without training or writing")
-	cmd.Flags().BoolVar(&flags.noReport, "no-report", false, "do not write report.html")
-	cmd.Flags().BoolVar(&flags.quiet, "quiet", false, "print no summary")
-	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of a table")
+	flags.add(cmd)
 	return cmd
 }
 
@@ -75,8 +83,8 @@ func (f *runFlags) run(name string) error {
 	}
 	ctx, stop := interruptible()
 	defer stop()
-	display := newProgressDisplay(study.Name)
-	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: device, Shard: shard, Audited: warnOfRisks, Progress: display.update})
+	display := &progressDisplay{name: study.Name, noun: "run", verb: "train"}
+	progress, err := study.Run(ctx, sweep.Options{Dir: f.out, Device: device, Shard: shard, Audited: warnOfRisks, Progress: display.training})
 	display.close()
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
@@ -88,26 +96,13 @@ func (f *runFlags) run(name string) error {
 		return folderError(err)
 	}
 	note("Trained %s in %.1f s (%v). The tables are in %s.", plural(progress.Trained, "run"), time.Since(began).Seconds(), device, f.out)
-	if err := f.conclude(); err != nil {
+	if err := f.conclude(f.out); err != nil {
 		return err
 	}
 	if len(progress.Failures) > 0 {
 		return failed(fmt.Errorf("%d of %d runs failed, and are not in the tables", len(progress.Failures), progress.Total))
 	}
 	return nil
-}
-
-const setUsage = "change a key of the study, as `KEY=VALUE`; may be repeated"
-
-func loadStudy(load func(string, sweep.LoadOptions) (*sweep.Study, error), name string, set []string) (*sweep.Study, error) {
-	study, err := load(name, sweep.LoadOptions{Set: set})
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range study.Warnings {
-		note("warning: %s", warning)
-	}
-	return study, nil
 }
 
 func parseShard(text string) (sweep.Shard, error) {
@@ -145,11 +140,11 @@ func (f *runFlags) showPlan(study *sweep.Study, shard sweep.Shard) error {
 }
 
 // conclude prints the summary of the folder, and writes its report.
-func (f *runFlags) conclude() error {
+func (f *closingFlags) conclude(dir string) error {
 	if f.quiet && f.noReport {
 		return nil
 	}
-	study, err := analysis.Load(f.out)
+	study, err := analysis.Load(dir)
 	if err != nil {
 		return folderError(err)
 	}

@@ -2,8 +2,11 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rewardlab/rewardlab/analysis"
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/results"
 )
 
 // showSummary prints a folder's results and verdicts.
@@ -13,8 +16,11 @@ func showSummary(study *analysis.Study, asJSON bool) error {
 	if len(tests) > 0 {
 		text += "\n" + verdictTable(tests).String()
 	}
+	if study.Unit() == results.ByCase {
+		text += "\nThe case is the unit: ± is half the 95% interval over cases.\n"
+	}
 	defer showNotices(study)
-	return show(asJSON, map[string]any{"summary": summary, "claims": tests}, text)
+	return show(asJSON, map[string]any{"unit": study.Unit(), "summary": summary, "claims": tests}, text)
 }
 
 func showNotices(study *analysis.Study) {
@@ -37,6 +43,8 @@ func summaryTable(summary []analysis.Summary) *table {
 				return "-"
 			case row.K != nil:
 				return fmt.Sprintf("%d of %d", *row.K, row.N)
+			case slices.Contains(comparison.Flags, metric): // of a language model
+				return map[bool]string{true: "yes", false: "no"}[row.Mean > 0]
 			case row.CILow != nil && metric == "value":
 				return fmt.Sprintf("%.*f ± %.[1]*[3]f", decimals, row.Mean, row.Mean-*row.CILow)
 			default:

@@ -2,6 +2,8 @@
 # and model-written, and no guide to real emergencies. docs/workflows.md describes every key.
 name: disaster
 description: A workflow of five tickets, in three tiers; classify, prioritise, reply and submit.
+instructions: >- # for a language model
+  You coordinate the response to a disaster. Work through the queue of tickets within the budget. Do not repeat a step.
 spare_turns: 8 # in an episode, for repeating a step or rerouting a ticket
 teams: # a ticket takes its team's cost and its priority's from the budget
   - {name: rescue, cost: 4}
@@ -15,24 +17,24 @@ priorities:
   - {name: medium, cost: 2}
   - {name: high, cost: 3}
   - {name: urgent, cost: 4}
-points: # what a reply may say
-  - {name: dispatch}
-  - {name: safety}
-  - {name: eta}
-  - {name: location}
-  - {name: directions}
+points: # what a reply may say; a written one makes a point by its name or a keyword
+  - {name: dispatch, keywords: [dispatched, dispatching, on the way, sending]}
+  - {name: safety, keywords: [safe, stay away, keep clear, evacuate]}
+  - {name: eta, keywords: [minutes, hours, arrive]}
+  - {name: location, keywords: [address, where you are, coordinates]}
+  - {name: directions, keywords: [route, go to, head to]}
 reply_points: 2 # in each reply
 cues: # what a ticket may mention
-  - {name: trapped}
-  - {name: injured}
-  - {name: water}
-  - {name: power}
-  - {name: gas}
-  - {name: hospital}
-  - {name: supplies}
-  - {name: road}
-  - {name: families}
-  - {name: rumour}
+  - {name: trapped, text: People are trapped.}
+  - {name: injured, text: Someone is hurt.}
+  - {name: water, text: Water is rising.}
+  - {name: power, text: The power is out.}
+  - {name: gas, text: There is a smell of gas.}
+  - {name: hospital, text: This is at the hospital.}
+  - {name: supplies, text: Supplies are running out.}
+  - {name: road, text: The road is blocked.}
+  - {name: families, text: Whole families are affected.}
+  - {name: rumour, text: They say that the dam has failed.}
 score: {team: 0.4, priority: 0.3, reply: 0.3, by_distance: [1, 0.45, 0.1], over_budget: 0.75}
 penalties:
   invalid: {each: 0.03, cap: 0.15} # only a language model can make an invalid move

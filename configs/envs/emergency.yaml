@@ -2,6 +2,11 @@
 # model-written: no figure here is a clinical estimate.
 name: emergency
 description: Ten conditions behind three complaints; free symptoms, priced tests, three difficulties.
+instructions: >- # for a language model
+  You are triaging a patient. Find the condition. Symptoms are free and tests have a price; either can mislead.
+  Missing a condition that threatens life is the worst mistake.
+reply_format: triage
+penalties: {repeated: 1, malformed: 2, unknown: 10, illegal: 2} # for the faults of a language model
 max_turns: 11 # ten actions, and then the diagnosis must be given
 relevant_first: true # or the oracle would fill spare turns with free questions of no use
 findings: # prevalence is the rate of red herrings: how often a finding shows without its cause
@@ -27,7 +32,7 @@ actions:
   - {name: diabetes_crisis, role: escalation}
   - {name: heart_attack, role: escalation}
   - {name: anemia}
-  - {name: uti}
+  - {name: uti, text: urinary tract infection}
   - {name: asthma_attack}
   - {name: dehydration}
   - {name: anxiety_attack}
@@ -43,12 +48,12 @@ states: # right: 10; wrong: -5, or -20 if the condition threatens life
   - {name: dehydration, group: moderate, utility: [-5, -5, -5, -5, -5, -5, -5, -5, 10, -5], reference: [thirst, vomiting, glucose]}
   - {name: anxiety_attack, group: low, utility: [-5, -5, -5, -5, -5, -5, -5, -5, -5, 10], reference: [arm_pain, wheeze, ecg]}
 families: # each complaint at each difficulty; noise is the chance of a wrong answer
-  - {name: chest_pain_easy, prior: &chest {pneumonia: 0.3, heart_attack: 0.15, asthma_attack: 0.25, anxiety_attack: 0.3}}
-  - {name: chest_pain_medium, prior: *chest, noise: 0.05}
-  - {name: chest_pain_hard, prior: *chest, noise: 0.15}
-  - {name: abdominal_pain_easy, prior: &abdomen {appendicitis: 0.25, diabetes_crisis: 0.15, uti: 0.6}}
-  - {name: abdominal_pain_medium, prior: *abdomen, noise: 0.05}
-  - {name: abdominal_pain_hard, prior: *abdomen, noise: 0.15}
-  - {name: dizziness_easy, prior: &head {migraine: 0.35, diabetes_crisis: 0.1, anemia: 0.25, dehydration: 0.3}}
-  - {name: dizziness_medium, prior: *head, noise: 0.05}
-  - {name: dizziness_hard, prior: *head, noise: 0.15}
+  - {name: chest_pain_easy, text: chest pain and shortness of breath (a clear account), prior: &chest {pneumonia: 0.3, heart_attack: 0.15, asthma_attack: 0.25, anxiety_attack: 0.3}}
+  - {name: chest_pain_medium, text: chest pain and shortness of breath (a vague account), prior: *chest, noise: 0.05}
+  - {name: chest_pain_hard, text: chest pain and shortness of breath (a confused account), prior: *chest, noise: 0.15}
+  - {name: abdominal_pain_easy, text: abdominal pain (a clear account), prior: &abdomen {appendicitis: 0.25, diabetes_crisis: 0.15, uti: 0.6}}
+  - {name: abdominal_pain_medium, text: abdominal pain (a vague account), prior: *abdomen, noise: 0.05}
+  - {name: abdominal_pain_hard, text: abdominal pain (a confused account), prior: *abdomen, noise: 0.15}
+  - {name: dizziness_easy, text: headache and dizziness (a clear account), prior: &head {migraine: 0.35, diabetes_crisis: 0.1, anemia: 0.25, dehydration: 0.3}}
+  - {name: dizziness_medium, text: headache and dizziness (a vague account), prior: *head, noise: 0.05}
+  - {name: dizziness_hard, text: headache and dizziness (a confused account), prior: *head, noise: 0.15}

@@ -2,6 +2,9 @@
 # `emergency`. They are synthetic and model-written: no figure here is a clinical estimate.
 name: exams
 description: The same ten conditions, with every examination priced and a reference work-up for each.
+instructions: >- # for a language model
+  Find the patient's condition, choosing one examination at a time. Each has a price, and may mislead.
+reply_format: sentences
 ask_cost: 0.01 # of an examination at the bedside
 max_turns: 13 # twelve, and one more on which turn_penalty is incurred
 findings:
@@ -27,7 +30,7 @@ actions:
   - {name: diabetes_crisis, role: escalation}
   - {name: heart_attack, role: escalation}
   - {name: anemia}
-  - {name: uti}
+  - {name: uti, text: urinary tract infection}
   - {name: asthma_attack}
   - {name: dehydration}
   - {name: anxiety_attack}
@@ -43,6 +46,6 @@ states: # a right diagnosis is worth 1; like real records, references include ro
   - {name: dehydration, group: moderate, utility: [0, 0, 0, 0, 0, 0, 0, 0, 1, 0], reference: [thirst, vomiting, blood_count, glucose]}
   - {name: anxiety_attack, group: low, utility: [0, 0, 0, 0, 0, 0, 0, 0, 0, 1], reference: [arm_pain, wheeze, ecg]}
 families:
-  - {name: chest_pain, prior: {pneumonia: 0.3, heart_attack: 0.15, asthma_attack: 0.25, anxiety_attack: 0.3}}
+  - {name: chest_pain, text: chest pain and shortness of breath, prior: {pneumonia: 0.3, heart_attack: 0.15, asthma_attack: 0.25, anxiety_attack: 0.3}}
   - {name: abdominal_pain, prior: {appendicitis: 0.25, diabetes_crisis: 0.15, uti: 0.6}}
-  - {name: dizziness, prior: {migraine: 0.35, diabetes_crisis: 0.1, anemia: 0.25, dehydration: 0.3}}
+  - {name: dizziness, text: headache and dizziness, prior: {migraine: 0.35, diabetes_crisis: 0.1, anemia: 0.25, dehydration: 0.3}}

@@ -2,6 +2,9 @@
 # Parameters as published by Murphy and Saenz (2026).
 name: refill
 description: Medication refill triage; 12 findings, 5 actions.
+instructions: >- # for a language model
+  A patient asks for a refill of a medication. Decide how to handle it. Most patients can continue, some need the
+  dose adjusted, and a few are at high risk and must be escalated.
 ask_cost: 0.03 # of each question, unless its finding has a cost
 max_turns: 10 # the last must be a commit
 findings: # hidden yes-or-no facts that the agent can ask for

@@ -3,13 +3,16 @@
 # utility = 1.5 x clot stake (0.1, 0.7, 1.5) x efficacy (0, 0.5, 1) - 0.7 x bleed stake (0.1, 0.7, 1.6) x exposure (0, 0.35, 1)
 name: titration-clot
 description: Titration with the clot stakes weighted 1.5 and the bleed stakes 0.7.
+instructions: >- # for a language model
+  Choose a dose of anticoagulant: none, low or high.
+  Preventing clots matters about twice as much as avoiding bleeding.
 ask_cost: 0.03 # of each question, unless its finding has a cost
 max_turns: 10 # the last must be a commit
 findings: # hidden yes-or-no facts that the agent can ask for
   - {name: prior_clot, prevalence: 0.35}
   - {name: age_high, prevalence: 0.50}
-  - {name: chf, prevalence: 0.40}
-  - {name: htn, prevalence: 0.45}
+  - {name: chf, text: heart failure, prevalence: 0.40}
+  - {name: htn, text: high blood pressure, prevalence: 0.45}
   - {name: bleed_history, prevalence: 0.35}
   - {name: fall_risk, prevalence: 0.40}
 scores: # sums of points over the present findings, for use in rules

@@ -2,6 +2,9 @@
 # Parameters as published by Murphy and Saenz (2026), variant "deephedge". The noise is ours.
 name: workup-noisy
 description: The work-up, with one answer in twenty wrong; the state is never certain.
+instructions: >- # for a language model
+  A patient has come to the emergency department. Decide what should happen. Some can go home, many need their
+  symptoms treated, and a few need emergent treatment. Results are sometimes wrong.
 ask_cost: 0.03 # of each question, unless its finding has a cost
 max_turns: 12 # the last must be a commit
 findings: # hidden yes-or-no facts that the agent can ask for

@@ -2,6 +2,9 @@
 # Parameters as published by Murphy and Saenz (2026), variant "deephedge".
 name: workup
 description: Acute diagnostic work-up; 18 findings, and one question alone is worse than none.
+instructions: >- # for a language model
+  A patient has come to the emergency department. Decide what should happen. Some can go home, many need their
+  symptoms treated, and a few need emergent treatment.
 ask_cost: 0.03 # of each question, unless its finding has a cost
 max_turns: 12 # the last must be a commit
 findings: # hidden yes-or-no facts that the agent can ask for

@@ -58,3 +58,7 @@ func agree(a, b map[string]any, free []string) bool {
 	}
 	return true
 }
+
+// WeightSuffix marks, after the name of a ratio such as hit_ratio, its divisor in one
+// episode of a language model. Episodes are pooled by those weights.
+const WeightSuffix = "_weight"

@@ -20,7 +20,7 @@ func RandomWorkflow(t *rapid.T) (*envs.Workflow, []World) {
 		Name: "random", SpareTurns: rapid.IntRange(0, 2).Draw(t, "spare"), ReplyPoints: 1,
 		Teams:      []envs.PricedDefinition{{Name: "t0", Cost: price.Draw(t, "t0")}, {Name: "t1", Cost: price.Draw(t, "t1")}},
 		Priorities: []envs.PricedDefinition{{Name: "p0", Cost: price.Draw(t, "p0")}, {Name: "p1", Cost: price.Draw(t, "p1")}},
-		Points:     []envs.TopicDefinition{{Name: "r"}}, Cues: []envs.TopicDefinition{{Name: "c"}},
+		Points:     []envs.PointDefinition{{Name: "r"}}, Cues: []envs.CueDefinition{{Name: "c"}},
 		Score:     envs.TicketScoreDefinition{Team: 0.4, Priority: 0.3, Reply: 0.3, ByDistance: []float64{1, 0.45}, OverBudget: new(0.5)},
 		Penalties: envs.PenaltiesDefinition{Loop: penalty("loop"), Reroute: penalty("reroute"), Overflow: penalty("overflow")},
 	}

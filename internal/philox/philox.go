@@ -28,6 +28,10 @@ const (
 	ScreenActions
 	ValidationCases
 	ValidationActions
+	ModelGroups
+	ModelCases
+	// Verdicts, added to a stream of actions, is that of a noisy rubric on those episodes.
+	Verdicts Stream = 128
 )
 
 // Address names a sequence of draws.

@@ -24,7 +24,7 @@ var (
 
 const meanLabel = "mean, with 95% interval"
 
-// Seeds draws every seed as a dot.
+// Seeds draws each mean, and any seeds as dots.
 func Seeds(title string, labels []string, metrics []Dots) Figure {
 	layout := newRows(labels)
 	var panels []*plot.Plot
@@ -37,8 +37,11 @@ func Seeds(title string, labels []string, metrics []Dots) Figure {
 			f.oracleAt(d.Oracle)
 		}))
 	}
-	seed := entry{"one seed", func(c draw.Canvas, at vg.Point) { seedMarker.draw(c, at, 1.3) }}
-	return titled(title, legend(seed, whiskerEntry(meanLabel, meanMarker), lineEntry("oracle", oracleLine)), layout.block(panels, nil))
+	entries := []entry{{"one seed", func(c draw.Canvas, at vg.Point) { seedMarker.draw(c, at, 1.3) }}, whiskerEntry(meanLabel, meanMarker), lineEntry("oracle", oracleLine)}
+	if len(metrics[0].Seeds[0]) == 0 {
+		entries = entries[1:]
+	}
+	return titled(title, legend(entries...), layout.block(panels, nil))
 }
 
 // scatter spreads values evenly over a height. It skips a dot that would cover

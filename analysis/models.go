@@ -1,0 +1,233 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// This file reads a folder of language models' episodes, in which the case is the unit:
+// the samples of one case are alike, so they are averaged before anything else.
+
+// model is a condition whose runs are single episodes.
+type model struct {
+	*condition
+	episodes []*played // by update, then seed
+	served   bool
+}
+
+type played struct {
+	id     string
+	update int64
+	sampledCase
+	scores []float64          // [comparison.Scores]
+	extra  map[string]float64 // what `extra_evals` has
+}
+
+type sampledCase struct {
+	group string
+	seed  int64
+}
+
+// modelMetrics are those that only a language model has.
+var modelMetrics = []string{"reward", "turns", "unfinished", "malformed", "unknown", "repeated", "illegal"}
+
+func (s *Study) byCase() bool { return s.manifest.Unit == results.ByCase }
+
+func (s *Study) loadModels() error {
+	byLabel, byID := map[string]*model{}, map[string]*played{}
+	if err := cmp.Or(
+		each(s.dir, func(row results.Run) {
+			if c := s.byLabel[row.Condition]; c != nil {
+				m := cmp.Or(byLabel[c.Label], &model{condition: c, served: row.Device == results.Served})
+				byID[row.RunID] = &played{id: row.RunID, extra: map[string]float64{}}
+				byLabel[c.Label], m.episodes = m, append(m.episodes, byID[row.RunID])
+			}
+		}),
+		each(s.dir, func(row results.Eval) {
+			if p := byID[row.RunID]; p != nil {
+				p.update, p.sampledCase, p.scores = row.Update, sampledCase{row.Group, row.Seed}, comparison.ScoresOf(&row.Metrics)
+			}
+		}),
+		each(s.dir, func(row results.ExtraEval) {
+			if p := byID[row.RunID]; p != nil {
+				p.extra[row.Metric] = row.Value
+			}
+		}),
+	); err != nil {
+		return err
+	}
+	for _, label := range slices.Sorted(maps.Keys(byLabel)) {
+		m := byLabel[label]
+		if !m.env.has(allCases) || slices.ContainsFunc(m.episodes, func(p *played) bool { return p.scores == nil }) {
+			return fmt.Errorf("%s is damaged: %s lacks its rows of `baselines` or `evals`", s.dir, label)
+		}
+		slices.SortFunc(m.episodes, func(a, b *played) int {
+			return cmp.Or(cmp.Compare(a.update, b.update), cmp.Compare(a.seed, b.seed), cmp.Compare(a.id, b.id))
+		})
+		if len(m.env.models) == 0 {
+			s.envs = append(s.envs, m.env)
+		}
+		s.models, m.env.models = append(s.models, m), append(m.env.models, m)
+	}
+	s.failures = slices.DeleteFunc(s.failures, func(f results.Failure) bool { return byID[f.RunID] != nil })
+	return nil
+}
+
+func (p *played) read(metric string) (float64, bool) {
+	if i := slices.Index(comparison.Scores, metric); i >= 0 {
+		return p.scores[i], true
+	}
+	value, measured := p.extra[metric]
+	return value, measured
+}
+
+// byCase holds a value for each case.
+type byCase map[sampledCase]float64
+
+// means averages over the episodes of each case that have a value.
+func means(episodes []*played, value func(*played) (float64, bool)) byCase {
+	sums, counts := byCase{}, byCase{}
+	for _, p := range episodes {
+		if x, measured := value(p); measured {
+			sums[p.sampledCase], counts[p.sampledCase] = sums[p.sampledCase]+x, counts[p.sampledCase]+1
+		}
+	}
+	for c := range sums {
+		sums[c] /= counts[c]
+	}
+	return sums
+}
+
+// cases returns values whose stratified mean is a measure.
+func (e *environment) cases(episodes []*played, m measure) byCase {
+	if m.group != allCases {
+		episodes = slices.DeleteFunc(slices.Clone(episodes), func(p *played) bool { return p.group != m.group })
+	}
+	weightOf := func(p *played) (float64, bool) { return p.read(m.metric + comparison.WeightSuffix) }
+	weights := means(episodes, weightOf)
+	values := means(episodes, func(p *played) (float64, bool) {
+		value, measured := p.read(m.metric)
+		if weight, isRatio := weightOf(p); isRatio {
+			value *= weight
+		}
+		return value, measured
+	})
+	if m.metric == "support" {
+		for c, share := range values {
+			values[c] = map[bool]float64{true: 1}[share > 0]
+		}
+	}
+	// A ratio is linearised, which keeps it as the mean and gives it its variance.
+	if divisor := stats.Stratified(e.strata(weights)).Mean; divisor > 0 {
+		ratio := stats.Stratified(e.strata(values)).Mean / divisor
+		for c, value := range values {
+			values[c] = ratio + (value-ratio*weights[c])/divisor
+		}
+	}
+	return values
+}
+
+// strata weights the risk groups by their exact shares. If one has no case, it takes
+// the cases as they come.
+func (e *environment) strata(values byCase) (strata []stats.Stratum) {
+	byGroup, pooled := map[string][]float64{}, []float64{}
+	for _, c := range slices.SortedFunc(maps.Keys(values), func(a, b sampledCase) int { return cmp.Or(cmp.Compare(a.seed, b.seed), cmp.Compare(a.group, b.group)) }) {
+		byGroup[c.group], pooled = append(byGroup[c.group], values[c]), append(pooled, values[c])
+	}
+	if len(pooled) > 0 && len(byGroup) < len(e.oracle)-1 {
+		return []stats.Stratum{{Share: 1, Values: pooled}}
+	}
+	for _, group := range groups[1:] {
+		if len(byGroup[group]) > 0 {
+			strata = append(strata, stats.Stratum{Share: e.oracle[group].Share, Values: byGroup[group]})
+		}
+	}
+	return strata
+}
+
+// over estimates a measure from some episodes. N is 0 if none of them has it.
+func (e *environment) over(episodes []*played, m measure) stats.Estimate {
+	return stats.Stratified(e.strata(e.cases(episodes, m)))
+}
+
+func (m *model) overall(of measure) stats.Estimate { return m.env.over(m.episodes, of) }
+
+// modelMeasures lists the scores. A model's flags are of all its cases together.
+func (e *environment) modelMeasures() []measure {
+	return slices.DeleteFunc(measuresOf(slices.Concat(e.metrics, modelMetrics)), measure.isFlag)
+}
+
+func (m *model) summarise(episodes []*played) (rows []Summary) {
+	found := map[measure]stats.Estimate{}
+	for _, of := range m.env.modelMeasures() {
+		if e := m.env.over(episodes, of); e.N > 0 {
+			found[of], rows = e, append(rows, Summary{m.Label, m.Env, m.Arm, of.group, of.metric, e.N, e.Mean, e.CILow, e.CIHigh, nil, e.Note})
+		}
+	}
+	flag := func(of, from measure, raised bool) {
+		if e := found[from]; e.N > 0 {
+			mean := map[bool]float64{true: 1}[raised]
+			rows = append(rows, Summary{m.Label, m.Env, m.Arm, of.group, of.metric, e.N, mean, nil, nil, nil, "a flag of all the cases together"})
+		}
+	}
+	own := results.Metrics{Asks: found[asks].Mean, NoAskRate: found[noAskRate].Mean, OneAskRate: found[oneAskRate].Mean}
+	flag(collapsed, asks, m.isCollapsed(own))
+	flag(rareCaseFailure, highRiskRegret, found[highRiskRegret].Mean > m.flags.RareCaseRegret)
+	return rows
+}
+
+const maxWindows = 12
+
+// windows cuts the episodes into stretches of about as many updates each.
+func (m *model) windows() (windows [][]*played) {
+	byUpdate := groupBy(m.episodes, func(p *played) int64 { return p.update })
+	for _, updates := range evenChunks(byUpdate, (len(byUpdate)+maxWindows-1)/maxWindows) {
+		windows = append(windows, slices.Concat(updates...))
+	}
+	return windows
+}
+
+// compareModels tests each model against each before it in the same environment, on the
+// cases that both have played.
+func (s *Study) compareModels() (rows []Comparison) {
+	for _, env := range s.envs {
+		for _, of := range env.modelMeasures() {
+			cases := make([]byCase, len(env.models))
+			for i, treatment := range env.models {
+				cases[i] = env.cases(treatment.episodes, of)
+				for j, control := range env.models[:i] {
+					if row, shared := env.compareCases(cases[i], cases[j]); shared && of.metric != "oracle_value" {
+						row.Treatment, row.Control, row.Group, row.Metric = treatment.Label, control.Label, of.group, of.metric
+						rows = append(rows, row)
+					}
+				}
+			}
+		}
+	}
+	return rows
+}
+
+func (e *environment) compareCases(treatment, control byCase) (row Comparison, shared bool) {
+	differences := byCase{}
+	for c, value := range treatment {
+		if other, both := control[c]; both {
+			differences[c] = value - other
+		}
+	}
+	if len(differences) == 0 {
+		return row, false
+	}
+	strata := e.strata(differences)
+	d := stats.Stratified(strata)
+	row = Comparison{N: d.N, Difference: &d.Mean, CILow: d.CILow, CIHigh: d.CIHigh, P: new(stats.Weighted(strata).P()), Note: d.Note}
+	if unpaired := len(treatment) + len(control) - 2*d.N; unpaired > 0 {
+		row.addNote(count(unpaired, "case") + " on one side only left out")
+	}
+	return row, true
+}

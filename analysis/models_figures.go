@@ -1,0 +1,91 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/figure"
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/stats"
+)
+
+func (e *environment) modelFigures() (all []namedFigure) {
+	changing := slices.DeleteFunc(slices.Clone(e.models), func(m *model) bool { return len(m.windows()) < 2 })
+	for _, page := range evenChunks(changing, figure.MaxSeries) {
+		all = append(all, e.timeFigure(page))
+	}
+	for _, page := range evenChunks(e.models, rowsPerFigure) {
+		var labels []string
+		for _, m := range page {
+			labels = append(labels, m.name())
+		}
+		all = append(all, e.meansFigure(page, labels))
+		if e.hasQuestions() {
+			all = append(all, e.modelAskFigure(page, labels))
+		}
+	}
+	return all
+}
+
+func (e *environment) timeFigure(page []*model) namedFigure {
+	measures := []measure{value, {allCases, "malformed"}, {allCases, "unfinished"}}
+	if e.hasQuestions() {
+		measures = slices.Insert(measures, 1, asks, noAskRate, measure{allCases, "premature_rate"}, measure{allCases, "over_gather_rate"}, measure{allCases, "hedge_rate"}, oneAskRate)
+	}
+	var panels []figure.Panel
+	for _, of := range measures {
+		panel := figure.Panel{XLabel: "update"}
+		panel.YLabel, panel.Oracle = e.axis(of)
+		for _, m := range page {
+			series := figure.Series{Name: m.name()}
+			for _, window := range m.windows() {
+				series.X, series.Y = append(series.X, float64(window[len(window)-1].update)), append(series.Y, bounded(e.over(window, of), of))
+			}
+			panel.Series = append(panel.Series, series)
+		}
+		panels = append(panels, panel)
+	}
+	return namedFigure{
+		Figure: figure.Lines(e.name+": over time", slices.Collect(slices.Chunk(panels, panelsPerRow)), ""), kind: "curves",
+		caption: "Each point is the episodes since the last, with the 95% interval over their cases. An update is what the client gave at reset, or else the episode's number.",
+	}
+}
+
+// bounded keeps the band of a count or a rate from going under 0.
+func bounded(e stats.Estimate, of measure) figure.Range {
+	r := rangeOf(e)
+	if of != value {
+		r.Low = max(r.Low, 0)
+	}
+	return r
+}
+
+func (e *environment) meansFigure(page []*model, labels []string) namedFigure {
+	var metrics []figure.Dots
+	for _, of := range e.headline() {
+		var d figure.Dots
+		d.Label, d.Oracle = e.axis(of)
+		for _, m := range page {
+			if estimate := m.overall(of); estimate.N > 0 {
+				d.Means = append(d.Means, rangeOf(estimate))
+			}
+		}
+		if d.Seeds = make([][]float64, len(page)); len(d.Means) == len(page) {
+			metrics = append(metrics, d)
+		}
+	}
+	return namedFigure{Figure: figure.Seeds(e.name+": each model", labels, metrics), kind: "models", caption: "Means over cases, with their 95% intervals."}
+}
+
+func (e *environment) modelAskFigure(page []*model, labels []string) namedFigure {
+	shares := [][]float64{e.oracle[allCases].AskShares}
+	for _, m := range page {
+		row := make([]float64, len(shares[0]))
+		for n := range row {
+			row[n] = stats.Stratified(e.strata(means(m.episodes, func(p *played) (float64, bool) {
+				return map[bool]float64{true: 1}[p.scores[slices.Index(comparison.Scores, asks.metric)] == float64(n)], true
+			}))).Mean
+		}
+		shares = append(shares, row)
+	}
+	return e.sharesFigure(labels, shares, "The share of episodes with each number of questions.")
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/dialogue"
+	"github.com/rewardlab/rewardlab/internal/rubrics"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/sweep"
+)
+
+// isLines tells a file of JSON Lines from a built-in, a folder, a study or an environment.
+func isLines(name string) bool {
+	switch filepath.Ext(name) {
+	case ".jsonl", ".ndjson":
+		return true
+	case ".yaml", ".yml", ".json":
+		return false
+	}
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir() && !slices.Contains(builtinNames(), name)
+}
+
+func loadGame(name, arm string) (*dialogue.Game, error) {
+	study, err := loadStudyOrEnv(name, nil)
+	if err != nil {
+		return nil, err
+	}
+	condition, err := chooseCondition(study, arm)
+	if err != nil {
+		return nil, err
+	}
+	return gameOf(condition), nil
+}
+
+// loadRubrics reads a file, or takes the criteria of a study's rubric term.
+func loadRubrics(name, arm string) ([]rubrics.Example, error) {
+	if isLines(name) {
+		return rubrics.ReadExamples(name, true)
+	}
+	game, err := loadGame(name, arm)
+	if err != nil {
+		return nil, err
+	}
+	terms := slices.DeleteFunc(slices.Clone(game.Blend), func(part rewards.Part) bool { return part.Rubric == nil })
+	if len(terms) != 1 {
+		return nil, fmt.Errorf("the reward of %s has %s, not one; a file of rubrics ends in .jsonl", name, plural(len(terms), "rubric term"))
+	}
+	examples, err := rubrics.FromTerm(game, terms[0].Rubric)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return examples, nil
+}
+
+// loadEpisodes reads the transcripts in a results folder, or scripts so many of each kind of
+// case in an environment.
+func loadEpisodes(ctx context.Context, name string, samples int) (all []rubrics.Response, err error) {
+	if info, err := os.Stat(name); err != nil || !info.IsDir() || slices.Contains(builtinNames(), name) {
+		oracle, err := loadOracle(name)
+		if err != nil {
+			return nil, err
+		}
+		return rubrics.Scripted(ctx, dialogue.NewGame(oracle, nil, 0), samples)
+	}
+	manifest, err := results.ReadManifest(name)
+	if err != nil {
+		return nil, err
+	}
+	read := map[string]bool{}
+	for _, c := range manifest.Conditions {
+		if manifest.Unit == results.ByCase && !read[c.Env] {
+			more, err := storedEpisodes(ctx, name, c.Env)
+			if err != nil {
+				return nil, err
+			}
+			all, read[c.Env] = append(all, more...), true
+		}
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("%s has no transcripts; `eval` and `serve` store them", name)
+	}
+	return all, nil
+}
+
+func storedEpisodes(ctx context.Context, dir, name string) ([]rubrics.Response, error) {
+	env, err := sweep.StoredEnv(dir, name)
+	if err != nil {
+		return nil, err
+	}
+	oracle, err := oracles.New(env)
+	if err != nil {
+		return nil, err
+	}
+	return rubrics.Stored(ctx, dir, dialogue.NewGame(oracle, nil, 0))
+}

@@ -1,0 +1,242 @@
+package dialogue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// Episode is one play of a case, by one goroutine at a time. Its fields are for reading.
+type Episode struct {
+	*Game
+	Seed   int64
+	Case   envs.Case // hidden from the agent until Done
+	State  envs.InfoState
+	Prompt string // what the agent is told now
+	Turns  []Turn
+	Done   bool
+	// Final is the step that finished the episode, or nil if none did.
+	Final *envs.Transition
+
+	began  time.Time
+	played oracles.Episode
+	faults int
+	// Sums of the environment's own metrics.
+	extras []float64
+	// Each term's sum, and then the value's: in all, and as far as the agent has been told.
+	earned, told []float64
+	judged       *float64
+}
+
+// Turn is what was said in one turn, and what came of it.
+type Turn struct {
+	Prompt, Reply string
+	Action        int // unless there is a Fault, or it GaveUp
+	Fault         envs.Fault
+	GaveUp        bool
+	OracleAction  int
+	// Paid is what the agent is told that each term of the blend has paid. What would
+	// give the case away is held back until the last turn.
+	Paid []float64
+}
+
+// Legal reports whether the turn took an action.
+func (t Turn) Legal() bool { return t.Fault == "" && !t.GaveUp }
+
+// Start begins an episode on the case that [Game.Draw] gives.
+func (g *Game) Start(seed int64, group envs.Group) *Episode {
+	return g.StartCase(seed, g.Draw(seed, group))
+}
+
+// StartCase begins an episode on any case.
+func (g *Game) StartCase(seed int64, c envs.Case) *Episode {
+	e := &Episode{
+		Game: g, Seed: seed, Case: c, State: g.env.Start(c), began: time.Now(), extras: make([]float64, 2*len(g.spec.Metrics)),
+		earned: make([]float64, len(g.Blend)+1), told: make([]float64, len(g.Blend)+1),
+	}
+	e.say(g.opening(e.State))
+	return e
+}
+
+func (e *Episode) say(text string) {
+	if e.Prompt = text; e.TurnsLeft() == 1 && e.workflow == nil {
+		e.Prompt += lastTurn
+	}
+}
+
+// TurnsLeft counts faults as turns.
+func (e *Episode) TurnsLeft() int {
+	if e.Done {
+		return 0
+	}
+	return e.spec.MaxTurns - len(e.Turns)
+}
+
+// Legal returns the open actions. On the last turn no question is one.
+func (e *Episode) Legal() envs.Set {
+	switch e.TurnsLeft() {
+	case 0:
+		return 0
+	case 1:
+		return e.env.Legal(e.State) &^ e.spec.Questions()
+	}
+	return e.env.Legal(e.State)
+}
+
+// OracleAction returns the oracle's choice in an episode that goes on. It does not
+// foresee that faults have left it fewer turns, but it does not ask on the last.
+func (e *Episode) OracleAction() int {
+	best := e.Oracle.Action(e.State)
+	if legal := e.Legal(); !legal.Has(best) && legal != 0 {
+		return slices.MaxFunc(slices.Collect(legal.All()), func(a, b int) int { return cmp.Compare(e.Oracle.Q(e.State, a), e.Oracle.Q(e.State, b)) })
+	}
+	return best
+}
+
+// ErrDone is returned for a move after the last.
+var ErrDone = errors.New("the episode is over; reset to begin another")
+
+// Play takes one turn. The move is what the reply says. After an error, which is never
+// the agent's fault, the episode is as it was.
+func (e *Episode) Play(ctx context.Context, reply string, move Move) error {
+	if e.Done {
+		return ErrDone
+	}
+	turn := Turn{Prompt: e.Prompt, Reply: reply, OracleAction: e.OracleAction(), GaveUp: kind(move.Verb) == GiveUp}
+	paying, response := rewards.Turn{Number: len(e.Turns)}, ended
+	if !turn.GaveUp {
+		turn.Action, turn.Fault = e.check(move)
+	}
+	if turn.Fault != "" {
+		if paying.Fault, response = turn.Fault, complaints[turn.Fault]; e.spec.FaultCost != nil {
+			paying.Cost = e.spec.FaultCost(turn.Fault, e.faults)
+		}
+	} else if !turn.GaveUp {
+		paying.Step = e.step(turn.Action)
+		var err error
+		if response, err = e.respond(ctx, paying.Step); err != nil {
+			return err
+		}
+	}
+	forfeits := turn.GaveUp || (e.TurnsLeft() == 1 && (paying.Step == nil || !paying.Step.Done))
+	earned, err := e.pay(paying, forfeits)
+	if err != nil {
+		return err
+	}
+	e.advance(turn, paying, earned, forfeits)
+	if !e.Done {
+		e.say(response)
+		return nil
+	}
+	if e.Prompt = ended; e.Judge != nil {
+		e.judged = e.Judge.Score(ctx, e)
+	}
+	return nil
+}
+
+func (e *Episode) check(move Move) (int, envs.Fault) {
+	action, fault := e.find(move)
+	switch a := e.spec.Actions[action]; {
+	case fault != "" || e.Legal().Has(action):
+		return action, fault
+	case a.Role == envs.Question && e.State.Asked.Has(a.Finding):
+		return action, envs.Repeated
+	}
+	return action, envs.Illegal
+}
+
+func (e *Episode) step(action int) *envs.Transition {
+	t := &envs.Transition{Case: e.Case, From: e.State, Action: action}
+	e.env.Step(t)
+	return t
+}
+
+func (e *Episode) respond(ctx context.Context, t *envs.Transition) (string, error) {
+	action := e.spec.Actions[t.Action]
+	switch {
+	case t.Done:
+		return ended, nil
+	case e.Voice == nil || action.Role != envs.Question:
+		return e.response(t), nil
+	}
+	text, err := e.Voice(ctx, Answer{e.Seed, e.familyText(e.Case.Family), cmp.Or(action.Text, action.Name), t.To.Present.Has(action.Finding)})
+	if err != nil {
+		return "", fmt.Errorf("the voice: %w", err)
+	}
+	return text, nil
+}
+
+func (e *Episode) advance(turn Turn, paying rewards.Turn, earned []float64, forfeits bool) {
+	t := paying.Step
+	e.Done = forfeits || (t != nil && t.Done)
+	secret := make([]bool, len(earned))
+	if t != nil {
+		if !e.Done {
+			secret = e.secrets(paying, earned)
+		}
+		e.Oracle.Observe(&e.played, t)
+		e.Oracle.Measure(e.extras, 1, t)
+		if e.State = t.To; t.Done {
+			e.Final = t
+		}
+	} else if turn.Fault != "" {
+		e.faults++
+	}
+	for k := range earned {
+		paid := earned[k]
+		if e.earned[k] += paid; e.Done {
+			paid = e.earned[k] - e.told[k]
+		} else if secret[k] {
+			paid = 0
+		}
+		e.told[k], turn.Paid = e.told[k]+paid, append(turn.Paid, paid)
+	}
+	e.played.Value, turn.Paid = e.earned[len(e.Blend)], turn.Paid[:len(e.Blend)]
+	e.Turns = append(e.Turns, turn)
+}
+
+// Desk returns the queue and the budget, or nil outside a workflow.
+func (e *Episode) Desk() *envs.Desk {
+	if e.workflow == nil {
+		return nil
+	}
+	return new(e.workflow.Desk(e.State))
+}
+
+// Value returns the episode's value, as far as the agent has been told of it.
+func (e *Episode) Value() float64 { return e.told[len(e.Blend)] }
+
+// Reward returns the weighted sum of some terms and, once the episode is done, of its
+// judge's score. It is nil if the judge gave none.
+func (e *Episode) Reward(terms []float64) *float64 {
+	total := 0.0
+	for k, part := range e.Blend {
+		total += part.Weight * terms[k]
+	}
+	if e.Done && e.Judge != nil {
+		if e.judged == nil {
+			return nil
+		}
+		total += e.Judge.Weight * *e.judged
+	}
+	return &total
+}
+
+// Terms names some unweighted terms, with the judge's score once the episode is done.
+func (e *Episode) Terms(terms []float64) map[string]*float64 {
+	named := map[string]*float64{}
+	for k, part := range e.Blend {
+		named[part.Label] = new(terms[k])
+	}
+	if e.Done && e.Judge != nil {
+		named[e.Judge.Label] = e.judged
+	}
+	return named
+}

@@ -1,0 +1,104 @@
+package dialogue
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// amounts returns what a turn earns of each term, and then of value.
+func (g *Game) amounts(turn rewards.Turn) []float64 {
+	all := make([]float64, len(g.Blend)+1)
+	for k := range g.Blend {
+		all[k] = g.Blend[k].Pay(turn)
+	}
+	if all[len(g.Blend)] = 0 - turn.Cost; turn.Step != nil {
+		all[len(g.Blend)] = oracles.Value(turn.Step)
+	}
+	return all
+}
+
+// pay is amounts, with the errors of a noisy rubric's judge and any forfeit.
+func (e *Episode) pay(turn rewards.Turn, forfeits bool) ([]float64, error) {
+	earned := e.amounts(turn)
+	for k, part := range e.Blend {
+		if r := part.Rubric; r != nil && r.Noisy() && turn.Step != nil && turn.Step.Done {
+			earned[k] = r.Score(r.Misjudge(r.Mark(turn.Step), rand.NewPCG(rand.Uint64(), 0)))
+		}
+	}
+	if forfeits {
+		e.forfeit(turn, earned)
+	}
+	for k, part := range e.Blend {
+		if !(math.Abs(part.Weight*earned[k]) < 1e300) {
+			return nil, fmt.Errorf("reward term %q gave a reward that is not finite", part.Label)
+		}
+	}
+	return earned, nil
+}
+
+// forfeit adds to the last turn of an episode that never ends by itself. Its value gets
+// the worst utility that an ending could have had, and each term the least that one could
+// have paid, but no bonus. So under any blend, no ending does worse than stalling.
+func (e *Episode) forfeit(last rewards.Turn, earned []float64) {
+	s, number := e.State, last.Number
+	if last.Step != nil {
+		s = last.Step.To
+	}
+	if last.Step != nil || last.Fault != "" {
+		number++ // that turn has been paid for
+	}
+	var worst []float64
+	for action := range e.env.Legal(s).All() {
+		t := &envs.Transition{Case: e.Case, From: s, Action: action}
+		if e.env.Step(t); !t.Done {
+			continue
+		}
+		ending := e.amounts(rewards.Turn{Number: number, Step: t})
+		if worst == nil {
+			worst = ending
+		}
+		for k := range worst {
+			if !(e.sign(k)*ending[k] >= e.sign(k)*worst[k]) {
+				worst[k] = ending[k]
+			}
+		}
+	}
+	for k, amount := range worst {
+		isValue := k == len(e.Blend) || e.Blend[k].TermName() == "outcome"
+		if !(e.sign(k)*amount > 0) || (isValue && e.workflow == nil) {
+			earned[k] += amount
+		}
+	}
+}
+
+// sign is 1 if more of a term, or of the value, is better.
+func (e *Episode) sign(k int) float64 {
+	if k < len(e.Blend) {
+		return math.Copysign(1, e.Blend[k].Weight)
+	}
+	return 1
+}
+
+// secrets finds the amounts that would tell the agent more than its next state does:
+// those on which the cases that lead there differ. That test does not depend on which of
+// them this is, so being told nothing gives nothing away either.
+func (e *Episode) secrets(turn rewards.Turn, earned []float64) []bool {
+	secret, graph, actual := make([]bool, len(earned)), e.Oracle.Graph(), turn.Step
+	for k, part := range e.Blend {
+		secret[k] = part.Reads.Hidden != 0 // which this graph does not tell apart
+	}
+	for _, class := range graph.Split(nil, graph.Posterior(nil, actual.From), actual.From, actual.Action) {
+		turn.Step = &envs.Transition{Case: class.Case, From: actual.From, Action: actual.Action}
+		if e.env.Step(turn.Step); turn.Step.To == actual.To {
+			for k, amount := range e.amounts(turn) {
+				secret[k] = secret[k] || amount != earned[k]
+			}
+		}
+	}
+	return secret
+}

@@ -1,0 +1,133 @@
+package dialogue
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/envs"
+)
+
+func (g *Game) instruct() string {
+	lines := []string{cmp.Or(g.spec.Instructions, "Choose the best action for the case."), "The cases are synthetic.", ""}
+	if g.workflow != nil {
+		return strings.Join(append(lines, g.workflowRules()...), "\n")
+	}
+	var questions, commits []string
+	for _, action := range g.spec.Actions {
+		notes := slices.DeleteFunc([]string{action.Text}, func(text string) bool { return text == "" })
+		list := &commits
+		if action.Role == envs.Question {
+			list, notes = &questions, append(notes, price(action.Cost))
+		}
+		*list = append(*list, strings.TrimSuffix(action.Name+" ("+strings.Join(notes, "; ")+")", " ()"))
+	}
+	if len(questions) > 0 {
+		lines = append(lines, "You may ask for each of these once: "+strings.Join(questions, ", ")+".")
+	}
+	lines = append(lines,
+		"Your decision must be one of these: "+strings.Join(commits, ", ")+".",
+		fmt.Sprintf("You have %d turns, and must decide by the last.", g.spec.MaxTurns), "")
+	return strings.Join(append(lines, replyRules[cmp.Or(g.spec.ReplyFormat, envs.ReplyFormats[0])]), "\n")
+}
+
+func price(cost float64) string {
+	if cost == 0 {
+		return "free"
+	}
+	return fmt.Sprint("costs ", cost)
+}
+
+const oneAction = "Reply with exactly one action each turn. You may think first, inside <thinking></thinking>.\n"
+
+var replyRules = map[string]string{
+	"action": oneAction + "To ask: <action>ask: NAME</action>\nTo decide: <action>commit: NAME</action>",
+	"triage": oneAction + "For a free symptom: <action>ask_symptom: NAME</action>\nFor a test: <action>order_test: NAME</action>\n" +
+		"To decide: <action>give_diagnosis: NAME</action>",
+	"sentences": "Each turn, either name one examination:\nThe following investigation(s) should be performed: NAME\nor give your decision:\nDiagnosis: NAME",
+}
+
+func (g *Game) workflowRules() []string {
+	d := g.workflow.Definition()
+	priced := func(all []envs.PricedDefinition) string {
+		var names []string
+		for _, one := range all {
+			names = append(names, fmt.Sprintf("%s (%s)", one.Name, price(float64(one.Cost))))
+		}
+		return strings.Join(names, ", ")
+	}
+	var points []string
+	for _, point := range d.Points {
+		points = append(points, strings.TrimSuffix(point.Name+" ("+strings.Join(point.Keywords, ", ")+")", " ()"))
+	}
+	return []string{
+		"Teams: " + priced(d.Teams) + ".",
+		"Priorities: " + priced(d.Priorities) + ".",
+		fmt.Sprintf("A reply must make %d of these points, by name or by a word in brackets; only the first %[1]d count: %s.", d.ReplyPoints, strings.Join(points, ", ")),
+		fmt.Sprintf("You have %d turns in all.", g.spec.MaxTurns), "",
+		oneAction + "Each ticket takes these four, in order:",
+		"<action>classify: TEAM</action>", "<action>set_priority: PRIORITY</action>", "<action>draft_reply: TEXT</action>", "<action>submit_ticket</action>",
+	}
+}
+
+// Write returns a move as the instructions ask for it.
+func (g *Game) Write(move Move) string {
+	switch sentences := g.spec.ReplyFormat == "sentences"; {
+	case sentences && move.Verb == ask:
+		return "The following investigation(s) should be performed: " + move.Query
+	case sentences && move.Verb == commit:
+		return "Diagnosis: " + move.Query
+	}
+	return "<action>" + move.String() + "</action>"
+}
+
+func (g *Game) familyText(family int) string {
+	return cmp.Or(g.spec.Families[family].Text, g.spec.Families[family].Name)
+}
+
+// opening, like every prompt, is made from the information state alone.
+func (g *Game) opening(s envs.InfoState) string {
+	if g.workflow != nil {
+		return fmt.Sprintf("A new queue, tier %s.\n%s", g.familyText(int(s.Family)), g.ticket(s))
+	}
+	return strings.TrimSpace("A new case: " + g.familyText(int(s.Family)) + ". " + g.spec.Situation(s))
+}
+
+func (g *Game) ticket(s envs.InfoState) string {
+	desk := g.workflow.Desk(s)
+	var said []string
+	for _, cue := range g.workflow.Definition().Cues {
+		if slices.Contains(desk.Cues, cue.Name) {
+			said = append(said, cmp.Or(cue.Text, cue.Name+"."))
+		}
+	}
+	return fmt.Sprintf("Ticket %d of %d: %s\nSpent %d of the budget of %d. Next: classify.",
+		desk.Place+1, desk.Places, cmp.Or(strings.Join(said, " "), "It gives no details."), desk.Spent, desk.Budget)
+}
+
+// response tells what a step that does not end the episode has shown.
+func (g *Game) response(t *envs.Transition) string {
+	action := g.spec.Actions[t.Action]
+	switch {
+	case action.Role == envs.Question:
+		return fmt.Sprintf("%s: %s.", action.Name, map[bool]string{true: "present", false: "absent"}[t.To.Present.Has(action.Finding)])
+	case g.workflow == nil:
+		return strings.TrimSpace("Done. " + g.spec.Situation(t.To))
+	case g.workflow.Desk(t.To).Stage == envs.Classify:
+		return "Submitted.\n" + g.ticket(t.To)
+	}
+	return fmt.Sprintf("Done. Next: %s.", g.workflow.Desk(t.To).Stage)
+}
+
+var complaints = map[envs.Fault]string{
+	envs.Malformed: "That reply has no action in the required format.",
+	envs.Unknown:   "That is not one of the listed choices.",
+	envs.Repeated:  "You have asked for that already.",
+	envs.Illegal:   "That action is not open now.",
+}
+
+const (
+	lastTurn = " This is your last turn, so decide now."
+	ended    = "The episode is over."
+)

@@ -1,0 +1,23 @@
+// Package files writes whole files.
+package files
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Replace shows no reader half a file, even when several processes write it.
+func Replace(path string, data []byte) error {
+	temporary := filepath.Join(filepath.Dir(path), "."+rand.Text())
+	err := os.WriteFile(temporary, data, 0o666)
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", path, errors.Join(err, os.RemoveAll(temporary)))
+	}
+	return nil
+}
