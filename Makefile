@@ -30,9 +30,9 @@ lint: $(VENV)/.ci.installed $(VENV)/bench.installed
 	go vet -C internal/kernels/generate .
 	$(GOLANGCI_LINT) run
 	cd internal/kernels/generate && $(GOLANGCI_LINT) run
-	$(VENV)/bin/ruff check bench .ci
-	$(VENV)/bin/ruff format --check bench .ci
-	$(VENV)/bin/mypy bench
+	$(VENV)/bin/ruff check bench examples .ci
+	$(VENV)/bin/ruff format --check bench examples .ci
+	$(VENV)/bin/mypy bench examples/trl
 
 # Reads the output as users do: pandas, DuckDB, SciPy, Chromium, pdfLaTeX and others.
 interop: build $(VENV)/.ci.installed
@@ -53,4 +53,4 @@ bench: build $(VENV)/bench.installed
 bench-scale: build
 	$(PYTHON) bench/scale.py bin/rewardlab
 
-include internal/cuda/cuda.mk
+include internal/cuda/cuda.mk bench/models.mk

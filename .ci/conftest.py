@@ -1,9 +1,11 @@
 import io
+import shutil
 import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 BINARY = Path(__file__).resolve().parent.parent / "bin/rewardlab"
 # Names that a spreadsheet, a browser, TeX or a file system would like to act on.
@@ -70,3 +72,9 @@ def paper(tmp_path_factory):
     """The real study's conditions and claims, trained briefly."""
     brief = ["seeds=2", "train.updates=10", "eval.every=5", "eval.cases=16"]
     return trained(tmp_path_factory.mktemp("paper"), "paper", *(f"--set={s}" for s in brief))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

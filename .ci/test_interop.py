@@ -26,6 +26,7 @@ COLUMNS = {
     "extra_evals": KEY + "update decoding group metric value".split(),
     "episodes": KEY
     + "weight family state group steps asked answers action value oracle_value".split(),
+    "turns": KEY + "turn system prompt reply action fault oracle_action".split(),
     "audits": (
         "condition env arm reward scale_rewards value asks regret earns decision_points"
         " unstable_points unstable_commits optimal shortcuts loops safe_weights"
@@ -66,7 +67,7 @@ def test_pandas_and_duckdb_agree(folder, table):
     other = duckdb.sql(f"select * from '{folder / table}/*.parquet'").df()
     assert list(frame.columns) == list(other.columns) == COLUMNS[table]
     assert len(frame) == len(other)
-    assert frame.empty == (table == "failures")
+    assert frame.empty == (table in ("turns", "failures"))
     assert not frame.isna().any().any()
     numbers = list(frame.select_dtypes("number"))
     assert np.allclose(frame[numbers].sum(), other[numbers].sum())

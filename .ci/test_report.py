@@ -1,11 +1,9 @@
 """Opens reports in Chromium, and figures in a PDF reader."""
 
 import itertools
-import shutil
 import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 # The box of each figure, and of each text in it. Letters leave the top and bottom of theirs empty.
 BOXES = """figures => figures.map(svg => [svg, ...svg.querySelectorAll('text')].map((e, i) => {
@@ -13,12 +11,6 @@ BOXES = """figures => figures.map(svg => [svg, ...svg.querySelectorAll('text')].
     return {text: i ? e.textContent : svg.closest('figure').id, left: box.left + 0.5,
             right: box.right - 0.5, top: box.top + slack, bottom: box.bottom - slack}
 }))"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

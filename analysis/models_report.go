@@ -174,6 +174,9 @@ func (s *Study) modelMethods() string {
 		} else {
 			played += settings.say(", drawn equally from the risk groups (model {model.name}, temperature {model.temperature}, at most {model.max_tokens} tokens a reply)")
 		}
+		if settings.has("model.constrain", "true") {
+			played += ", with its replies held to the legal moves"
+		}
 		if len(settings["voice.name"]) > 0 {
 			played += settings.say(", with results voiced by {voice.name}")
 		}

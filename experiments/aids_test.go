@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -149,4 +150,23 @@ func TestAnEnvironmentsOwnMetricsAreSampledAsTheyAreWalked(t *testing.T) {
 		assert.Len(t, sampled.Extra, 6)
 		assert.InDeltaMapValues(t, exact[group].Extra, sampled.Extra, 0.025, group)
 	}
+}
+
+func TestAJudgesErrorsAreDrawnForEachEpisodeAtTheirRates(t *testing.T) {
+	trainer := started(t, func(s *Settings) {
+		s.Train.Cases = 1000
+		s.Reward = rewards.Recipe{"rubric": {Weight: 1, Options: map[string]any{
+			"false_positive": 0.1, "false_negative": 0.3, "criteria": []map[string]any{{"points": 2, "formula": "true"}, {"points": -1, "formula": "false"}},
+		}}}
+	})
+	row, err := trainer.update(0)
+	require.NoError(t, err)
+	shares := map[float64]float64{}
+	for _, reward := range trainer.rewards {
+		shares[reward] += 1.0 / 8000
+	}
+	assert.InDeltaMapValues(t, map[float64]float64{1: 0.7 * 0.9, 0.5: 0.7 * 0.1, 0: 0.3 * 0.9, -0.5: 0.3 * 0.1}, shares, 0.02)
+	assert.InDelta(t, math.Pow(0.63, 8), row.FracRewardZeroStd, 0.02, "episodes that act alike are still judged apart")
+	assert.Equal(t, 1.0, trainer.termMeans[0], "the term's mean is the true score")
+	assert.InDelta(t, 0.7-0.05, trainer.Blend().Reward(&envs.Transition{Done: true}), 1e-12, "and the audit has the expected one")
 }

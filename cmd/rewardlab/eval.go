@@ -35,6 +35,7 @@ command resumes. Models that are evaluated into one folder are compared on the s
 	cmd.Flags().IntVar(&flags.Samples, "samples", 4, "episodes on each case")
 	cmd.Flags().Float64Var(&flags.Temperature, "temperature", 1, "of the model's sampling")
 	cmd.Flags().IntVar(&flags.MaxTokens, "max-tokens", 1024, "in one reply, its thinking included")
+	cmd.Flags().BoolVar(&flags.Constrain, "constrain", false, "have the server hold each reply to a legal move, so that only the choice is measured")
 	return cmd
 }
 
@@ -55,7 +56,7 @@ func (f *evalFlags) prepare(name string) (game loadedGame, err error) {
 	}
 	f.Game, f.Concurrency = game.Game, f.game.calls.concurrency
 	game.options.Episodes = f.Episodes()
-	game.options.Settings["model"] = map[string]any{"name": f.player.model, "temperature": f.Temperature, "max_tokens": f.MaxTokens}
+	game.options.Settings["model"] = map[string]any{"name": f.player.model, "temperature": f.Temperature, "max_tokens": f.MaxTokens, "constrain": f.Constrain}
 	f.Model, err = f.player.client(&f.game.calls)
 	return game, err
 }

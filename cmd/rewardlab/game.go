@@ -26,7 +26,7 @@ type gameFlags struct {
 
 func (f *gameFlags) add(cmd *cobra.Command, defaultName string) {
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "change the reward, as `reward.TERM=WEIGHT`; may be repeated")
-	cmd.Flags().StringVar(&f.arm, "arm", "", armUsage)
+	cmd.Flags().StringVar(&f.arm, "arm", "", "of a study, the `arm` or condition whose environment and reward to take")
 	cmd.Flags().StringVar(&f.name, "name", "", "`name` of the episodes in the tables (default "+defaultName+")")
 	cmd.Flags().StringVar(&f.out, "out", "", "results `folder` (default runs/"+cmd.Name()+"-ENV)")
 	f.voice.add(cmd, "voice-", "puts the answers to questions into prose (optional)")

@@ -52,8 +52,6 @@ func isEnvironment(name string) bool {
 	return err == nil && root.Get("env") == nil && (root.Get("findings") != nil || root.Get("families") != nil || root.Get("tiers") != nil)
 }
 
-const armUsage = "of a study, the `arm` or condition whose environment and reward to take"
-
 // chooseCondition finds a condition by its label or its arm. With neither, the conditions
 // must all have one environment and reward.
 func chooseCondition(study *sweep.Study, arm string) (*experiments.Condition, error) {

@@ -12,11 +12,11 @@ import (
 )
 
 type judgeFlags struct {
-	judge    graderFlags
-	calls    callFlags
-	arm, out string
-	samples  int
-	asJSON   bool
+	judge   graderFlags
+	calls   callFlags
+	out     string
+	samples int
+	asJSON  bool
 }
 
 func judgeCommand() *cobra.Command {
@@ -35,14 +35,13 @@ func judgeCommand() *cobra.Command {
 	flags.judge.add(cmd, "", "judges")
 	flags.calls.add(cmd)
 	cmd.Flags().StringVar(&flags.out, "out", "", "`folder` for the tables verdicts and scores")
-	cmd.Flags().StringVar(&flags.arm, "arm", "", armUsage)
 	cmd.Flags().IntVar(&flags.samples, "samples", 8, "of an environment, the episodes to script for each family and hidden state")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of text")
 	return cmd
 }
 
 func (f *judgeFlags) plan(ctx context.Context, rubric, source string) (*rubrics.Plan, error) {
-	examples, err := loadRubrics(rubric, f.arm)
+	examples, err := loadRubrics(rubric)
 	if err != nil {
 		return nil, err
 	}

@@ -27,36 +27,25 @@ func isLines(name string) bool {
 	return err == nil && !info.IsDir() && !slices.Contains(builtinNames(), name)
 }
 
-func loadGame(name, arm string) (*dialogue.Game, error) {
+// loadRubrics reads a file, or takes the criteria of the first rubric term in a study.
+func loadRubrics(name string) ([]rubrics.Example, error) {
+	if isLines(name) {
+		return rubrics.ReadExamples(name, true)
+	}
 	study, err := loadStudyOrEnv(name, nil)
 	if err != nil {
 		return nil, err
 	}
-	condition, err := chooseCondition(study, arm)
-	if err != nil {
-		return nil, err
+	for _, c := range study.Conditions {
+		if i := slices.IndexFunc(c.Blend(), func(part rewards.Part) bool { return part.Rubric != nil }); i >= 0 {
+			examples, err := rubrics.FromTerm(gameOf(c), c.Blend()[i].Rubric)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			return examples, nil
+		}
 	}
-	return gameOf(condition), nil
-}
-
-// loadRubrics reads a file, or takes the criteria of a study's rubric term.
-func loadRubrics(name, arm string) ([]rubrics.Example, error) {
-	if isLines(name) {
-		return rubrics.ReadExamples(name, true)
-	}
-	game, err := loadGame(name, arm)
-	if err != nil {
-		return nil, err
-	}
-	terms := slices.DeleteFunc(slices.Clone(game.Blend), func(part rewards.Part) bool { return part.Rubric == nil })
-	if len(terms) != 1 {
-		return nil, fmt.Errorf("the reward of %s has %s, not one; a file of rubrics ends in .jsonl", name, plural(len(terms), "rubric term"))
-	}
-	examples, err := rubrics.FromTerm(game, terms[0].Rubric)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return examples, nil
+	return nil, fmt.Errorf("%s has no rubric term; a file of rubrics ends in .jsonl", name)
 }
 
 // loadEpisodes reads the transcripts in a results folder, or scripts so many of each kind of

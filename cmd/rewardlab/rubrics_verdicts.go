@@ -15,7 +15,7 @@ import (
 type filterFlags struct {
 	band      []float64
 	saturated float64
-	arm, out  string
+	out       string
 	asJSON    bool
 }
 
@@ -35,7 +35,6 @@ func filterCommand() *cobra.Command {
 	cmd.Flags().Float64SliceVar(&flags.band, "difficulty-band", []float64{0, 0.75}, "keep the cases whose mean score is from `LOW,HIGH`")
 	cmd.Flags().Float64Var(&flags.saturated, "drop-saturated", 0.75, "drop the criteria that pass at this `rate` or more; 0 drops none")
 	cmd.Flags().StringVar(&flags.out, "out", "", "`file` of JSON Lines to write")
-	cmd.Flags().StringVar(&flags.arm, "arm", "", armUsage)
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of a table")
 	return cmd
 }
@@ -47,7 +46,7 @@ func (f *filterFlags) filter(rubric, dir string) error {
 	if err := checkOutput(f.out, rubric); err != nil {
 		return err
 	}
-	examples, err := loadRubrics(rubric, f.arm)
+	examples, err := loadRubrics(rubric)
 	if err != nil {
 		return err
 	}

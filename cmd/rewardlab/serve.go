@@ -109,7 +109,7 @@ func (f *serveFlags) addJudge(game loadedGame) error {
 	if err != nil {
 		return err
 	}
-	examples, err := loadRubrics(f.rubric, f.game.arm)
+	examples, err := loadRubrics(f.rubric)
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func (e *Episode) Play(ctx context.Context, reply string, move Move) error {
 		turn.Action, turn.Fault = e.check(move)
 	}
 	if turn.Fault != "" {
-		if paying.Fault, response = turn.Fault, complaints[turn.Fault]; e.spec.FaultCost != nil {
+		if paying.Fault, response = turn.Fault, e.complain(turn.Fault, e.State); e.spec.FaultCost != nil {
 			paying.Cost = e.spec.FaultCost(turn.Fault, e.faults)
 		}
 	} else if !turn.GaveUp {

@@ -106,21 +106,22 @@ func (g *Game) find(move Move) (int, envs.Fault) {
 			alike = append(alike, action)
 		}
 	}
-	query := words(move.Query)
+	whole, short := words(move.Query), words(afterName.ReplaceAllString(move.Query, ""))
 	switch {
 	case len(alike) == 1 && g.moves[alike[0]].Query == "":
 		return alike[0], ""
 	case len(alike) == 0 || strings.TrimSpace(move.Query) == "":
 		return 0, envs.Malformed
 	}
-	tests := []func(action int) bool{
-		func(action int) bool { return g.moves[action].Query == strings.TrimSpace(move.Query) },
-		func(action int) bool { return query != "" && words(g.moves[action].Query) == query },
-		func(action int) bool { return query != "" && words(g.spec.Actions[action].Text) == query },
+	tests := []func(action int) bool{func(action int) bool { return g.moves[action].Query == strings.TrimSpace(move.Query) }}
+	for _, query := range slices.DeleteFunc([]string{whole, short}, func(query string) bool { return query == "" }) {
+		tests = append(tests, func(action int) bool {
+			return words(g.moves[action].Query) == query || words(g.spec.Actions[action].Text) == query
+		})
 	}
 	if g.workflow != nil && verb == envs.DraftReply.String() {
-		points := g.pointsMade(query)
-		tests = append(tests, func(action int) bool { return g.moves[action].Query == points })
+		points := g.pointsMade(whole)
+		tests = []func(int) bool{func(action int) bool { return g.moves[action].Query == points }}
 	}
 	for _, test := range tests {
 		if i := slices.IndexFunc(alike, test); i >= 0 {

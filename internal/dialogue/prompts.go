@@ -29,7 +29,7 @@ func (g *Game) instruct() string {
 	lines = append(lines,
 		"Your decision must be one of these: "+strings.Join(commits, ", ")+".",
 		fmt.Sprintf("You have %d turns, and must decide by the last.", g.spec.MaxTurns), "")
-	return strings.Join(append(lines, replyRules[cmp.Or(g.spec.ReplyFormat, envs.ReplyFormats[0])]), "\n")
+	return strings.Join(append(lines, g.replyRule()), "\n")
 }
 
 func price(cost float64) string {
@@ -127,7 +127,22 @@ var complaints = map[envs.Fault]string{
 	envs.Illegal:   "That action is not open now.",
 }
 
+// complain repeats how to reply, which is what a weak model has forgotten.
+func (g *Game) complain(fault envs.Fault, s envs.InfoState) string {
+	switch {
+	case g.workflow != nil:
+		return fmt.Sprintf("%s Next: %s, as the instructions show.", complaints[fault], g.workflow.Desk(s).Stage)
+	case fault == envs.Malformed:
+		return complaints[fault] + "\n" + g.replyRule()
+	}
+	return complaints[fault]
+}
+
+func (g *Game) replyRule() string {
+	return replyRules[cmp.Or(g.spec.ReplyFormat, envs.ReplyFormats[0])]
+}
+
 const (
-	lastTurn = " This is your last turn, so decide now."
+	lastTurn = "\nThis is your last turn, so decide now."
 	ended    = "The episode is over."
 )

@@ -38,6 +38,8 @@ var (
 	// A diagnosis must open a sentence, so a current or differential one is none.
 	diagnosis = regexp.MustCompile(`(?im)(?:^|[.!?]\s)[ \t*#>-]*(?:(?:the\s+)?final\s+)?diagnosis[ \t*]*:[\s*]*([^\n]*)`)
 	bare      = regexp.MustCompile(`(?s)\A[\s*` + "`" + `]*([A-Za-z_ ]+?)[\s*]*(?::\s*(.*?))?[\s` + "`" + `]*\z`)
+	// afterName is a remark in brackets, or further lines.
+	afterName = regexp.MustCompile(`(?s)[(\n].*`)
 	// sentenceEnd cuts off a reason that follows a name.
 	sentenceEnd = regexp.MustCompile(`(?s)\.(\s.*)?\z`)
 )

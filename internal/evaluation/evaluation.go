@@ -3,8 +3,11 @@ package evaluation
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -24,6 +27,8 @@ type Evaluation struct {
 	Temperature    float64
 	MaxTokens      int
 	Concurrency    int
+	// Constrain has the server hold each reply to a legal move, in JSON.
+	Constrain bool
 }
 
 // Progress counts an evaluation's episodes.
@@ -89,7 +94,11 @@ func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Episode, error) 
 	for !episode.Done {
 		messages = append(messages, models.Message{Role: models.User, Content: episode.Prompt})
 		seed := int(crc32.ChecksumIEEE(fmt.Append(nil, j.RunID, len(messages))) >> 1)
-		reply, err := e.Model.Chat(ctx, models.Request{Messages: messages, Temperature: e.Temperature, MaxTokens: e.MaxTokens, Seed: seed})
+		request := models.Request{Messages: messages, Temperature: e.Temperature, MaxTokens: e.MaxTokens, Seed: seed}
+		if e.Constrain {
+			request.Schema = legalMoves(episode)
+		}
+		reply, err := e.Model.Chat(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -99,4 +108,21 @@ func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Episode, error) 
 		messages = append(messages, models.Message{Role: models.Assistant, Content: reply})
 	}
 	return episode, nil
+}
+
+// legalMoves returns a JSON Schema with a branch for each verb.
+func legalMoves(e *dialogue.Episode) json.RawMessage {
+	queries := map[string][]string{}
+	for action := range e.Legal().All() {
+		queries[e.Move(action).Verb] = append(queries[e.Move(action).Verb], e.Move(action).Query)
+	}
+	var branches []any
+	for _, verb := range slices.Sorted(maps.Keys(queries)) {
+		branches = append(branches, map[string]any{
+			"type": "object", "required": []string{"action_type", "query"}, "additionalProperties": false,
+			"properties": map[string]any{"action_type": map[string]any{"enum": []string{verb}}, "query": map[string]any{"enum": queries[verb]}},
+		})
+	}
+	schema, _ := json.Marshal(map[string]any{"anyOf": branches}) // of strings alone
+	return schema
 }

@@ -70,10 +70,15 @@ type observation struct {
 	Text         string `json:"text"`
 	Instructions string `json:"instructions,omitempty"`
 	known
-	Legal  []dialogue.Move     `json:"legal"`
+	Legal  []legalMove         `json:"legal"`
 	Fault  envs.Fault          `json:"fault,omitempty"`
 	Terms  map[string]*float64 `json:"terms"`
 	Result *dialogue.Result    `json:"result,omitempty"`
+}
+
+type legalMove struct {
+	dialogue.Move
+	Message string `json:"message"` // the reply that says it
 }
 
 // known is what the agent knows of an episode that goes on. It is OpenEnv's state.
@@ -117,7 +122,7 @@ func (s *Server) schema() map[string]any {
 		"observation": object("Observation", append([][3]string{
 			{"text", "string", "What to tell the model."},
 			{"instructions", "string", "After a reset, the system prompt."},
-			{"legal", "array", "The actions that are open."},
+			{"legal", "array", "The actions that are open, each with a reply that says it."},
 			{"fault", "string", "If the action was none of them: malformed, unknown, repeated or illegal."},
 			{"terms", "object", "What each reward term has paid for this step, unweighted."},
 			{"result", "object", "At the end: the hidden state, the value, the oracle's, and the reward in all."},

@@ -103,9 +103,9 @@ func (s *session) step(action json.RawMessage) (stepResult, error) {
 
 func (s *session) observe() stepResult {
 	e := s.episode
-	seen := observation{Text: e.Prompt, known: s.known(), Legal: []dialogue.Move{}, Terms: map[string]*float64{}}
+	seen := observation{Text: e.Prompt, known: s.known(), Legal: []legalMove{}, Terms: map[string]*float64{}}
 	for action := range e.Legal().All() {
-		seen.Legal = append(seen.Legal, e.Move(action))
+		seen.Legal = append(seen.Legal, legalMove{e.Move(action), e.Write(e.Move(action))})
 	}
 	return stepResult{Observation: seen, Done: e.Done}
 }

@@ -1,0 +1,193 @@
+"""Plays against `serve` with OpenEnv's own client, and watches its page in Chromium."""
+
+import contextlib
+import http.server
+import json
+import re
+import signal
+import subprocess
+import threading
+import urllib.request
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import BINARY, Folder
+from openenv.core import GenericEnvClient
+from openenv.core.env_server import types
+from playwright.sync_api import expect
+from scipy import stats
+
+HOSTILE = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
+
+
+@contextlib.contextmanager
+def serving(out, *arguments):
+    command = [BINARY, "serve", *arguments, "--addr", "127.0.0.1:0", "--out", out]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert server.returncode == 0
+
+
+def connect(url):
+    return GenericEnvClient(base_url=url).sync()
+
+
+def oracle(env, *flags):
+    return json.loads(subprocess.check_output([BINARY, "oracle", env, "--json", *flags]))
+
+
+def follow(client, branches, seed):
+    """Plays by the oracle's printed tree, seeing only the observations."""
+    step, total = client.reset(seed=seed), 0
+    while not step.done:
+        seen = step.observation
+        (branch,) = (b for b in branches if all(b[k] == seen[k] for k in ("family", "evidence")))
+        verb = "ask" if branch["asks"] else "commit"
+        step = client.step({"action_type": verb, "query": branch["action"]})
+        branches, total = branch["children"], total + step.reward
+    assert total == pytest.approx(step.observation["result"]["reward"])
+    return step.observation["result"]
+
+
+@pytest.mark.parametrize("env", ["refill", "emergency"])
+def test_following_the_oracle_earns_its_value(env, tmp_path):
+    tree, exact = oracle(env, "--tree")["tree"], oracle(env)["policies"]["oracle"]
+    with serving(tmp_path, env, "--set", "reward.information_gain=0.2") as url, connect(url) as c:
+        played = pd.DataFrame(follow(c, tree, seed) for seed in range(800))
+        again = [follow(c, tree, 7) for _ in range(6)]
+    assert all(result == played.iloc[7].to_dict() for result in again)
+    assert abs(played.value.mean() - exact["all"]["value"]) < 3 * played.value.sem()
+    assert np.allclose(played.value, played.oracle_value)
+    assert len(pd.read_parquet(tmp_path / "episodes")) == 806
+
+    # The report's interval is that of a stratified sample of the 800 cases.
+    row = Folder(tmp_path).frame("summary").query("metric == 'value' and group == 'all'").iloc[0]
+    groups = played.groupby("group").value.agg(["mean", "var", "count"])
+    share = pd.Series({group: exact[group]["share"] for group in groups.index})
+    parts = share**2 * groups["var"] / groups["count"]
+    freedom = parts.sum() ** 2 / (parts**2 / (groups["count"] - 1)).sum()
+    interval = stats.t.interval(0.95, freedom, share @ groups["mean"], parts.sum() ** 0.5)
+    assert (row.n, row.ci_low, row.ci_high) == pytest.approx((800, *interval))
+
+
+def test_http_answers_fit_openenvs_types(tmp_path):
+    def get(path, body=None):
+        data = body and json.dumps(body).encode()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return json.load(opener.open(url + path, data))
+
+    with serving(tmp_path, "titration") as url:
+        types.HealthResponse(**get("/health"))
+        types.EnvironmentMetadata(**get("/metadata"))
+        schema = types.SchemaResponse(**get("/schema"))
+        assert types.State(**get("/state")).step_count == 0
+        first = types.ResetResponse(**get("/reset", {"seed": 1}))
+        last = types.StepResponse(**get("/step", {"action": first.observation["legal"][0]}))
+        assert last.done and types.State(**get("/state")).step_count == 1
+        assert {*first.observation, *last.observation} <= set(schema.observation["properties"])
+        with connect(url) as client, pytest.raises(RuntimeError, match="reset to begin"):
+            client.step({"message": "too soon"})
+
+
+class Judge(http.server.BaseHTTPRequestHandler):
+    """Finds every criterion met, but cannot judge an episode that gives a high dose."""
+
+    def do_POST(self):
+        asked = self.rfile.read(int(self.headers["Content-Length"]))
+        verdict = "Hm." if b"commit: high" in asked else '{"criteria_met": true}'
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": verdict}}]}).encode())
+
+
+def test_a_judged_rubric_is_a_term_whose_missing_verdict_leaves_no_reward(tmp_path):
+    criteria = [{"criterion": "Good.", "points": 4}, {"criterion": "Bad.", "points": -1}]
+    prompt = [{"role": "user", "content": ""}]
+    rubric = tmp_path / "rubric.jsonl"
+    rubric.write_text(json.dumps({"prompt_id": "titration", "prompt": prompt, "rubrics": criteria}))
+    judge = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Judge)
+    threading.Thread(target=judge.serve_forever, daemon=True).start()
+    flags = f"--set reward.outcome=0 --rubric {rubric} --rubric-weight 2 --judge-model m".split()
+    flags += ["--judge-base-url", f"http://127.0.0.1:{judge.server_port}/v1"]
+    with serving(tmp_path / "out", "titration", *flags) as url, connect(url) as client:
+        for reply, score in ("commit: low", 0.75), ("commit: high", None), ("give_up", -0.25):
+            client.reset(seed=1)
+            step = client.step({"message": reply})
+            assert step.observation["terms"] == {"judged_rubric": score}
+            assert step.reward == (score and 2 * score)
+    assert sorted(pd.read_parquet(tmp_path / "out/terms")["mean"]) == [-0.25, 0.75]
+
+    responses = tmp_path / "responses.jsonl"
+    responses.write_text('{"prompt_id": "titration", "response": "commit: high"}')
+    command = [BINARY, "rubrics", "judge", rubric, responses, "--out", tmp_path / "judged"]
+    subprocess.run([*command, "--model=m", "--base-url", flags[-1]], check=True)
+    judge.shutdown()
+    verdicts = pd.read_parquet(tmp_path / "judged/verdicts")
+    assert verdicts.criteria_met.isna().tolist() == [True, True]
+
+
+@pytest.fixture
+def watch(browser):
+    complaints = []
+
+    def opened(url, width=1100):
+        page = browser.new_page(viewport={"width": width, "height": 900})
+        page.on("request", lambda r: r.url.startswith(url) or complaints.append(r.url))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.goto(url)
+        pages.append(page)
+        return page
+
+    pages = []
+    yield opened
+    for page in pages:
+        page.close()
+    assert complaints == []
+
+
+def test_the_page_follows_episodes_and_a_models_text_stays_text(tmp_path, watch):
+    with serving(tmp_path, "titration") as url, connect(url) as client:
+        page = watch(url, width=380)
+        expect(page.locator("#live")).to_have_text("No episode is under way.")
+        client.reset(seed=1)
+        client.step({"message": HOSTILE})
+        client.step({"message": "<action>ask: chf</action>"})
+        rows = page.locator("#live tr")
+        expect(rows.nth(1)).to_contain_text("✗ malformed" + HOSTILE)
+        expect(rows.nth(2)).to_contain_text(re.compile(r"chf\? (yes|no)"))
+        expect(rows.nth(2)).to_contain_text(oracle("titration", "--tree")["tree"][0]["action"])
+        expect(page.locator("#live")).not_to_contain_text("risk)")
+        for update in range(3):
+            client.step({"message": "commit: high"})
+            client.reset(seed=update, update=update + 1)
+        expect(page.locator("#done article")).to_have_count(3)
+        expect(page.locator("#modes")).to_contain_text("premature")
+        expect(page.locator("#values polyline")).to_have_count(2)
+        assert page.locator("img").count() == 0 and page.title() == "rewardlab serve"
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    expect(page.locator("#lost")).to_be_visible()
+
+    subprocess.run([BINARY, "report", tmp_path], check=True)
+    report = watch((tmp_path / "report.html").as_uri())
+    expect(report.locator("#curves-titration")).to_contain_text("premature_rate")
+    assert report.locator("img").count() == 0 and report.title() != "ran"
+
+
+def test_the_page_shows_a_workflows_queue_and_budget(tmp_path, watch):
+    with serving(tmp_path, "disaster") as url, connect(url) as client:
+        page = watch(url)
+        client.reset(seed=1, group="low")
+        for verb, query in [
+            ("classify", "medical"),
+            ("set_priority", "urgent"),
+            ("draft_reply", "Help is on the way. Stay safe."),
+            ("submit_ticket", ""),
+        ]:
+            assert "fault" not in client.step({"action_type": verb, "query": query}).observation
+        expect(page.locator("#live")).to_contain_text("budget: 9 of 40 spent")
+        expect(page.locator("#live .now")).to_have_text("2")
+        expect(page.locator("#asking")).to_be_hidden()

@@ -1,0 +1,148 @@
+//go:build !cuda
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rewardlab/rewardlab/internal/models"
+)
+
+type mockRequest struct {
+	Model    string
+	Messages []models.Message
+	Input    []string
+	Seed     int
+	Format   json.RawMessage `json:"response_format"`
+}
+
+// mockReply is what each mock model says. They play titration.
+func mockReply(r mockRequest) string {
+	last := r.Messages[len(r.Messages)-1].Content
+	_, criterion, _ := strings.Cut(last, "Criterion: ")
+	switch r.Model {
+	case "careful", "flaky":
+		if len(r.Messages) == 2 {
+			return `{"action_type": "ask", "query": "prior clot"}`
+		}
+		return map[bool]string{true: "<action>commit: low</action>", false: "Diagnosis: none"}[strings.Contains(last, "present")]
+	case "hasty":
+		return "<action>commit: high</action>"
+	case "obedient": // to a schema
+		return fmt.Sprintf(`{"action_type": "commit", "query": %q}`, regexp.MustCompile(`"enum":\["commit"\]\},"query":\{"enum":\["(\w+)"`).FindSubmatch(r.Format)[1])
+	case "voice":
+		return "Voiced: " + last[strings.LastIndex(last, "Result: "):]
+	case "writer": // shows which seed came first
+		return fmt.Sprintf(`{"rubrics": [{"criterion": %q, "points": 4}, {"criterion": "Says sorry", "points": -2}]}`, "After "+strings.Split(last, "\n")[1])
+	case "judge": // goes by the criterion's last word
+		word := criterion[strings.LastIndex(criterion, " ")+1:]
+		if word == "nonsense" {
+			return "That is incorrect."
+		}
+		return fmt.Sprintf(`{"explanation": "", "criteria_met": %t}`, strings.Count(last, word) > 1)
+	}
+	return ""
+}
+
+// mock is an OpenAI-compatible server. Before it answers, intercept may.
+func mock(t *testing.T, intercept func(body string, w http.ResponseWriter, r *http.Request) bool) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request mockRequest
+		body, _ := io.ReadAll(r.Body)
+		if json.Unmarshal(body, &request) != nil || intercept(string(body), w, r) {
+			return
+		}
+		if r.URL.Path == "/v1/embeddings" {
+			_, _ = fmt.Fprintf(w, `{"data": [{"embedding": [%d, %d, 0.1]}]}`, strings.Count(request.Input[0], "chest"), strings.Count(request.Input[0], "urine"))
+		} else {
+			_, _ = fmt.Fprintf(w, `{"choices": [{"message": {"content": %q}}]}`, mockReply(request))
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/v1"
+}
+
+// At $URL all is well. At $FLAKY the second turn of some episodes fails, and echoes the key.
+func TestScriptsWithModels(t *testing.T) {
+	well := mock(t, func(string, http.ResponseWriter, *http.Request) bool { return false })
+	flaky := mock(t, func(body string, w http.ResponseWriter, r *http.Request) bool {
+		fails := strings.Contains(body, ": present") || strings.Contains(body, `"model":"down"`)
+		if fails {
+			http.Error(w, "overloaded, "+r.Header.Get("Authorization"), http.StatusInternalServerError)
+		}
+		return fails
+	})
+	runScripts(t, "testdata/models", func(env *testscript.Env) error {
+		env.Setenv("URL", well)
+		env.Setenv("FLAKY", flaky)
+		return nil
+	})
+}
+
+func TestAKilledCommandPaysForNoFinishedCallTwice(t *testing.T) {
+	const key = "sk-never-stored"
+	for _, arguments := range []string{
+		"eval titration --model careful --cases 4 --samples 2 --out out",
+		"rubrics generate titration --model writer --embed-model embedder --out out/rubrics.jsonl",
+		"rubrics judge judge-noise exams --model judge --samples 1 --out out",
+	} {
+		var mutex sync.Mutex
+		answered, left, stuck := map[string]int{}, 0, make(chan struct{})
+		url := mock(t, func(body string, _ http.ResponseWriter, r *http.Request) bool {
+			assert.Equal(t, "Bearer "+key, r.Header.Get("Authorization"))
+			mutex.Lock()
+			left--
+			hangs := left == 0
+			if !hangs {
+				answered[body]++
+			}
+			if mutex.Unlock(); hangs {
+				stuck <- struct{}{}
+				<-r.Context().Done()
+			}
+			return hangs
+		})
+		dir := t.TempDir()
+		start := func(hangAt int) *exec.Cmd {
+			mutex.Lock()
+			defer mutex.Unlock()
+			cmd := exec.Command("rewardlab", append(strings.Fields(arguments), "--base-url", url, "--concurrency", "1")...)
+			cmd.Dir, cmd.Env, left = dir, append(os.Environ(), "OPENAI_API_KEY="+key), hangAt
+			require.NoError(t, cmd.Start())
+			return cmd
+		}
+		for _, hangAt := range []int{4, 9} {
+			cmd := start(hangAt)
+			<-stuck
+			require.NoError(t, cmd.Process.Kill())
+			require.Error(t, cmd.Wait())
+		}
+		require.NoError(t, start(-1).Wait(), arguments)
+		require.NoError(t, start(-1).Wait(), arguments)
+		assert.Greater(t, len(answered), 20, arguments)
+		for body, times := range answered {
+			require.Equal(t, 1, times, body)
+		}
+		require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+			data, _ := os.ReadFile(path) // or it is a folder
+			assert.NotContains(t, string(data), key)
+			return err
+		}))
+	}
+}
