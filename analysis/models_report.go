@@ -28,7 +28,7 @@ func (s *Study) modelsPage() page {
 		}
 	}
 	sections := []pageSection{
-		{"results", "Results", "Means over all of a model's episodes, ± half their 95% interval. The oracle's figures are exact.", s.overview()},
+		{"results", "Results", "Means over all of a model's episodes, ± half their 95% interval. The oracle's figures are exact.", s.modelsOverview()},
 		{"comparisons", "Comparisons", "Each pair of models, on the cases that both have played. Holm's correction runs over the tests of one metric.", s.comparisonsTable()},
 		{"failure-modes", "Failure modes", "Shares of the episodes, and two flags of all of them together. " + s.collapseRule("model"), s.modesTable()},
 		{"faults", "Faulty moves", "In an average episode. A malformed reply is one that could not be read. An episode that is not finished earns the worst utility.", s.faultsTable()},
@@ -38,6 +38,23 @@ func (s *Study) modelsPage() page {
 		Tiles:    [][]tile{{{Count: episodes, Label: "episodes"}, {Count: int(replies), Label: "replies"}, {Count: int(unreadable), Label: "unreadable"}}},
 		Sections: slices.DeleteFunc(sections, func(section pageSection) bool { return len(section.Table.Sections) == 0 }),
 	}
+}
+
+// modelsOverview adds each model's reward to the usual table.
+func (s *Study) modelsOverview() pageTable {
+	table := s.overview()
+	table.Columns = append(slices.Clone(table.Columns), "reward")
+	for i, env := range s.envs {
+		rows := table.Sections[i].Rows
+		for n := range rows {
+			var reward any
+			if m := n + len(env.models) - len(rows); m >= 0 {
+				reward = env.models[m].cell(measure{allCases, "reward"}, 3)
+			}
+			rows[n] = append(rows[n], pageCell{Text: tabular.Rounded(reward)})
+		}
+	}
+	return table
 }
 
 // cells writes some metrics of all cases.

@@ -56,7 +56,7 @@ def only(replies: list[str], start: int) -> Callable[[int, Any], list[int]]:
 
 def play(seed: int, trainer: Any) -> dict[str, Any]:
     """Plays one episode. Its turns make one completion, with the server's words masked."""
-    with GenericEnvClient(base_url=args.url).sync() as env:
+    with GenericEnvClient(base_url=args.url, message_timeout_s=600).sync() as env:
         seen = env.reset(seed=seed, update=trainer.state.global_step).observation
         prompt = encode(render(("system", seen["instructions"]), ("user", seen["text"])))
         completion: list[int] = []
@@ -69,7 +69,6 @@ def play(seed: int, trainer: Any) -> dict[str, Any]:
                 attention_mask=torch.ones_like(ids),
                 generation_config=trainer.generation_config,
                 prefix_allowed_tokens_fn=legal if args.constrain else None,
-                use_cache=True,
             )[0, ids.shape[1] :].tolist()
             completion, mask = completion + reply, mask + [1] * len(reply)
             step = env.step({"message": tokenizer.decode(reply, skip_special_tokens=True)})
@@ -110,6 +109,7 @@ trainer = GRPOTrainer(
         gradient_accumulation_steps=args.cases,
         learning_rate=args.learning_rate,
         max_completion_length=args.max_tokens,
+        generation_kwargs={"use_cache": True},
         bf16=torch.cuda.is_available(),
         logging_steps=1,
         save_strategy="no",

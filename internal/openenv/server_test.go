@@ -244,6 +244,28 @@ func TestLimits(t *testing.T) {
 	f.requireIdle()
 }
 
+func TestPingsAreAnsweredWhileAStepWaits(t *testing.T) {
+	f, waiting, pinged := serve(t, roomy), make(chan struct{}), make(chan struct{})
+	f.game.Voice = func(context.Context, dialogue.Answer) (string, error) {
+		close(waiting)
+		<-pinged
+		return "At last.", nil
+	}
+	c := f.dial()
+	c.send(`{"type": "reset"}`)
+	go func() {
+		defer close(pinged)
+		<-waiting
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		assert.NoError(t, c.Ping(ctx))
+	}()
+	assert.Equal(t, "At last.", c.send(`{"type": "step", "data": {"message": "ask: chf"}}`).Data.Observation.Text)
+	require.NoError(t, c.Write(t.Context(), websocket.MessageText, []byte(`{"type": "close"}`)))
+	_, _, err := c.Read(t.Context())
+	assert.Equal(t, websocket.StatusNormalClosure, websocket.CloseStatus(err))
+}
+
 func TestOtherOriginsAreRefused(t *testing.T) {
 	f := serve(t, roomy)
 	for _, header := range [][]string{{"Origin", "http://other.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}, {"Host", "other.example"}} {

@@ -45,13 +45,13 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		s.dismiss(socket, err, websocket.StatusTryAgainLater)
 		return
 	}
-	err = session.converse(socket)
+	goodbye := session.converse(socket)
 	session.end()
 	s.mutex.Lock()
 	s.open--
 	s.mutex.Unlock()
-	if err == nil {
-		_ = socket.Close(websocket.StatusNormalClosure, "") // a client that has gone needs no goodbye
+	if goodbye {
+		_ = socket.Close(websocket.StatusNormalClosure, "") // the client may not wait for it
 	}
 }
 
@@ -68,21 +68,22 @@ func (s *Server) send(socket *websocket.Conn, message outgoing) error {
 	return wsjson.Write(ctx, socket, message)
 }
 
-// converse returns nil if the client says goodbye. Pings do not count as use.
-func (s *session) converse(socket *websocket.Conn) error {
+// converse reports whether the client said goodbye. Pings do not count as use.
+func (s *session) converse(socket *websocket.Conn) bool {
 	idle := time.AfterFunc(s.limits.Idle, func() {
 		s.dismiss(socket, refuse(0, sessionError, "the session was idle for %v; see --idle-timeout", s.limits.Idle), websocket.StatusGoingAway)
 		_ = socket.CloseNow()
 	})
 	defer idle.Stop()
-	for {
-		_, data, err := socket.Read(s.ctx)
-		if idle.Stop(); err != nil {
-			return err
-		}
+	messages, over := make(chan []byte), make(chan struct{})
+	defer close(over)
+	go listen(s.ctx, socket, messages, over)
+	for data := range messages {
+		idle.Stop()
 		var message incoming
-		if err = decode(data, &message); err == nil && message.Type == "close" {
-			return nil
+		err := decode(data, &message)
+		if err == nil && message.Type == "close" {
+			return true
 		}
 		var answer outgoing
 		if err == nil {
@@ -91,10 +92,28 @@ func (s *session) converse(socket *websocket.Conn) error {
 		if err != nil {
 			answer = errorMessage(err)
 		}
-		if err := s.send(socket, answer); err != nil {
-			return err
+		if s.send(socket, answer) != nil {
+			break
 		}
 		idle.Reset(s.limits.Idle)
+	}
+	return false
+}
+
+// listen reads on while a step waits for a judge, since only reading answers pings, and
+// OpenEnv's client hangs up on a server that does not.
+func listen(ctx context.Context, socket *websocket.Conn, messages chan<- []byte, over <-chan struct{}) {
+	defer close(messages)
+	for {
+		_, data, err := socket.Read(ctx)
+		if err != nil {
+			return
+		}
+		select {
+		case messages <- data:
+		case <-over:
+			return
+		}
 	}
 }
 

@@ -82,7 +82,12 @@ func (g Generator) Generate(ctx context.Context, dialogues []Dialogue, done func
 			written[i], err = g.write(ctx, dialogues[i], similar)
 		}
 		return err
-	}, done)
+	}, func(i int, err error) {
+		if err == nil && written[i].PromptID == "" { // which is no sign that the server is down
+			err = errors.New("no reply had a rubric with positive points")
+		}
+		done(i, err)
+	})
 	return slices.DeleteFunc(written, func(e Example) bool { return e.PromptID == "" }), err
 }
 
@@ -115,6 +120,7 @@ func (g Generator) nearest(ctx context.Context, d Dialogue, vectors [][]float32)
 	return similar, nil
 }
 
+// write returns no example if the writer gives none that can be used.
 func (g Generator) write(ctx context.Context, d Dialogue, similar []Example) (Example, error) {
 	var question strings.Builder
 	written := d.Example
@@ -137,7 +143,7 @@ func (g Generator) write(ctx context.Context, d Dialogue, similar []Example) (Ex
 			return written, nil
 		}
 	}
-	return Example{}, errors.New("no reply of " + g.Writer.Model + " had a rubric with positive points")
+	return Example{}, nil
 }
 
 // readRubric leaves out criteria that are empty, repeated, or have points out of range.
