@@ -182,12 +182,16 @@ func (m *model) summarise(episodes []*played) (rows []Summary) {
 	return rows
 }
 
-const maxWindows = 12
+const (
+	maxWindows     = 12
+	casesInAWindow = 8 // at the least, unless that would leave just one window
+)
 
 // windows cuts the episodes into stretches of about as many updates each.
 func (m *model) windows() (windows [][]*played) {
 	byUpdate := groupBy(m.episodes, func(p *played) int64 { return p.update })
-	for _, updates := range evenChunks(byUpdate, (len(byUpdate)+maxWindows-1)/maxWindows) {
+	count := min(max(len(m.env.cases(m.episodes, value))/casesInAWindow, 2), maxWindows)
+	for _, updates := range evenChunks(byUpdate, (len(byUpdate)+count-1)/count) {
 		windows = append(windows, slices.Concat(updates...))
 	}
 	return windows

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"math"
 	"slices"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/figure"
@@ -37,8 +38,11 @@ func (e *environment) timeFigure(page []*model) namedFigure {
 		panel.YLabel, panel.Oracle = e.axis(of)
 		for _, m := range page {
 			series := figure.Series{Name: m.name()}
+			low, high := m.extent(of.metric)
 			for _, window := range m.windows() {
-				series.X, series.Y = append(series.X, float64(window[len(window)-1].update)), append(series.Y, bounded(e.over(window, of), of))
+				y := rangeOf(e.over(window, of))
+				y.Low, y.High = max(y.Low, low), min(y.High, high)
+				series.X, series.Y = append(series.X, float64(window[len(window)-1].update)), append(series.Y, y)
 			}
 			panel.Series = append(panel.Series, series)
 		}
@@ -46,17 +50,19 @@ func (e *environment) timeFigure(page []*model) namedFigure {
 	}
 	return namedFigure{
 		Figure: figure.Lines(e.name+": over time", slices.Collect(slices.Chunk(panels, panelsPerRow)), ""), kind: "curves",
-		caption: "Each point is the episodes since the last, with the 95% interval over their cases. An update is what the client gave at reset, or else the episode's number.",
+		caption: "Each point is the episodes since the last, with the 95% interval over their cases, cut to the range of the episodes. An update is what the client gave at reset, or else the episode's number.",
 	}
 }
 
-// bounded keeps the band of a count or a rate from going under 0.
-func bounded(e stats.Estimate, of measure) figure.Range {
-	r := rangeOf(e)
-	if of != value {
-		r.Low = max(r.Low, 0)
+// extent returns the least and the most that any episode has of a metric. A window of few
+// cases can have an interval far wider than that, which would flatten the figure.
+func (m *model) extent(metric string) (low, high float64) {
+	low, high = math.Inf(1), math.Inf(-1)
+	for _, p := range m.episodes {
+		value, _ := p.read(metric)
+		low, high = min(low, value), max(high, value)
 	}
-	return r
+	return low, high
 }
 
 func (e *environment) meansFigure(page []*model, labels []string) namedFigure {

@@ -32,6 +32,9 @@ func TestMoreSamplesOfACaseAreNoMoreEvidence(t *testing.T) {
 	assert.Equal(t, estimate, env.over(slices.Concat(slices.Repeat(once, 50), once[:1]), value))
 	assert.InDelta(t, 0.5, env.over(once[:2], value).Mean, 1e-12, "with no high-risk case, the cases as they came")
 
+	lone := env.over(once[:3], value)
+	assert.Greater(t, *lone.CIHigh-lone.Mean, 1.0, "a group of one case is no certainty")
+
 	again := append(once, episode("low", 0, results.Metrics{}, nil))
 	assert.InDelta(t, 0.9*0.5, env.over(again, measure{allCases, "support"}).Mean, 1e-12, "one good sample supports a case")
 }

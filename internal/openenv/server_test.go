@@ -85,6 +85,14 @@ func (c client) read() (answer received) {
 	return answer
 }
 
+// dismissal reads an error, after which the server must close the connection.
+func (c client) dismissal() refusal {
+	why := c.read().Data.refusal
+	_, _, err := c.Read(context.Background())
+	assert.Positive(c.t, websocket.CloseStatus(err))
+	return why
+}
+
 func (c client) send(format string, args ...any) received {
 	assert.NoError(c.t, c.Write(context.Background(), websocket.MessageText, fmt.Appendf(nil, format, args...)))
 	return c.read()
@@ -121,7 +129,7 @@ func TestTwoHundredSessionsAtOnceLoseAndMixNothing(t *testing.T) {
 		clients[i] = f.dial()
 		clients[i].send(`{"type": "state"}`)
 	}
-	assert.Equal(t, capacityReached, f.dial().read().Data.Code)
+	assert.Equal(t, capacityReached, f.dial().dismissal().Code)
 
 	var players sync.WaitGroup
 	for i, c := range clients {
@@ -240,7 +248,7 @@ func TestLimits(t *testing.T) {
 
 	f = serve(t, Limits{Sessions: 2, MessageBytes: 100, Idle: 200 * time.Millisecond})
 	f.request("POST", "/reset", "")
-	assert.Contains(t, f.dial().read().Data.Message, "idle")
+	assert.Contains(t, f.dial().dismissal().Message, "idle")
 	f.requireIdle()
 }
 

@@ -14,18 +14,25 @@ type Stratum struct {
 }
 
 // Stratified estimates the mean over all cases, with a t interval on the degrees of
-// freedom of Welch and Satterthwaite.
+// freedom of Welch and Satterthwaite. A stratum of one case has no variance of its own,
+// and is given that of all the cases together.
 func Stratified(strata []Stratum) (e Estimate) {
+	var all []float64
+	for _, s := range strata {
+		all = append(all, s.Values...)
+	}
 	variance, spread := 0.0, 0.0
 	for _, s := range strata {
-		mean, within := stat.MeanVariance(s.Values, nil)
-		n := float64(len(s.Values))
-		part := s.Share * s.Share * within / n
-		e.N, e.Mean, variance, spread = e.N+len(s.Values), e.Mean+s.Share*mean, variance+part, spread+part*part/(n-1)
+		source := s.Values
+		if len(source) == 1 {
+			source = all
+		}
+		part := s.Share * s.Share * stat.Variance(source, nil) / float64(len(s.Values))
+		e.Mean, variance, spread = e.Mean+s.Share*stat.Mean(s.Values, nil), variance+part, spread+part*part/float64(len(source)-1)
 	}
-	switch {
-	case math.IsNaN(variance):
-		e.Note = "a risk group with one case gives no interval"
+	switch e.N = len(all); {
+	case e.N < 2:
+		e.Note = "one case gives no interval"
 	case math.Sqrt(variance) <= rounding*max(1, math.Abs(e.Mean)):
 		e.Note = "all cases of each group are equal, which gives no interval"
 	default:
