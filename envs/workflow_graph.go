@@ -45,7 +45,7 @@ func (w *Workflow) listStations() error {
 			}
 		}
 		next := len(w.stations)
-		for reach(0); next < len(w.stations); next++ {
+		for reach(0); next < len(w.stations) && nodes*bytesPerNode <= maxGraphBytes; next++ {
 			for _, team := range w.definition.Teams {
 				for _, priority := range w.definition.Priorities {
 					p := w.stations[next].arrival.add(place, 1).add(spent, team.Cost+priority.Cost)
@@ -58,7 +58,7 @@ func (w *Workflow) listStations() error {
 		}
 	}
 	w.nodes = int(nodes)
-	return checkSize(nodes, 0, fmt.Sprintf("%d spare turns, %d actions and %d states of queue and budget", w.definition.SpareTurns, len(w.spec.Actions), len(w.stations)))
+	return checkSize(nodes, 0, fmt.Sprintf("%d spare turns, %d actions and at least %d states of queue and budget", w.definition.SpareTurns, len(w.spec.Actions), len(w.stations)))
 }
 
 // detours counts the pairs of loops and reroutes.
