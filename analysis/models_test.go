@@ -35,7 +35,7 @@ func TestMoreSamplesOfACaseAreNoMoreEvidence(t *testing.T) {
 	lone := env.over(once[:3], value)
 	assert.Greater(t, *lone.CIHigh-lone.Mean, 1.0, "a group of one case is no certainty")
 
-	again := append(once, episode("low", 0, results.Metrics{}, nil))
+	again := append(slices.Clone(once), episode("low", 0, results.Metrics{}, nil))
 	assert.InDelta(t, 0.9*0.5, env.over(again, measure{allCases, "support"}).Mean, 1e-12, "one good sample supports a case")
 }
 

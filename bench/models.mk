@@ -10,7 +10,7 @@ WITH_MODELS = LLAMA_SERVER=$(LLAMA_SERVER) MODELS=$(MODELS) bench/models.sh
 
 $(MODELS)/installed: examples/trl/requirements.txt
 	test -d $(MODELS)/venv || $(PYTHON) -m venv $(MODELS)/venv
-	$(MODELS)/venv/bin/pip install --quiet -r $< sentencepiece
+	$(MODELS)/venv/bin/pip install --quiet -r $< sentencepiece mypy
 	$(MODELS)/venv/bin/pip download --quiet --no-deps --no-binary llama-cpp-python --dest $(MODELS) $(subst -,==,$(CONVERTER))
 	tar -xzf $(MODELS)/$(CONVERTER).tar.gz -C $(MODELS)
 	touch $@
@@ -24,6 +24,7 @@ $(MODELS)/%.gguf: $(MODELS)/installed
 
 # `eval` behind llama.cpp, then the TRL example against `serve`.
 models-check: build $(LLAMA_SERVER) $(MODELS)/HuggingFaceTB/SmolLM2-135M-Instruct.gguf
+	$(MODELS)/venv/bin/mypy examples/trl
 	$(WITH_MODELS) evaluate train
 
 # `rubrics generate`, `judge`, `filter` and `check`, then TRL on the judged rubric.

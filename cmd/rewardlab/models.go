@@ -38,7 +38,7 @@ func (f *callFlags) open(dir string) (err error) {
 }
 
 func atLeast[Number cmp.Ordered](flag string, value, least Number) error {
-	if !(value >= least) {
+	if cmp.Less(value, least) { // as NaN is
 		return fmt.Errorf("--%s must be at least %v, not %v", flag, least, value)
 	}
 	return nil

@@ -107,6 +107,8 @@ type Request struct {
 }
 
 // Chat returns the model's reply, which may be empty.
+//
+//nolint:staticcheck // max_tokens is deprecated, but it is the name that every local server knows
 func (c *Client) Chat(ctx context.Context, r Request) (string, error) {
 	request := openai.ChatCompletionRequest{
 		Model: c.Model, MaxTokens: r.MaxTokens, Seed: &r.Seed,

@@ -108,7 +108,10 @@ func positivePoints(criteria []Criterion) (total float64) {
 	return total
 }
 
-const maxLineBytes = 16 << 20
+const (
+	maxLineBytes = 16 << 20
+	wholeObject  = "each line must be one whole JSON object"
+)
 
 // eachLine reads JSON Lines, and names the file and the line of any fault.
 func eachLine(name string, from io.Reader, use func(place string, line []byte) error) error {
@@ -122,10 +125,13 @@ func eachLine(name string, from io.Reader, use func(place string, line []byte) e
 			continue
 		case !utf8.Valid(line):
 			err = errors.New("it is not UTF-8; save the file in that encoding")
-		case line[0] != '{' || !json.Valid(line):
-			err = fmt.Errorf("each line must be one whole JSON object, and this begins %.30q", line)
+		case line[0] != '{':
+			err = fmt.Errorf("%s, and this begins %.30q", wholeObject, line)
 		default:
 			err = use(place, line)
+		}
+		if broken, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("%s: %w, at byte %d", wholeObject, broken, broken.Offset)
 		}
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("%s must not be a JSON %s", wrong.Field, wrong.Value)
