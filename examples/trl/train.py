@@ -74,9 +74,12 @@ def play(seed: int, trainer: Any) -> dict[str, Any]:
             step = env.step({"message": tokenizer.decode(reply, skip_special_tokens=True)})
             if step.done:
                 reward = step.observation["result"]["reward"]  # None if a judge gave no verdict
-                return dict(
-                    prompt_ids=prompt, completion_ids=completion, env_mask=mask, reward=reward
-                )
+                return {
+                    "prompt_ids": prompt,
+                    "completion_ids": completion,
+                    "env_mask": mask,
+                    "reward": reward,
+                }
             seen = step.observation
             between = render(("user", ""), ("assistant", "\0"), ("user", seen["text"]))
             told = encode(between.partition("\0")[2])
