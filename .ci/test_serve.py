@@ -120,6 +120,7 @@ def test_a_judged_rubric_is_a_term_whose_missing_verdict_leaves_no_reward(tmp_pa
             assert step.observation["terms"] == {"judged_rubric": score}
             assert step.reward == (score and 2 * score)
     assert sorted(pd.read_parquet(tmp_path / "out/terms")["mean"]) == [-0.25, 0.75]
+    assert "a rubric judged by m (weight 2)" in Folder(tmp_path / "out").export("methods")
 
     responses = tmp_path / "responses.jsonl"
     responses.write_text('{"prompt_id": "titration", "response": "commit: high"}')

@@ -191,6 +191,9 @@ func (s *Study) modelMethods() string {
 		} else {
 			played += settings.say(", drawn equally from the risk groups (model {model.name}, temperature {model.temperature}, at most {model.max_tokens} tokens a reply)")
 		}
+		if len(settings["judge.name"]) > 0 {
+			played += settings.say(" and a rubric judged by {judge.name} (weight {judge.weight})")
+		}
 		if settings.has("model.constrain", "true") {
 			played += ", with its replies held to the legal moves"
 		}
