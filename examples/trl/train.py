@@ -1,7 +1,7 @@
 """Trains a language model with TRL's GRPOTrainer against `rewardlab serve`.
 
 rewardlab serve titration --set reward.information_gain=0.1
-python train.py http://127.0.0.1:8000
+python train.py http://127.0.0.1:8000 --constrain
 rewardlab report runs/serve-titration
 """
 
