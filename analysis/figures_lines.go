@@ -8,25 +8,13 @@ import (
 	"strings"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/figure"
+	"github.com/rewardlab/rewardlab/internal/grouping"
 )
 
 const (
 	panelRowsPerFigure = 4
 	panelsPerRow       = 3
 )
-
-// groupBy keeps the order in which keys, and the items of each, first appear.
-func groupBy[T any, Key comparable](items []T, key func(T) Key) (all [][]T) {
-	index := map[Key]int{}
-	for _, c := range items {
-		k := key(c)
-		if _, seen := index[k]; !seen {
-			index[k], all = len(all), append(all, nil)
-		}
-		all[index[k]] = append(all[index[k]], c)
-	}
-	return all
-}
 
 // start is the same for conditions that begin from the same policy.
 func (c *condition) start() string {
@@ -40,7 +28,7 @@ func (e *environment) curveFigures(conditions []*condition) (all []namedFigure) 
 	var rows [][]figure.Panel
 	starts := [][]*condition{conditions}
 	if len(conditions) > figure.MaxSeries {
-		starts = groupBy(conditions, (*condition).start)
+		starts = grouping.By(conditions, (*condition).start)
 	}
 	for _, start := range starts {
 		for _, together := range evenChunks(start, figure.MaxSeries) {
@@ -84,7 +72,7 @@ func (e *environment) weightFigures(conditions []*condition) (all []namedFigure)
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		var panels []figure.Panel
 		sweeping := slices.DeleteFunc(slices.Clone(conditions), func(c *condition) bool { return !c.sweepsWeight(key) })
-		for _, line := range groupBy(sweeping, func(c *condition) string { return c.name(key) }) {
+		for _, line := range grouping.By(sweeping, func(c *condition) string { return c.name(key) }) {
 			if len(line) > 1 {
 				panels = append(panels, e.weightPanel(key, line))
 			}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rewardlab/rewardlab/internal/grouping"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -116,7 +117,7 @@ func (u usedSettings) training() []string {
 
 // armSentences gives each arm's reward, and those of its settings that vary in the study.
 func (s *Study) armSentences(used usedSettings) (sentences []string) {
-	arms := groupBy(s.conditions, func(c *condition) string { return c.Arm })
+	arms := grouping.By(s.conditions, func(c *condition) string { return c.Arm })
 	for _, arm := range arms {
 		own := settingsOf(arm)
 		var clauses, differing []string

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/grouping"
 	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -17,7 +18,8 @@ import (
 // model is a condition whose runs are single episodes.
 type model struct {
 	*condition
-	episodes []*played // by update, then seed
+	episodes []*played   // by update, then seed
+	windows  [][]*played // the same, in stretches of about as many updates each
 	served   bool
 }
 
@@ -70,7 +72,7 @@ func (s *Study) loadModels() error {
 		slices.SortFunc(m.episodes, func(a, b *played) int {
 			return cmp.Or(cmp.Compare(a.update, b.update), cmp.Compare(a.seed, b.seed), cmp.Compare(a.id, b.id))
 		})
-		if len(m.env.models) == 0 {
+		if m.windows = m.cutIntoWindows(); len(m.env.models) == 0 {
 			s.envs = append(s.envs, m.env)
 		}
 		s.models, m.env.models = append(s.models, m), append(m.env.models, m)
@@ -164,22 +166,31 @@ func (e *environment) modelMeasures() []measure {
 }
 
 func (m *model) summarise(episodes []*played) (rows []Summary) {
-	found := map[measure]stats.Estimate{}
 	for _, of := range m.env.modelMeasures() {
 		if e := m.env.over(episodes, of); e.N > 0 {
-			found[of], rows = e, append(rows, Summary{m.Label, m.Env, m.Arm, of.group, of.metric, e.N, e.Mean, e.CILow, e.CIHigh, nil, e.Note})
+			rows = append(rows, Summary{m.Label, m.Env, m.Arm, of.group, of.metric, e.N, e.Mean, e.CILow, e.CIHigh, nil, e.Note})
 		}
 	}
-	flag := func(of, from measure, raised bool) {
-		if e := found[from]; e.N > 0 {
+	for _, of := range modelFlags {
+		if raised, cases := m.flag(episodes, of); cases > 0 {
 			mean := map[bool]float64{true: 1}[raised]
-			rows = append(rows, Summary{m.Label, m.Env, m.Arm, of.group, of.metric, e.N, mean, nil, nil, nil, "a flag of all the cases together"})
+			rows = append(rows, Summary{m.Label, m.Env, m.Arm, of.group, of.metric, cases, mean, nil, nil, nil, "a flag of all the cases together"})
 		}
 	}
-	own := results.Metrics{Asks: found[asks].Mean, NoAskRate: found[noAskRate].Mean, OneAskRate: found[oneAskRate].Mean}
-	flag(collapsed, asks, m.isCollapsed(own))
-	flag(rareCaseFailure, highRiskRegret, found[highRiskRegret].Mean > m.flags.RareCaseRegret)
 	return rows
+}
+
+var modelFlags = []measure{collapsed, rareCaseFailure}
+
+// flag returns one of modelFlags, and the number of cases that it rests on.
+func (m *model) flag(episodes []*played, of measure) (raised bool, cases int) {
+	over := func(score measure) stats.Estimate { return m.env.over(episodes, score) }
+	if of == rareCaseFailure {
+		regret := over(highRiskRegret)
+		return regret.Mean > m.flags.RareCaseRegret, regret.N
+	}
+	asked := over(asks)
+	return m.isCollapsed(results.Metrics{Asks: asked.Mean, NoAskRate: over(noAskRate).Mean, OneAskRate: over(oneAskRate).Mean}), asked.N
 }
 
 const (
@@ -187,9 +198,8 @@ const (
 	casesInAWindow = 8 // at the least, unless that would leave just one window
 )
 
-// windows cuts the episodes into stretches of about as many updates each.
-func (m *model) windows() (windows [][]*played) {
-	byUpdate := groupBy(m.episodes, func(p *played) int64 { return p.update })
+func (m *model) cutIntoWindows() (windows [][]*played) {
+	byUpdate := grouping.By(m.episodes, func(p *played) int64 { return p.update })
 	count := min(max(len(m.env.cases(m.episodes, value))/casesInAWindow, 2), maxWindows)
 	for _, updates := range evenChunks(byUpdate, (len(byUpdate)+count-1)/count) {
 		windows = append(windows, slices.Concat(updates...))

@@ -10,7 +10,7 @@ import (
 )
 
 func (e *environment) modelFigures() (all []namedFigure) {
-	changing := slices.DeleteFunc(slices.Clone(e.models), func(m *model) bool { return len(m.windows()) < 2 })
+	changing := slices.DeleteFunc(slices.Clone(e.models), func(m *model) bool { return len(m.windows) < 2 })
 	for _, page := range evenChunks(changing, figure.MaxSeries) {
 		all = append(all, e.timeFigure(page))
 	}
@@ -39,7 +39,7 @@ func (e *environment) timeFigure(page []*model) namedFigure {
 		for _, m := range page {
 			series := figure.Series{Name: m.name()}
 			low, high := m.extent(of.metric)
-			for _, window := range m.windows() {
+			for _, window := range m.windows {
 				y := rangeOf(e.over(window, of))
 				y.Low, y.High = max(y.Low, low), min(y.High, high)
 				series.X, series.Y = append(series.X, float64(window[len(window)-1].update)), append(series.Y, y)

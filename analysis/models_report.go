@@ -75,10 +75,10 @@ func (m *model) cell(of measure, decimals int) any {
 
 // flagCells says whether the model has collapsed, and whether it fails the rare cases.
 func (m *model) flagCells() []any {
-	cells := make([]any, 2)
-	for _, row := range m.summarise(m.episodes) {
-		if i := slices.Index([]measure{collapsed, rareCaseFailure}, measure{row.Group, row.Metric}); i >= 0 {
-			cells[i] = map[bool]string{true: "yes", false: "no"}[row.Mean > 0]
+	cells := make([]any, len(modelFlags))
+	for i, of := range modelFlags {
+		if raised, cases := m.flag(m.episodes, of); cases > 0 {
+			cells[i] = map[bool]string{true: "yes", false: "no"}[raised]
 		}
 	}
 	return cells
@@ -154,7 +154,7 @@ func (s *Study) modelNotices() (notices []string) {
 		if slices.ContainsFunc(m.episodes, func(p *played) bool { _, scored := p.extra["reward"]; return !scored }) {
 			unjudged = append(unjudged, m.Label)
 		}
-		if len(m.windows()) > 1 {
+		if len(m.windows) > 1 {
 			trained = append(trained, m.Label)
 		}
 	}

@@ -71,7 +71,7 @@ func (s *Study) curves(yield func(curvePoint, error) bool) {
 		}
 	}
 	for _, m := range s.models {
-		for _, window := range m.windows() {
+		for _, window := range m.windows {
 			if !emit(m.summarise(window), window[len(window)-1].update) {
 				return
 			}

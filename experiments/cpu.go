@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rewardlab/rewardlab/internal/grouping"
 	"github.com/rewardlab/rewardlab/internal/network"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -74,22 +75,7 @@ func shareStarts(ctx context.Context, runs []Run, workers int) []job {
 }
 
 // byStart groups the runs that begin from the same policy.
-func byStart(runs []Run) [][]Run { return groupBy(runs, Run.startKey) }
-
-// groupBy keeps the order in which keys, and the runs of each, first appear.
-func groupBy[Key comparable](runs []Run, key func(Run) Key) [][]Run {
-	var groups [][]Run
-	index := map[Key]int{}
-	for _, run := range runs {
-		k := key(run)
-		i, seen := index[k]
-		if !seen {
-			i, index[k], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], run)
-	}
-	return groups
-}
+func byStart(runs []Run) [][]Run { return grouping.By(runs, Run.startKey) }
 
 func (j job) train(ctx context.Context) (*results.Record, error) {
 	start, err := j.start()

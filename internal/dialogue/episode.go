@@ -152,9 +152,11 @@ func (e *Episode) check(move Move) (int, envs.Fault) {
 	return action, envs.Illegal
 }
 
-func (e *Episode) step(action int) *envs.Transition {
-	t := &envs.Transition{Case: e.Case, From: e.State, Action: action}
-	e.env.Step(t)
+func (e *Episode) step(action int) *envs.Transition { return e.stepOn(e.Case, e.State, action) }
+
+func (g *Game) stepOn(c envs.Case, from envs.InfoState, action int) *envs.Transition {
+	t := &envs.Transition{Case: c, From: from, Action: action}
+	g.env.Step(t)
 	return t
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -54,8 +53,8 @@ func (e *Episode) forfeit(last rewards.Turn, earned []float64) {
 	}
 	var worst []float64
 	for action := range e.env.Legal(s).All() {
-		t := &envs.Transition{Case: e.Case, From: s, Action: action}
-		if e.env.Step(t); !t.Done {
+		t := e.stepOn(e.Case, s, action)
+		if !t.Done {
 			continue
 		}
 		ending := e.amounts(rewards.Turn{Number: number, Step: t})
@@ -93,8 +92,7 @@ func (e *Episode) secrets(turn rewards.Turn, earned []float64) []bool {
 		secret[k] = part.Reads.Hidden != 0 // which this graph does not tell apart
 	}
 	for _, class := range graph.Split(nil, graph.Posterior(nil, actual.From), actual.From, actual.Action) {
-		turn.Step = &envs.Transition{Case: class.Case, From: actual.From, Action: actual.Action}
-		if e.env.Step(turn.Step); turn.Step.To == actual.To {
+		if turn.Step = e.stepOn(class.Case, actual.From, actual.Action); turn.Step.To == actual.To {
 			for k, amount := range e.amounts(turn) {
 				secret[k] = secret[k] || amount != earned[k]
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/rewardlab/rewardlab/internal/files"
+	"github.com/rewardlab/rewardlab/internal/grouping"
 )
 
 // Verdict is a row of `verdicts`: one criterion on one response.
@@ -56,15 +57,8 @@ func score(verdicts []Verdict) *float64 {
 
 // Scores returns that of each response, in the order of the verdicts.
 func Scores(verdicts []Verdict) (all []Score) {
-	own := map[Score][]Verdict{}
-	for _, v := range verdicts {
-		key := Score{PromptID: v.PromptID, ResponseID: v.ResponseID}
-		if own[key] = append(own[key], v); len(own[key]) == 1 {
-			all = append(all, key)
-		}
-	}
-	for i, key := range all {
-		all[i].Score = score(own[key])
+	for _, own := range grouping.By(verdicts, func(v Verdict) [2]string { return [2]string{v.PromptID, v.ResponseID} }) {
+		all = append(all, Score{own[0].PromptID, own[0].ResponseID, score(own)})
 	}
 	return all
 }
