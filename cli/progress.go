@@ -8,6 +8,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -18,10 +19,13 @@ const lineInterval = 5 * time.Second
 // ignores errors in writing them, which must not stop the training.
 type progressDisplay struct {
 	name, noun, verb string // as in "quickstart: 120 runs to train"
-	bar              *progressbar.ProgressBar
-	began            time.Time
-	logged           time.Time // when the last plain line was written
-	failures         int       // how many have been shown
+	// bySteps is for a language model, whose runs take so long that their steps are shown instead.
+	bySteps  bool
+	bar      *progressbar.ProgressBar
+	began    time.Time
+	logged   time.Time // when the last plain line was written
+	runs     string    // how many are done, under bySteps
+	failures int       // how many have been shown
 }
 
 func (d *progressDisplay) training(p sweep.Progress) {
@@ -41,12 +45,31 @@ func (d *progressDisplay) update(done, todo, stored int) {
 	if d.began.IsZero() {
 		d.begin(todo, stored)
 	}
-	if d.bar != nil {
+	switch {
+	case d.bySteps:
+		d.runs = fmt.Sprintf("%d of %s done", done, plural(todo, d.noun))
+	case d.bar != nil:
 		_ = d.bar.Set(done)
-	} else if done > 0 && done < todo && time.Since(d.logged) >= lineInterval {
+	case done > 0 && done < todo && time.Since(d.logged) >= lineInterval:
 		d.logged = time.Now()
 		left := time.Since(d.began) / time.Duration(done) * time.Duration(todo-done)
 		note("%s: %d of %s, %s left", d.name, done, plural(todo, d.noun), left.Round(time.Second))
+	}
+}
+
+// stepping shows a language model's last step, and the time left.
+func (d *progressDisplay) stepping(p experiments.ModelProgress) {
+	const linesApart = 6 * lineInterval
+	line := fmt.Sprintf("%s; %s, about %s left", p.Doing, d.runs, p.Left.Round(time.Second))
+	switch {
+	case p.Warning != "":
+		d.close()
+		note("warning: %s", p.Warning)
+	case d.bar != nil:
+		d.bar.Describe(line)
+	case time.Since(d.logged) >= linesApart || d.logged.Equal(d.began):
+		d.logged = time.Now()
+		note("%s: %s", d.name, line)
 	}
 }
 
@@ -65,13 +88,23 @@ func (d *progressDisplay) counting(todo int, describe func(job int) string) func
 
 func (d *progressDisplay) begin(todo, stored int) {
 	d.began = time.Now()
-	d.logged = time.Now()
+	d.logged = d.began
 	if stored > 0 {
 		note("%s: %s to %s, %d already stored", d.name, plural(todo, d.noun), d.verb, stored)
 	} else {
 		note("%s: %s to %s", d.name, plural(todo, d.noun), d.verb)
 	}
-	if todo > 0 && (caller.showsBar || term.IsTerminal(int(os.Stderr.Fd()))) {
+	canRedraw := caller.showsBar || term.IsTerminal(int(os.Stderr.Fd()))
+	switch {
+	case todo == 0 || !canRedraw:
+	case d.bySteps:
+		d.bar = progressbar.NewOptions(
+			-1, // A bar of unknown length is a spinner, beside its description.
+			progressbar.OptionSetWriter(os.Stderr),
+			progressbar.OptionSetSpinnerChangeInterval(0),
+			progressbar.OptionSetElapsedTime(false),
+		)
+	default:
 		d.bar = progressbar.NewOptions(
 			todo,
 			progressbar.OptionSetWriter(os.Stderr),

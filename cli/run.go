@@ -65,6 +65,17 @@ func (f *runFlags) run(name string) error {
 	if f.out == "" {
 		f.out = study.DefaultDir()
 	}
+	display := &progressDisplay{name: study.Name, noun: "run", verb: "train", bySteps: study.HasModel()}
+	if study.HasModel() {
+		model := experiments.NewModelDevice(experiments.ModelOptions{
+			Dir:      f.out,
+			Device:   f.device,
+			Threads:  f.workers,
+			Progress: display.stepping,
+		})
+		defer model.Close()
+		openDevice = func() (experiments.Device, error) { return model, nil }
+	}
 	device, err := openDevice()
 	if err != nil {
 		return err
@@ -75,14 +86,15 @@ func (f *runFlags) run(name string) error {
 		}
 		return f.showPlan(study, shard)
 	}
-	return f.train(study, shard, device, began)
+	return f.train(study, shard, device, display, began)
 }
 
 // train fills the folder, and reports on it.
-func (f *runFlags) train(study *sweep.Study, shard sweep.Shard, device experiments.Device, began time.Time) error {
+func (f *runFlags) train(
+	study *sweep.Study, shard sweep.Shard, device experiments.Device, display *progressDisplay, began time.Time,
+) error {
 	ctx, stop := interruptible()
 	defer stop()
-	display := &progressDisplay{name: study.Name, noun: "run", verb: "train"}
 	progress, err := study.Run(ctx, sweep.Options{
 		Dir:      f.out,
 		Device:   device,

@@ -83,7 +83,7 @@ func (f *submitFlags) submit(name string) error {
 
 // check finds out now what would otherwise fail in every task.
 func (f *submitFlags) check(study *sweep.Study, plan slurm.Plan) error {
-	if plan.GPUs > 0 {
+	if plan.GPUs > 0 && !study.HasModel() {
 		for _, c := range study.Trained() {
 			if err := experiments.CheckForGPU(c); err != nil {
 				return fmt.Errorf("%s: %w", c.Label(), err)
@@ -91,7 +91,7 @@ func (f *submitFlags) check(study *sweep.Study, plan slurm.Plan) error {
 		}
 	}
 	if f.dryRun {
-		return folderError(study.Check(sweep.Options{Dir: plan.Dir, SkipFunctions: true}))
+		return folderError(study.CheckFolder(plan.Dir))
 	}
 	if err := slurm.Available(); err != nil {
 		return failed(err)

@@ -40,6 +40,9 @@ func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) 
 		return nil, err
 	}
 	spec := oracle.Env().Spec()
+	if err := settings.Policy.validateModel(spec); err != nil {
+		return nil, err
+	}
 	if settings.Train.TwoPhase() && spec.Questions() == 0 {
 		at := document.At("train", "schedule")
 		return nil, at.Errorf("two_phase explores by asking, and %s has no questions", spec.Name)
@@ -61,7 +64,9 @@ func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) 
 	if err := cmp.Or(c.bindEpisodes(), c.checkSize()); err != nil {
 		return nil, err
 	}
-	encoded, err := json.Marshal(c.settings)
+	identity := c.settings
+	identity.Policy = identity.Policy.inID()
+	encoded, err := json.Marshal(identity)
 	c.encoded = string(encoded)
 	return c, err
 }

@@ -29,7 +29,12 @@ type cpu struct{ workers int }
 
 func (d cpu) String() string { return fmt.Sprintf("CPU, workers: %d", d.workers) }
 
-func (cpu) Check(*Condition) error { return nil }
+func (cpu) Check(c *Condition) error {
+	if c.settings.Policy.IsModel() {
+		return errNeedsModelDevice
+	}
+	return nil
+}
 
 func (d cpu) Train(ctx context.Context, runs []Run, finished func(Run, *results.Record, error)) error {
 	jobs := shareStarts(ctx, runs, d.workers)
@@ -75,11 +80,14 @@ func shareStarts(ctx context.Context, runs []Run, workers int) []job {
 }
 
 func (j job) train(ctx context.Context) (*results.Record, error) {
+	if err := (cpu{}).Check(j.Condition); err != nil {
+		return nil, err
+	}
 	start, err := j.start()
 	if err != nil {
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
-	return j.Run.train(ctx, j.Condition.newPolicy(start))
+	return newTrainer(j.Run, j.Condition.newPolicy(start)).train(ctx, "cpu")
 }
 
 // guarded turns a panic, such as one in a user's term, into the failure of one run.

@@ -40,6 +40,9 @@ type evaluator struct {
 
 	played []oracles.Episode // the samples of one case
 	ideal  []oracles.Episode // the oracle's episode on each case of the rollout
+
+	// tree is a language model's at the last evaluation, unless it was too large.
+	tree *greedyTree
 }
 
 func newEvaluator(run Run) *evaluator {
@@ -67,13 +70,21 @@ func (e *evaluator) evaluate(policy agent.Actor, updates int) (evaluation, error
 	if err != nil {
 		return evaluation{}, err
 	}
-	greedy, err := e.run.Condition.walkGreedy(policy, updates)
+	var greediest chooser = policy
+	if reader, reads := policy.(agent.Reader); reads {
+		e.tree, err = e.run.Condition.readGreedyTree(reader, updates)
+		if e.tree == nil {
+			return evaluation{sampled: sampled}, err
+		}
+		greediest = e.tree
+	}
+	greedy, err := e.run.Condition.walkGreedy(greediest, updates)
 	return evaluation{greedy: greedy, sampled: sampled}, err
 }
 
 // walkGreedy returns the exact metrics of a policy's most likely actions, or nil if
 // their tree is too large to walk.
-func (c *Condition) walkGreedy(policy agent.Actor, updates int) (*oracles.Report, error) {
+func (c *Condition) walkGreedy(policy chooser, updates int) (*oracles.Report, error) {
 	greedy := newGreedyPolicy(c, policy, updates)
 	report, err := c.oracle.Evaluate(greedy.action, c.settings.Eval.Tolerance)
 	if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {

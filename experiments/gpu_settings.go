@@ -16,6 +16,9 @@ import (
 // neither changes these numbers nor is refused.
 func (s *Settings) kernelSettings() (cuda.Settings, error) {
 	train := s.Train
+	if s.Policy.IsModel() {
+		return cuda.Settings{}, errNeedsModelDevice
+	}
 	if train.aided() {
 		return cuda.Settings{}, errors.New(
 			"CUDA does not have train.difficulty_band, drop_saturated, drop_zero_std or stages; use --device cpu",

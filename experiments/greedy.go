@@ -8,17 +8,22 @@ import (
 // maxRememberedChoices bounds the memory of a walk through a very large tree.
 const maxRememberedChoices = 1 << 16
 
+// chooser is the part of an [agent.Actor] that a greedy policy needs.
+type chooser interface {
+	Greedy(view agent.View) (int, error)
+}
+
 // greedyPolicy takes a trained policy's most likely action, as an [oracles.Policy].
 // That type cannot fail, so the caller checks err afterwards.
 type greedyPolicy struct {
-	policy     agent.Actor
+	policy     chooser
 	firstPhase agent.Phase
 	questions  envs.Set
 	chosen     map[envs.InfoState]int
 	err        error
 }
 
-func newGreedyPolicy(c *Condition, policy agent.Actor, updates int) *greedyPolicy {
+func newGreedyPolicy(c *Condition, policy chooser, updates int) *greedyPolicy {
 	return &greedyPolicy{
 		policy:     policy,
 		firstPhase: c.schedule.firstPhaseAfter(updates),

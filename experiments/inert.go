@@ -21,6 +21,7 @@ type inertRule struct {
 func (c *Condition) inertRules() []inertRule {
 	start := c.settings.Start
 	train := c.settings.Train
+	isModel := c.settings.Policy.IsModel()
 	hasRubric := slices.ContainsFunc(c.Blend(), func(part rewards.Part) bool { return part.Rubric != nil })
 	return slices.Concat([]inertRule{
 		{
@@ -40,8 +41,21 @@ func (c *Condition) inertRules() []inertRule {
 		},
 		{
 			keys:  []string{"start.steps"},
-			holds: start.Teacher != "oracle" && start.Teacher != "episodes",
+			holds: start.Teacher != "oracle" && start.Teacher != "episodes" && !isModel,
 			cause: "only start.teacher: oracle or episodes clones demonstrations",
+		},
+		{
+			keys:  []string{"start.steps"},
+			holds: start.Teacher == "none",
+			cause: "start.teacher: none takes the model as it comes",
+		},
+		{
+			keys: slices.Concat(keysOf[LoRA]("policy.lora"), []string{
+				"policy.revision", "policy.moves", "policy.labels", "policy.dtype",
+				"policy.trust_remote_code", "policy.micro_batch_tokens",
+			}),
+			holds: !isModel,
+			cause: "policy.model is not set",
 		},
 		{
 			keys:  []string{"start.demonstrations", "start.keep_high"},

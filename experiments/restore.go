@@ -38,8 +38,15 @@ func Restore(oracle *oracles.Oracle, run results.Run, weights []results.Tensor) 
 }
 
 // Greedy returns the final greedy policy of one of the condition's runs, from its weights. The
-// policy serves one goroutine at a time.
+// policy serves one goroutine at a time. A language model's knows only the states that it reaches.
 func (c *Condition) Greedy(weights []results.Tensor) (oracles.Policy, error) {
+	if c.settings.Policy.IsModel() {
+		tree, err := c.storedGreedyTree(weights)
+		if err != nil {
+			return nil, err
+		}
+		return newGreedyPolicy(c, tree, c.settings.Train.Updates).action, nil
+	}
 	trained, err := compact.FromWeights(c.shape, weights)
 	if err != nil {
 		return nil, err

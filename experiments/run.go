@@ -3,8 +3,8 @@
 // The file run.go shows a whole run from top to bottom. Each step of an update has a
 // file of its own: play.go, score.go, estimate.go, learn.go and evaluate.go.
 //
-// The policy is a compact network, not a language model. Settings have the names that
-// TRL gives them, with one step of an episode standing for one token.
+// The policy is a compact network, or a language model that picks each move by one token.
+// Settings have the names that TRL gives them, with one step of an episode standing for one token.
 package experiments
 
 import (
@@ -45,14 +45,13 @@ func (r Run) Key() results.Key {
 	}
 }
 
-// train makes all the updates of a run, from a policy that has had its warm start.
-func (r Run) train(ctx context.Context, start agent.Policy) (*results.Record, error) {
+// train makes all the updates of a run, whose policy has had its warm start.
+func (t *trainer) train(ctx context.Context, device string) (*results.Record, error) {
 	began := time.Now()
-	t := newTrainer(r, start)
 	if err := t.evaluate(0); err != nil {
 		return nil, err
 	}
-	for update := range r.Condition.settings.Train.Updates {
+	for update := range t.updates {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -62,14 +61,17 @@ func (r Run) train(ctx context.Context, start agent.Policy) (*results.Record, er
 		if err := t.update(update); err != nil {
 			return nil, err
 		}
+		t.updated()
 	}
-	return t.record.finish(t.policy, t.evaluator, "cpu", time.Since(began))
+	return t.record.finish(t.policy, t.evaluator, device, time.Since(began))
 }
 
 // trainer holds the policy of a run, and the part that makes each step of an update.
 // The parts share nothing: each is handed what it needs of the one before.
 type trainer struct {
 	policy   agent.Policy
+	updates  int
+	updated  func() // is called after each
 	schedule schedule
 	blend    rewards.Blend // of the last update
 	stages   *stages       // nil in a run of one stage
@@ -86,6 +88,8 @@ func newTrainer(run Run, policy agent.Policy) *trainer {
 	c := run.Condition
 	return &trainer{
 		policy:    policy,
+		updates:   c.settings.Train.Updates,
+		updated:   func() {},
 		schedule:  c.schedule,
 		stages:    newStages(run),
 		record:    newRecorder(run),

@@ -22,10 +22,20 @@ type Settings struct {
 	Eval   Eval           `json:"eval"`
 }
 
-// Policy sizes the network.
+// Policy says what is trained: a compact network or, if Model is set, a language model.
 type Policy struct {
+	// These size the compact network. Beside a language model, that is its twin and any critic.
 	Hidden    []int `json:"hidden"`
 	TurnInput bool  `json:"turn_input,omitempty"`
+
+	Model            string   `json:"model,omitempty"` // a name on the Hugging Face hub, or a folder
+	Revision         string   `json:"revision,omitempty"`
+	Moves            string   `json:"moves,omitempty"` // default: choice
+	LoRA             *LoRA    `json:"lora,omitempty"`
+	Labels           []string `json:"labels,omitempty"` // default: A, B, C and so on
+	Dtype            string   `json:"dtype,omitempty"`  // default: auto
+	TrustRemoteCode  bool     `json:"trust_remote_code,omitempty"`
+	MicroBatchTokens int      `json:"micro_batch_tokens,omitempty"`
 }
 
 // Start says what the policy knows before GRPO.
@@ -200,7 +210,7 @@ func (t Train) aided() bool { return t.screens() || t.DropZeroStd || t.Stages > 
 func (s Settings) canonical() Settings {
 	s.Start = s.Start.canonical()
 	s.Train = s.Train.canonical()
-	s.Policy.Hidden = append([]int{}, s.Policy.Hidden...)
+	s.Policy = s.Policy.canonical()
 	return s
 }
 

@@ -17,39 +17,54 @@ import (
 // test can compare devices before their rounding errors have grown.
 var noviceSteps = 400
 
-// warmStart returns the network that training begins from. The oracle's lessons come on
-// top of the novice's.
-func (r Run) warmStart(ctx context.Context) (network.Network, error) {
+// lesson is one teacher's part in a warm start.
+type lesson struct {
+	shown []teacher.Demonstration
+	steps int
+	draws philox.Address // of its batches
+}
+
+// lessons lists what a run's start is taught. The oracle's lesson comes on top of the novice's.
+func (r Run) lessons() []lesson {
 	c := r.Condition
 	start := c.settings.Start
-	untrained := r.initialNetwork()
+	first := philox.Address{Seed: r.Seed, Stream: philox.NoviceBatches}
 	switch start.Teacher {
 	case "none":
-		return untrained, nil
+		return nil
 	case "episodes":
-		shown := teacher.Episodes(c.env, r.Seed, start.Episodes.played)
-		return r.imitate(ctx, untrained, shown, start.Steps, philox.NoviceBatches)
+		return []lesson{{shown: start.Episodes.demonstrations(c.env, r.Seed), steps: start.Steps, draws: first}}
 	}
-	shown := teacher.Novice(c.oracle, r.Seed, start.stop())
-	novice, err := r.imitate(ctx, untrained, shown, noviceSteps, philox.NoviceBatches)
-	if err != nil || start.Teacher == "novice" {
-		return novice, err
+	novice := lesson{shown: teacher.Novice(c.oracle, r.Seed, start.stop()), steps: noviceSteps, draws: first}
+	if c.settings.Policy.IsModel() {
+		novice.steps = start.Steps
 	}
-	shown = teacher.Oracle(c.oracle, r.Seed, start.Demonstrations, start.KeepHigh)
-	return r.imitate(ctx, novice, shown, start.Steps, philox.OracleBatches)
+	if start.Teacher == "novice" {
+		return []lesson{novice}
+	}
+	return []lesson{novice, {
+		shown: teacher.Oracle(c.oracle, r.Seed, start.Demonstrations, start.KeepHigh),
+		steps: start.Steps,
+		draws: philox.Address{Seed: r.Seed, Stream: philox.OracleBatches},
+	}}
+}
+
+// warmStart returns the network that training begins from.
+func (r Run) warmStart(ctx context.Context) (network.Network, error) {
+	taught := r.initialNetwork()
+	for _, l := range r.lessons() {
+		pupil := compact.New(r.Condition.env, taught)
+		if err := teacher.Imitate(ctx, pupil, l.shown, l.steps, l.draws); err != nil {
+			return taught, err
+		}
+		taught = pupil.Network()
+	}
+	return taught, nil
 }
 
 func (r Run) initialNetwork() network.Network {
 	var source philox.Source
 	return network.New(r.Condition.shape, source.Seek(philox.Address{Seed: r.Seed, Stream: philox.Weights}))
-}
-
-func (r Run) imitate(
-	ctx context.Context, from network.Network, shown []teacher.Demonstration, steps int, batches philox.Stream,
-) (network.Network, error) {
-	pupil := compact.New(r.Condition.env, from)
-	err := teacher.Imitate(ctx, pupil, shown, steps, philox.Address{Seed: r.Seed, Stream: batches})
-	return pupil.Network(), err
 }
 
 // newPolicy returns the condition's policy, which starts as a copy of a network.
@@ -69,14 +84,14 @@ func (r Run) startKey() startKey {
 	c := r.Condition
 	return startKey{
 		oracle: c.oracle,
-		policy: fmt.Sprint(c.settings.Policy),
-		start:  c.settings.Start.lessons(),
+		policy: fmt.Sprint(c.settings.Policy.Hidden, c.settings.Policy.TurnInput),
+		start:  c.settings.Start.spelling(),
 		seed:   r.Seed,
 	}
 }
 
-// lessons spells the settings that the teacher reads.
-func (s Start) lessons() string {
+// spelling is the same for the starts whose teachers show the same.
+func (s Start) spelling() string {
 	switch s.Teacher {
 	case "novice":
 		return fmt.Sprintln(s.Teacher, s.stop())

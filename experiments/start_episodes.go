@@ -21,6 +21,15 @@ type Episodes struct {
 	arm    string
 	hash   string
 	played []teacher.Played
+	// distilled, if set, takes the place of played. It also holds how likely each move was.
+	distilled []teacher.Demonstration
+}
+
+func (e *Episodes) demonstrations(env envs.Env, seed int64) []teacher.Demonstration {
+	if e.distilled != nil {
+		return e.distilled
+	}
+	return teacher.Episodes(env, seed, e.played)
 }
 
 // ReadEpisodes reads the episodes of one arm from a results folder of `eval` or `serve`. The

@@ -92,7 +92,7 @@ func (s *Store) tryAppend(records []*Record) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.locked(b.release)) }()
-	if err := b.stage(records); err != nil {
+	if err := cmp.Or(b.stageAdapters(records), b.stage(records)); err != nil {
 		return err
 	}
 	return s.change(func() error {
@@ -102,12 +102,16 @@ func (s *Store) tryAppend(records []*Record) (err error) {
 		if slices.ContainsFunc(records, func(r *Record) bool { return s.runs[r.Run.RunID] }) {
 			return nil
 		}
+		if err := b.placeAdapters(records); err != nil {
+			return err
+		}
 		for _, part := range batchParts {
 			if err := os.Rename(b.staged(part), b.stored(part)); err != nil {
 				return err
 			}
 			syncFolder(filepath.Dir(b.stored(part)))
 		}
+		b.dropCheckpoints(records)
 		return cmp.Or(s.refresh(), s.keepSeedsListed())
 	})
 }
@@ -193,11 +197,15 @@ func (b batch) read() ([]*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	hasAdapters := exists(filepath.Join(b.dir, adaptersFolder))
 	records := make([]*Record, len(runs))
 	byID := map[string]*Record{}
 	for i, run := range runs {
 		records[i] = &Record{Run: run}
 		byID[run.RunID] = records[i]
+		if hasAdapters && exists(AdapterDir(b.dir, run.RunID)) {
+			records[i].Adapter = AdapterDir(b.dir, run.RunID)
+		}
 	}
 	for _, part := range batchParts[:len(batchParts)-1] {
 		if err := part.read(b.stored(part), byID); err != nil {

@@ -96,6 +96,7 @@ func (r *Record) under(key Key) *Record {
 		Episodes:   rekeyed(r.Episodes, key),
 		Turns:      rekeyed(r.Turns, key),
 		Weights:    r.Weights,
+		Adapter:    r.Adapter,
 	}
 }
 

@@ -174,6 +174,8 @@ type Forecast struct {
 	// HighRiskValue is 0 in an environment without such cases.
 	HighRiskValue float64 `parquet:"high_risk_value"`
 	Stuck         string  `parquet:"stuck"` // JSON
+	// Twin is JSON if the compact network stood in for a language model, and else empty.
+	Twin string `parquet:"twin"`
 }
 
 // Failure is a row of `failures`: a run whose last attempt failed.
@@ -210,6 +212,8 @@ type Record struct {
 	Episodes   []Episode
 	Turns      []Turn
 	Weights    []Tensor
+	// Adapter, if set, is a folder with a language model's adapter. Storing the run copies it.
+	Adapter string
 }
 
 // Size estimates the record's memory, in rows of a table.

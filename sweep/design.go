@@ -17,6 +17,7 @@ import (
 type design struct {
 	variant
 	arms       []variant
+	hasModel   bool
 	robustness robustness
 	space      []Dimension
 	starts     startReader
@@ -97,6 +98,9 @@ func (d *design) size() float64 {
 }
 
 func (d *design) conditions(root *document.Value, environments []envs.Env) ([]*experiments.Condition, error) {
+	if err := d.findModels(root); err != nil {
+		return nil, err
+	}
 	solved, err := solveAll(environments)
 	if err != nil {
 		return nil, err
@@ -155,7 +159,7 @@ func (d *design) armConditions(
 
 // settingsOf returns a layer's settings, with their reward's functions and any episodes that their start clones.
 func (d *design) settingsOf(l layer, oracle *oracles.Oracle) (experiments.Settings, error) {
-	settings, err := l.settings()
+	settings, err := l.settings(d.defaults())
 	if err != nil {
 		return settings, err
 	}

@@ -13,10 +13,34 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
+// functionUse says whether a folder's check may run reward functions. One that does not cannot
+// see an edit to what a function imports.
+type functionUse bool
+
+const (
+	runFunctions  functionUse = true
+	skipFunctions functionUse = false
+)
+
+// CheckFolder returns the error with which [Study.Prepare] would refuse a folder. It writes nothing.
+func (s *Study) CheckFolder(dir string) error { return s.checkParts(dir, Shard{}, skipFunctions) }
+
+func (s *Study) checkParts(dir string, shard Shard, functions functionUse) error {
+	for _, p := range s.parts(dir) {
+		if err := p.checkFiles(shard); err != nil {
+			return err
+		}
+		if err := p.fits(p.dir, functions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Prepare does to a folder what [Study.Run] does first, and trains nothing. It finds
-// out early whether shards that start later would be refused. It runs no reward function.
+// out early whether shards that start later would be refused. It runs no Python.
 func (s *Study) Prepare(dir string) error {
-	_, err := s.open(Options{Dir: dir, SkipFunctions: true})
+	_, err := s.open(dir, Shard{}, skipFunctions)
 	return err
 }
 
@@ -27,12 +51,12 @@ func (s *Study) PrepareForForecasts(dir string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return s.Prepare(dir)
 	}
-	return s.fits(dir, Options{})
+	return s.fits(dir, runFunctions)
 }
 
 // fits refuses a folder whose runs give a label of the study another meaning.
-func (s *Study) fits(dir string, options Options) error {
-	manifest, err := s.fingerprinted(options)
+func (s *Study) fits(dir string, functions functionUse) error {
+	manifest, err := s.fingerprinted(functions)
 	if err != nil {
 		return err
 	}
@@ -57,15 +81,15 @@ func (s *Study) parts(dir string) []part {
 }
 
 // open checks the folders of the study's parts, and then makes them the study's.
-func (s *Study) open(options Options) ([]part, error) {
-	parts := s.parts(options.Dir)
+func (s *Study) open(dir string, shard Shard, functions functionUse) ([]part, error) {
+	parts := s.parts(dir)
 	for _, p := range parts {
-		if err := p.checkFiles(options.Shard); err != nil {
+		if err := p.checkFiles(shard); err != nil {
 			return nil, err
 		}
 	}
 	for i := range parts {
-		if err := parts[i].openStore(options); err != nil {
+		if err := parts[i].openStore(functions); err != nil {
 			return nil, err
 		}
 	}
@@ -73,8 +97,8 @@ func (s *Study) open(options Options) ([]part, error) {
 }
 
 // openStore also stores the baselines.
-func (p *part) openStore(options Options) error {
-	manifest, err := p.fingerprinted(options)
+func (p *part) openStore(functions functionUse) error {
+	manifest, err := p.fingerprinted(functions)
 	if err != nil {
 		return err
 	}
@@ -117,7 +141,7 @@ func refusal(err error) error {
 }
 
 // fingerprinted returns the study's manifest, with the fingerprints of its reward terms.
-func (s *Study) fingerprinted(options Options) (results.Manifest, error) {
+func (s *Study) fingerprinted(functions functionUse) (results.Manifest, error) {
 	manifest := s.manifest
 	manifest.Conditions = slices.Clone(manifest.Conditions)
 	known := map[auditKey]float64{} // Most conditions differ only in their weights.
@@ -127,7 +151,7 @@ func (s *Study) fingerprinted(options Options) (results.Manifest, error) {
 			key := auditKey{c.Oracle(), fmt.Sprint(part.TermName(), c.Settings().Reward[part.Label].Options)}
 			var err error
 			switch {
-			case part.Function != nil && options.SkipFunctions:
+			case part.Function != nil && functions == skipFunctions:
 				continue
 			case part.Function != nil:
 				known[key], err = part.Function.Fingerprint()

@@ -49,7 +49,7 @@ func resolve(
 	d *design,
 	claims []resolvedClaim,
 ) ([]byte, error) {
-	settings, err := d.layer.settings()
+	settings, err := d.layer.settings(d.defaults())
 	if err != nil {
 		return nil, err
 	}

@@ -20,16 +20,14 @@ import (
 // Options say where and how a study runs. The zero value trains all of it on
 // every core, into [Study.DefaultDir].
 type Options struct {
-	Dir    string
+	Dir string
+	// Device must be an [experiments.ModelDevice] of the same folder, if the study has a language model.
 	Device experiments.Device
 	Shard  Shard
 	// Audited, if set, is shown the audits before any training.
 	Audited func([]ConditionAudit)
 	// Progress, if set, is called before the first run and after each, one call at a time.
 	Progress func(Progress)
-	// SkipFunctions keeps [Study.Check] from running a reward function, for a machine that
-	// only submits the study. It then cannot see an edit to what the function imports.
-	SkipFunctions bool
 }
 
 // Progress counts the runs of a study, or of its shard.
@@ -58,13 +56,13 @@ var ErrAllFailed = errors.New("every run failed")
 // function fails, it stores those that have finished and returns the cause. Any other run that
 // fails is listed in [Progress.Failures], and makes an error only if all do.
 func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
-	options = s.withDefaults(options)
-	options.SkipFunctions = false
+	options, release := s.withDefaults(options)
+	defer release()
 	runs, err := s.checkRuns(options)
 	if err != nil {
 		return Progress{}, err
 	}
-	parts, err := s.open(options)
+	parts, err := s.open(options.Dir, options.Shard, runFunctions)
 	if err != nil {
 		return Progress{}, err
 	}
@@ -93,25 +91,25 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 // Check returns the error with which [Study.Run] would refuse to start. It trains nothing,
 // and writes nothing.
 func (s *Study) Check(options Options) error {
-	options = s.withDefaults(options)
+	options, release := s.withDefaults(options)
+	defer release()
 	if _, err := s.checkRuns(options); err != nil {
 		return err
 	}
-	for _, p := range s.parts(options.Dir) {
-		if err := p.checkFiles(options.Shard); err != nil {
-			return err
-		}
-		if err := p.fits(p.dir, options); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.checkParts(options.Dir, options.Shard, runFunctions)
 }
 
-func (s *Study) withDefaults(options Options) Options {
+// withDefaults also returns the function that closes any device that it has made.
+func (s *Study) withDefaults(options Options) (Options, func()) {
 	options.Dir = cmp.Or(options.Dir, s.DefaultDir())
-	options.Device = cmp.Or(options.Device, experiments.CPU(runtime.GOMAXPROCS(0)))
-	return options
+	cores := runtime.GOMAXPROCS(0)
+	if options.Device == nil && s.HasModel() {
+		device := experiments.NewModelDevice(experiments.ModelOptions{Dir: options.Dir, Threads: cores})
+		options.Device = device
+		return options, device.Close
+	}
+	options.Device = cmp.Or(options.Device, experiments.CPU(cores))
+	return options, func() {}
 }
 
 // checkRuns returns the shard's runs, if the device can train every condition.

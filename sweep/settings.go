@@ -55,15 +55,22 @@ func (l layer) inForce() layer {
 // settingTypes holds the Go type of each key such as train.beta.
 var settingTypes = func() map[string]reflect.Type {
 	types := map[string]reflect.Type{}
-	for section := range reflect.TypeFor[experiments.Settings]().Fields() {
-		if section.Type.Kind() == reflect.Struct {
-			for field := range section.Type.Fields() {
-				if document.FieldKey(field) != "" {
-					types[document.FieldKey(section)+"."+document.FieldKey(field)] = field.Type
-				}
+	var add func(prefix string, section reflect.Type)
+	add = func(prefix string, section reflect.Type) {
+		for field := range section.Fields() {
+			key := prefix + document.FieldKey(field)
+			switch {
+			case key == prefix, key == "reward":
+			case key == loraKey:
+				add(key+".", field.Type.Elem())
+			case field.Type.Kind() == reflect.Struct:
+				add(key+".", field.Type)
+			default:
+				types[key] = field.Type
 			}
 		}
 	}
+	add("", reflect.TypeFor[experiments.Settings]())
 	return types
 }()
 
@@ -97,6 +104,12 @@ func readSetting(path []string, v *document.Value) (layer, error) {
 	}
 	if path[0] == "reward" {
 		return readReward(path, v)
+	}
+	switch strings.Join(path, ".") {
+	case loraKey:
+		return readLoRA(v)
+	case modelKey:
+		return readModel(path, v)
 	}
 	kind, known := settingTypes[strings.Join(path, ".")]
 	if !known {
@@ -176,11 +189,14 @@ func splitKey(key string, earlier layer) []string {
 	return []string{section, rest}
 }
 
-// settings applies the layer to the defaults. Rewards stay out of viper, which
+// settings applies the layer to some defaults. Rewards stay out of viper, which
 // would lower-case their labels and split them at dots.
-func (l layer) settings() (experiments.Settings, error) {
-	settings := experiments.DefaultSettings()
+func (l layer) settings(settings experiments.Settings) (experiments.Settings, error) {
 	config := viper.New()
+	if lora := settings.Policy.LoRA; lora != nil { // Setting one of its keys would zero the others.
+		config.SetDefault(loraKey+".r", lora.R)
+		config.SetDefault(loraKey+".alpha", lora.Alpha)
+	}
 	for _, a := range l {
 		ramp, isRamp := a.value.(rewards.Ramp)
 		switch {

@@ -24,7 +24,7 @@ func (d *design) inertSettings(conditions []*experiments.Condition) (warnings, k
 	var changed []setting
 	causes := map[setting]string{}
 	effective := map[setting]bool{}
-	defaults := dotted(experiments.DefaultSettings())
+	defaults := dotted(d.defaults())
 	for _, c := range conditions {
 		arm := d.arm(c.Arm())
 		inert := c.Inert()
@@ -68,6 +68,12 @@ func dotted(settings experiments.Settings) map[string]string {
 		for key, value := range values {
 			flat[section+"."+key] = string(value)
 		}
+	}
+	var lora map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(flat[loraKey]), &lora) // The compact network has none.
+	delete(flat, loraKey)
+	for key, value := range lora {
+		flat[loraKey+"."+key] = string(value)
 	}
 	if flat["train.epsilon_high"] == "" {
 		flat["train.epsilon_high"] = flat["train.epsilon"]

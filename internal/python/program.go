@@ -17,18 +17,24 @@ func sourceOf(module string) string {
 	return string(lo.Must(program.ReadFile("rewardlab_worker/" + module + ".py")))
 }
 
+// Command returns a command of the user's Python. Ctrl-C does not reach it, and what it writes to
+// standard error is shown.
+func Command(arguments ...string) *exec.Cmd {
+	cmd := exec.Command(cmp.Or(os.Getenv("REWARDLAB_PYTHON"), "python3"), arguments...)
+	cmd.Stderr = os.Stderr
+	detach(cmd)
+	return cmd
+}
+
 // command returns the command of a worker. With -B, Python keeps no bytecode that could outlive an
 // edit. The function's name is there for whoever lists the processes.
 func command(f *Function, statusFile string) *exec.Cmd {
-	interpreter := cmp.Or(os.Getenv("REWARDLAB_PYTHON"), "python3")
-	cmd := exec.Command(interpreter, "-B", "-u", "-c", sourceOf("__init__"), statusFile, f.shortName())
+	cmd := Command("-B", "-u", "-c", sourceOf("__init__"), statusFile, f.shortName())
 	modules := lo.Must(json.Marshal(map[string]string{
 		"episodes": sourceOf("episodes"),
 		"callers":  sourceOf("callers"),
 		"main":     sourceOf("main"),
 	}))
 	cmd.Env = append(os.Environ(), "REWARDLAB_WORKER="+string(modules))
-	cmd.Stderr = os.Stderr
-	detach(cmd)
 	return cmd
 }

@@ -4,6 +4,16 @@ package storing
 // key. A run's stored settings go into its id, so they leave such a key out at its default.
 var OmittedSettings = map[string]any{
 	"policy.turn_input":                 false,
+	"policy.model":                      "",
+	"policy.revision":                   "",
+	"policy.moves":                      "choice",
+	"policy.lora.r":                     8.0,
+	"policy.lora.alpha":                 16.0,
+	"policy.lora.target_modules":        []string{"all-linear"},
+	"policy.labels":                     []string{},
+	"policy.dtype":                      "auto",
+	"policy.trust_remote_code":          false,
+	"policy.micro_batch_tokens":         1024.0,
 	"start.stop":                        []float64{0.3},
 	"start.from":                        "",
 	"start.arm":                         "",

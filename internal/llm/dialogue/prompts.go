@@ -9,14 +9,14 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 )
 
+func (g *Game) task() string {
+	return cmp.Or(g.spec.Instructions, "Choose the best action for the case.")
+}
+
 func (g *Game) instruct() string {
-	lines := []string{
-		cmp.Or(g.spec.Instructions, "Choose the best action for the case."),
-		"The cases are synthetic.",
-		"",
-	}
+	lines := []string{g.task(), "The cases are synthetic.", ""}
 	if g.workflow != nil {
-		return strings.Join(append(lines, g.workflowRules()...), "\n")
+		return strings.Join(slices.Concat(lines, g.workflowFacts(), g.workflowRules()), "\n")
 	}
 	var questions, commits []string
 	for _, action := range g.spec.Actions {
@@ -55,7 +55,7 @@ var replyRules = map[string]string{
 		"The following investigation(s) should be performed: NAME\nor give your decision:\nDiagnosis: NAME",
 }
 
-func (g *Game) workflowRules() []string {
+func (g *Game) workflowFacts() []string {
 	d := g.workflow.Definition()
 	priced := func(all []envs.PricedDefinition) string {
 		var names []string
@@ -76,6 +76,11 @@ func (g *Game) workflowRules() []string {
 			d.ReplyPoints,
 			strings.Join(points, ", "),
 		),
+	}
+}
+
+func (g *Game) workflowRules() []string {
+	return []string{
 		fmt.Sprintf("You have %d turns in all.", g.spec.MaxTurns),
 		"",
 		oneAction + "Each ticket takes these four, in order:",

@@ -46,6 +46,22 @@ type Policy interface {
 	Weights() []results.Tensor
 }
 
+// Reader is an actor whose choice depends on the steps that led to a view too, as a language
+// model's does on its transcript. It gets them from [Plan.Past], and its decisions share a row
+// only if those steps are equal as well.
+type Reader interface {
+	Actor
+	// Likeliest returns the most likely action on a row of the batch.
+	Likeliest(row int32) int
+}
+
+// Past tells how the episodes of a turn came to their views.
+type Past interface {
+	// Histories returns the steps before each view that is being predicted, first to last.
+	// Only their From, Action and To may be read.
+	Histories() [][]*envs.Transition
+}
+
 // Plan says what a batch will be used for.
 type Plan struct {
 	// Episodes is the most decisions that one turn can have.
@@ -54,6 +70,8 @@ type Plan struct {
 	Temperature float64
 	// Learning keeps the rows of every turn. Otherwise a row lasts for its turn.
 	Learning bool
+	// Past is needed only by a [Reader].
+	Past Past
 }
 
 // Phase says which actions a policy chooses among.
@@ -68,7 +86,21 @@ const (
 	Exploiting
 )
 
-// View is all that a policy's choice depends on.
+// Allowed returns those of some legal actions that the phase chooses among.
+func (p Phase) Allowed(legal, questions envs.Set) envs.Set {
+	commits := legal &^ questions
+	switch p {
+	case Exploring:
+		firstCommit := commits & -commits
+		return legal&questions | firstCommit
+	case Exploiting:
+		return commits
+	default:
+		return legal
+	}
+}
+
+// View is all that a policy's choice depends on, unless it is a [Reader].
 type View struct {
 	State envs.InfoState
 	Phase Phase

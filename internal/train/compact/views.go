@@ -84,15 +84,9 @@ func (b *viewBatch) addDistinct(views []agent.View, rows []int32) {
 
 // add appends a row for a view, without looking for an equal one.
 func (b *viewBatch) add(view *agent.View) {
-	legal := b.env.Legal(view.State)
+	legal := view.Phase.Allowed(b.env.Legal(view.State), b.questions)
 	ones := b.env.Inputs(b.ones, view.State)
-	commits := legal &^ b.questions
-	switch view.Phase {
-	case agent.Exploring:
-		firstCommit := commits & -commits
-		legal = legal&b.questions | firstCommit
-	case agent.Exploiting:
-		legal = commits
+	if view.Phase == agent.Exploiting {
 		ones = append(ones, b.phaseInput)
 	}
 	if b.turnInput {

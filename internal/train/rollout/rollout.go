@@ -103,7 +103,12 @@ func (r *Rollout) Play(actor agent.Actor, options Options) error {
 	r.Moves = r.Moves[:1]
 	r.Steps = r.Steps[:1]
 	r.LastMoves = r.LastMoves[:len(t.live)]
-	actor.Begin(agent.Plan{Episodes: len(t.live), Temperature: options.Temperature, Learning: options.Learning})
+	actor.Begin(agent.Plan{
+		Episodes:    len(t.live),
+		Temperature: options.Temperature,
+		Learning:    options.Learning,
+		Past:        r,
+	})
 	for number := 0; len(t.live) > 0; number++ {
 		if err := actor.Predict(t.views, t.rows[:len(t.views)]); err != nil {
 			return err
@@ -125,9 +130,22 @@ func (r *Rollout) Episodes() int { return len(r.LastMoves) }
 func (r *Rollout) LastStep(episode int) int32 { return r.Moves[r.LastMoves[episode]].Step }
 
 // Transitions returns the steps of one episode, first to last.
-func (r *Rollout) Transitions(episode int) []*envs.Transition {
+func (r *Rollout) Transitions(episode int) []*envs.Transition { return r.upTo(r.LastStep(episode)) }
+
+// Histories implements [agent.Past], for the turn that is being played.
+func (r *Rollout) Histories() [][]*envs.Transition {
+	histories := make([][]*envs.Transition, len(r.turn.views))
+	for _, at := range r.turn.paths {
+		if at.ongoing == 1 {
+			histories[at.view] = r.upTo(r.Moves[at.move].Step)
+		}
+	}
+	return histories
+}
+
+func (r *Rollout) upTo(last int32) []*envs.Transition {
 	var transitions []*envs.Transition
-	for step := r.LastStep(episode); step != 0; step = r.Steps[step].Before {
+	for step := last; step != 0; step = r.Steps[step].Before {
 		transitions = append(transitions, &r.Steps[step].Transition)
 	}
 	slices.Reverse(transitions)

@@ -24,6 +24,8 @@ const (
 type Demonstration struct {
 	View   agent.View
 	Action int32
+	// Before is the index of the episode's previous decision, or -1 at its first.
+	Before int32
 }
 
 // Imitate fits a policy to demonstrations by maximum likelihood, in so many steps.
@@ -90,6 +92,7 @@ func (l *lesson) demonstrate(c envs.Case, draws philox.Address) {
 	step.Case = c
 	step.To = l.env.Start(c)
 	step.Done = false
+	before := int32(-1)
 	for turn := 0; !step.Done; turn++ {
 		if turn%len(blocks) == 0 {
 			draws.Fill(blocks[:], turn)
@@ -106,6 +109,8 @@ func (l *lesson) demonstrate(c envs.Case, draws philox.Address) {
 		example := &l.shown[len(l.shown)-1]
 		example.View.State = step.From
 		example.Action = int32(step.Action)
+		example.Before = before
+		before = int32(len(l.shown) - 1)
 		if !l.questions.Has(step.Action) && philox.Unit(words[2]) < ExploitShare {
 			example.View.Phase = agent.Exploiting
 		}

@@ -1,0 +1,106 @@
+package experiments
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rewardlab/rewardlab/internal/llm/choice"
+	"github.com/rewardlab/rewardlab/internal/train/teacher"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// modelStartID is the same for the runs whose language models begin alike. It is empty for a
+// model that is taken as it comes.
+func (r Run) modelStartID() string {
+	c := r.Condition
+	start := c.settings.Start
+	if start.Teacher == "none" || start.Steps == 0 {
+		return ""
+	}
+	identity := fmt.Appendln(nil, c.modelKey(), start.spelling(), start.Steps, r.Seed)
+	return fmt.Sprintf("%.8x", sha256.Sum256(identity))
+}
+
+// storedStart returns the folder of a run's start, and whether that start needs no training.
+func (d *ModelDevice) storedStart(run Run) (folder string, ready bool) {
+	id := run.modelStartID()
+	if id == "" {
+		return "", true
+	}
+	folder = results.StartDir(d.options.Dir, id)
+	_, err := os.Stat(folder)
+	return folder, err == nil && d.options.Dir != ""
+}
+
+// warmStart returns the folder of the adapter that a run begins from, or "" if it has none. It
+// trains that adapter unless the results folder has it. If another shard is doing so, it waits.
+func (d *ModelDevice) warmStart(ctx context.Context, run Run) (folder string, err error) {
+	folder, ready := d.storedStart(run)
+	if ready {
+		return folder, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(folder), 0o777); err != nil {
+		return "", err
+	}
+	lock := flock.New(filepath.Join(filepath.Dir(folder), "."+run.modelStartID()+".lock"),
+		flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	if _, err := lock.TryLockContext(ctx, time.Second); err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, lock.Unlock()) }()
+	if _, ready := d.storedStart(run); ready {
+		return folder, nil
+	}
+	return folder, d.teach(ctx, run, folder)
+}
+
+// teach fine-tunes the model on its teachers' episodes, and stores the adapter whole or not at all.
+func (d *ModelDevice) teach(ctx context.Context, run Run, folder string) error {
+	checkpoints := results.CheckpointDir(d.options.Dir, run.modelStartID())
+	unfinished := filepath.Join(checkpoints, "adapter")
+	err := d.withCheckpoints(run, "", checkpoints, func(policy *choice.Policy) error {
+		name := fmt.Sprintf("the start of seed %d in %s: step", run.Seed, run.Condition.spec.Name)
+		pupil := countingPupil{policy, d.progress.count(name, run.Condition.modelStartSteps(), 1, d.worker)}
+		for _, l := range run.lessons() {
+			if err := teacher.ImitateEpisodes(ctx, pupil, l.shown, l.steps, l.draws); err != nil {
+				return err
+			}
+		}
+		return policy.Save(unfinished)
+	})
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(unfinished, folder); err != nil {
+		return err
+	}
+	return os.RemoveAll(checkpoints)
+}
+
+// modelStartSteps counts the optimiser steps of all of a language model's lessons.
+func (c *Condition) modelStartSteps() int {
+	if c.settings.Start.Teacher == "oracle" {
+		return 2 * c.settings.Start.Steps
+	}
+	return c.settings.Start.Steps
+}
+
+type countingPupil struct {
+	teacher.Pupil
+	stepped func()
+}
+
+func (p countingPupil) Imitate(examples []teacher.Example, learningRate float64) error {
+	err := p.Pupil.Imitate(examples, learningRate)
+	if err == nil {
+		p.stepped()
+	}
+	return err
+}

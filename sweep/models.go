@@ -1,0 +1,80 @@
+package sweep
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/document"
+)
+
+// This file reads what is particular to a study of a language model.
+
+const (
+	modelKey = "policy.model"
+	loraKey  = "policy.lora"
+)
+
+// HasModel reports whether the study trains a language model. Then all its conditions do.
+func (s *Study) HasModel() bool { return s.design.hasModel }
+
+// readModel reads policy.model. It makes the path of a folder absolute, so that the study.yaml of
+// a results folder still finds it. Anything else is a name on the hub.
+func readModel(path []string, v *document.Value) (layer, error) {
+	var model string
+	if err := v.Decode(&model); err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(model) == "" {
+		return nil, v.Errorf("must be a model's name on the Hugging Face hub, or its folder")
+	}
+	absolute, err := v.AbsolutePath()
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(absolute)
+	isPath := filepath.IsAbs(model) || strings.ContainsAny(model[:1], ".~")
+	if isPath || (err == nil && info.IsDir()) {
+		model = absolute
+	}
+	return layer{{path: path, value: model, source: v}}, nil
+}
+
+// readLoRA makes a setting of each key of the map, such as policy.lora.r.
+func readLoRA(v *document.Value) (all layer, err error) {
+	entries, err := v.Entries()
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		more, err := readSetting([]string{"policy", "lora." + entry.Key}, entry)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, more...)
+	}
+	return all, nil
+}
+
+// findModels refuses a study in which only some arms have a language model. Its defaults, those
+// of its evaluation among them, could then not be the same for all.
+func (d *design) findModels(root *document.Value) error {
+	hasModel := func(v variant) bool { return v.sets(strings.Split(modelKey, ".")) }
+	d.hasModel = hasModel(d.variant) || slices.ContainsFunc(d.arms, hasModel)
+	for _, arm := range d.arms {
+		if d.hasModel && !hasModel(d.variant) && !hasModel(arm) {
+			return root.Errorf("arm %s has no policy.model, and another has. A study trains either language models "+
+				"or the compact network; `audit` pilots the compact network as a model's twin", arm.name)
+		}
+	}
+	return nil
+}
+
+func (d *design) defaults() experiments.Settings {
+	if d.hasModel {
+		return experiments.DefaultModelSettings()
+	}
+	return experiments.DefaultSettings()
+}
