@@ -7,13 +7,14 @@ SUDO ?= $(if $(filter 0,$(shell id -u)),,sudo)
 FUZZ_TIME ?= 3m
 VENV = .cache/venv
 LIBRARIES = .cache/libraries
+TORCH = .cache/torch
 # The commit of the latest release, which this tree is compared with.
 RELEASE = 58fb990f848e1d771cc285cef69dcc19d42192b0
 RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test generate lint wheels python-test bench-python interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale
+.PHONY: build test generate lint wheels python-test model-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale
 .DELETE_ON_ERROR:
 
 build:
@@ -50,6 +51,18 @@ wheels: $(VENV)/python.installed
 # The Python package and the term `python`; also installs the wheel, and executes the notebook.
 python-test: build $(VENV)/python.installed $(VENV)/.ci.installed
 	$(VENV)/bin/pytest --quiet -p no:cacheprovider --numprocesses 2 --dist worksteal python/tests
+
+# PyTorch is about 6 GB, which uv installs several times as fast as pip.
+$(TORCH)/%.installed: %/requirements.txt
+	test -d $(TORCH) || $(PYTHON) -m venv $(TORCH)
+	$(TORCH)/bin/pip install --quiet --disable-pip-version-check uv==0.13.15
+	$(TORCH)/bin/uv pip install --quiet --compile-bytecode --python $(TORCH)/bin/python -r $<
+	mkdir -p $(@D)
+	touch $@
+
+# A language model as the policy, on a tiny one that the tests make.
+model-test: build $(TORCH)/python/model_tests.installed
+	$(TORCH)/bin/pytest --quiet -p no:cacheprovider --numprocesses 2 --dist worksteal python/model_tests
 
 # Reads the output as users do: pandas, DuckDB, SciPy, Chromium, pdfLaTeX and others.
 interop: build $(VENV)/.ci.installed
@@ -102,6 +115,9 @@ bench-tune: build
 
 bench-python: build
 	$(PYTHON) bench/functions.py bin/rewardlab
+
+bench-model: build $(TORCH)/python/model_tests.installed $(TORCH)/examples/trl.installed
+	PYTHONPATH=python REWARDLAB_PYTHON=$(TORCH)/bin/python $(TORCH)/bin/python bench/language_model.py bin/rewardlab
 
 bench-scale: build
 	$(PYTHON) bench/scale.py bin/rewardlab

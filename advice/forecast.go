@@ -45,8 +45,12 @@ type Forecast struct {
 	// Stuck is empty if it reaches.
 	Stuck []Departure `json:"stuck"`
 
-	condition *experiments.Condition
-	audit     *rewards.Audit // nil if the condition has none
+	// Twin is nil unless the condition trains a language model.
+	Twin *Twin `json:"twin,omitempty"`
+
+	subject   *experiments.Condition
+	condition *experiments.Condition // the one that is piloted: the subject, or its twin
+	audit     *rewards.Audit         // nil if the condition has none
 	bar       comparison.Bar
 	// These are the pilots of the interventions that were tried.
 	fromOracle, longer []pilot
@@ -56,6 +60,8 @@ type Forecast struct {
 type Subject struct {
 	Condition *experiments.Condition
 	Audit     *rewards.Audit
+	// Start, if set, is a language model's own, from [ModelStarts].
+	Start *experiments.Episodes
 }
 
 // ForecastAll forecasts each subject on the CPU, and reports it to finished with its index, one
@@ -96,26 +102,42 @@ func ForecastAll(
 }
 
 func (s Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
-	f := &Forecast{Outcome: Unsure, Stuck: []Departure{}, condition: s.Condition, audit: s.Audit, bar: p.bar}
-	var pilots []pilot
-	for f.Outcome == Unsure && len(pilots) < MaxPilotSeeds {
-		var err error
-		pilots, err = p.extend(ctx, s.Condition, pilots, PilotSeeds)
-		if err != nil {
-			return nil, err
-		}
-		f.count(pilots)
+	f, pilots, err := s.pilot(ctx, p, middleRate)
+	if err != nil {
+		return nil, err
 	}
-	if f.Outcome == Reaches {
-		return f, nil
+	if s.Condition.Settings().Policy.IsModel() {
+		f.Twin, err = newTwin(s.Condition, s.Start, func(rate float64) (size StepSize, err error) {
+			at := f
+			if rate != middleRate {
+				at, _, err = s.pilot(ctx, p, rate)
+			}
+			return StepSize{Outcome: at.Outcome, Value: at.Value}, err
+		})
+	}
+	if err != nil || f.Outcome == Reaches {
+		return f, err
 	}
 	cause, err := f.findCause(ctx, p, pilots)
 	if err != nil {
 		return nil, err
 	}
 	f.Cause = &cause
-	f.Stuck, err = sharedDepartures(s.Condition, lo.Filter(pilots, func(p pilot, _ int) bool { return p.short }))
+	f.Stuck, err = sharedDepartures(f.condition, lo.Filter(pilots, func(p pilot, _ int) bool { return p.short }))
 	return f, err
+}
+
+// pilot finds the outcome, and not yet its cause. Only a twin reads the rate.
+func (s Subject) pilot(ctx context.Context, p *piloter, rate float64) (f *Forecast, pilots []pilot, err error) {
+	f = &Forecast{Outcome: Unsure, Stuck: []Departure{}, subject: s.Condition, audit: s.Audit, bar: p.bar}
+	f.condition, err = twinOf(s.Condition, s.Start, rate)
+	for err == nil && f.Outcome == Unsure && len(pilots) < MaxPilotSeeds {
+		pilots, err = p.extend(ctx, f.condition, pilots, PilotSeeds)
+		if err == nil {
+			f.count(pilots)
+		}
+	}
+	return f, pilots, err
 }
 
 // extend adds pilots of a condition on the next few of the forecast's seeds. It refuses a run that fails.
@@ -147,7 +169,11 @@ func (f *Forecast) count(pilots []pilot) {
 
 // Row returns the forecast as the table `forecasts` has it.
 func (f *Forecast) Row() (results.Forecast, error) {
-	c := f.condition
+	c := f.subject
+	var twin []byte
+	if f.Twin != nil {
+		twin = lo.Must(json.Marshal(f.Twin))
+	}
 	stuck, err := json.Marshal(f.Stuck)
 	return results.Forecast{
 		Condition:     c.Label(),
@@ -162,5 +188,6 @@ func (f *Forecast) Row() (results.Forecast, error) {
 		Value:         f.Value,
 		HighRiskValue: lo.FromPtr(f.HighRiskValue),
 		Stuck:         string(stuck),
+		Twin:          string(twin),
 	}, err
 }

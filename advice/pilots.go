@@ -40,8 +40,20 @@ type pilot struct {
 type piloter struct {
 	device experiments.Device
 	bar    comparison.Bar
+	// These make the twin of any condition that has a language model.
+	modelStart *experiments.Episodes
+	twinRate   float64
 	// finished, if set, is called after each run, one call at a time.
 	finished func()
+}
+
+// check refuses a condition that cannot be piloted.
+func (p *piloter) check(c *experiments.Condition) error {
+	twin, err := twinOf(c, p.modelStart, p.twinRate)
+	if err != nil {
+		return err
+	}
+	return p.device.Check(twin)
 }
 
 // barOf says how much a run may lose in an environment, and not fall short.
@@ -75,7 +87,11 @@ func (p *piloter) train(
 	places := map[*experiments.Condition]int{}
 	var runs []experiments.Run
 	for i, c := range conditions {
-		lean, err := c.With(asPilot)
+		twin, err := twinOf(c, p.modelStart, p.twinRate)
+		if err != nil {
+			return nil, err
+		}
+		lean, err := twin.With(asPilot)
 		if err != nil {
 			return nil, err
 		}

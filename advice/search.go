@@ -38,7 +38,7 @@ type candidate struct {
 func (s *search) newCandidate(changes sweep.Changes) *candidate {
 	given := s.given.condition
 	varied, err := s.study.Vary(given, changes)
-	if err != nil || s.device.Check(varied) != nil {
+	if err != nil || s.check(varied) != nil {
 		return &candidate{changes: changes}
 	}
 	inert := varied.Inert()

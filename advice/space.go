@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -24,6 +25,9 @@ func defaultSpace(study *sweep.Study, given *experiments.Condition) []sweep.Dime
 		{Key: "train.entropy_coef", Range: sweep.Range{From: 0, To: 0.5, Fade: true}},
 		{Key: "train.estimator", Choices: []any{"grpo", "reinforce_plus_plus"}},
 		{Key: "train.scale_rewards", Choices: []any{"group", "batch"}},
+	}
+	if given.Settings().Policy.IsModel() {
+		space = space[1:] // The twin's best rate says nothing of the model's.
 	}
 	space = append(space, rewardSpace(given)...)
 	// A choice that the condition cannot take is no choice. The one that it has always is.
@@ -63,18 +67,19 @@ func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 }
 
 // checkSpace refuses a dimension with a value that the condition or the device cannot take.
-func checkSpace(
-	study *sweep.Study, given *experiments.Condition, space []sweep.Dimension, device experiments.Device,
-) error {
-	for _, d := range space {
+func (s *search) checkSpace(given *experiments.Condition) error {
+	for _, d := range s.space {
+		if d.Key == "train.learning_rate" && given.Settings().Policy.IsModel() {
+			return errors.New("tune: train.learning_rate is the language model's, of which its twin can say nothing")
+		}
 		values := d.Choices
 		if values == nil {
 			values = []any{valueAt(d, []float64{0, 0}), valueAt(d, []float64{1, 0})}
 		}
 		for _, value := range values {
-			varied, err := study.Vary(given, sweep.Changes{d.Key: value})
+			varied, err := s.study.Vary(given, sweep.Changes{d.Key: value})
 			if err == nil {
-				err = device.Check(varied)
+				err = s.check(varied)
 			}
 			if err != nil {
 				return fmt.Errorf("tune: %s cannot be %v: %w", d.Key, value, err)

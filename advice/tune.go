@@ -45,6 +45,8 @@ type Tuned struct {
 	Given   *Figures `json:"given"`
 	Tuned   *Figures `json:"tuned"`
 	Changes []Change `json:"changes"` // those that mattered most first
+	// Twin is nil unless the condition trains a language model. All the figures are then the twin's.
+	Twin *Twin `json:"twin,omitempty"`
 }
 
 // Figures describe some runs of one condition. Values are sampled, and intervals are 95%.
@@ -91,6 +93,11 @@ func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition,
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrCannotTune, given.Label(), err)
 	}
+	starts, err := ModelStarts(ctx, []*experiments.Condition{given}, study.Seeds[:1], "")
+	if err != nil {
+		return nil, fmt.Errorf("%w %s: %w", ErrCannotTune, given.Label(), err)
+	}
+	s.modelStart = starts[given]
 	found := &Tuned{Changes: []Change{}}
 	report := func() {
 		if options.Progress != nil {
@@ -109,7 +116,13 @@ func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition,
 		return found, err
 	}
 	found.AllFailed = s.standingOf(s.leader).tier == failsRare
-	return found, s.confirm(ctx, found, plan)
+	err = s.confirm(ctx, found, plan)
+	if err == nil && given.Settings().Policy.IsModel() {
+		found.Twin, err = newTwin(given, s.modelStart, func(rate float64) (StepSize, error) {
+			return s.gainAt(ctx, rate, found, plan)
+		})
+	}
+	return found, err
 }
 
 // budget divides the runs of a search.
@@ -120,15 +133,20 @@ type budget struct {
 }
 
 // newBudget gives the figures about a sixth of the runs, and a search of DefaultRuns as many
-// seeds as a study has. Exploring gets two thirds of the rest.
-func newBudget(runs, dimensions int) (budget, error) {
+// seeds as a study has. Exploring gets two thirds of the rest. A twin also measures the given and
+// the tuned settings at each of its other rates.
+func newBudget(runs, dimensions int, isTwin bool) (budget, error) {
+	sideConditions := dimensions
+	if isTwin {
+		sideConditions += 2 * (len(twinRates) - 1)
+	}
 	b := budget{seeds: min(max(runs/25, 2), 20)}
-	b.undoingSeeds = min(max(runs/8/dimensions, 2), b.seeds)
-	figures := 2*b.seeds + dimensions*b.undoingSeeds
+	b.undoingSeeds = min(max(runs/8/sideConditions, 2), b.seeds)
+	figures := 2*b.seeds + sideConditions*b.undoingSeeds
 	const leastSearch = 12
 	if runs < figures+leastSearch || runs > MaxRuns {
 		return b, fmt.Errorf("a search of %d keys takes from %d to %d runs, not %d",
-			dimensions, 4+2*dimensions+leastSearch, MaxRuns, runs)
+			dimensions, 4+2*sideConditions+leastSearch, MaxRuns, runs)
 	}
 	b.exploring = (runs - figures - 1) * 2 / 3
 	b.racing = runs - figures - 1 - b.exploring
@@ -140,26 +158,24 @@ func newSearch(study *sweep.Study, given *experiments.Condition, options TuneOpt
 	if len(space) == 0 {
 		space = defaultSpace(study, given)
 	}
-	plan, err := newBudget(options.Runs, len(space))
+	plan, err := newBudget(options.Runs, len(space), given.Settings().Policy.IsModel())
 	if err != nil {
 		return nil, plan, err
 	}
 	if given.Settings().Train.Updates == 0 {
 		return nil, plan, errors.New("with train.updates: 0 no setting of the training has any effect")
 	}
-	if err := cmp.Or(options.Device.Check(given), checkSpace(study, given, space, options.Device)); err != nil {
-		return nil, plan, err
-	}
 	bar, err := barOf(given.Oracle(), study.Flags)
 	unchanged := &candidate{changes: sweep.Changes{}, condition: given}
-	return &search{
-		piloter:  &piloter{device: options.Device, bar: bar},
+	s := &search{
+		piloter:  &piloter{device: options.Device, bar: bar, twinRate: middleRate},
 		study:    study,
 		space:    space,
 		given:    unchanged,
 		leader:   unchanged,
 		nextSeed: searchSeeds,
-	}, plan, err
+	}
+	return s, plan, cmp.Or(s.check(given), s.checkSpace(given), err)
 }
 
 func (s *search) run(ctx context.Context, plan budget) error {
@@ -204,6 +220,22 @@ func (s *search) confirm(ctx context.Context, found *Tuned, plan budget) error {
 		return cmp.Compare(lo.FromPtr(b.Gain), lo.FromPtr(a.Gain))
 	})
 	return nil
+}
+
+// gainAt says what the tuned settings gain over the given ones at one of a twin's rates.
+func (s *search) gainAt(ctx context.Context, rate float64, found *Tuned, plan budget) (StepSize, error) {
+	gain := found.Tuned.Value - found.Given.Value
+	if rate != middleRate {
+		other := *s.piloter
+		other.twinRate = rate
+		both := lo.Uniq([]*experiments.Condition{s.given.condition, s.leader.condition})
+		pilots, err := other.train(ctx, both, confirmationSeeds, plan.undoingSeeds)
+		if err != nil {
+			return StepSize{}, err
+		}
+		gain = s.figuresOf(pilots[len(pilots)-1]).Value - s.figuresOf(pilots[0]).Value
+	}
+	return StepSize{Outcome: lo.Ternary(gain > 0, "gains", "gains nothing"), Value: gain}, nil
 }
 
 func (s *search) figuresOf(pilots []pilot) *Figures {

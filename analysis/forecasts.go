@@ -1,7 +1,10 @@
 package analysis
 
 import (
+	"encoding/json"
 	"fmt"
+
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/results"
@@ -36,4 +39,41 @@ func (s *Study) forecastsTable() page.Table {
 		table.Add(c.Env, c.name(), f.Outcome, f.Cause, pilotsShort, f.Value, short, reached)
 	}
 	return table
+}
+
+// twinsTable gives the outcome at each step size, of the forecasts that a model's twin made.
+func (s *Study) twinsTable() page.Table {
+	table := page.Table{
+		Labels:  3,
+		Columns: []string{"condition", "twin's start", "forecast", "step size", "pilots' value"},
+	}
+	for _, listed := range s.manifest.Conditions {
+		c := s.byLabel[listed.Label]
+		var twin struct {
+			Start     string `json:"start"`
+			StepSizes []struct {
+				LearningRate float64 `json:"learning_rate"`
+				Outcome      string  `json:"outcome"`
+				Value        float64 `json:"value"`
+			} `json:"step_sizes"`
+		}
+		if c.forecast == nil || json.Unmarshal([]byte(c.forecast.Twin), &twin) != nil {
+			continue
+		}
+		for _, size := range twin.StepSizes {
+			table.Add(c.Env, c.name(), twin.Start, size.Outcome, fmt.Sprintf("%.2g", size.LearningRate), size.Value)
+		}
+	}
+	return table
+}
+
+// modelNames lists the language models that the study trains. It is empty for the compact network.
+func (s *Study) modelNames() string {
+	used := settingsOf(lo.Map(s.manifest.Conditions, func(c results.Condition, _ int) *condition {
+		return s.byLabel[c.Label]
+	}))
+	if !used.trainsModel() {
+		return ""
+	}
+	return used.say("{policy.model}")
 }

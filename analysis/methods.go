@@ -29,20 +29,38 @@ func (s *Study) methods() string {
 				s.manifest.Version, count(len(envs), "synthetic environment"), list(envs, "and")),
 			fmt.Sprintf("The study has %s, each run with %s: %s in all.",
 				count(len(s.conditions), "condition"), used.say("{seeds} seeds"), count(s.runCount(), "run")),
-			used.say("The policy is a compact ReLU network with hidden widths {policy.hidden}, not a language model."),
+			used.policy(),
 		},
 		used.starts(), used.training(), s.armSentences(used), s.analysisSentences(used),
 	)
 	return strings.Replace(strings.Join(sentences, " "), "with 1 seeds", "with 1 seed", 1)
 }
 
+// trainsModel reports whether the policy is a language model, and not the compact network.
+func (u usedSettings) trainsModel() bool {
+	return len(u["policy.model"]) > 0 && !u.always("policy.model", "")
+}
+
+func (u usedSettings) policy() string {
+	if !u.trainsModel() {
+		return u.say("The policy is a compact ReLU network with hidden widths {policy.hidden}, not a language model.")
+	}
+	return u.say("The policy is the language model {policy.model}, with a LoRA adapter of rank {policy.lora.r} and " +
+		"alpha {policy.lora.alpha} on the modules {policy.lora.target_modules}. It reads the episode so far as " +
+		"text, and picks among the legal moves by labels of one token.")
+}
+
 func (u usedSettings) starts() (sentences []string) {
 	if u.has("start.teacher", "none") {
-		sentences = append(sentences, "The start with no teacher has random weights.")
+		sentences = append(sentences, "The start with no teacher "+
+			lo.Ternary(u.trainsModel(), "is the model as it comes.", "has random weights."))
 	}
 	if u.has("start.teacher", "novice") || u.has("start.teacher", "oracle") {
 		sentences = append(sentences,
 			"The novice start clones a teacher that asks any relevant questions at random and commits noisily.")
+	}
+	if u.trainsModel() && (u.has("start.teacher", "novice") || u.has("start.teacher", "oracle")) {
+		sentences = append(sentences, u.say("That takes {start.steps} steps of fine-tuning."))
 	}
 	if !u.always("start.stop", "[0.3]") {
 		sentences = append(sentences, u.say("Its chance of committing, turn by turn, is {start.stop}."))

@@ -97,6 +97,8 @@ func (s *Study) page() page.Page {
 		FlagRules:    s.flagDefinitions(),
 		Overview:     s.overview(),
 		Forecasts:    s.forecastsTable(),
+		Twins:        s.twinsTable(),
+		Model:        s.modelNames(),
 		Audits:       s.audits(),
 		Methods:      s.methods(),
 	}

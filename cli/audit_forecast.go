@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/advice"
+	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
@@ -14,6 +16,8 @@ import (
 
 // maxUnaskedForecasts is the most conditions that audit trains pilots for without --forecast.
 const maxUnaskedForecasts = 20
+
+const interruptedAudit = "interrupted; --exact gives the exact audit alone, which trains nothing"
 
 // addForecasts gives the entries their forecasts, if the flags and their number allow it.
 func (f *auditFlags) addForecasts(study *sweep.Study, entries []auditEntry) error {
@@ -33,12 +37,16 @@ func (f *auditFlags) addForecasts(study *sweep.Study, entries []auditEntry) erro
 	}
 	ctx, stop := interruptible()
 	defer stop()
-	subjects := lo.Map(entries, func(e auditEntry, _ int) advice.Subject {
-		return advice.Subject{Condition: e.condition, Audit: e.Audit}
-	})
+	subjects, err := f.subjects(ctx, study, entries)
+	if ctx.Err() != nil {
+		return interrupted(interruptedAudit)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n--exact gives the exact audit alone, which needs no model", err)
+	}
 	display := &progressDisplay{name: study.Name, noun: "condition", verb: "forecast"}
 	count := display.counting(len(entries), func(i int) string { return "the forecast of " + entries[i].Condition })
-	err := advice.ForecastAll(ctx, subjects, study.Flags, func(i int, forecast *advice.Forecast, err error) {
+	err = advice.ForecastAll(ctx, subjects, study.Flags, func(i int, forecast *advice.Forecast, err error) {
 		if err == nil {
 			entries[i].Forecast = forecast
 		}
@@ -49,9 +57,17 @@ func (f *auditFlags) addForecasts(study *sweep.Study, entries []auditEntry) erro
 		return folderError(err)
 	}
 	if err != nil && ctx.Err() != nil {
-		return interrupted("interrupted; --exact gives the exact audit alone, which trains nothing")
+		return interrupted(interruptedAudit)
 	}
 	return failed(err)
+}
+
+func (f *auditFlags) subjects(ctx context.Context, study *sweep.Study, entries []auditEntry) ([]advice.Subject, error) {
+	conditions := lo.Map(entries, func(e auditEntry, _ int) *experiments.Condition { return e.condition })
+	starts, err := advice.ModelStarts(ctx, conditions, study.Seeds, f.out)
+	return lo.Map(entries, func(e auditEntry, _ int) advice.Subject {
+		return advice.Subject{Condition: e.condition, Audit: e.Audit, Start: starts[e.condition]}
+	}), err
 }
 
 // store puts the forecasts that were made into the folder of --out, if there is one.
@@ -83,7 +99,11 @@ func forecastTable(entries []auditEntry) *table {
 	for _, e := range entries {
 		if f := e.Forecast; f != nil {
 			short := fmt.Sprintf("%.0f of %d", f.Short*float64(f.Seeds), f.Seeds)
-			text.add(e.Condition, f.Outcome, lo.FromPtrOr(f.Cause, "-"), short, f.Value)
+			outcome := f.Outcome
+			if f.Twin != nil && f.Twin.Depends {
+				outcome += ", by step size"
+			}
+			text.add(e.Condition, outcome, lo.FromPtrOr(f.Cause, "-"), short, f.Value)
 		}
 	}
 	return text
@@ -93,6 +113,9 @@ func forecastTable(entries []auditEntry) *table {
 func describeForecast(f *advice.Forecast, ideal oracles.Report) string {
 	answers := map[string]string{advice.Reaches: "Yes.", advice.Fails: "No.", advice.Unsure: "On some seeds."}
 	text := fmt.Sprintf("Will training get there? %s %s\n", answers[f.Outcome], f.Finding(ideal))
+	if f.Twin != nil {
+		text += f.Twin.String() + "\n"
+	}
 	if f.Cause == nil {
 		return text
 	}

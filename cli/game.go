@@ -88,7 +88,7 @@ func refuseTrainingKeys(set []string, command string) error {
 		key, _, _ := strings.Cut(setting, "=")
 		section, _, _ := strings.Cut(key, ".")
 		if slices.Contains([]string{"train", "start", "policy", "seeds"}, section) {
-			return fmt.Errorf("--set %s: that is for training the compact policy, and %s trains nothing", key, command)
+			return fmt.Errorf("--set %s: that is for training a policy, and %s trains nothing", key, command)
 		}
 	}
 	return nil

@@ -52,7 +52,7 @@ func submitCommand(program Options) *cobra.Command {
 		&flags.trainer,
 		"binary",
 		"",
-		"the `program` that tasks run (default: this one or, with --gpus, rewardlab-cuda beside it)",
+		"the `program` that tasks run (default: this one, or rewardlab-cuda for the compact network on GPUs)",
 	)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the scripts, without submitting or writing")
 	return cmd
@@ -144,24 +144,25 @@ func (f *submitFlags) plan(study *sweep.Study) (p slurm.Plan, err error) {
 	if f.out == "" {
 		f.out = study.DefaultDir()
 	}
-	if err := f.locate(&p); err != nil {
+	needsKernels := f.gpus > 0 && !study.HasModel() // PyTorch brings its own.
+	if err := f.locate(&p, needsKernels); err != nil {
 		return p, err
 	}
 	// Tasks read a copy of the study, which no later edit or run can change.
 	p.Study = filepath.Join(p.Log, fmt.Sprintf("%.4x.yaml", sha256.Sum256(study.YAML())))
-	p.Tasks, err = f.tasks(p, study.RunCount())
+	p.Tasks, err = f.tasks(p, study)
 	return p, err
 }
 
 // locate gives the plan its programs and folders, as absolute paths.
-func (f *submitFlags) locate(p *slurm.Plan) (err error) {
+func (f *submitFlags) locate(p *slurm.Plan, needsKernels bool) (err error) {
 	p.Program, err = os.Executable()
 	if err != nil {
 		return failed(err)
 	}
 	switch {
 	case f.trainer != "":
-	case f.gpus > 0 && filepath.Base(p.Program) != "rewardlab-cuda":
+	case needsKernels && filepath.Base(p.Program) != "rewardlab-cuda":
 		f.trainer = filepath.Join(filepath.Dir(p.Program), "rewardlab-cuda")
 	default:
 		f.trainer = p.Program
@@ -185,8 +186,13 @@ func (f *submitFlags) locate(p *slurm.Plan) (err error) {
 }
 
 // tasks sizes the array, within what the study and the cluster allow.
-func (f *submitFlags) tasks(plan slurm.Plan, runs int) (int, error) {
-	tasks := cmp.Or(f.shards, plan.DefaultTasks(runs))
+func (f *submitFlags) tasks(plan slurm.Plan, study *sweep.Study) (int, error) {
+	runs := study.RunCount()
+	usual := plan.DefaultTasks(runs)
+	if study.HasModel() {
+		usual = plan.ModelTasks(len(study.Seeds))
+	}
+	tasks := cmp.Or(f.shards, usual)
 	limit := slurm.ArrayLimit()
 	if limit == 0 {
 		return 0, failed(

@@ -19,6 +19,9 @@ func describeTuned(found *advice.Tuned) string {
 		figures.add(figuresRow("tuned", found.Tuned)...)
 		text = figures.String() + "These are from seeds that the search did not see; ± is half the 95% interval.\n\n"
 	}
+	if found.Twin != nil {
+		text += found.Twin.String() + "\n\n"
+	}
 	if found.AllFailed {
 		text += "The search found no settings without rare-case failure. These have the least high-risk regret.\n\n"
 	}

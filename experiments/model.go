@@ -34,17 +34,19 @@ type ModelDevice struct {
 	options  ModelOptions
 	worker   *choice.Worker
 	checked  map[string]bool
-	hardware string // as the last run named it
+	starts   map[string]*Episodes // those that have been read
+	hardware string               // as the last run named it
 	progress modelProgress
 }
 
-var errNeedsModelDevice = errors.New("policy.model is a language model, which only a ModelDevice trains")
+var errNeedsModelDevice = errors.New(
+	"this device trains only the compact network: give policy.model to the whole study or, in Go, use a ModelDevice")
 
 // NewModelDevice returns a device that has not started its process yet.
 func NewModelDevice(options ModelOptions) *ModelDevice {
 	options.Device = cmp.Or(options.Device, "cpu")
 	options.Threads = max(options.Threads, 1)
-	return &ModelDevice{options: options, checked: map[string]bool{}}
+	return &ModelDevice{options: options, checked: map[string]bool{}, starts: map[string]*Episodes{}}
 }
 
 // Close ends the process.

@@ -19,8 +19,8 @@ func AdapterDir(dir, runID string) string { return filepath.Join(dir, adaptersFo
 // StartDir returns the folder of the adapter that some runs began from.
 func StartDir(dir, startID string) string { return filepath.Join(dir, startsFolder, startID) }
 
-// CheckpointDir returns the folder of a run, or of a start, that is being trained. A run's is
-// removed when the run is stored.
+// CheckpointDir returns the folder of a run, or of a start, that is being trained. If a record's
+// adapter lies in it, storing the record removes it.
 func CheckpointDir(dir, id string) string { return filepath.Join(dir, checkpointsFolder, id) }
 
 // stageAdapters copies the records' adapters into the batch's staging folder.
@@ -38,7 +38,7 @@ func (b batch) stageAdapters(records []*Record) error {
 			return err
 		}
 		for _, name := range names {
-			syncFolder(filepath.Join(staged, name))
+			syncPath(filepath.Join(staged, name))
 		}
 	}
 	return nil
@@ -65,11 +65,13 @@ func (b batch) placeAdapters(records []*Record) error {
 	return nil
 }
 
-// dropCheckpoints leaves any that it cannot remove, since their runs are stored.
-func (b batch) dropCheckpoints(records []*Record) {
+// dropCheckpoints removes the folders of checkpoints that the records' adapters came from. It
+// leaves any that it cannot remove, since their runs are stored.
+func dropCheckpoints(records []*Record) {
 	for _, record := range records {
-		if record.Adapter != "" {
-			_ = os.RemoveAll(CheckpointDir(b.dir, record.Run.RunID))
+		folder := filepath.Dir(record.Adapter)
+		if filepath.Base(folder) == record.Run.RunID && filepath.Base(filepath.Dir(folder)) == checkpointsFolder {
+			_ = os.RemoveAll(folder)
 		}
 	}
 }

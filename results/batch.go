@@ -109,9 +109,9 @@ func (s *Store) tryAppend(records []*Record) (err error) {
 			if err := os.Rename(b.staged(part), b.stored(part)); err != nil {
 				return err
 			}
-			syncFolder(filepath.Dir(b.stored(part)))
+			syncPath(filepath.Dir(b.stored(part)))
 		}
-		b.dropCheckpoints(records)
+		dropCheckpoints(records)
 		return cmp.Or(s.refresh(), s.keepSeedsListed())
 	})
 }

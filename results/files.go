@@ -59,12 +59,12 @@ func writeFile(path string, write func(io.Writer) error) error {
 	return errors.Join(err, file.Close())
 }
 
-// syncFolder makes a rename outlast a power cut, on the systems that allow it.
-func syncFolder(path string) {
-	folder, err := os.Open(path)
+// syncPath makes a file, or a rename in a folder, outlast a power cut, on the systems that allow it.
+func syncPath(path string) {
+	opened, err := os.Open(path)
 	if err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
+		_ = opened.Sync()
+		_ = opened.Close()
 	}
 }
 

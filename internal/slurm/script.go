@@ -27,12 +27,20 @@ type Plan struct {
 	Options []string
 }
 
-// DefaultTasks gives each task enough runs to be worth its start, in a modest array.
+// mostTasks keeps an array modest, unless its size is asked for.
+const mostTasks = 100
+
+// ModelTasks gives each seed of a language model a process of its own, whose arms share their start.
+func (p Plan) ModelTasks(seeds int) int {
+	seedsPerTask := max(p.GPUs, 1)
+	return min((seeds+seedsPerTask-1)/seedsPerTask, mostTasks)
+}
+
+// DefaultTasks gives each task enough runs to be worth its start.
 func (p Plan) DefaultTasks(runs int) int {
 	const (
 		runsPerCPU = 64
 		runsPerGPU = 4096
-		mostTasks  = 100
 	)
 	runsPerTask := max(runsPerCPU*p.CPUs, runsPerGPU*p.GPUs)
 	return min((runs+runsPerTask-1)/runsPerTask, mostTasks)

@@ -29,6 +29,8 @@ type Page struct {
 	FlagRules    string
 	Overview     Table
 	Forecasts    Table
+	Twins        Table
+	Model        string // names the language models that were trained, if any
 	Audits       Table
 
 	// These are for a folder of language models' episodes.

@@ -1,7 +1,10 @@
 package choice
 
 import (
+	"encoding/json"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -186,7 +189,7 @@ func (p *Policy) Learn(choices []agent.Choice, slopes agent.Slopes, learningRate
 		step.EntropySlopes[place] += entropySlopes[i]
 	}
 	if slices.ContainsFunc(append(slices.Concat(step.Slopes...), step.EntropySlopes...), isNotFinite) {
-		return 0, (&answer{Kind: "diverged", Error: "the loss is no longer finite"}).err()
+		return 0, errDiverged("the loss is no longer finite")
 	}
 	p.logProbs = nil
 	reply, err := p.worker.ask(step)
@@ -224,8 +227,14 @@ func (p *Policy) Clone() agent.Policy {
 // Weights implements [agent.Policy]. It has none, since an adapter is stored by [Policy.Save].
 func (p *Policy) Weights() []results.Tensor { return nil }
 
-// Save writes the adapter into a folder, as PEFT does.
+// Save writes the adapter into a folder, as PEFT does, and beside it the prompt that it learnt under.
 func (p *Policy) Save(folder string) error {
-	_, err := p.worker.ask(request{Op: "save", Adapter: p.adapter, Folder: folder})
-	return err
+	if _, err := p.worker.ask(request{Op: "save", Adapter: p.adapter, Folder: folder}); err != nil {
+		return err
+	}
+	prompt, err := json.MarshalIndent(p.form.Prompt(), "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(folder, "prompt.json"), append(prompt, '\n'), 0o666)
 }

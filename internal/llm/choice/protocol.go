@@ -2,6 +2,7 @@ package choice
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/rewardlab/rewardlab/envs"
 )
@@ -121,10 +122,14 @@ func (a *answer) err() error {
 	case "stale":
 		return workerError{ErrStale, a.Error}
 	case "diverged":
-		return errors.New("training diverged: " + a.Error + "; lower train.learning_rate")
+		return errDiverged(a.Error)
 	case "memory":
 		return workerError{ErrBroken, "the language model ran out of memory. " + lessMemory}
 	default:
 		return workerError{ErrBroken, "the language model failed: " + a.Error}
 	}
+}
+
+func errDiverged(sign string) error {
+	return fmt.Errorf("training diverged: %s; lower train.learning_rate", sign)
 }

@@ -62,6 +62,27 @@ func (c *Choices) Instructions() string {
 	return strings.Join(lines, "\n")
 }
 
+// Prompt is all that a person needs to have a trained model play, outside rewardlab.
+type Prompt struct {
+	Instructions string            `json:"instructions"`
+	Cases        []string          `json:"cases"` // each user's message that an episode can begin with
+	EmptyReply   string            `json:"empty_reply"`
+	Moves        map[string]string `json:"moves"` // by label
+}
+
+// Prompt returns the form's fixed texts.
+func (c *Choices) Prompt() Prompt {
+	g := c.game
+	openings := lo.Map(g.Oracle.Graph().Roots(), func(root envs.Class, _ int) string {
+		return c.opening(g.env.Start(root.Case))
+	})
+	moves := map[string]string{}
+	for action, label := range c.labels {
+		moves[label] = g.moves[action].String()
+	}
+	return Prompt{Instructions: c.Instructions(), Cases: lo.Uniq(openings), EmptyReply: EmptyReply, Moves: moves}
+}
+
 // headingOf returns the line above a stretch of like moves.
 func (c *Choices) headingOf(action envs.Action) string {
 	switch {

@@ -1,6 +1,7 @@
 """Loads a model and its tokenizer, and says what to do if that fails."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -50,9 +51,12 @@ def choose_dtype(name: str, device: torch.device) -> torch.dtype:
 
 
 def load_tokenizer(source: Source) -> Any:
-    """Also reads the model's configuration, so that most faults show before any weights load."""
+    """Also builds the model without its weights, so that most faults show before any training."""
+    with _explained(source), torch.device("meta"):
+        config = AutoConfig.from_pretrained(source.model, **source.hub_options())
+        empty = AutoModelForCausalLM.from_config(config, trust_remote_code=source.trust_remote_code)
+        _with_adapter(empty, source)
     with _explained(source):
-        AutoConfig.from_pretrained(source.model, **source.hub_options())
         return AutoTokenizer.from_pretrained(source.model, **source.hub_options())
 
 
@@ -65,6 +69,10 @@ def load_model(source: Source, device: torch.device) -> Any:
             device_map=device,
             **source.hub_options(),
         )
+    return _with_adapter(model, source).eval()
+
+
+def _with_adapter(model: Any, source: Source) -> Any:
     lora = peft.LoraConfig(
         task_type="CAUSAL_LM",
         r=source.r,
@@ -72,7 +80,9 @@ def load_model(source: Source, device: torch.device) -> Any:
         target_modules=source.target_modules or "all-linear",
     )
     try:
-        return peft.get_peft_model(model, lora, revision=source.revision or None).eval()
+        with warnings.catch_warnings():  # PEFT sets this itself for GPT-2's layers, and says so.
+            warnings.filterwarnings("ignore", "fan_in_fan_out")
+            return peft.get_peft_model(model, lora, revision=source.revision or None)
     except ValueError as error:
         raise Refusal(f"policy.lora does not fit {source.model}: {_first_line(error)}") from error
 

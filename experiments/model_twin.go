@@ -1,0 +1,67 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/philox"
+	"github.com/rewardlab/rewardlab/internal/train/rollout"
+	"github.com/rewardlab/rewardlab/internal/train/teacher"
+)
+
+// clonedEpisodes is how many episodes a language model plays for its twin to learn from.
+const clonedEpisodes = 256
+
+// ReadStart returns how a run's language model plays before any update, for a compact network
+// to clone. It returns nil if that start would have to be trained first.
+func (d *ModelDevice) ReadStart(ctx context.Context, run Run) (*Episodes, error) {
+	start, ready := d.storedStart(run)
+	if !ready {
+		return nil, nil
+	}
+	c := run.Condition
+	key := c.modelKey() + start
+	if d.starts[key] != nil {
+		return d.starts[key], nil
+	}
+	if err := d.startWorker(); err != nil {
+		return nil, err
+	}
+	defer d.worker.KillWith(ctx)()
+	policy, err := d.open(run, start, "")
+	if err != nil {
+		return nil, err
+	}
+
+	played := rollout.New(c.env, clonedEpisodes)
+	var source philox.Source
+	for i := range clonedEpisodes {
+		address := philox.Address{Seed: run.Seed, Stream: philox.NoviceCases, Case: i}
+		drawn := c.env.Draw(envs.All, source.Seek(address))
+		address.Stream = philox.NoviceActions
+		played.Add(drawn, agent.Joint, address, 1)
+	}
+	watched := &watchedActor{Actor: policy, questions: c.spec.Questions()}
+	if err := played.Play(watched, rollout.Options{Temperature: 1}); err != nil {
+		return nil, err
+	}
+	d.starts[key] = &Episodes{hash: fmt.Sprint("model:", len(d.starts)), distilled: watched.shown}
+	return d.starts[key], nil
+}
+
+// watchedActor keeps an actor's probabilities at every decision that it makes.
+type watchedActor struct {
+	agent.Actor
+	questions envs.Set
+	shown     []teacher.Demonstration
+}
+
+func (a *watchedActor) Predict(views []agent.View, rows []int32) error {
+	if err := a.Actor.Predict(views, rows); err != nil {
+		return err
+	}
+	a.shown = append(a.shown, teacher.Distil(a.Actor, views, rows, a.questions)...)
+	return nil
+}

@@ -1,0 +1,159 @@
+"""Studies of the tiny model, through the binary."""
+
+import json
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import BINARY, ROOT, command, table, write_study
+
+import rewardlab
+
+
+def test_it_learns_and_plain_peft_makes_the_same_choices(tiny):
+    study = write_study(
+        tiny,
+        train={"updates": 30, "scale_rewards": "none"},
+        eval={"cases": 32, "samples": 4},
+        arms=[
+            {"name": "outcome"},
+            {"name": "curious", "reward": {"outcome": 0, "information_gain": 1}},
+        ],
+    )
+    results = rewardlab.run(study, out="out")
+    sampled = results.table("evals").query("decoding == 'sampled' and group == 'all'")
+    at = sampled.set_index(["arm", "update"])
+    assert at.value["outcome", 0] == at.value["curious", 0]
+    assert at.value["outcome", 30] > at.value["outcome", 0] + 0.15
+    assert at.asks["curious", 30] > at.asks["outcome", 30] + 2
+    assert set(results.table("runs").device) <= {"cpu, float32", "cpu, bfloat16"}
+    assert f"The policy is the language model {tiny}" in Path("out/report.html").read_text()
+    assert not list(Path("out/checkpoints").iterdir())
+
+    # The manual's own lines load the adapter, and are asked at each branch of the run's tree.
+    explained = json.loads(command("explain", "out", "refill/curious", "--json").stdout)
+    page = (ROOT / "docs/language-models.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    names = {}
+    exec(re.sub(r'"runs/.*?"', repr(f"out/adapters/{explained['run_id']}"), example), names)  # noqa: S102
+    label_of = {move.split(": ")[1]: label for label, move in names["prompt"]["moves"].items()}
+    commits = [label for label, move in names["prompt"]["moves"].items() if "commit" in move]
+
+    def check(case, branch, asked):
+        legal = [label for label in label_of.values() if label not in asked]
+        reply = "".join(f"{label} {answer}\n" for label, answer in asked.items())
+        label = names["choose"](case, reply, commits if len(asked) == 9 else legal)
+        assert label == label_of[branch["action"]]
+        below = 0
+        for child in branch.get("children") or []:
+            answer = "yes" if child["evidence"][branch["action"]] else "no"
+            below += check(case, child, asked | {label: answer})
+        return 1 + below
+
+    cases = zip(names["prompt"]["cases"], explained["tree"], strict=True)
+    assert sum(check(case, root, {}) for case, root in cases) > 6
+
+
+def test_every_kind_of_training_and_environment_runs_and_its_adapters_travel(tiny):
+    study = write_study(
+        tiny,
+        start={"teacher": "oracle", "steps": 3},
+        arms=[
+            {"name": "plain"},
+            {"name": "two_phase", "train": {"schedule": "two_phase"}},
+            {"name": "critic", "train": {"estimator": "gae", "entropy_coef": 0.1}},
+            {"name": "again", "train": {"num_iterations": 2, "filter_groups": True}},
+            {"name": "aided", "train": {"stages": 2, "difficulty_band": [-9, 9]}},
+            {"name": "narrow", "policy": {"lora": {"r": 2, "target_modules": ["q_proj"]}}},
+        ],
+    )
+    command("run", study, "--out", "out")
+    runs = table("out", "runs").set_index("arm")
+    assert len(list(Path("out/starts").glob("*/adapter_config.json"))) == 2  # One for each shape.
+    updates = table("out", "updates")
+    assert (updates.query("update == 0").kl.abs() < 1e-6).all()  # The reference is the start.
+    assert (updates.query("update == 2 and arm != 'aided'").kl > 1e-6).all()
+    narrow = Path("out/adapters", runs.run_id["narrow"], "adapter_config.json")
+    assert json.loads(narrow.read_text())["r"] == 2
+    command("explain", "out", "refill/two_phase")
+
+    command("merge", "merged", "out")
+    command("status", "merged")
+    for run_id in runs.run_id:
+        weights = Path("adapters", run_id, "adapter_model.safetensors")
+        assert ("merged" / weights).read_bytes() == ("out" / weights).read_bytes()
+
+    # The twin clones a start that the folder holds.
+    audited = command("audit", study, "--out", "out", "--json")
+    assert {entry["forecast"]["twin"]["start"] for entry in json.loads(audited.stdout)} == {"model"}
+    command("report", "out")
+    assert "twin" in Path("out/report.html").read_text()
+
+
+def test_a_workflow(tiny):
+    study = write_study(tiny, env="disaster", train={"updates": 1, "cases": 2})
+    command("run", study, "--out", "out")
+    assert len(table("out", "episodes").steps[0]) == 20
+
+
+def test_the_twin_of_a_model_as_it_comes_begins_where_the_model_does(tiny):
+    study = write_study(tiny, train={"updates": 0}, eval={"cases": 128})
+    command("run", study, "--out", "out")
+    model = table("out", "evals").query("decoding == 'sampled' and group == 'all'").iloc[0]
+    forecast = json.loads(command("audit", study, "--json").stdout)[0]["forecast"]
+    assert forecast["twin"]["start"] == "model"
+    assert forecast["value"] == pytest.approx(model.value, abs=3 * model.value_se)
+
+
+def stop_after_a_checkpoint(study, out, how):
+    """Waits until a run, and not a start, has saved twice."""
+    run_id = json.loads(command("run", study, "--dry-run", "--json").stdout)[0]["run_ids"][0]
+    checkpoint = Path(out, "checkpoints", run_id, "checkpoint.pt")
+    with subprocess.Popen([BINARY, "run", study, "--out", out], stderr=subprocess.PIPE) as process:
+        versions = set()
+        while len(versions) < 2:
+            assert process.poll() is None
+            if checkpoint.exists():
+                versions.add(checkpoint.stat().st_mtime_ns)
+            time.sleep(0.01)
+        process.send_signal(how)
+        process.communicate(timeout=60)  # That also waits for the worker, which shares the pipe.
+    return checkpoint, process.returncode
+
+
+def test_a_killed_run_resumes_to_the_same_rows(tiny):
+    train = {"updates": 80, "cases": 4, "estimator": "gae", "stages": 2}
+    study = write_study(tiny, start={"teacher": "novice", "steps": 3}, train=train)
+    command("run", study, "--out", "whole")
+
+    checkpoint, _ = stop_after_a_checkpoint(study, "resumed", signal.SIGKILL)
+    notes = command("run", study, "--out", "resumed").stderr
+    assert int(re.search(r"update (\d+) of 80", notes)[1]) > 2
+    assert "left" in notes
+    assert not checkpoint.parent.exists()
+
+    checkpoint, status = stop_after_a_checkpoint(study, "damaged", signal.SIGINT)
+    assert status == 130
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    assert "its checkpoint is damaged" in command("run", study, "--out", "damaged").stderr
+
+    for folder in "resumed", "damaged":
+        for name in "updates", "terms", "evals", "episodes":
+            pd.testing.assert_frame_equal(table(folder, name), table("whole", name), check_exact=True)
+        ours, theirs = (next(Path(f).glob("adapters/*/*.safetensors")) for f in (folder, "whole"))
+        assert ours.read_bytes() == theirs.read_bytes()
+
+
+def test_shards_at_once_make_their_start_once(tiny):
+    arms = [{"name": "a"}, {"name": "b", "train": {"beta": 0}}]
+    study = write_study(tiny, start={"teacher": "novice", "steps": 20}, arms=arms)
+    line = [BINARY, "run", study, "--out", "out", "--shard"]
+    shards = [subprocess.Popen([*line, f"{i}/2"], stderr=subprocess.PIPE) for i in range(2)]
+    notes = b"".join(shard.communicate(timeout=200)[1] for shard in shards)
+    assert [shard.returncode for shard in shards] == [0, 0]
+    assert notes.count(b"step 1 of 20") == 1
+    assert table("out", "evals").query("update == 0").groupby("arm").value.sum().nunique() == 1
