@@ -20,6 +20,10 @@ import (
 
 // choices holds every value of the settings that are words.
 var choices = map[string][]string{
+	"policy.model":        {"some/model"},
+	"policy.revision":     {"main"},
+	"policy.moves":        moveKinds,
+	"policy.dtype":        dtypes,
 	"start.teacher":       lo.Without(teachers, "episodes"),
 	"start.from":          {"elsewhere"},
 	"start.arm":           {"another"},
@@ -37,6 +41,14 @@ var choices = map[string][]string{
 // needsWhatIsRefused holds the settings that act only beside one that CUDA refuses, with a way
 // to turn that one on.
 var needsWhatIsRefused = map[string]func(*Settings){
+	"policy.revision":           withModel,
+	"policy.moves":              withModel,
+	"policy.lora":               withModel,
+	"policy.labels":             withModel,
+	"policy.dtype":              withModel,
+	"policy.trust_remote_code":  withModel,
+	"policy.micro_batch_tokens": withModel,
+
 	"train.screen_tries":       band(0, 1),
 	"train.temperature_growth": func(s *Settings) { s.Train.Stages = 2 },
 	"train.max_temperature":    func(s *Settings) { s.Train.Stages = 2 },
@@ -61,6 +73,10 @@ func otherValues(t *testing.T, key string, value any) []any {
 		return []any{new(lo.Ternary(key == "train.epsilon_high", 1.5, 0.75))}
 	case *[]float64:
 		return []any{&[]float64{0.3, 0.5}}
+	case *LoRA:
+		return []any{&LoRA{R: 2, Alpha: 2}}
+	case []string:
+		return []any{strings.Split("abcdefghijklmnopqrstuvwxyz", "")}
 	case []int:
 		return []any{[]int{8}}
 	case []float64:

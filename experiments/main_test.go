@@ -52,6 +52,9 @@ func brief(s *Settings) {
 
 func twoPhase(s *Settings) { s.Train.Schedule = "two_phase" }
 
+// withModel names a language model, which no Go test loads.
+func withModel(s *Settings) { s.Policy.Model = "some/model" }
+
 func seeds(c *Condition, n int) []Run {
 	runs := make([]Run, n)
 	for seed := range runs {

@@ -84,3 +84,37 @@ func TestToStopExploringIsAMoveButNoStep(t *testing.T) {
 		require.Equal(t, agent.Exploiting, played.Moves[last].Phase)
 	}
 }
+
+// historian checks that each view's history is the chain of steps that led to it.
+type historian struct {
+	coinFlipper
+	t       *testing.T
+	past    agent.Past
+	longest int
+}
+
+func (h *historian) Begin(plan agent.Plan) { h.past = plan.Past }
+
+func (h *historian) Predict(views []agent.View, rows []int32) error {
+	for i, history := range h.past.Histories() {
+		state := h.env.Start(envs.Case{})
+		for _, step := range history {
+			require.Equal(h.t, state, step.From)
+			state = step.To
+		}
+		require.Equal(h.t, views[i].State, state)
+		h.longest = max(h.longest, len(history))
+	}
+	return h.coinFlipper.Predict(views, rows)
+}
+
+func TestAnActorCanReadHowEachViewCameAbout(t *testing.T) {
+	env := envtest.Builtin(t, "refill")
+	for _, first := range []agent.Phase{agent.Joint, agent.Exploring} {
+		played := New(env, 200)
+		played.Add(envs.Case{}, first, philox.Address{Seed: 1}, 200)
+		actor := &historian{coinFlipper: coinFlipper{env: env}, t: t}
+		require.NoError(t, played.Play(actor, Options{}))
+		assert.Greater(t, actor.longest, 3)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -53,4 +54,38 @@ func TestTheNoviceFollowsItsDefinition(t *testing.T) {
 	exploiting := lo.CountBy(commits, func(d Demonstration) bool { return d.View.Phase == agent.Exploiting })
 	assert.InDelta(t, 0.3, float64(atOnce)/8000, 0.02)
 	assert.InDelta(t, 0.3, float64(exploiting)/8000, 0.02)
+}
+
+// notebook is a pupil that keeps its lessons.
+type notebook struct {
+	batches [][]Example
+	rates   []float64
+}
+
+func (n *notebook) Imitate(examples []Example, learningRate float64) error {
+	n.batches = append(n.batches, examples)
+	n.rates = append(n.rates, learningRate)
+	return nil
+}
+
+func TestAPupilIsShownWholeEpisodesAtAFallingRate(t *testing.T) {
+	oracle := solve(t, "refill")
+	var pupil notebook
+	require.NoError(t, ImitateEpisodes(t.Context(), &pupil, Oracle(oracle, 0, 100, 1), 4, philox.Address{}))
+	assert.InDeltaSlice(t, []float64{1e-3, 7.5e-4, 5e-4, 2.5e-4}, pupil.rates, 1e-12)
+	assert.NotEqual(t, pupil.batches[0], pupil.batches[1])
+	for _, batch := range pupil.batches {
+		commits := 0
+		for _, example := range batch {
+			require.Equal(t, oracle.Action(example.View.State), int(example.Action))
+			require.Len(t, example.History, int(example.View.State.Turn))
+			for _, step := range example.History {
+				require.Equal(t, oracle.Action(step.From), step.Action)
+			}
+			if !oracle.Asks(example.View.State) {
+				commits++
+			}
+		}
+		assert.Equal(t, episodesPerStep, commits)
+	}
 }
