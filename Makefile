@@ -116,7 +116,7 @@ bench-tune: build
 bench-python: build
 	$(PYTHON) bench/functions.py bin/rewardlab
 
-bench-model: build $(TORCH)/python/model_tests.installed $(TORCH)/examples/trl.installed
+bench-model: build $(TORCH)/python/model_tests.installed
 	PYTHONPATH=python REWARDLAB_PYTHON=$(TORCH)/bin/python $(TORCH)/bin/python bench/language_model.py bin/rewardlab
 
 bench-scale: build

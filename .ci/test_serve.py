@@ -1,20 +1,25 @@
 """Plays against `serve` with OpenEnv's own client, and watches its page in Chromium."""
 
+import asyncio
 import contextlib
 import http.server
 import json
 import re
 import signal
 import subprocess
+import sys
 import threading
 import urllib.request
+from pathlib import Path
 
+import fastmcp
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import BINARY, Folder
 from openenv.core import GenericEnvClient
 from openenv.core.env_server import types
+from openenv.core.mcp_client import MCPToolClient
 from playwright.sync_api import expect
 from scipy import stats
 
@@ -192,3 +197,53 @@ def test_the_page_shows_a_workflows_queue_and_budget(tmp_path, watch):
         expect(page.locator("#live")).to_contain_text("budget: 9 of 40 spent")
         expect(page.locator("#live .now")).to_have_text("2")
         expect(page.locator("#asking")).to_be_hidden()
+
+
+def test_openenvs_validator_passes(tmp_path):
+    with serving(tmp_path, "refill") as url:
+        validate = [Path(sys.executable).with_name("openenv"), "validate", "--json", "--url", url]
+        report = json.loads(subprocess.check_output(validate))
+    assert [criterion["passed"] for criterion in report["criteria"]] == [True] * 6
+
+
+def test_the_mcp_sdks_client_plays_a_workflow(tmp_path):
+    async def play(url):
+        async with fastmcp.Client(f"{url}/mcp") as client:
+            tools = [tool.name for tool in await client.list_tools()]
+            seen = (await client.call_tool("new_case", {"seed": 3})).structured_content
+            while not seen["done"]:
+                move = seen["observation"]["legal"][-1]
+                called = await client.call_tool(move["action_type"], {"query": move["query"]})
+                seen = called.structured_content
+            return tools, seen["observation"]["result"]
+
+    with serving(tmp_path, "disaster") as url:
+        tools, result = asyncio.run(play(url))
+    assert {"classify", "set_priority", "draft_reply", "submit_ticket"} < set(tools)
+    assert pd.read_parquet(tmp_path / "episodes").value.tolist() == [result["value"]]
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+def test_openenvs_client_for_mcp_plays(tmp_path, over_http):
+    with serving(tmp_path, "refill") as url:
+        client = MCPToolClient(base_url=url)
+        client.use_production_mode = over_http
+        with client.sync() as env:
+            env.reset(seed=3)
+            assert "ask" in [tool.name for tool in env.list_tools()]
+            assert env.call_tool("ask", query="bp_low")["content"][0]["text"].startswith("bp_low: ")
+            assert env.call_tool("commit", query="continue")["structuredContent"]["done"]
+    assert pd.read_parquet(tmp_path / "episodes").steps[0].tolist() == ["bp_low", "continue"]
+
+
+def test_a_killed_server_loses_no_episode_that_it_has_paid(tmp_path):
+    command = [BINARY, "serve", "refill", "--addr", "127.0.0.1:0", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        with connect(re.search(r"http://[\d.:]+", server.stdout.readline())[0]) as env:
+            paid = []
+            for seed in range(50):
+                env.reset(seed=seed)
+                paid.append(env.step({"action_type": "commit", "query": "continue"}).reward)
+        server.kill()
+    subprocess.run([BINARY, "report", tmp_path], check=True, capture_output=True)
+    assert pd.read_parquet(tmp_path / "episodes").sort_values("seed").value.tolist() == paid

@@ -29,6 +29,11 @@ func defaultSpace(study *sweep.Study, given *experiments.Condition) []sweep.Dime
 	if given.Settings().Policy.IsModel() {
 		space = space[1:] // The twin's best rate says nothing of the model's.
 	}
+	if given.Settings().Policy.Moves == "text" {
+		for i := range space {
+			space[i].Fade = false // TRL has no schedule for a setting.
+		}
+	}
 	space = append(space, rewardSpace(given)...)
 	// A choice that the condition cannot take is no choice. The one that it has always is.
 	for i, d := range space {

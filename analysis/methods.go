@@ -45,9 +45,16 @@ func (u usedSettings) policy() string {
 	if !u.trainsModel() {
 		return u.say("The policy is a compact ReLU network with hidden widths {policy.hidden}, not a language model.")
 	}
-	return u.say("The policy is the language model {policy.model}, with a LoRA adapter of rank {policy.lora.r} and " +
-		"alpha {policy.lora.alpha} on the modules {policy.lora.target_modules}. It reads the episode so far as " +
-		"text, and picks among the legal moves by labels of one token.")
+	text := u.say("The policy is the language model {policy.model}, with a LoRA adapter of rank {policy.lora.r} and " +
+		"alpha {policy.lora.alpha} on the modules {policy.lora.target_modules}.")
+	if u.has("policy.moves", "choice") {
+		text += " With moves by choice, it picks among the legal ones by labels of one token."
+	}
+	if u.has("policy.moves", "text") {
+		text += " Under TRL's GRPOTrainer, it writes each move as text, and learns from the tokens that it wrote. " +
+			"A reply that names no legal move costs a turn, and an episode that runs out of tokens gives up."
+	}
+	return text
 }
 
 func (u usedSettings) starts() (sentences []string) {
@@ -60,7 +67,7 @@ func (u usedSettings) starts() (sentences []string) {
 			"The novice start clones a teacher that asks any relevant questions at random and commits noisily.")
 	}
 	if u.trainsModel() && (u.has("start.teacher", "novice") || u.has("start.teacher", "oracle")) {
-		sentences = append(sentences, u.say("That takes {start.steps} steps of fine-tuning."))
+		sentences = append(sentences, u.say("That takes {start.steps} steps, of {start.batch} episodes each."))
 	}
 	if !u.always("start.stop", "[0.3]") {
 		sentences = append(sentences, u.say("Its chance of committing, turn by turn, is {start.stop}."))

@@ -211,8 +211,8 @@ func (s *Study) modelNotices() []string {
 	)
 	if len(s.failures) > 0 {
 		notices = append(notices, fmt.Sprintf(
-			"%s had a request that failed. None is scored, which may flatter a model whose long episodes fail. "+
-				"The table `failures` has each cause, such as: %s",
+			"%s had a request that failed, or a reply that was cut off, filtered or refused. None is scored, "+
+				"which may flatter a model whose long episodes fail. The table `failures` has each cause, such as: %s",
 			count(len(s.failures), "episode"), s.failures[0].Error))
 	}
 	return notices

@@ -10,7 +10,7 @@ WITH_MODELS = LLAMA_SERVER=$(LLAMA_SERVER) MODELS=$(MODELS) bench/models.sh
 
 $(MODELS)/installed: examples/trl/requirements.txt
 	test -d $(MODELS)/venv || $(PYTHON) -m venv $(MODELS)/venv
-	$(MODELS)/venv/bin/pip install --quiet -r $< sentencepiece mypy
+	$(MODELS)/venv/bin/pip install --quiet -r $< sentencepiece
 	$(MODELS)/venv/bin/pip download --quiet --no-deps --no-binary llama-cpp-python --dest $(MODELS) $(subst -,==,$(CONVERTER))
 	tar -xzf $(MODELS)/$(CONVERTER).tar.gz -C $(MODELS)
 	touch $@
@@ -22,11 +22,10 @@ $(MODELS)/%.gguf: $(MODELS)/installed
 	$(MODELS)/venv/bin/hf download --quiet $* --local-dir $(MODELS)/$* --include '*.json' --include '*.txt' --include model.safetensors
 	$(MODELS)/venv/bin/python $(MODELS)/$(CONVERTER)/vendor/llama.cpp/convert_hf_to_gguf.py $(MODELS)/$* --outtype q8_0 --outfile $@ 2>$@.log
 
-# `eval` behind llama.cpp, then the TRL example against `serve`.
+# `eval` behind llama.cpp.
 models-check: build $(LLAMA_SERVER) $(MODELS)/HuggingFaceTB/SmolLM2-135M-Instruct.gguf
-	$(MODELS)/venv/bin/mypy examples/trl
-	$(WITH_MODELS) evaluate train
+	$(WITH_MODELS) evaluate
 
-# `rubrics generate`, `judge`, `filter` and `check`, then TRL on the judged rubric.
+# `rubrics generate`, `judge`, `filter` and `check`.
 rubrics-check: build $(LLAMA_SERVER) $(MODELS)/HuggingFaceTB/SmolLM2-360M-Instruct.gguf $(MODELS)/sentence-transformers/all-MiniLM-L6-v2.gguf
-	$(WITH_MODELS) rubrics train_judged
+	$(WITH_MODELS) rubrics

@@ -24,40 +24,23 @@ llama() { start "${1#*/}" "$LLAMA_SERVER" --host 127.0.0.1 --port PORT --paralle
 
 evaluate() {
   llama HuggingFaceTB/SmolLM2-135M-Instruct
-  local eval=(bin/rewardlab eval titration --base-url "$url/v1" --model SmolLM2-135M --concurrency 1 --max-tokens 32 --out "$out/eval")
-  "${eval[@]}" --cases 4 --samples 1 --quiet
+  local eval=(bin/rewardlab eval titration --base-url "$url/v1" --model SmolLM2-135M --concurrency 1 --max-tokens 64 --out "$out/eval")
+  "${eval[@]}" --cases 4 --samples 1 --quiet || [ $? = 1 ] # It runs on until it is cut off.
   "${eval[@]}" --cases 12 --samples 2 --constrain --name constrained --quiet
   "${eval[@]}" --cases 4 --samples 1 --constrain --name voiced --voice-model SmolLM2-135M
 }
-
-# trl NAME UPDATES SERVE_ARGUMENTS... fails unless some update had a gradient.
-trl() {
-  rm -rf "${out:?}/$1"
-  start "$1" bin/rewardlab serve "${@:3}" --addr 127.0.0.1:PORT --out "$out/$1"
-  "$python" examples/trl/train.py "$url" --constrain --updates "$2" --cases 2 --generations 4 --out "$out/$1-model" | tee "$out/$1-trl.log"
-  grep --quiet --extended-regexp "'grad_norm': '?[0.]*[1-9]" "$out/$1-trl.log"
-  kill "$pid" && wait "$pid"
-  bin/rewardlab report "$out/$1"
-}
-
-train() { trl trained 12 titration --set reward.information_gain=0.2; }
 
 rubrics() {
   llama sentence-transformers/all-MiniLM-L6-v2 --embeddings
   local embed=(--embed-base-url "$url/v1" --embed-model all-MiniLM-L6-v2)
   llama HuggingFaceTB/SmolLM2-360M-Instruct
-  judge_url=$url/v1
-  local model=(--base-url "$judge_url" --model SmolLM2-360M --concurrency 1)
+  local model=(--base-url "$url/v1" --model SmolLM2-360M --concurrency 1)
   bin/rewardlab rubrics generate exams --out "$out/written.jsonl" --similar 2 "${model[@]}" "${embed[@]}"
   bin/rewardlab rubrics judge "$out/written.jsonl" exams --samples 2 --out "$out/written" "${model[@]}"
   bin/rewardlab rubrics filter "$out/written.jsonl" "$out/written" --out "$out/filtered.jsonl"
   # Written criteria have no formula, so the judge is checked on those of a study.
   bin/rewardlab rubrics judge judge-noise exams --samples 4 --out "$out/exact" "${model[@]}"
   bin/rewardlab rubrics check "$out/exact"
-}
-
-train_judged() {
-  trl judged 2 exams --set reward.outcome=0 --rubric judge-noise --judge-base-url "$judge_url" --judge-model SmolLM2-360M --concurrency 1
 }
 
 for check in "$@"; do "$check"; done

@@ -1,7 +1,7 @@
 """Trains a stored start on refill with TRL's GRPOTrainer, and prints the time of an update.
 
 TRL gets every help that its interface allows: all episodes play in one batch with cached keys and
-values, a move is one token, and gradient checkpointing is off.
+values, a move is one token, and gradient checkpointing and padding to even lengths are off.
 """
 
 import json
@@ -67,7 +67,9 @@ class Peer:
             start, is_trainable=True, dtype=torch.float32
         )
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.model.name_or_path)
-        self.token_of = {move: self.encode(label)[0] for label, move in self.prompt["moves"].items()}
+        self.token_of = {
+            move: self.encode(label)[0] for label, move in self.prompt["moves"].items()
+        }
         self.began: list[float] = []
         self.playing: list[float] = []
         self.asks: list[int] = []
@@ -142,6 +144,7 @@ def train(peer: Peer, timed: int, scratch: str) -> dict[str, float]:
             lr_scheduler_type="constant",
             beta=0.02,
             gradient_checkpointing=False,
+            pad_to_multiple_of=None,
             use_cpu=True,
             bf16=False,
             save_strategy="no",

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -39,4 +41,18 @@ func writeReply() error {
 		return err
 	}
 	return os.WriteFile(caller.replyFile, text, 0o600)
+}
+
+// untilOrphaned returns a context that also ends when the calling process has, even if that was
+// killed. On Windows, where a process keeps its parent's id, it never does.
+func untilOrphaned(ctx context.Context) context.Context {
+	ctx, stop := context.WithCancel(ctx)
+	parent := os.Getppid()
+	go func() {
+		defer stop()
+		for ctx.Err() == nil && os.Getppid() == parent {
+			time.Sleep(time.Second)
+		}
+	}()
+	return ctx
 }

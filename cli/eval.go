@@ -2,11 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
 	"github.com/rewardlab/rewardlab/internal/llm/evaluation"
+	"github.com/rewardlab/rewardlab/internal/llm/models"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -69,14 +74,16 @@ func (f *evalFlags) prepare(name string) (game loadedGame, err error) {
 	f.Game = game.Game
 	f.Concurrency = f.game.calls.concurrency
 	game.options.Episodes = f.Episodes()
-	game.options.Settings["model"] = map[string]any{
-		"name":        f.player.model,
+	f.Model, err = f.player.client(&f.game.calls)
+	if err != nil {
+		return game, err
+	}
+	game.options.Settings["model"] = settingsOf(f.Model, map[string]any{
 		"temperature": f.Temperature,
 		"max_tokens":  f.MaxTokens,
 		"constrain":   f.Constrain,
-	}
-	f.Model, err = f.player.client(&f.game.calls)
-	return game, err
+	})
+	return game, nil
 }
 
 func (f *evalFlags) run(name string) error {
@@ -90,21 +97,15 @@ func (f *evalFlags) run(name string) error {
 	if err != nil {
 		return err
 	}
-	display := &progressDisplay{name: log.Label(), noun: "episode", verb: "play"}
-	progress, err := f.Run(ctx, log, func(p evaluation.Progress) {
-		for _, failure := range p.Failures[display.failures:] {
-			display.fail(failure)
-		}
-		display.update(p.Played+len(p.Failures), p.Total-p.Stored, p.Stored)
-	})
-	display.close()
+	progress, err := f.play(ctx, log)
 	resume := fmt.Sprintf("%d of %d episodes are stored in %s; the same command goes on from there",
 		progress.Stored+progress.Played, progress.Total, f.game.out)
 	if err := log.Close(); err != nil {
 		return failed(err)
 	}
+	unfinished := f.describeUnfinished(progress)
 	if err != nil {
-		return stopped(interrupt, err, resume)
+		return stopped(interrupt, errors.Join(unfinished, err), resume)
 	}
 	note("Played %s, with %s. The tables are in %s.",
 		plural(progress.Played, "episode"), plural(f.game.calls.cache.Made(), "model call"), f.game.out)
@@ -112,8 +113,43 @@ func (f *evalFlags) run(name string) error {
 		return err
 	}
 	if len(progress.Failures) > 0 {
-		return failed(fmt.Errorf("%s had a request that failed, and went unscored; %s",
-			plural(len(progress.Failures), "episode"), resume))
+		err = fmt.Errorf("%s had a request that failed, and went unscored; %s",
+			plural(len(progress.Failures), "episode"), resume)
 	}
-	return nil
+	return failed(errors.Join(err, unfinished))
+}
+
+func (f *evalFlags) play(ctx context.Context, log *dialogue.Log) (evaluation.Progress, error) {
+	display := &progressDisplay{name: log.Label(), noun: "episode", verb: "play"}
+	defer display.close()
+	return f.Run(ctx, log, func(p evaluation.Progress) {
+		isBeginning := display.began.IsZero()
+		if isBeginning && p.Stored > 0 && p.Stored < p.Total && f.game.calls.ledger.IsEmpty() {
+			note("warning: the folder has no %s, so its episodes may have been sampled with the server's own "+
+				"top_p and top_k, which are now turned off", requestsFile)
+		}
+		for _, failure := range p.Failures[display.failures:] {
+			display.fail(failure)
+		}
+		display.update(p.Played+len(p.Failures)+len(p.Unfinished), p.Total-p.Stored, p.Stored)
+	})
+}
+
+// describeUnfinished counts the episodes that went unscored for a reply's sake. It is nil if none did.
+func (f *evalFlags) describeUnfinished(p evaluation.Progress) error {
+	if len(p.Unfinished) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("%d of %s went unscored, since a reply was not the model's whole answer",
+		len(p.Unfinished), plural(p.Total, "episode"))
+	if p.Stored+p.Played > 0 {
+		text += ". The figures leave them out, and so may be biased"
+	}
+	for _, stop := range models.Stops {
+		own := lo.Filter(p.Unfinished, func(err error, _ int) bool { return errors.Is(err, stop) })
+		if len(own) > 0 {
+			text += fmt.Sprintf("\n  %d %v, such as %v", len(own), stop, own[0])
+		}
+	}
+	return errors.New(text)
 }

@@ -17,6 +17,24 @@ func oneFolder(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// recoverEpisodes stores those that a killed server has left in a folder's journal. Where the
+// folder must not be written to, it only says that there are some.
+func recoverEpisodes(dir string, mayWrite bool) {
+	if !mayWrite {
+		if results.HasJournal(dir) {
+			note("warning: the last episodes that were served into %s are not in its tables yet. "+
+				"If the server was killed, `rewardlab repair` stores them", dir)
+		}
+		return
+	}
+	recovered, err := results.Recover(dir)
+	if err != nil {
+		note("warning: cannot store the episodes that a killed server has left: %v", err)
+	} else if recovered > 0 {
+		note("Stored %s that a killed server had left.", plural(recovered, "episode"))
+	}
+}
+
 func statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -25,6 +43,7 @@ func statusCommand() *cobra.Command {
 		Example: "  rewardlab status runs/quickstart",
 		Args:    oneFolder,
 		RunE: func(_ *cobra.Command, args []string) error {
+			recoverEpisodes(args[0], true)
 			status, err := results.ReadStatus(args[0])
 			if err != nil {
 				return folderError(err)
@@ -76,6 +95,7 @@ func repairCommand() *cobra.Command {
 			if err != nil {
 				return folderError(err)
 			}
+			recoverEpisodes(args[0], true)
 			if len(faults) == 0 {
 				return printText("Nothing is damaged.\n")
 			}
@@ -99,6 +119,9 @@ func mergeCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 || out == "" {
 				return errors.New("merge takes the folders to read and, with --out, the one to copy their runs into")
+			}
+			for _, source := range args {
+				recoverEpisodes(source, false)
 			}
 			merged, err := results.Merge(out, args...)
 			if err != nil {

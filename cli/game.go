@@ -21,6 +21,7 @@ type gameFlags struct {
 	set            []string
 	arm, name, out string
 	voice          endpointFlags
+	voiceTokens    int
 	calls          callFlags
 }
 
@@ -30,8 +31,11 @@ func (f *gameFlags) add(cmd *cobra.Command, defaultName string) {
 	cmd.Flags().StringVar(&f.name, "name", "", "`name` of the episodes in the tables (default "+defaultName+")")
 	cmd.Flags().StringVar(&f.out, "out", "", "results `folder` (default runs/"+cmd.Name()+"-ENV)")
 	f.voice.add(cmd, "voice-", "puts the answers to questions into prose (optional)")
+	cmd.Flags().IntVar(&f.voiceTokens, "voice-max-tokens", defaultVoiceTokens, "in one of the voice's replies")
 	f.calls.add(cmd)
 }
+
+const defaultVoiceTokens = 80
 
 // loadedGame is a game, with what its log needs.
 type loadedGame struct {
@@ -63,7 +67,7 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 	if f.out == "" {
 		f.out = (&sweep.Study{Name: command + "-" + game.Spec().Name}).DefaultDir()
 	}
-	if err := f.calls.open(f.out); err != nil {
+	if err := f.calls.open(f.out, requestsFile); err != nil {
 		return loadedGame{}, err
 	}
 	loaded := loadedGame{Game: game, options: dialogue.LogOptions{
@@ -102,9 +106,13 @@ func (f *gameFlags) addVoice(game loadedGame) error {
 	if game.Spec().Questions() == 0 {
 		return fmt.Errorf("--voice-model voices the answers to questions, and %s has none", game.Spec().Name)
 	}
-	game.Voice = evaluation.Voice(voice)
-	game.options.Settings["voice"] = map[string]any{"name": voice.Model}
-	return nil
+	game.Voice = evaluation.Voice(voice, f.voiceTokens)
+	settings := map[string]any{}
+	if f.voiceTokens != defaultVoiceTokens {
+		settings["max_tokens"] = f.voiceTokens
+	}
+	game.options.Settings["voice"] = settingsOf(voice, settings)
+	return atLeast("voice-max-tokens", f.voiceTokens, 1)
 }
 
 func (g loadedGame) openLog(ctx context.Context) (context.Context, *dialogue.Log, error) {

@@ -2,9 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,10 +20,11 @@ type callFlags struct {
 	timeout              time.Duration
 	retries, concurrency int
 	cache                *models.Cache
+	ledger               *models.Ledger
 }
 
 func (f *callFlags) add(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for one request to a model")
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "the longest wait for an answer, or for a retry")
 	cmd.Flags().IntVar(&f.retries, "retries", 4, "how often to repeat a request that times out, or gets 429 or 5xx")
 	cmd.Flags().IntVar(&f.concurrency, "concurrency", 8, "requests at once")
 }
@@ -28,8 +32,11 @@ func (f *callFlags) add(cmd *cobra.Command) {
 // callsFile holds the answers of the finished calls. Table readers skip a name with a dot.
 const callsFile = ".calls.jsonl"
 
-// open reads the calls that a folder remembers.
-func (f *callFlags) open(dir string) error {
+// requestsFile records the fields that were sent to each model.
+const requestsFile = "requests.jsonl"
+
+// open reads the calls that a folder remembers, and its record of requests.
+func (f *callFlags) open(dir, requests string) error {
 	err := cmp.Or(
 		atLeast("timeout", f.timeout, time.Millisecond),
 		atLeast("retries", f.retries, 0),
@@ -37,6 +44,10 @@ func (f *callFlags) open(dir string) error {
 	)
 	if err != nil {
 		return err
+	}
+	f.ledger, err = models.OpenLedger(filepath.Join(dir, requests))
+	if err != nil {
+		return failed(err)
 	}
 	f.cache, err = models.OpenCache(filepath.Join(dir, callsFile))
 	return failed(err)
@@ -50,7 +61,10 @@ func atLeast[Number cmp.Ordered](flag string, value, least Number) error {
 }
 
 // endpointFlags name one model. No host is a default.
-type endpointFlags struct{ prefix, baseURL, model, keyVariable string }
+type endpointFlags struct {
+	prefix, baseURL, model, keyVariable string
+	request                             []string
+}
 
 const defaultKeyVariable = "OPENAI_API_KEY"
 
@@ -66,9 +80,43 @@ func (f *endpointFlags) add(cmd *cobra.Command, prefix, role string) {
 		"",
 		"environment `variable` that holds its key (default "+defaultKeyVariable+")",
 	)
+	cmd.Flags().StringArrayVar(
+		&f.request, prefix+"request", nil, "a `FIELD=JSON` of its requests; null leaves it out; may be repeated",
+	)
 }
 
-func (f endpointFlags) given() bool { return f.model != "" || f.baseURL != "" }
+// fields reads --request. A value that is no JSON is text.
+func (f endpointFlags) fields() (map[string]any, error) {
+	fields := map[string]any{}
+	for _, typed := range f.request {
+		name, text, hasValue := strings.Cut(typed, "=")
+		name = strings.TrimSpace(name)
+		text = strings.TrimSpace(text)
+		var value any = text
+		isJSON := json.Unmarshal([]byte(text), &value) == nil
+		switch {
+		case !hasValue || name == "" || text == "":
+			return nil, fmt.Errorf("--%srequest takes FIELD=VALUE, as in top_p=0.9 or seed=null", f.prefix)
+		case slices.Contains([]string{"model", "messages", "input", "stream"}, name):
+			return nil, fmt.Errorf("--%srequest: %s is rewardlab's to set", f.prefix, name)
+		case !isJSON && strings.ContainsAny(text[:1], "{["):
+			return nil, fmt.Errorf("--%srequest: the value of %s is not JSON; quote it for the shell", f.prefix, name)
+		}
+		fields[name] = value
+	}
+	return fields, nil
+}
+
+// settingsOf adds what a model is asked with to its other settings, where that is not the default.
+func settingsOf(model *models.Client, settings map[string]any) map[string]any {
+	settings["name"] = model.Model
+	if len(model.Fields) > 0 {
+		settings["request"] = model.Fields
+	}
+	return settings
+}
+
+func (f endpointFlags) given() bool { return f.model != "" || f.baseURL != "" || len(f.request) > 0 }
 
 // beside gives a model that has no server of its own the server and the key of the main one.
 func (f endpointFlags) beside(main endpointFlags) endpointFlags {
@@ -88,12 +136,20 @@ func (f endpointFlags) client(calls *callFlags) (*models.Client, error) {
 		// The flag's value is not shown, in case it is the key itself.
 		return nil, fmt.Errorf("--%sapi-key-env must name an environment variable that is set", f.prefix)
 	}
+	fields, err := f.fields()
+	if err != nil {
+		return nil, err
+	}
 	client, err := models.New(models.Endpoint{
-		BaseURL: f.baseURL,
-		Model:   f.model,
-		Key:     key,
-		Timeout: calls.timeout,
-		Retries: calls.retries,
+		BaseURL:    f.baseURL,
+		Model:      f.model,
+		Key:        key,
+		Timeout:    calls.timeout,
+		Retries:    calls.retries,
+		Fields:     fields,
+		FlagPrefix: f.prefix,
+		Note:       func(text string) { note("note: %s", text) },
+		Ledger:     calls.ledger,
 	}, calls.cache)
 	if err != nil {
 		return nil, fmt.Errorf("--%sbase-url: %w", f.prefix, err)

@@ -22,6 +22,7 @@ func reportCommand() *cobra.Command {
 		Example: "  rewardlab report runs/quickstart",
 		Args:    oneFolder,
 		RunE: func(_ *cobra.Command, args []string) error {
+			recoverEpisodes(args[0], out == "")
 			study, err := analysis.Load(args[0])
 			if err != nil {
 				return folderError(err)
@@ -86,6 +87,7 @@ func exportCommand() *cobra.Command {
 				}
 				options.Where[column] = append(options.Where[column], value)
 			}
+			recoverEpisodes(args[0], !hasCaller()) // The package promises to write nothing on reading.
 			study, err := analysis.Load(args[0])
 			if err != nil {
 				return folderError(err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +46,7 @@ func (f *generateFlags) generator(source string) (g rubrics.Generator, err error
 	err = cmp.Or(
 		checkOutput(f.out, source, f.seeds),
 		atLeast("similar", f.similar, 1),
-		f.calls.open(filepath.Dir(f.out)),
+		f.calls.open(filepath.Dir(f.out), strings.TrimSuffix(filepath.Base(f.out), ".jsonl")+"."+requestsFile),
 	)
 	if err != nil {
 		return g, err

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -61,7 +63,7 @@ func (f *judgeFlags) plan(ctx context.Context, rubric, source string) (*rubrics.
 }
 
 func (f *judgeFlags) run(rubric, source string) error {
-	if err := cmp.Or(atLeast("samples", f.samples, 1), f.calls.open(f.out)); err != nil {
+	if err := cmp.Or(atLeast("samples", f.samples, 1), f.calls.open(f.out, requestsFile)); err != nil {
 		return err
 	}
 	judge, err := f.judge.grader(&f.calls)
@@ -91,11 +93,11 @@ func (f *judgeFlags) run(rubric, source string) error {
 	if err != nil {
 		return stopped(ctx, err, resumeCalls)
 	}
-	if err := rubrics.WriteVerdicts(f.out, plan.Verdicts); err != nil {
+	if err := rubrics.WriteVerdicts(f.out, plan.Verdicts, plan.TagScores()); err != nil {
 		return failed(err)
 	}
 	note("Made %s. The tables are in %s.", plural(f.calls.cache.Made(), "model call"), f.out)
-	if err := showScores(plan.Verdicts, f.asJSON); err != nil {
+	if err := showScores(plan, f.asJSON); err != nil {
 		return err
 	}
 	if display.failures > 0 {
@@ -104,7 +106,8 @@ func (f *judgeFlags) run(rubric, source string) error {
 	return nil
 }
 
-func showScores(verdicts []rubrics.Verdict, asJSON bool) error {
+func showScores(plan *rubrics.Plan, asJSON bool) error {
+	verdicts := plan.Verdicts
 	scores := rubrics.Scores(verdicts)
 	missing := lo.CountBy(verdicts, func(v rubrics.Verdict) bool { return v.Met == nil })
 	scored := lo.CountBy(scores, func(s rubrics.Score) bool { return s.Score != nil })
@@ -115,11 +118,28 @@ func showScores(verdicts []rubrics.Verdict, asJSON bool) error {
 	}
 	text += fmt.Sprintf("%d of %s are missing, and %d of %s have a score.\n",
 		missing, plural(len(verdicts), "verdict"), scored, plural(len(scores), "response"))
+	byTag := rubrics.OverallByTag(plan.TagScores())
+	if len(byTag) > 0 {
+		text += "\n" + tagTable(byTag).String()
+	}
 	return show(asJSON, map[string]any{
 		"score":     overall,
+		"tags":      byTag,
 		"verdicts":  len(verdicts),
 		"missing":   missing,
 		"responses": len(scores),
 		"scored":    scored,
 	}, text)
+}
+
+func tagTable(byTag map[string]*float64) *table {
+	rows := newTable(1, "tag", "score")
+	for _, tag := range slices.Sorted(maps.Keys(byTag)) {
+		if byTag[tag] == nil {
+			rows.add(oneLine(tag), "none")
+		} else {
+			rows.add(oneLine(tag), *byTag[tag])
+		}
+	}
+	return rows
 }

@@ -20,9 +20,10 @@ import (
 )
 
 type serveFlags struct {
-	game    gameFlags
-	address string
-	limits  openenv.Limits
+	game       gameFlags
+	address    string
+	limits     openenv.Limits
+	withParent bool
 
 	rubric       string
 	rubricWeight float64
@@ -53,6 +54,8 @@ Finished episodes are stored, and "rewardlab report" shows how they changed over
 	)
 	cmd.Flags().Float64Var(&flags.rubricWeight, "rubric-weight", 1, "that term's weight")
 	flags.judge.add(cmd, "judge-", "judges the rubric")
+	cmd.Flags().BoolVar(&flags.withParent, "with-parent", false, "end once the process that started it has")
+	cmd.Flags().Lookup("with-parent").Hidden = true // It is for the Python package.
 	return cmd
 }
 
@@ -83,6 +86,9 @@ func (f *serveFlags) serve(name string) error {
 	}
 	interrupt, stop := interruptible()
 	defer stop()
+	if f.withParent {
+		interrupt = untilOrphaned(interrupt)
+	}
 	ctx, log, err := game.openLog(interrupt)
 	if err != nil {
 		return errors.Join(err, listener.Close())
@@ -130,10 +136,9 @@ func (f *serveFlags) addJudge(game loadedGame) error {
 	}
 	text, err := rubrics.Marshal(examples)
 	game.Judge = &dialogue.Judge{Label: judgedRubric, Weight: f.rubricWeight, Score: score}
-	game.options.Settings["judge"] = map[string]any{
-		"name":   judge.Model,
+	game.options.Settings["judge"] = settingsOf(judge.Client, map[string]any{
 		"weight": f.rubricWeight,
 		"rubric": fmt.Sprintf("%.8x", sha256.Sum256(text)),
-	}
+	})
 	return err
 }

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/experiments"
@@ -19,9 +21,9 @@ import (
 type submitFlags struct {
 	program                                Options
 	out, partition, time, account, trainer string
-	set, sbatch                            []string
-	shards, cpus, gpus                     int
-	dryRun                                 bool
+	set, sbatch, reportSbatch              []string
+	shards, cpus, gpus, throttle           int
+	dryRun, hasGPUsFlag                    bool
 }
 
 func submitCommand(program Options) *cobra.Command {
@@ -36,6 +38,7 @@ func submitCommand(program Options) *cobra.Command {
 			if flags.cpus < 1 || flags.gpus < 0 || (flags.shards < 1 && cmd.Flags().Changed("shards")) {
 				return errors.New("--shards and --cpus must be at least 1, and --gpus at least 0")
 			}
+			flags.hasGPUsFlag = cmd.Flags().Changed("gpus")
 			return flags.submit(args[0])
 		},
 	}
@@ -48,6 +51,8 @@ func submitCommand(program Options) *cobra.Command {
 	cmd.Flags().IntVar(&flags.cpus, "cpus", 1, "CPU cores of a task")
 	cmd.Flags().IntVar(&flags.gpus, "gpus", 0, "GPUs of a task")
 	cmd.Flags().StringArrayVar(&flags.sbatch, "sbatch", nil, "a further `OPTION` for sbatch; may be repeated")
+	cmd.Flags().StringArrayVar(&flags.reportSbatch, "report-sbatch", nil, "an `OPTION` for the report's job alone")
+	cmd.Flags().IntVar(&flags.throttle, "throttle", 0, "the most tasks that run at once (default: no limit)")
 	cmd.Flags().StringVar(
 		&flags.trainer,
 		"binary",
@@ -124,8 +129,16 @@ func (f *submitFlags) sbatchOptions() ([]string, error) {
 	if f.account != "" {
 		typed = append(typed, "--account="+f.account)
 	}
-	var options []string
-	for _, text := range append(typed, f.sbatch...) {
+	options, err := readOptions(append(typed, f.sbatch...))
+	if reserving, found := lo.Find(options, slurm.ReservesGPUs); found && !f.hasGPUsFlag {
+		return nil, fmt.Errorf("--sbatch=%s reserves GPUs, and the tasks would train on the CPU. "+
+			"Add --gpus with their number, or --gpus 0 if they are for something else", reserving)
+	}
+	return options, err
+}
+
+func readOptions(typed []string) (options []string, err error) {
+	for _, text := range typed {
 		option, err := slurm.Option(text)
 		if err != nil {
 			return nil, err
@@ -136,9 +149,16 @@ func (f *submitFlags) sbatchOptions() ([]string, error) {
 }
 
 func (f *submitFlags) plan(study *sweep.Study) (p slurm.Plan, err error) {
-	p = slurm.Plan{Name: study.Name, CPUs: f.cpus, GPUs: f.gpus}
+	p = slurm.Plan{Name: study.Name, CPUs: f.cpus, GPUs: f.gpus, Throttle: f.throttle}
+	p.OneProcess = slices.ContainsFunc(study.Conditions, func(c *experiments.Condition) bool {
+		return len(c.Settings().Policy.Launch) > 0
+	})
 	p.Options, err = f.sbatchOptions()
 	if err != nil {
+		return p, err
+	}
+	p.ReportOptions, err = readOptions(f.reportSbatch)
+	if err := cmp.Or(err, atLeast("throttle", f.throttle, 0)); err != nil {
 		return p, err
 	}
 	if f.out == "" {
@@ -223,7 +243,8 @@ func submitJobs(study *sweep.Study, plan slurm.Plan) error {
 	}
 	report, err := plan.Report(array).Submit()
 	if err != nil {
-		return fmt.Errorf("the report has no job, so write it with `rewardlab report`: %w", err)
+		return fmt.Errorf("the report has no job, so write it with `rewardlab report`; "+
+			"--report-sbatch=--partition=NAME would give it a place: %w", err)
 	}
 	fmt.Printf("Job %s writes the report.\n", report)
 	note("Follow it with `rewardlab status %s`. The logs are in %s.", plan.Dir, plan.Log)

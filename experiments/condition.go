@@ -40,7 +40,7 @@ func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) 
 		return nil, err
 	}
 	spec := oracle.Env().Spec()
-	if err := settings.Policy.validateModel(spec); err != nil {
+	if err := cmp.Or(settings.Policy.validateModel(spec), settings.validateText()); err != nil {
 		return nil, err
 	}
 	if settings.Train.TwoPhase() && spec.Questions() == 0 {

@@ -116,12 +116,19 @@ func (e *evaluator) sample(policy agent.Actor, updates int) (sample, error) {
 	return counted, nil
 }
 
-// queueCase queues case i of a risk group. Every evaluation of a seed has the same
+// evalCase returns case i of a risk group. Every evaluation of a seed has the same
 // cases, whatever the arm or update, and none is a training case's draw.
+func (r Run) evalCase(source *philox.Source, group envs.Group, i int) envs.Case {
+	address := philox.Address{Seed: r.Seed, Stream: philox.EvalCases, Case: evalCaseNumber(group, i)}
+	return r.Condition.env.Draw(group, source.Seek(address))
+}
+
+func evalCaseNumber(group envs.Group, i int) int { return i*int(envs.All) + int(group) }
+
 func (e *evaluator) queueCase(updates int, group envs.Group, i, samples int) envs.Case {
 	c := e.run.Condition
-	number := i*int(envs.All) + int(group)
-	drawn := c.env.Draw(group, e.source.Seek(philox.Address{Seed: e.run.Seed, Stream: philox.EvalCases, Case: number}))
+	drawn := e.run.evalCase(&e.source, group, i)
+	number := evalCaseNumber(group, i)
 	draws := philox.Address{Seed: e.run.Seed, Stream: philox.EvalActions, Update: updates, Case: number}
 	e.rollout.Add(drawn, c.schedule.firstPhaseAfter(updates), draws, samples)
 	return drawn

@@ -48,6 +48,9 @@ var needsWhatIsRefused = map[string]func(*Settings){
 	"policy.dtype":              withModel,
 	"policy.trust_remote_code":  withModel,
 	"policy.micro_batch_tokens": withModel,
+	"policy.trl":                withModel,
+	"policy.launch":             withModel,
+	"start.batch":               withModel,
 
 	"train.screen_tries":       band(0, 1),
 	"train.temperature_growth": func(s *Settings) { s.Train.Stages = 2 },
@@ -73,6 +76,10 @@ func otherValues(t *testing.T, key string, value any) []any {
 		return []any{new(lo.Ternary(key == "train.epsilon_high", 1.5, 0.75))}
 	case *[]float64:
 		return []any{&[]float64{0.3, 0.5}}
+	case *int:
+		return []any{new(3)}
+	case map[string]any:
+		return []any{map[string]any{"top_p": 0.5}}
 	case *LoRA:
 		return []any{&LoRA{R: 2, Alpha: 2}}
 	case []string:

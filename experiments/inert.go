@@ -45,17 +45,27 @@ func (c *Condition) inertRules() []inertRule {
 			cause: "only start.teacher: oracle or episodes clones demonstrations",
 		},
 		{
-			keys:  []string{"start.steps"},
+			keys:  []string{"start.steps", "start.batch"},
 			holds: start.Teacher == "none",
 			cause: "start.teacher: none takes the model as it comes",
 		},
 		{
 			keys: slices.Concat(keysOf[LoRA]("policy.lora"), []string{
 				"policy.revision", "policy.moves", "policy.labels", "policy.dtype",
-				"policy.trust_remote_code", "policy.micro_batch_tokens",
+				"policy.trust_remote_code", "policy.micro_batch_tokens", "policy.trl", "policy.launch", "start.batch",
 			}),
 			holds: !isModel,
 			cause: "policy.model is not set",
+		},
+		{
+			keys:  []string{"policy.trl", "policy.launch"},
+			holds: !c.settings.Policy.writesText(),
+			cause: "only policy.moves: text is trained by TRL",
+		},
+		{
+			keys:  []string{"policy.labels", "policy.micro_batch_tokens"},
+			holds: c.settings.Policy.writesText(),
+			cause: "only policy.moves: choice reads it",
 		},
 		{
 			keys:  []string{"start.demonstrations", "start.keep_high"},

@@ -12,6 +12,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/llm/choice"
+	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
+	"github.com/rewardlab/rewardlab/internal/llm/trl"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -28,8 +30,8 @@ type ModelOptions struct {
 }
 
 // ModelDevice is the [Device] of the conditions that have a policy.model. It trains one run at a
-// time, in a Python process that it starts when it is first needed. It serves one call at a time,
-// and must be closed.
+// time, in Python processes that it starts when it needs them. It serves one call at a time, and
+// must be closed.
 type ModelDevice struct {
 	options  ModelOptions
 	worker   *choice.Worker
@@ -73,33 +75,37 @@ func (d *ModelDevice) Check(c *Condition) error {
 	if !c.settings.Policy.IsModel() {
 		return errors.New("a ModelDevice trains only language models, and policy.model is not set")
 	}
-	if d.checked[c.modelKey()] {
+	policy := c.settings.Policy
+	key := fmt.Sprint(c.modelKey(), policy.TRL, policy.Launch)
+	if d.checked[key] {
 		return nil
 	}
+	check := lo.Ternary(policy.writesText(), d.checkText, d.checkChoice)
+	err := check(c)
+	d.checked[key] = err == nil
+	return err
+}
+
+func (d *ModelDevice) checkChoice(c *Condition) error {
 	if err := d.startWorker(); err != nil {
 		return err
 	}
-	err := d.worker.Check(c.task())
-	d.checked[c.modelKey()] = err == nil
-	return err
+	return d.worker.Check(c.task())
 }
 
 // modelKey is the same for the conditions that give one model the same task.
 func (c *Condition) modelKey() string {
 	task := c.task()
 	task.Source.TrustRemoteCode = false
-	return fmt.Sprintf("%#v %q %q", task.Source, c.spec.Version, task.Form().Instructions())
+	prompt := task.Form().Instructions()
+	if policy := c.settings.Policy; policy.writesText() {
+		prompt = fmt.Sprint(dialogue.NewGame(c.oracle, nil, 0).Instructions(), policy.TRL["chat_template_kwargs"])
+	}
+	return fmt.Sprintf("%#v %q %q", task.Source, c.spec.Version, prompt)
 }
 
 // Train implements [Device]. It takes the runs model by model, so that each is loaded once.
 func (d *ModelDevice) Train(ctx context.Context, runs []Run, finished func(Run, *results.Record, error)) error {
-	if len(runs) == 0 {
-		return nil
-	}
-	if err := d.startWorker(); err != nil {
-		return err
-	}
-	defer d.worker.KillWith(ctx)()
 	d.progress = d.planProgress(runs)
 	byModel := lo.PartitionBy(runs, func(r Run) string { return fmt.Sprint(r.Condition.task().Source) })
 	for _, run := range slices.Concat(byModel...) {
@@ -107,7 +113,7 @@ func (d *ModelDevice) Train(ctx context.Context, runs []Run, finished func(Run, 
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, choice.ErrBroken), errors.Is(err, choice.ErrRefused):
+		case errors.Is(err, choice.ErrBroken), errors.Is(err, choice.ErrRefused), errors.Is(err, trl.ErrRefused):
 			return fmt.Errorf("%v: %w", run, err)
 		}
 		finished(run, record, err)
@@ -117,14 +123,27 @@ func (d *ModelDevice) Train(ctx context.Context, runs []Run, finished func(Run, 
 
 // train returns a record whose adapter lies in the run's folder of checkpoints, until it is stored.
 func (d *ModelDevice) train(ctx context.Context, run Run) (record *results.Record, err error) {
+	c := run.Condition
+	release, err := d.prepareFor(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	start, err := d.warmStart(ctx, run)
 	if err != nil {
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
 	folder := results.CheckpointDir(d.options.Dir, run.ID())
+	count := func() func(replayed bool) {
+		return d.progress.count(run.String()+": update", c.settings.Train.Updates, updateCost)
+	}
+	if c.settings.Policy.writesText() {
+		return d.trainText(ctx, run, start, folder, count())
+	}
 	err = d.withCheckpoints(run, start, folder, func(policy *choice.Policy) (err error) {
 		t := newTrainer(run, policy)
-		t.updated = d.progress.count(run.String()+": update", t.updates, updateCost, d.worker)
+		updated := count()
+		t.updated = func() { updated(d.worker.Replayed) }
 		record, err = t.train(ctx, policy.Device())
 		if err != nil {
 			return err
@@ -134,6 +153,19 @@ func (d *ModelDevice) train(ctx context.Context, run Run) (record *results.Recor
 		return t.policy.(*choice.Policy).Save(record.Adapter) // A later stage has a clone.
 	})
 	return record, err
+}
+
+// prepareFor starts the worker, which dies if ctx ends before release is called. For a model that
+// writes text it ends the worker instead, whose memory TRL will need.
+func (d *ModelDevice) prepareFor(ctx context.Context, c *Condition) (release func() bool, err error) {
+	if c.settings.Policy.writesText() {
+		d.Close()
+		return func() bool { return true }, nil
+	}
+	if err := d.startWorker(); err != nil {
+		return nil, err
+	}
+	return d.worker.KillWith(ctx), nil
 }
 
 // withCheckpoints gives work a policy that begins as a stored start, or without one as the model

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/samber/lo"
-
-	"github.com/rewardlab/rewardlab/internal/llm/choice"
 )
 
 // ModelProgress says how far the training of a language model has got.
@@ -47,15 +45,15 @@ func (d *ModelDevice) planProgress(runs []Run) modelProgress {
 }
 
 // count returns the function to call after each of so many steps, which each have a cost.
-func (p *modelProgress) count(name string, steps, cost int, worker *choice.Worker) func() {
+func (p *modelProgress) count(name string, steps, cost int) func(replayed bool) {
 	step := 0
 	last := time.Now()
-	return func() {
+	return func(replayed bool) {
 		step++
 		p.left = max(p.left-cost, 0)
 		took := time.Since(last)
 		last = time.Now()
-		if worker.Replayed {
+		if replayed {
 			return
 		}
 		p.done += cost

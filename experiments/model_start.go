@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/llm/choice"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
@@ -25,6 +26,9 @@ func (r Run) modelStartID() string {
 		return ""
 	}
 	identity := fmt.Appendln(nil, c.modelKey(), start.spelling(), start.Steps, r.Seed)
+	if start.Batch != nil {
+		identity = fmt.Appendln(identity, *start.Batch)
+	}
 	return fmt.Sprintf("%.8x", sha256.Sum256(identity))
 }
 
@@ -64,24 +68,34 @@ func (d *ModelDevice) warmStart(ctx context.Context, run Run) (folder string, er
 // teach fine-tunes the model on its teachers' episodes, and stores the adapter whole or not at all.
 func (d *ModelDevice) teach(ctx context.Context, run Run, folder string) error {
 	checkpoints := results.CheckpointDir(d.options.Dir, run.modelStartID())
-	unfinished := filepath.Join(checkpoints, "adapter")
-	err := d.withCheckpoints(run, "", checkpoints, func(policy *choice.Policy) error {
-		name := fmt.Sprintf("the start of seed %d in %s: step", run.Seed, run.Condition.spec.Name)
-		pupil := countingPupil{policy, d.progress.count(name, run.Condition.modelStartSteps(), 1, d.worker)}
-		for _, l := range run.lessons() {
-			if err := teacher.ImitateEpisodes(ctx, pupil, l.shown, l.steps, l.draws); err != nil {
-				return err
-			}
-		}
-		return policy.Save(unfinished)
-	})
-	if err != nil {
+	name := fmt.Sprintf("the start of seed %d in %s: step", run.Seed, run.Condition.spec.Name)
+	stepped := d.progress.count(name, run.Condition.modelStartSteps(), 1)
+	teachIn := lo.Ternary(run.Condition.settings.Policy.writesText(), d.teachText, d.teachChoice)
+	if err := teachIn(ctx, run, checkpoints, stepped); err != nil {
 		return err
 	}
-	if err := os.Rename(unfinished, folder); err != nil {
+	if err := os.Rename(filepath.Join(checkpoints, "adapter"), folder); err != nil {
 		return err
 	}
 	return os.RemoveAll(checkpoints)
+}
+
+func (d *ModelDevice) teachChoice(ctx context.Context, run Run, folder string, stepped func(replayed bool)) error {
+	return d.withCheckpoints(run, "", folder, func(policy *choice.Policy) error {
+		pupil := countingPupil{policy, func() { stepped(d.worker.Replayed) }}
+		for _, course := range run.courses() {
+			if err := course.Teach(ctx, pupil); err != nil {
+				return err
+			}
+		}
+		return policy.Save(filepath.Join(folder, "adapter"))
+	})
+}
+
+func (r Run) courses() []teacher.Course {
+	return lo.Map(r.lessons(), func(l lesson, _ int) teacher.Course {
+		return teacher.Course{Shown: l.shown, Steps: l.steps, Batch: r.Condition.settings.Start.batch(), Draws: l.draws}
+	})
 }
 
 // modelStartSteps counts the optimiser steps of all of a language model's lessons.

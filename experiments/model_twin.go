@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
@@ -26,10 +28,19 @@ func (d *ModelDevice) ReadStart(ctx context.Context, run Run) (*Episodes, error)
 	if d.starts[key] != nil {
 		return d.starts[key], nil
 	}
-	if err := d.startWorker(); err != nil {
+	release, err := d.prepareFor(ctx, c)
+	if err != nil {
 		return nil, err
 	}
-	defer d.worker.KillWith(ctx)()
+	defer release()
+	read := lo.Ternary(c.settings.Policy.writesText(), d.readTextStart, d.readChoiceStart)
+	d.starts[key], err = read(ctx, run, start)
+	return d.starts[key], err
+}
+
+// readChoiceStart has the model play, and returns its probabilities at each of its decisions.
+func (d *ModelDevice) readChoiceStart(_ context.Context, run Run, start string) (*Episodes, error) {
+	c := run.Condition
 	policy, err := d.open(run, start, "")
 	if err != nil {
 		return nil, err
@@ -47,8 +58,7 @@ func (d *ModelDevice) ReadStart(ctx context.Context, run Run) (*Episodes, error)
 	if err := played.Play(watched, rollout.Options{Temperature: 1}); err != nil {
 		return nil, err
 	}
-	d.starts[key] = &Episodes{hash: fmt.Sprint("model:", len(d.starts)), distilled: watched.shown}
-	return d.starts[key], nil
+	return &Episodes{hash: fmt.Sprint("model:", len(d.starts)), distilled: watched.shown}, nil
 }
 
 // watchedActor keeps an actor's probabilities at every decision that it makes.

@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/rewardlab/rewardlab/internal/train/compact"
@@ -40,6 +41,10 @@ func Restore(oracle *oracles.Oracle, run results.Run, weights []results.Tensor) 
 // Greedy returns the final greedy policy of one of the condition's runs, from its weights. The
 // policy serves one goroutine at a time. A language model's knows only the states that it reaches.
 func (c *Condition) Greedy(weights []results.Tensor) (oracles.Policy, error) {
+	if c.settings.Policy.writesText() {
+		return nil, errors.New("are those of a model that writes text, which has no decision tree; " +
+			"`rewardlab export DIR --table turns` gives its transcripts")
+	}
 	if c.settings.Policy.IsModel() {
 		tree, err := c.storedGreedyTree(weights)
 		if err != nil {

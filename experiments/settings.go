@@ -36,6 +36,11 @@ type Policy struct {
 	Dtype            string   `json:"dtype,omitempty"`  // default: auto
 	TrustRemoteCode  bool     `json:"trust_remote_code,omitempty"`
 	MicroBatchTokens int      `json:"micro_batch_tokens,omitempty"`
+
+	// These are for moves that are text: further arguments of TRL's GRPOConfig, and the command,
+	// such as accelerate's, that starts its processes.
+	TRL    map[string]any `json:"trl,omitempty"`
+	Launch []string       `json:"launch,omitempty"`
 }
 
 // Start says what the policy knows before GRPO.
@@ -44,6 +49,8 @@ type Start struct {
 	Demonstrations int     `json:"demonstrations"`
 	Steps          int     `json:"steps"`
 	KeepHigh       float64 `json:"keep_high"`
+	// Batch is the number of episodes in each step of a language model's start.
+	Batch *int `json:"batch,omitempty"` // default: 16
 	// Stop is the novice's chance of committing on each turn. The last holds for later turns.
 	Stop *[]float64 `json:"stop,omitempty"` // default: [0.3]
 
@@ -57,7 +64,12 @@ type Start struct {
 
 func (s Start) stop() []float64 { return lo.FromPtrOr(s.Stop, []float64{teacher.NoviceStop}) }
 
+const defaultStartBatch = 16
+
+func (s Start) batch() int { return lo.FromPtrOr(s.Batch, defaultStartBatch) }
+
 func (s Start) canonical() Start {
+	s.Batch = lo.Ternary(s.batch() == defaultStartBatch, nil, new(s.batch()))
 	stop := slices.Clone(s.stop())
 	for len(stop) > 1 && stop[len(stop)-1] == stop[len(stop)-2] {
 		stop = stop[:len(stop)-1]

@@ -55,6 +55,7 @@ func (s Start) validate() error {
 		document.OneOf(at("teacher"), "value", s.Teacher, teachers),
 		document.Within(at("demonstrations"), s.Demonstrations, 1, maxCount),
 		document.Within(at("steps"), s.Steps, 0, maxCount),
+		document.Within(at("batch"), s.batch(), 1, 1024),
 		document.Within(at("keep_high"), s.KeepHigh, 0, 1),
 	)
 }

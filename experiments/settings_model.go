@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ const (
 )
 
 var (
-	moveKinds = []string{"choice"}
+	moveKinds = []string{"choice", "text"}
 	dtypes    = []string{"auto", "float32", "bfloat16"}
 )
 
@@ -50,6 +51,9 @@ func defaultLoRA() LoRA { return LoRA{R: 8, Alpha: 16} }
 // IsModel reports whether the policy is a language model, and not the compact network.
 func (p Policy) IsModel() bool { return p.Model != "" }
 
+// writesText reports whether the policy is a language model that TRL trains.
+func (p Policy) writesText() bool { return p.IsModel() && p.Moves == "text" }
+
 func (p Policy) canonical() Policy {
 	p.Hidden = append([]int{}, p.Hidden...)
 	if !p.IsModel() {
@@ -64,13 +68,22 @@ func (p Policy) canonical() Policy {
 	p.Labels = slices.Clone(p.Labels)
 	p.Moves = unlessDefault(p.Moves, "choice")
 	p.Dtype = unlessDefault(p.Dtype, "auto")
+	p.TRL = maps.Clone(p.TRL)
+	p.Launch = slices.Clone(p.Launch)
+	if p.writesText() {
+		p.Labels = nil
+	} else {
+		p.TRL = nil
+		p.Launch = nil
+	}
 	return p
 }
 
-// inID leaves out the keys that suit a run to its machine, and change at most its rounding.
+// inID leaves out the keys that suit a run to its machine, and change at most its rounding or its samples.
 func (p Policy) inID() Policy {
 	p.TrustRemoteCode = false
 	p.MicroBatchTokens = 0
+	p.Launch = nil
 	return p
 }
 

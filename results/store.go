@@ -29,6 +29,9 @@ type Store struct {
 // unfinished, and makes the study the folder's own. If the folder holds something
 // else, or runs that give one of the study's labels another meaning, nothing changes.
 func Open(dir string, manifest Manifest, study []byte) (*Store, error) {
+	if _, err := Recover(dir); err != nil {
+		return nil, err
+	}
 	return open(dir, manifest.Conditions, func(s *Store, stored Manifest) error {
 		if err := s.admit(stored, manifest, study); err != nil {
 			return err

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/shlex"
+
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/document"
 )
@@ -13,8 +15,10 @@ import (
 // This file reads what is particular to a study of a language model.
 
 const (
-	modelKey = "policy.model"
-	loraKey  = "policy.lora"
+	modelKey  = "policy.model"
+	loraKey   = "policy.lora"
+	trlKey    = "policy.trl"
+	launchKey = "policy.launch"
 )
 
 // HasModel reports whether the study trains a language model. Then all its conditions do.
@@ -42,20 +46,51 @@ func readModel(path []string, v *document.Value) (layer, error) {
 	return layer{{path: path, value: model, source: v}}, nil
 }
 
-// readLoRA makes a setting of each key of the map, such as policy.lora.r.
-func readLoRA(v *document.Value) (all layer, err error) {
+// readNested makes a setting of each key of a map within `policy`, such as policy.lora.r.
+func readNested(name string, v *document.Value) (all layer, err error) {
 	entries, err := v.Entries()
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		more, err := readSetting([]string{"policy", "lora." + entry.Key}, entry)
+		more, err := readSetting([]string{"policy", name + "." + entry.Key}, entry)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, more...)
 	}
 	return all, nil
+}
+
+// trlOption returns the argument of TRL's that a setting gives, if it is one of policy.trl.
+func trlOption(path []string) (name string, isOne bool) {
+	return strings.CutPrefix(strings.Join(path, "."), trlKey+".")
+}
+
+// readTRLOption takes any value, since only TRL can check it.
+func readTRLOption(path []string, v *document.Value) (layer, error) {
+	if v.Plain() == nil {
+		return nil, v.Errorf("has no value; leave it out to get TRL's default")
+	}
+	return layer{{path: path, value: v.Plain(), source: v}}, nil
+}
+
+// readLaunch takes a command as a shell would split it, or as a list of its words.
+func readLaunch(path []string, v *document.Value) (layer, error) {
+	var words []string
+	if v.Kind == document.List {
+		err := v.Decode(&words)
+		return layer{{path: path, value: words, source: v}}, err
+	}
+	var line string
+	if err := v.Decode(&line); err != nil {
+		return nil, err
+	}
+	words, err := shlex.Split(line)
+	if err != nil {
+		return nil, v.Errorf("%v", err)
+	}
+	return layer{{path: path, value: words, source: v}}, nil
 }
 
 // findModels refuses a study in which only some arms have a language model. Its defaults, those

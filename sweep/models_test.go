@@ -1,6 +1,7 @@
 package sweep_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -75,4 +76,35 @@ func TestTheExampleForAGPULoads(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, study.HasModel())
 	assert.Equal(t, 9, study.RunCount())
+}
+
+func TestTRLsOptionsAreSetOneByOneAndTheLauncherIsInNoID(t *testing.T) {
+	const text = header + `policy:
+  model: some/model
+  moves: text
+  trl: {use_vllm: true, chat_template_kwargs: {Think.Hard: false}}
+arms: [{name: long, sweep: {policy.trl.max_completion_length: [2048]}}]
+`
+	study := load(t, text, `policy.launch=accelerate launch --config_file "my gpus.yaml"`)
+	policy := study.Conditions[0].Settings().Policy
+	options, err := json.Marshal(policy.TRL)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"use_vllm": true, "max_completion_length": 2048, "chat_template_kwargs": {"Think.Hard": false}}`,
+		string(options))
+	assert.Equal(t, []string{"accelerate", "launch", "--config_file", "my gpus.yaml"}, policy.Launch)
+	again := load(t, string(study.YAML()))
+	assert.Equal(t, policy.Launch, again.Conditions[0].Settings().Policy.Launch)
+	assert.Equal(t, ids(study), ids(again))
+	assert.Equal(t, ids(study), ids(load(t, text)))
+
+	for set, want := range map[string]string{
+		"policy.trl.beta=0":      "the study has this as train.beta",
+		"policy.trl.max_steps=3": "rewardlab sets this itself, for train.updates",
+		"train.estimator=rloo":   "has no estimator rloo",
+	} {
+		_, err := tryLoad(t, text, set)
+		assert.ErrorContains(t, err, want)
+	}
+	assert.Contains(t, load(t, withModel, "policy.trl.use_vllm=true").Warnings,
+		"policy.trl has no effect, since only policy.moves: text is trained by TRL")
 }

@@ -106,10 +106,15 @@ func readSetting(path []string, v *document.Value) (layer, error) {
 		return readReward(path, v)
 	}
 	switch strings.Join(path, ".") {
-	case loraKey:
-		return readLoRA(v)
+	case loraKey, trlKey:
+		return readNested(path[1], v)
+	case launchKey:
+		return readLaunch(path, v)
 	case modelKey:
 		return readModel(path, v)
+	}
+	if _, isOption := trlOption(path); isOption {
+		return readTRLOption(path, v)
 	}
 	kind, known := settingTypes[strings.Join(path, ".")]
 	if !known {
@@ -189,8 +194,8 @@ func splitKey(key string, earlier layer) []string {
 	return []string{section, rest}
 }
 
-// settings applies the layer to some defaults. Rewards stay out of viper, which
-// would lower-case their labels and split them at dots.
+// settings applies the layer to some defaults. Rewards and TRL's options stay out of viper,
+// which would lower-case their keys and split them at dots.
 func (l layer) settings(settings experiments.Settings) (experiments.Settings, error) {
 	config := viper.New()
 	if lora := settings.Policy.LoRA; lora != nil { // Setting one of its keys would zero the others.
@@ -199,9 +204,12 @@ func (l layer) settings(settings experiments.Settings) (experiments.Settings, er
 	}
 	for _, a := range l {
 		ramp, isRamp := a.value.(rewards.Ramp)
+		option, isOption := trlOption(a.path)
 		switch {
 		case a.isReward():
 			addToRecipe(settings.Reward, a)
+		case isOption:
+			settings.Policy.TRL = lo.Assign(settings.Policy.TRL, map[string]any{option: a.value})
 		case isRamp:
 			settings.Train.SetRamp(a.path[1], &ramp)
 		default:

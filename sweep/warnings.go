@@ -32,7 +32,8 @@ func (d *design) inertSettings(conditions []*experiments.Condition) (warnings, k
 			if a.isReward() || isDefault(a, defaults) {
 				continue
 			}
-			s := setting{key: a.key()}
+			_, isOfTRL := trlOption(a.path)
+			s := setting{key: lo.Ternary(isOfTRL, trlKey, a.key())}
 			if arm.sets(a.path) {
 				s.arm = arm.name
 			}

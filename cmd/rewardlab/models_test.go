@@ -48,8 +48,8 @@ func mockReply(r mockRequest) string {
 	case "hasty":
 		return "<action>commit: high</action>"
 	case "obedient": // to a schema
-		return fmt.Sprintf(`{"action_type": "commit", "query": %q}`,
-			regexp.MustCompile(`"enum":\["commit"\]\},"query":\{"enum":\["(\w+)"`).FindSubmatch(r.Format)[1])
+		return fmt.Sprintf(`{"action": {"action_type": "commit", "query": %q}}`,
+			regexp.MustCompile(`"enum":\["commit"\].*?"query":\{"enum":\["(\w+)"`).FindSubmatch(r.Format)[1])
 	case "voice":
 		return "Voiced: " + last[strings.LastIndex(last, "Result: "):]
 	case "writer": // shows which seed came first
@@ -59,6 +59,9 @@ func mockReply(r mockRequest) string {
 		word := criterion[strings.LastIndex(criterion, " ")+1:]
 		if word == "nonsense" {
 			return "That is incorrect."
+		}
+		if _, reply, isOfReply := strings.Cut(last, "<last_reply>"); isOfReply {
+			last = reply
 		}
 		return fmt.Sprintf(`{"explanation": "", "criteria_met": %t}`, strings.Count(last, word) > 1)
 	}
@@ -84,7 +87,45 @@ func mock(t *testing.T, intercept func(body string, w http.ResponseWriter, r *ht
 	return server.URL + "/v1"
 }
 
+// asOpenAI answers as a reasoning model there does. It thinks for 500 tokens, or for 2,000 after
+// hearing of a finding that is present.
+func asOpenAI(body string, w http.ResponseWriter, _ *http.Request) bool {
+	var request struct {
+		Temperature *float64
+		MaxTokens   *int `json:"max_tokens"`
+		Limit       int  `json:"max_completion_tokens"`
+		Format      struct {
+			Spec struct {
+				Strict bool
+				Schema map[string]any
+			} `json:"json_schema"`
+		} `json:"response_format"`
+	}
+	_ = json.Unmarshal([]byte(body), &request)
+	spec := request.Format.Spec
+	refuse := func(message string) { http.Error(w, `{"error": {"message": "`+message+`"}}`, http.StatusBadRequest) }
+	switch {
+	case strings.Contains(body, `"input"`):
+		return false
+	case request.MaxTokens != nil:
+		refuse("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+	case request.Temperature != nil && *request.Temperature != 1:
+		refuse("Unsupported value: 'temperature'. Only the default (1) value is supported.")
+	case spec.Schema != nil && (spec.Schema["type"] != "object" || spec.Schema["anyOf"] != nil):
+		refuse("Invalid schema for response_format: the root must be an object.")
+	case strings.Contains(body, `"obedient"`) && !spec.Strict:
+		_, _ = io.WriteString(w, `{"choices": [{"message": {"content": "A schema that is not strict is a hint."}}]}`)
+	case request.Limit < 500 || (request.Limit < 2000 && strings.Contains(body, ": present.")):
+		const thought = "<think>Perhaps <action>commit: high</action>, but"
+		_, _ = fmt.Fprintf(w, `{"choices": [{"finish_reason": "length", "message": {"content": %q}}]}`, thought)
+	default:
+		return false
+	}
+	return true
+}
+
 // At $URL all is well. At $FLAKY the second turn of some episodes fails, and echoes the key.
+// At $OPENAI every model reasons.
 func TestScriptsWithModels(t *testing.T) {
 	well := mock(t, func(string, http.ResponseWriter, *http.Request) bool { return false })
 	flaky := mock(t, func(body string, w http.ResponseWriter, r *http.Request) bool {
@@ -94,9 +135,11 @@ func TestScriptsWithModels(t *testing.T) {
 		}
 		return fails
 	})
+	openAI := mock(t, asOpenAI)
 	runScripts(t, "testdata/models", func(env *testscript.Env) error {
 		env.Setenv("URL", well)
 		env.Setenv("FLAKY", flaky)
+		env.Setenv("OPENAI", openAI)
 		return nil
 	})
 }

@@ -1,4 +1,4 @@
-# The collapse and its two cures, on a real language model. It takes about an hour on two cores,
+# The collapse and its two cures, on a real language model. It takes under an hour on two cores,
 # and needs the Python package: pip install ".[models]". See docs/language-models.md.
 #
 # `rewardlab audit language-model` foretells the result in seconds, and needs only Go.

@@ -4,7 +4,7 @@
 # NOT RUN. This file is checked, but has not been trained, so no result is claimed for it.
 #
 # The choice of model, the rank and the learning rate are ours. Their model wrote its moves as text;
-# this one picks them by label.
+# this one picks them by label, since TRL, which `moves: text` uses, has no two-phase schedule.
 #
 #   rewardlab run examples/paper-4b/study.yaml --device cuda
 #   rewardlab submit examples/paper-4b/study.yaml --gpus 1

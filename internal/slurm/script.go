@@ -23,8 +23,12 @@ type Plan struct {
 	Indices []int  // the tasks that have work left, rising
 	CPUs    int    // of each task
 	GPUs    int    // of each task
-	// Options are for sbatch, each as one word; see [Option].
-	Options []string
+	// OneProcess says that a task trains one run at a time on all its GPUs, through a launcher.
+	OneProcess bool
+	// Throttle, unless 0, is the most tasks that run at once.
+	Throttle int
+	// Options are for sbatch, each as one word; see [Option]. ReportOptions are for the report's job alone.
+	Options, ReportOptions []string
 }
 
 // mostTasks keeps an array modest, unless its size is asked for.
@@ -32,8 +36,14 @@ const mostTasks = 100
 
 // ModelTasks gives each seed of a language model a process of its own, whose arms share their start.
 func (p Plan) ModelTasks(seeds int) int {
-	seedsPerTask := max(p.GPUs, 1)
-	return min((seeds+seedsPerTask-1)/seedsPerTask, mostTasks)
+	return min((seeds+p.shardsOfATask()-1)/p.shardsOfATask(), mostTasks)
+}
+
+func (p Plan) shardsOfATask() int {
+	if p.OneProcess {
+		return 1
+	}
+	return max(p.GPUs, 1)
 }
 
 // DefaultTasks gives each task enough runs to be worth its start.
@@ -56,8 +66,12 @@ type Job struct {
 // Array returns the job that trains. A task that is requeued, or submitted again,
 // trains only what its shard lacks.
 func (p Plan) Array() Job {
-	options := []string{"--array=" + ranges(p.Indices), "--cpus-per-task=" + strconv.Itoa(p.CPUs)}
-	if p.GPUs > 0 {
+	array := "--array=" + ranges(p.Indices)
+	if p.Throttle > 0 {
+		array += "%" + strconv.Itoa(p.Throttle)
+	}
+	options := []string{array, "--cpus-per-task=" + strconv.Itoa(p.CPUs)}
+	if p.GPUs > 0 && !slices.ContainsFunc(p.Options, ReservesGPUs) {
 		options = append(options, "--gres=gpu:"+strconv.Itoa(p.GPUs))
 	}
 	return Job{
@@ -72,9 +86,9 @@ func (p Plan) Array() Job {
 func (p Plan) task() string {
 	run := fmt.Sprintf(`%s run %s --out %s --no-report --quiet --workers "$GOMAXPROCS"`,
 		quote(p.Trainer), quote(p.Study), quote(p.Dir))
-	if p.GPUs <= 1 {
+	if p.shardsOfATask() == 1 {
 		device := "cpu"
-		if p.GPUs == 1 {
+		if p.GPUs > 0 {
 			device = "cuda"
 		}
 		return fmt.Sprintf(`export GOMAXPROCS=${SLURM_CPUS_PER_TASK:-%d}
@@ -93,15 +107,10 @@ exit "$status"
 `, p.CPUs, p.GPUs-1, p.GPUs, run, p.Tasks*p.GPUs)
 }
 
-// ownResources are the options that ask for what only training needs.
-var ownResources = regexp.MustCompile(`^(--(gres|gpu|cpus-per|mem-per-gpu|exclusive|dependency)|-[Gcd])`)
-
 // Report returns the job that writes the report once the array has ended, however it
 // ended. With no array it starts at once.
 func (p Plan) Report(array string) Job {
-	options := slices.Concat(
-		p.common("-report", "%j_report"), slices.DeleteFunc(slices.Clone(p.Options), ownResources.MatchString),
-	)
+	options := slices.Concat(p.common("-report", "%j_report"), p.inheritedByReport(), p.ReportOptions)
 	if array != "" {
 		// With afterok, the job would wait for ever on a failed task.
 		options = append(options, "--dependency=afterany:"+array)
@@ -155,25 +164,4 @@ func ranges(numbers []int) string {
 		words = append(words, word)
 	}
 	return strings.Join(words, ",")
-}
-
-var optionShape = regexp.MustCompile(`^(--[a-z][a-z-]*)(?:[= ] *(.+))?$|^(-[A-Za-z]) *(\S*)$`)
-
-// Option checks an option for sbatch, and returns it as one word.
-func Option(text string) (string, error) {
-	parts := optionShape.FindStringSubmatch(strings.TrimSpace(text))
-	if parts == nil || strings.ContainsAny(text, "\r\n") {
-		return "", fmt.Errorf("%q is not one option for sbatch, such as --mem=4G", text)
-	}
-	name := parts[1] + parts[3] // It is either long or short.
-	longValue := parts[2]
-	shortValue := parts[4]
-	switch {
-	case slices.Contains([]string{"--array", "-a", "--wrap"}, name):
-		return "", fmt.Errorf("%s is rewardlab's to set; --shards sizes the array", name)
-	case longValue != "":
-		return name + "=" + longValue, nil
-	default:
-		return name + shortValue, nil
-	}
 }

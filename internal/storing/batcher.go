@@ -38,6 +38,7 @@ type batch struct {
 	records  []*results.Record
 	failures []results.Failure
 	rows     int
+	journal  *results.Journal // of those that were promised, if any
 }
 
 // Start returns a batcher, which must be closed, and a context that also ends if
@@ -57,11 +58,32 @@ func Start(ctx context.Context, store *results.Store, rows int) (context.Context
 // Add stores a full batch on the goroutine that filled it, so that work cannot run
 // ahead of a slow disk.
 func (b *Batcher) Add(record *results.Record) {
+	b.put(b.takeIf(func() bool { return b.join(record) }))
+}
+
+// Promise is Add, for a run whose result someone is about to be told. Once it has returned, the
+// run is stored even if this process is killed, by the next that opens the folder.
+func (b *Batcher) Promise(record *results.Record) (err error) {
 	b.put(b.takeIf(func() bool {
-		b.pending.records = append(b.pending.records, record)
-		b.pending.rows += record.Size()
-		return b.pending.rows >= b.rows
+		if b.pending.journal == nil {
+			b.pending.journal, err = b.store.NewJournal()
+		}
+		if err == nil {
+			err = b.pending.journal.Add(record)
+		}
+		return b.join(record)
 	}))
+	if err != nil {
+		b.fail(err)
+	}
+	return err
+}
+
+// join adds a run to the pending batch, and reports whether that is now full.
+func (b *Batcher) join(record *results.Record) bool {
+	b.pending.records = append(b.pending.records, record)
+	b.pending.rows += record.Size()
+	return b.pending.rows >= b.rows
 }
 
 // Fail records why a run could not be finished.
@@ -113,13 +135,20 @@ func (b *Batcher) takeIf(due func() bool) (taken batch) {
 // put stores a batch, or else ends the context.
 func (b *Batcher) put(taken batch) {
 	err := b.store.Append(taken.records)
+	if taken.journal != nil {
+		err = cmp.Or(err, taken.journal.Close(err == nil))
+	}
 	if err == nil && len(taken.failures) > 0 {
 		err = b.store.PutFailures(taken.failures)
 	}
 	if err != nil {
-		b.mutex.Lock()
-		defer b.mutex.Unlock()
-		b.err = cmp.Or(b.err, err)
-		b.stop(err)
+		b.fail(err)
 	}
+}
+
+func (b *Batcher) fail(err error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.err = cmp.Or(b.err, err)
+	b.stop(err)
 }

@@ -1,8 +1,10 @@
 """A tiny model that the tests make themselves, so that they download nothing."""
 
 import json
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +18,10 @@ BINARY = ROOT / "bin/rewardlab"
 TEMPLATE = (
     "{% for m in messages %}<{{ m.role }}>\n{{ m.content }}\n{% endfor %}"
     "{% if add_generation_prompt %}<assistant>\n{% endif %}"
+)
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 VOCABULARY = 600
 SIZES = {
@@ -50,6 +56,24 @@ def tiny(tmp_path_factory):
     return save_model(tmp_path_factory.mktemp("tiny"), LlamaConfig(**SIZES))
 
 
+@pytest.fixture(scope="session")
+def writer(tmp_path_factory):
+    """A tiny model for which a whole move is one token, so that a few steps teach it to write."""
+    folder = tmp_path_factory.mktemp("writer")
+    tokenizer = make_tokenizer()
+    tokenizer.add_special_tokens({"eos_token": "<|im_end|>", "pad_token": "<|im_start|>"})
+    tokenizer.chat_template = CHATML
+    names = re.findall(r"name: (\w+)", (ROOT / "configs/envs/refill.yaml").read_text())
+    tokenizer.add_tokens([f"<action>{v}: {n}</action>" for v in ("ask", "commit") for n in names])
+    torch.manual_seed(0)
+    sizes = SIZES | {"vocab_size": len(tokenizer), "eos_token_id": tokenizer.eos_token_id}
+    model = AutoModelForCausalLM.from_config(LlamaConfig(**sizes))
+    model.model.norm.weight.data *= 4  # No adapter could otherwise make it sure of a token.
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -65,7 +89,7 @@ def write_study(model, **keys):
         "name": "tiny",
         "env": "refill",
         "seeds": 1,
-        "policy": {"model": model, **keys.pop("policy", {})},
+        "policy": {"model": model, "dtype": "float32", **keys.pop("policy", {})},
         "start": {"teacher": "none"},
         "train": {"updates": 3, "learning_rate": 0.01, **keys.pop("train", {})},
         "eval": {"cases": 4, "samples": 2, "episodes": 3},
@@ -79,6 +103,21 @@ def command(*arguments, status=0):
     ended = subprocess.run(line, capture_output=True, text=True, timeout=300, check=False)
     assert ended.returncode == status, ended.stderr
     return ended
+
+
+def stop_after_a_checkpoint(study, out, how, run_id, name):
+    """Waits until a run has written the file of that name twice."""
+    checkpoint = Path(out, "checkpoints", run_id, name)
+    with subprocess.Popen([BINARY, "run", study, "--out", out], stderr=subprocess.PIPE) as process:
+        versions = set()
+        while len(versions) < 2:
+            assert process.poll() is None
+            if checkpoint.exists():
+                versions.add(checkpoint.stat().st_mtime_ns)
+            time.sleep(0.01)
+        process.send_signal(how)
+        process.communicate(timeout=60)  # That also waits for a worker, which shares the pipe.
+    return checkpoint, process.returncode
 
 
 def table(folder, name):

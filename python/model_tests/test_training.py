@@ -4,12 +4,11 @@ import json
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import BINARY, ROOT, command, table, write_study
+from conftest import BINARY, ROOT, command, stop_after_a_checkpoint, table, write_study
 
 import rewardlab
 
@@ -30,7 +29,7 @@ def test_it_learns_and_plain_peft_makes_the_same_choices(tiny):
     assert at.value["outcome", 0] == at.value["curious", 0]
     assert at.value["outcome", 30] > at.value["outcome", 0] + 0.15
     assert at.asks["curious", 30] > at.asks["outcome", 30] + 2
-    assert set(results.table("runs").device) <= {"cpu, float32", "cpu, bfloat16"}
+    assert set(results.table("runs").device) == {"cpu, float32"}
     assert f"The policy is the language model {tiny}" in Path("out/report.html").read_text()
     assert not list(Path("out/checkpoints").iterdir())
 
@@ -81,7 +80,7 @@ def test_every_kind_of_training_and_environment_runs_and_its_adapters_travel(tin
     assert json.loads(narrow.read_text())["r"] == 2
     command("explain", "out", "refill/two_phase")
 
-    command("merge", "merged", "out")
+    command("merge", "out", "--out", "merged")
     command("status", "merged")
     for run_id in runs.run_id:
         weights = Path("adapters", run_id, "adapter_model.safetensors")
@@ -94,10 +93,11 @@ def test_every_kind_of_training_and_environment_runs_and_its_adapters_travel(tin
     assert "twin" in Path("out/report.html").read_text()
 
 
-def test_a_workflow(tiny):
-    study = write_study(tiny, env="disaster", train={"updates": 1, "cases": 2})
+def test_a_workflow_in_bfloat16(tiny):
+    train = {"updates": 1, "cases": 2}
+    study = write_study(tiny, env="disaster", train=train, policy={"dtype": "bfloat16"})
     command("run", study, "--out", "out")
-    assert len(table("out", "episodes").steps[0]) == 20
+    assert all(list(steps).count("submit_ticket") == 5 for steps in table("out", "episodes").steps)
 
 
 def test_the_twin_of_a_model_as_it_comes_begins_where_the_model_does(tiny):
@@ -109,41 +109,28 @@ def test_the_twin_of_a_model_as_it_comes_begins_where_the_model_does(tiny):
     assert forecast["value"] == pytest.approx(model.value, abs=3 * model.value_se)
 
 
-def stop_after_a_checkpoint(study, out, how):
-    """Waits until a run, and not a start, has saved twice."""
-    run_id = json.loads(command("run", study, "--dry-run", "--json").stdout)[0]["run_ids"][0]
-    checkpoint = Path(out, "checkpoints", run_id, "checkpoint.pt")
-    with subprocess.Popen([BINARY, "run", study, "--out", out], stderr=subprocess.PIPE) as process:
-        versions = set()
-        while len(versions) < 2:
-            assert process.poll() is None
-            if checkpoint.exists():
-                versions.add(checkpoint.stat().st_mtime_ns)
-            time.sleep(0.01)
-        process.send_signal(how)
-        process.communicate(timeout=60)  # That also waits for the worker, which shares the pipe.
-    return checkpoint, process.returncode
-
-
 def test_a_killed_run_resumes_to_the_same_rows(tiny):
-    train = {"updates": 80, "cases": 4, "estimator": "gae", "stages": 2}
+    train = {"updates": 30, "cases": 4, "estimator": "gae", "stages": 2}
     study = write_study(tiny, start={"teacher": "novice", "steps": 3}, train=train)
     command("run", study, "--out", "whole")
+    own = table("whole", "runs").run_id[0], "checkpoint.pt"
 
-    checkpoint, _ = stop_after_a_checkpoint(study, "resumed", signal.SIGKILL)
+    checkpoint, _ = stop_after_a_checkpoint(study, "resumed", signal.SIGKILL, *own)
     notes = command("run", study, "--out", "resumed").stderr
-    assert int(re.search(r"update (\d+) of 80", notes)[1]) > 2
+    assert int(re.search(r"update (\d+) of 30", notes)[1]) > 2
     assert "left" in notes
     assert not checkpoint.parent.exists()
 
-    checkpoint, status = stop_after_a_checkpoint(study, "damaged", signal.SIGINT)
+    checkpoint, status = stop_after_a_checkpoint(study, "damaged", signal.SIGINT, *own)
     assert status == 130
     checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
     assert "its checkpoint is damaged" in command("run", study, "--out", "damaged").stderr
 
     for folder in "resumed", "damaged":
         for name in "updates", "terms", "evals", "episodes":
-            pd.testing.assert_frame_equal(table(folder, name), table("whole", name), check_exact=True)
+            pd.testing.assert_frame_equal(
+                table(folder, name), table("whole", name), check_exact=True
+            )
         ours, theirs = (next(Path(f).glob("adapters/*/*.safetensors")) for f in (folder, "whole"))
         assert ours.read_bytes() == theirs.read_bytes()
 

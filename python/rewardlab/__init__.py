@@ -6,6 +6,7 @@
 Each function runs the command of the same name, and raises its message as an `Error`.
 """
 
+from rewardlab import trl
 from rewardlab._answers import Answer, Audits
 from rewardlab._binary import Error, InputError, RunError
 from rewardlab._commands import audit, explain, open, oracle, run, tune
@@ -25,5 +26,6 @@ __all__ = [
     "open",
     "oracle",
     "run",
+    "trl",
     "tune",
 ]

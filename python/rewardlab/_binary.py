@@ -55,15 +55,23 @@ def call(
         input_file.write_text(document, encoding="utf-8")
         flags = {"reply": reply_file, "progress_bar": _can_redraw(), **flags}
         with input_file.open("rb") as source, output_file.open("wb") as output:
-            status = _run([path(), command, *_words(flags), "--", *arguments], source, output)
+            status = _run(command_line(command, arguments, flags), source, output)
         reply = json.loads(reply_file.read_bytes()) if reply_file.exists() else {}
         if status == INTERRUPTED:
             raise KeyboardInterrupt(reply.get("error", "interrupted"))
         if not reply:
             raise RunError(f"rewardlab {command} ended with status {status}, and gave no reply")
         if status != 0:
-            raise (InputError if status == BAD_INPUT else RunError)(reply["error"])
+            raise error_of(status, reply["error"])
         return Reply(reply["data"], reply["text"], reply["folder"], output_file.read_bytes())
+
+
+def command_line(command: str, arguments: Sequence[str], flags: Mapping[str, object]) -> list[str]:
+    return [path(), command, *_words(flags), "--", *arguments]
+
+
+def error_of(status: int, message: str) -> Error:
+    return InputError(message) if status == BAD_INPUT else RunError(message)
 
 
 def _words(flags: Mapping[str, object]) -> list[str]:

@@ -42,23 +42,28 @@ except ModuleNotFoundError:
     sys.exit(` + strconv.Itoa(notInstalled) + `)
 main()`
 
-const howToInstall = "In a clone of rewardlab, run `pip install \".[models]\"`. " +
+// HowToInstall ends a message about a Python that lacks something.
+const HowToInstall = "In a clone of rewardlab, run `pip install \".[models]\"`. " +
 	"REWARDLAB_PYTHON names the Python to use"
 
 // Start starts a worker on one of PyTorch's devices, with so many CPU threads. It must be closed.
 func Start(device string, threads int) (*Worker, error) {
 	w := &Worker{process: python.Command("-c", launcher)}
-	// Otherwise glibc returns each pass's activations to the system, and the next faults them in again.
-	w.process.Env = append([]string{"MALLOC_TRIM_THRESHOLD_=4000000000", "MALLOC_MMAP_THRESHOLD_=33554432"},
-		os.Environ()...)
+	w.process.Env = Environ()
 	if err := w.launch(); err != nil {
-		return nil, workerError{ErrRefused, fmt.Sprintf("policy.model needs Python: %v. %s", err, howToInstall)}
+		return nil, workerError{ErrRefused, fmt.Sprintf("policy.model needs Python: %v. %s", err, HowToInstall)}
 	}
 	if _, err := w.ask(greeting{Protocol: protocol, Device: device, Threads: threads}); err != nil {
 		w.Close()
 		return nil, err
 	}
 	return w, nil
+}
+
+// Environ returns the environment for a process that runs PyTorch. Without these settings glibc
+// returns each pass's activations to the system, and the next pass faults them in again.
+func Environ() []string {
+	return append([]string{"MALLOC_TRIM_THRESHOLD_=4000000000", "MALLOC_MMAP_THRESHOLD_=33554432"}, os.Environ()...)
 }
 
 func (w *Worker) launch() error {
@@ -154,7 +159,7 @@ func (w *Worker) explainEnd() error {
 	case state.ExitCode() == notInstalled:
 		return workerError{ErrRefused, fmt.Sprintf(
 			"policy.model needs rewardlab's Python package with PyTorch, transformers and PEFT, "+
-				"and %s lacks one of them. %s", w.process.Path, howToInstall)}
+				"and %s lacks one of them. %s", w.process.Path, HowToInstall)}
 	case state.String() == "signal: killed":
 		return workerError{ErrBroken,
 			"the language model's process was killed, as the system does when memory runs out. " + lessMemory}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -30,6 +32,7 @@ type Game struct {
 	workflow     *envs.Workflow // or nil
 	moves        []Move         // by action
 	instructions string
+	byTools      bool
 }
 
 // Answer is the result of a question.
@@ -61,6 +64,44 @@ func NewGame(oracle *oracles.Oracle, blend rewards.Blend, tolerance float64) *Ga
 	}
 	g.instructions = g.instruct()
 	return g
+}
+
+// WithTools returns the game for a model that calls a tool for each move, and writes none.
+func (g *Game) WithTools() *Game {
+	other := *g
+	other.byTools = true
+	other.instructions = other.instruct()
+	return &other
+}
+
+// Tool is a kind of move, as a model that calls tools is offered it.
+type Tool struct {
+	Verb, Description string
+	// Queries are all that it can take. There are none if it takes nothing, or free text.
+	Queries   []string
+	TakesText bool
+}
+
+var toolDescriptions = map[string]string{
+	ask:             "Ask for one finding.",
+	commit:          "Make your decision.",
+	"classify":      "Route the ticket to a team.",
+	"set_priority":  "Set the ticket's priority.",
+	"draft_reply":   "Write the reply to the ticket.",
+	"submit_ticket": "Submit the ticket, and take the next.",
+}
+
+// Tools returns one for each kind of move.
+func (g *Game) Tools() (tools []Tool) {
+	for _, moves := range lo.PartitionBy(g.moves, func(move Move) string { return kind(move.Verb) }) {
+		verb := kind(moves[0].Verb)
+		tool := Tool{Verb: verb, Description: toolDescriptions[verb], TakesText: verb == envs.DraftReply.String()}
+		if !tool.TakesText {
+			tool.Queries = lo.Compact(lo.Map(moves, func(move Move, _ int) string { return move.Query }))
+		}
+		tools = append(tools, tool)
+	}
+	return tools
 }
 
 func (g *Game) moveOf(action envs.Action) Move {

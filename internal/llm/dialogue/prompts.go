@@ -46,6 +46,8 @@ func price(cost float64) string {
 
 const oneAction = "Reply with exactly one action each turn. You may think first, inside <thinking></thinking>.\n"
 
+const oneTool = "Call exactly one tool each turn. "
+
 var replyRules = map[string]string{
 	"action": oneAction + "To ask: <action>ask: NAME</action>\nTo decide: <action>commit: NAME</action>",
 	"triage": oneAction +
@@ -80,8 +82,13 @@ func (g *Game) workflowFacts() []string {
 }
 
 func (g *Game) workflowRules() []string {
+	turns := fmt.Sprintf("You have %d turns in all.", g.spec.MaxTurns)
+	if g.byTools {
+		order := "Each ticket takes these four, in order: classify, set_priority, draft_reply, submit_ticket."
+		return []string{turns, "", oneTool + order}
+	}
 	return []string{
-		fmt.Sprintf("You have %d turns in all.", g.spec.MaxTurns),
+		turns,
 		"",
 		oneAction + "Each ticket takes these four, in order:",
 		"<action>classify: TEAM</action>",
@@ -106,14 +113,26 @@ func (g *Game) Write(move Move) string {
 // Dialogue returns each turn's prompt and then its reply, for an agent that takes some actions
 // on a case and writes nothing else.
 func (g *Game) Dialogue(c envs.Case, actions []int) []string {
-	dialogue := make([]string, 0, 2*len(actions))
+	steps := make([]*envs.Transition, len(actions))
 	state := g.env.Start(c)
-	prompt := g.opening(state)
 	for turn, action := range actions {
-		dialogue = append(dialogue, g.promptOn(turn, prompt), g.Write(g.moves[action]))
-		step := g.stepOn(c, state, action)
-		state = step.To
-		prompt = g.response(step)
+		steps[turn] = g.stepOn(c, state, action)
+		state = steps[turn].To
+	}
+	return g.Retell(steps)
+}
+
+// Retell is [Game.Dialogue] for steps that have been taken. It needs no case, nor where the last step led.
+func (g *Game) Retell(steps []*envs.Transition) []string {
+	dialogue := make([]string, 0, 2*len(steps))
+	for turn, step := range steps {
+		var prompt string
+		if turn == 0 {
+			prompt = g.opening(step.From)
+		} else {
+			prompt = g.response(steps[turn-1])
+		}
+		dialogue = append(dialogue, g.promptOn(turn, prompt), g.Write(g.moves[step.Action]))
 	}
 	return dialogue
 }
@@ -185,6 +204,9 @@ func (g *Game) complain(fault envs.Fault, s envs.InfoState) string {
 }
 
 func (g *Game) replyRule() string {
+	if g.byTools {
+		return oneTool + "The tool ask takes a question's name, and commit a decision's."
+	}
 	return replyRules[cmp.Or(g.spec.ReplyFormat, envs.ReplyFormats[0])]
 }
 

@@ -52,7 +52,7 @@ var (
 // DiagAgent's two sentences, or as all of the reply. Of several, the first counts,
 // since a model that runs on is imagining later turns. It returns no verb if there is none.
 func Read(reply string) Move {
-	reply = withoutThinking(reply)
+	reply = WithoutThinking(reply)
 	inTag := tagged.FindStringSubmatch(reply)
 	if inTag != nil {
 		reply = inTag[1]
@@ -79,7 +79,8 @@ func Read(reply string) Move {
 	return Move{}
 }
 
-func withoutThinking(reply string) string {
+// WithoutThinking returns what a reply says aloud.
+func WithoutThinking(reply string) string {
 	return lateThinking.ReplaceAllString(thinking.ReplaceAllString(reply, ""), "")
 }
 
@@ -90,7 +91,7 @@ const maxBraces = 32
 // inside another comes after it.
 func Objects(reply string) iter.Seq[json.RawMessage] {
 	return func(yield func(json.RawMessage) bool) {
-		text := withoutThinking(reply)
+		text := WithoutThinking(reply)
 		for range maxBraces {
 			start := strings.IndexByte(text, '{')
 			if start < 0 {

@@ -9,9 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -53,18 +56,7 @@ func (e *Episode) Result() Result {
 		Terms:       e.Terms(e.earned),
 		Finished:    e.Final != nil,
 		metrics:     results.Metrics(measured.CommonMetrics),
-		extra:       map[string]float64{"turns": float64(len(e.Turns)), "unfinished": 0},
-	}
-	for _, fault := range envs.Faults {
-		r.extra[string(fault)] = 0
-	}
-	for _, turn := range e.Turns {
-		if turn.Fault != "" {
-			r.extra[string(turn.Fault)]++
-		}
-	}
-	if !r.Finished {
-		r.extra["unfinished"] = 1
+		extra:       e.Conduct(),
 	}
 	if r.Reward != nil {
 		r.extra["reward"] = *r.Reward
@@ -77,6 +69,18 @@ func (e *Episode) Result() Result {
 	}
 	return r
 }
+
+// Conduct counts an episode's turns and each kind of fault, and says whether it is unfinished.
+func (e *Episode) Conduct() map[string]float64 {
+	counts := map[string]float64{"turns": float64(len(e.Turns)), "unfinished": lo.Ternary(e.Final == nil, 1.0, 0)}
+	for _, fault := range envs.Faults {
+		counts[string(fault)] = float64(lo.CountBy(e.Turns, func(turn Turn) bool { return turn.Fault == fault }))
+	}
+	return counts
+}
+
+// Measured returns what the metrics need of the episode, and the sums of the environment's own.
+func (e *Episode) Measured() (oracles.Episode, []float64) { return e.played, e.extras }
 
 // Log stores the episodes of one condition, each as a run. It must be closed.
 type Log struct {
@@ -178,8 +182,8 @@ func (l *Log) Key(seed int64, sample string) results.Key {
 	}
 }
 
-// Put stores an episode that is done. The update says how far its model's training had got.
-func (l *Log) Put(key results.Key, e *Episode, result Result, update int64) {
+// Record returns the rows of an episode that is done. The update says how far its model's training had got.
+func (l *Log) Record(key results.Key, e *Episode, result Result, update int64) *results.Record {
 	record := &results.Record{
 		Run: results.Run{
 			Key:      key,
@@ -216,7 +220,18 @@ func (l *Log) Put(key results.Key, e *Episode, result Result, update int64) {
 			})
 		}
 	}
-	row := results.Episode{
+	row, turns := e.Rows(key, result)
+	if l.device == results.Evaluated { // An evaluation draws the groups equally.
+		row.Weight = result.metrics.Share * float64(len(e.Oracle.Groups()))
+	}
+	record.Episodes = []results.Episode{row}
+	record.Turns = turns
+	return record
+}
+
+// Rows returns an episode that is done as the tables `episodes` and `turns` have it, with a weight of 1.
+func (e *Episode) Rows(key results.Key, result Result) (row results.Episode, turns []results.Turn) {
+	row = results.Episode{
 		Key:         key,
 		Weight:      1,
 		Family:      e.spec.Families[e.Case.Family].Name,
@@ -224,9 +239,6 @@ func (l *Log) Put(key results.Key, e *Episode, result Result, update int64) {
 		Group:       result.Group,
 		Value:       result.Value,
 		OracleValue: result.OracleValue,
-	}
-	if l.device == results.Evaluated { // An evaluation draws the groups equally.
-		row.Weight = result.metrics.Share * float64(len(e.Oracle.Groups()))
 	}
 	for n, turn := range e.Turns {
 		said := results.Turn{
@@ -239,7 +251,7 @@ func (l *Log) Put(key results.Key, e *Episode, result Result, update int64) {
 			Fault:        string(turn.Fault),
 			OracleAction: e.spec.Actions[turn.OracleAction].Name,
 		}
-		record.Turns = append(record.Turns, said)
+		turns = append(turns, said)
 		if !turn.Legal() {
 			continue
 		}
@@ -253,8 +265,7 @@ func (l *Log) Put(key results.Key, e *Episode, result Result, update int64) {
 	if e.Final != nil {
 		row.Action = e.spec.Actions[e.Final.Action].Name
 	}
-	record.Episodes = []results.Episode{row}
-	l.Add(record)
+	return row, turns
 }
 
 // ActionName is empty for a fault.

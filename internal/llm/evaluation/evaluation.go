@@ -36,7 +36,35 @@ type Evaluation struct {
 // Progress counts an evaluation's episodes.
 type Progress struct {
 	Total, Stored, Played int
-	Failures              []error
+	// Failures has an error for each episode that went unscored, since a request failed.
+	Failures []error
+	// Unfinished has one for each that did, since a reply was cut off, filtered or refused.
+	Unfinished []error
+}
+
+// minUnfinished is how many episodes with an unfinished reply stop an evaluation that has no other.
+const minUnfinished = 16
+
+func isUnfinished(err error) bool {
+	return slices.ContainsFunc(models.Stops, func(stop error) bool { return errors.Is(err, stop) })
+}
+
+// add counts an episode. It returns an error once it is plain that none will be scored.
+func (p *Progress) add(seed int64, err error) error {
+	if err == nil {
+		p.Played++
+		return nil
+	}
+	err = fmt.Errorf("case %d: %w", seed, err)
+	if !isUnfinished(err) {
+		p.Failures = append(p.Failures, err)
+		return nil
+	}
+	p.Unfinished = append(p.Unfinished, err)
+	if len(p.Unfinished) >= minUnfinished && p.Stored+p.Played == 0 {
+		return fmt.Errorf("stopped, since none of the first %d episodes could be scored", len(p.Unfinished))
+	}
+	return nil
 }
 
 // Episodes returns how many the evaluation has in all.
@@ -47,9 +75,9 @@ type job struct {
 	group envs.Group
 }
 
-// Run plays the episodes that a log lacks. An episode with a failed request is not
-// stored, but listed in the table `failures`. A reward function that fails stops them all.
-// It reports before the first and after each.
+// Run plays the episodes that a log lacks. An episode with a failed request or an unfinished
+// reply is not stored, but listed in the table `failures`. A reward function that fails stops
+// them all. It reports before the first and after each.
 func (e Evaluation) Run(ctx context.Context, log *dialogue.Log, report func(Progress)) (Progress, error) {
 	jobs, pending := e.lacking(log)
 	progress := Progress{Total: e.Episodes(), Stored: e.Episodes() - len(jobs)}
@@ -59,21 +87,25 @@ func (e Evaluation) Run(ctx context.Context, log *dialogue.Log, report func(Prog
 	report(progress)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	outcomes := make([]error, len(jobs))
 	err := models.Each(ctx, e.Concurrency, len(jobs), func(ctx context.Context, i int) error {
 		episode, err := e.play(ctx, jobs[i])
-		if err == nil {
-			log.Put(jobs[i].Key, episode, episode.Result(), 0)
-		}
-		if errors.Is(err, rewards.ErrFunction) {
+		outcomes[i] = err
+		switch {
+		case err == nil:
+			log.Add(log.Record(jobs[i].Key, episode, episode.Result(), 0))
+		case errors.Is(err, rewards.ErrFunction):
 			stop(err)
+		case isUnfinished(err):
+			return nil // It is no sign that the server is down.
 		}
 		return err
-	}, func(i int, err error) {
-		if err == nil {
-			progress.Played++
-		} else {
-			log.Fail(jobs[i].Key, err)
-			progress.Failures = append(progress.Failures, fmt.Errorf("case %d: %w", jobs[i].Seed, err))
+	}, func(i int, _ error) {
+		if outcomes[i] != nil {
+			log.Fail(jobs[i].Key, outcomes[i])
+		}
+		if err := progress.add(jobs[i].Seed, outcomes[i]); err != nil {
+			stop(err)
 		}
 		report(progress)
 	})
@@ -109,6 +141,9 @@ func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Episode, error) 
 			Temperature: e.Temperature,
 			MaxTokens:   e.MaxTokens,
 			Seed:        seed,
+
+			KeepsTemperature: true,
+			Strict:           true,
 		}
 		if e.Constrain {
 			request.Schema = legalMoves(episode)
@@ -125,7 +160,8 @@ func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Episode, error) 
 	return episode, nil
 }
 
-// legalMoves returns a JSON Schema with a branch for each verb.
+// legalMoves returns a JSON Schema with a branch for each verb. OpenAI takes branches only
+// inside an object.
 func legalMoves(e *dialogue.Episode) json.RawMessage {
 	queries := map[string][]string{}
 	for action := range e.Legal().All() {
@@ -133,16 +169,21 @@ func legalMoves(e *dialogue.Episode) json.RawMessage {
 	}
 	var branches []any
 	for _, verb := range slices.Sorted(maps.Keys(queries)) {
-		branches = append(branches, map[string]any{
-			"type":                 "object",
-			"required":             []string{"action_type", "query"},
-			"additionalProperties": false,
-			"properties": map[string]any{
-				"action_type": map[string]any{"enum": []string{verb}},
-				"query":       map[string]any{"enum": queries[verb]},
-			},
-		})
+		branches = append(branches, objectOf(map[string]any{
+			"action_type": map[string]any{"type": "string", "enum": []string{verb}},
+			"query":       map[string]any{"type": "string", "enum": queries[verb]},
+		}))
 	}
-	schema, _ := json.Marshal(map[string]any{"anyOf": branches}) // Strings cannot fail to encode.
+	root := objectOf(map[string]any{"action": map[string]any{"anyOf": branches}})
+	schema, _ := json.Marshal(root) // Strings cannot fail to encode.
 	return schema
+}
+
+func objectOf(properties map[string]any) map[string]any {
+	return map[string]any{
+		"type":                 "object",
+		"properties":           properties,
+		"required":             slices.Sorted(maps.Keys(properties)),
+		"additionalProperties": false,
+	}
 }

@@ -1,6 +1,7 @@
 package evaluation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ const voiceInstructions = "You write the results of examinations in a simulation
 
 // Voice has a model put answers into prose, as DiagGym's does. With a cache, every
 // episode of a case hears the same words.
-func Voice(model *models.Client) func(context.Context, dialogue.Answer) (string, error) {
+func Voice(model *models.Client, maxTokens int) func(context.Context, dialogue.Answer) (string, error) {
 	return func(ctx context.Context, a dialogue.Answer) (string, error) {
 		result := "absent, or normal"
 		if a.Present {
@@ -24,7 +25,8 @@ func Voice(model *models.Client) func(context.Context, dialogue.Answer) (string,
 		}
 		text, err := model.Chat(ctx, models.Request{
 			Temperature: 0.7,
-			MaxTokens:   80,
+			MaxTokens:   maxTokens,
+			Accept:      acceptVoiced,
 			Seed:        int(a.Seed % (1 << 31)),
 			Messages: []models.Message{
 				{Role: models.System, Content: voiceInstructions},
@@ -34,10 +36,20 @@ func Voice(model *models.Client) func(context.Context, dialogue.Answer) (string,
 				},
 			},
 		})
-		text = strings.TrimSpace(text)
-		if err == nil && text == "" {
-			err = errors.New("its reply is empty")
-		}
-		return text, err
+		return spoken(text), err
+	}
+}
+
+func spoken(reply string) string { return strings.TrimSpace(dialogue.WithoutThinking(reply)) }
+
+// acceptVoiced also takes prose that has run on to the limit, but not a thought that has.
+func acceptVoiced(reply models.Reply) error {
+	switch {
+	case spoken(reply.Text) == "":
+		return cmp.Or(reply.Unfinished, errors.New("its reply is empty"))
+	case errors.Is(reply.Unfinished, models.ErrCutOff):
+		return nil
+	default:
+		return reply.Unfinished
 	}
 }

@@ -55,7 +55,10 @@ func (c *Cache) Made() int {
 	return c.made
 }
 
-func cached[Answer any](c *Cache, request any, call func() (Answer, error)) (answer Answer, err error) {
+// cached makes a call, unless the cache has an answer to it that can be used.
+func cached[Answer any](
+	c *Cache, request any, isUsable func(Answer) bool, call func() (Answer, error),
+) (answer Answer, err error) {
 	if c == nil {
 		return call()
 	}
@@ -66,9 +69,10 @@ func cached[Answer any](c *Cache, request any, call func() (Answer, error)) (ans
 	key := fmt.Sprintf("%.16x", sha256.Sum256(text))
 	found, err, _ := c.flights.Do(key, func() (any, error) {
 		c.mutex.Lock()
-		known, ok := c.answers[key]
+		known := c.answers[key]
 		c.mutex.Unlock()
-		if ok {
+		var remembered Answer
+		if json.Unmarshal(known, &remembered) == nil && isUsable(remembered) {
 			return known, nil
 		}
 		fresh, err := call()
@@ -92,14 +96,18 @@ func (c *Cache) put(key string, answer any) (json.RawMessage, error) {
 	defer c.mutex.Unlock()
 	c.answers[key] = encoded
 	c.made++
-	if err := os.MkdirAll(filepath.Dir(c.path), 0o777); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(c.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, err
-	}
 	// The line break comes first, to part the entry from any that was cut short.
-	_, err = fmt.Fprintf(file, "\n"+`{"request":%q,"answer":%s}`, key, encoded)
-	return encoded, errors.Join(err, file.Close())
+	return encoded, appendTo(c.path, fmt.Sprintf("\n"+`{"request":%q,"answer":%s}`, key, encoded))
+}
+
+func appendTo(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }

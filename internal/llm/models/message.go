@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // Message is one of a conversation.
@@ -55,7 +53,7 @@ func (c *Content) UnmarshalJSON(data []byte) error {
 
 // The roles of a message.
 const (
-	System    = openai.ChatMessageRoleSystem
-	User      = openai.ChatMessageRoleUser
-	Assistant = openai.ChatMessageRoleAssistant
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
 )

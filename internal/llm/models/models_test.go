@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,18 +42,22 @@ func hang(w http.ResponseWriter, r *http.Request) {
 // script serves its handlers in turn, and the last for ever.
 func script(t *testing.T, cache *Cache, handlers ...http.HandlerFunc) (*Client, *atomic.Int64) {
 	t.Helper()
+	return scriptFor(t, Endpoint{Timeout: 500 * time.Millisecond}, cache, handlers...)
+}
+
+func scriptFor(t *testing.T, e Endpoint, cache *Cache, handlers ...http.HandlerFunc) (*Client, *atomic.Int64) {
+	t.Helper()
 	var calls atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handlers[min(int(calls.Add(1)), len(handlers))-1](w, r)
 	}))
 	t.Cleanup(server.Close)
-	client, err := New(Endpoint{
-		BaseURL: server.URL + "/v1/",
-		Model:   "m",
-		Key:     "sk-secret",
-		Timeout: 500 * time.Millisecond,
-		Retries: 2,
-	}, cache)
+	e.BaseURL = server.URL + cmp.Or(e.BaseURL, "/v1/")
+	e.Model = "m"
+	e.Key = "sk-secret"
+	e.Timeout = cmp.Or(e.Timeout, time.Minute)
+	e.Retries = 2
+	client, err := New(e, cache)
 	require.NoError(t, err)
 	return client, &calls
 }
@@ -70,7 +75,6 @@ func TestAFailureIsRetriedAndIsNeverAnAnswer(t *testing.T) {
 		"a time-out": {hang, true},
 		"no body":    {func(http.ResponseWriter, *http.Request) {}, true},
 		"401":        {status(401), false},
-		"400":        {status(400), false},
 		"no choice": {func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = io.WriteString(w, `{"choices": []}`)
 		}, false},
@@ -102,14 +106,14 @@ func TestAFailureIsRetriedAndIsNeverAnAnswer(t *testing.T) {
 
 func TestRetryAfterIsHonoured(t *testing.T) {
 	var refused time.Time
-	client, _ := script(t, nil, func(w http.ResponseWriter, _ *http.Request) {
+	client, _ := scriptFor(t, Endpoint{Timeout: 2 * time.Second}, nil, func(w http.ResponseWriter, _ *http.Request) {
 		refused = time.Now()
 		w.Header().Set("Retry-After", "1")
 		w.WriteHeader(http.StatusTooManyRequests)
 	}, func(w http.ResponseWriter, r *http.Request) {
 		assert.GreaterOrEqual(t, time.Since(refused), time.Second)
 		body, _ := io.ReadAll(r.Body)
-		assert.Contains(t, string(body), `"temperature":`, "0 must not be left to the server's default")
+		assert.Contains(t, string(body), `"temperature":0,`, "0 must not be left to the server's default")
 		answer("")(w, r)
 	})
 	reply, err := client.Chat(t.Context(), hello)

@@ -30,18 +30,7 @@ func (s *Server) constant(data any) http.HandlerFunc {
 
 func (s *Server) answer(handle func(r *http.Request, body []byte) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		// A plain connection supports it.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.limits.Idle))
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, s.limits.MessageBytes))
-		_, large := errors.AsType[*http.MaxBytesError](err)
-		if large {
-			err = refuse(
-				http.StatusRequestEntityTooLarge,
-				validationError,
-				"the message is over %d bytes; see --max-message",
-				s.limits.MessageBytes,
-			)
-		}
+		body, err := s.readBody(w, r)
 		var data any
 		if err == nil {
 			data, err = handle(r, body)
@@ -50,27 +39,47 @@ func (s *Server) answer(handle func(r *http.Request, body []byte) (any, error)) 
 	}
 }
 
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	// A plain connection supports it.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.limits.Idle))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, s.limits.MessageBytes))
+	if _, isLarge := errors.AsType[*http.MaxBytesError](err); isLarge {
+		return nil, refuse(http.StatusRequestEntityTooLarge, validationError,
+			"the message is over %d bytes; see --max-message", s.limits.MessageBytes)
+	}
+	return body, err
+}
+
 func (s *Server) resetOverHTTP(_ *http.Request, body []byte) (any, error) {
 	request, group, err := s.readReset(body)
 	if err != nil {
 		return nil, err
 	}
 	request.EpisodeID = cmp.Or(request.EpisodeID, rand.Text())
-	s.mutex.Lock()
-	session := s.byID[request.EpisodeID]
-	if session == nil {
-		session, err = s.admit()
-	}
-	if err == nil {
-		s.byID[request.EpisodeID] = session
-		s.latest = session
-		session.lastUsed = time.Now()
-	}
-	s.mutex.Unlock()
+	session, err := s.claim(request.EpisodeID)
 	if err != nil {
 		return nil, err
 	}
+	s.mutex.Lock()
+	s.latest = session
+	s.mutex.Unlock()
 	return session.reset(request, group), nil
+}
+
+// claim returns the session of an id, which it makes if there is none.
+func (s *Server) claim(id string) (_ *session, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	session := s.byID[id]
+	if session == nil {
+		session, err = s.admit()
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.byID[id] = session
+	session.lastUsed = time.Now()
+	return session, nil
 }
 
 // find returns the session of an episode, or with no id the one that was last reset.
@@ -95,6 +104,10 @@ func (s *Server) stepOverHTTP(_ *http.Request, body []byte) (any, error) {
 	if err := decode(body, &request); err != nil {
 		return nil, err
 	}
+	if request.Action == nil {
+		return nil, invalid(`over HTTP the action goes under the key "action", ` +
+			`as in {"action": {"action_type": "ask", "query": "fever"}, "episode_id": "..."}`)
+	}
 	found := s.find(request.EpisodeID)
 	if found == nil {
 		return nil, errNoEpisode
@@ -104,6 +117,25 @@ func (s *Server) stepOverHTTP(_ *http.Request, body []byte) (any, error) {
 		s.release(func(other *session) bool { return other == found })
 	}
 	return result, err
+}
+
+func (s *Server) closeOverHTTP(_ *http.Request, body []byte) (any, error) {
+	var request struct {
+		EpisodeID string `json:"episode_id"`
+	}
+	if err := decode(body, &request); err != nil {
+		return nil, err
+	}
+	return map[string]bool{"closed": s.close(s.find(request.EpisodeID))}, nil
+}
+
+// close ends a session of HTTP, and reports whether it was open.
+func (s *Server) close(closed *session) bool {
+	released := s.release(func(other *session) bool { return other == closed })
+	for _, session := range released {
+		session.end()
+	}
+	return len(released) > 0
 }
 
 func (s *Server) stateOverHTTP(r *http.Request, _ []byte) (any, error) {
@@ -140,7 +172,7 @@ func (s *Server) expireUntilDone() {
 		case <-ticks:
 		}
 		for _, session := range s.release(func(one *session) bool {
-			return s.ctx.Err() != nil || time.Since(one.lastUsed) > s.limits.Idle
+			return s.ctx.Err() != nil || (one.sockets == 0 && time.Since(one.lastUsed) > s.limits.Idle)
 		}) {
 			session.end()
 		}

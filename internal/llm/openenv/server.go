@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -26,10 +28,10 @@ type Limits struct {
 
 // Server plays a game with any number of clients.
 type Server struct {
-	game   *dialogue.Game
-	log    *dialogue.Log
-	limits Limits
-	board  *board
+	game, toolGame *dialogue.Game
+	log            *dialogue.Log
+	limits         Limits
+	board          *board
 	// ctx is the server's life. Calls to other models run under it, since sessions share them.
 	ctx      context.Context
 	stop     context.CancelCauseFunc
@@ -45,11 +47,12 @@ type Server struct {
 // New returns a server that stores its finished episodes in a log.
 func New(game *dialogue.Game, log *dialogue.Log, limits Limits) *Server {
 	s := &Server{
-		game:   game,
-		log:    log,
-		limits: limits,
-		board:  newBoard(game),
-		byID:   map[string]*session{},
+		game:     game,
+		toolGame: game.WithTools(),
+		log:      log,
+		limits:   limits,
+		board:    newBoard(game),
+		byID:     map[string]*session{},
 	}
 	s.stored.Store(int64(log.Store.Len()))
 	return s
@@ -98,12 +101,11 @@ func (s *Server) Counts() (finished, abandoned int) {
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /ws", s.serveSocket)
-	mux.HandleFunc("POST /reset", s.answer(s.resetOverHTTP))
-	mux.HandleFunc("POST /step", s.answer(s.stepOverHTTP))
-	mux.HandleFunc("GET /state", s.answer(s.stateOverHTTP))
-	mux.HandleFunc("GET /schema", s.constant(s.schema()))
-	mux.HandleFunc("GET /metadata", s.constant(s.metadata()))
-	mux.HandleFunc("GET /health", s.constant(map[string]string{"status": "healthy"}))
+	api := s.api()
+	for _, route := range api {
+		mux.HandleFunc(route.method+" "+route.path, route.handle)
+	}
+	mux.HandleFunc("GET /openapi.json", s.constant(s.openAPI(api)))
 	mux.HandleFunc("GET /ui", servePage)
 	mux.HandleFunc("GET /ui/episodes", s.answer(s.viewOverHTTP))
 	mux.Handle("GET /{$}", http.RedirectHandler("ui", http.StatusFound))
@@ -150,8 +152,12 @@ func isLoopback(address string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// admit takes one of the places for sessions. The caller holds the mutex.
+// admit takes one of the places for sessions. A client of HTTP may never come back, so when none
+// is free it takes that of the one which has been silent longest. The caller holds the mutex.
 func (s *Server) admit() (*session, error) {
+	if s.open >= s.limits.Sessions {
+		s.evict()
+	}
 	if s.open >= s.limits.Sessions {
 		return nil, refuse(
 			http.StatusServiceUnavailable,
@@ -162,4 +168,15 @@ func (s *Server) admit() (*session, error) {
 	}
 	s.open++
 	return &session{Server: s}, nil
+}
+
+func (s *Server) evict() {
+	unattended := lo.Filter(lo.Keys(s.byID), func(id string, _ int) bool { return s.byID[id].sockets == 0 })
+	if len(unattended) == 0 {
+		return
+	}
+	oldest := lo.EarliestBy(unattended, func(id string) time.Time { return s.byID[id].lastUsed })
+	s.handlers.Go(s.byID[oldest].end) // That may have to wait for a step.
+	delete(s.byID, oldest)
+	s.open--
 }

@@ -275,7 +275,6 @@ func TestLimits(t *testing.T) {
 		{"/step", `{"action": {}}`, 409},
 		{"/reset", `{"episode_id": "a"}`, 200},
 		{"/reset", `{"episode_id": "a"}`, 200},
-		{"/reset", "", 503},
 		{"/step", `{}`, 422},
 	} {
 		status, _ := f.request("POST", test.path, test.body)
@@ -327,4 +326,57 @@ func TestOtherOriginsAreRefused(t *testing.T) {
 	}
 	status, _ := f.request("POST", "/reset", "", "Origin", f.url)
 	assert.Equal(t, http.StatusOK, status)
+}
+
+func TestAnEpisodeThatHTTPHasLeftGivesUpItsPlace(t *testing.T) {
+	f := serve(t, Limits{Sessions: 2, MessageBytes: 200, Idle: time.Minute})
+	stepIn := func(id string) int {
+		status, _ := f.request("POST", "/step", fmt.Sprintf(`{"action": {}, "episode_id": %q}`, id))
+		return status
+	}
+	f.request("POST", "/reset", `{"episode_id": "busy"}`)
+	f.request("POST", "/reset", `{"episode_id": "left"}`)
+	require.Equal(t, 200, stepIn("busy"))
+	status, _ := f.request("POST", "/reset", `{"episode_id": "new"}`)
+	require.Equal(t, 200, status)
+	assert.Equal(t, []int{409, 200, 200}, []int{stepIn("left"), stepIn("busy"), stepIn("new")})
+
+	for _, want := range []bool{true, false} {
+		_, said := f.request("POST", "/close", `{"episode_id": "busy"}`)
+		assert.Equal(t, want, said["closed"])
+	}
+	f.request("POST", "/close", "")
+	f.requireIdle()
+}
+
+func TestAStepOverHTTPSaysWhereItsActionGoes(t *testing.T) {
+	f := serve(t, roomy)
+	f.request("POST", "/reset", "")
+	status, said := f.request("POST", "/step", `{"action_type": "ask", "query": "htn"}`)
+	assert.Equal(t, 422, status)
+	assert.Contains(t, said["detail"], `{"action": {"action_type"`)
+}
+
+func TestMCPPlaysAnEpisodeWithTools(t *testing.T) {
+	f := serve(t, roomy)
+	call := func(method, params string) string {
+		status, said := f.request("POST", "/mcp",
+			fmt.Sprintf(`{"jsonrpc": "2.0", "id": 7, "method": %q, "params": %s}`, method, params))
+		require.Equal(t, 200, status)
+		require.InDelta(t, 7, said["id"], 0)
+		text, err := json.Marshal(said)
+		require.NoError(t, err)
+		return string(text)
+	}
+	assert.Regexp(t, `"name":"new_case".*"prior_clot".*"name":"ask".*"name":"give_up"|"name":"commit"`,
+		call("tools/list", "{}"))
+	assert.Contains(t, call("tools/call", `{"name": "ask"}`), `"isError":true`)
+	assert.Contains(t, call("tools/call", `{"name": "new_case", "arguments": {"seed": 3}}`), "Call exactly one tool")
+	assert.Contains(t, call("tools/call", `{"name": "ask", "arguments": {"query": "x"}}`), `"fault":"unknown"`)
+	assert.Contains(t, call("tools/call", `{"name": "commit", "arguments": {"query": "low"}}`), `"done":true`)
+	assert.Contains(t, call("tools/call", `{"name": "dance"}`), `"code":-32602`)
+	assert.Contains(t, call("tools/call", `{"name": "ask", "session_id": "none"}`), `"code":-32602`)
+	assert.Contains(t, call("prompts/list", "{}"), `"code":-32601`)
+	finished, _ := f.Counts()
+	assert.Equal(t, 1, finished)
 }

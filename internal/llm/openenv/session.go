@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
@@ -25,7 +27,9 @@ type session struct {
 	unique  string // since clients may reuse theirs
 	update  *int64
 
-	lastUsed time.Time // over HTTP; guarded by the server's mutex
+	// These are for a session over HTTP, and are guarded by the server's mutex.
+	lastUsed time.Time
+	sockets  int // that have joined it
 }
 
 const (
@@ -60,14 +64,16 @@ func (s *session) reset(request resetRequest, group envs.Group) stepResult {
 	s.unique = rand.Text()
 	s.id = cmp.Or(request.EpisodeID, s.unique)
 	s.update = request.Update
-	s.episode = s.game.Start(*cmp.Or(request.Seed, new(mathrand.Int64N(maxSeed))), group)
+	game := lo.Ternary(request.Tools, s.toolGame, s.game)
+	s.episode = game.Start(*cmp.Or(request.Seed, new(mathrand.Int64N(maxSeed))), group)
 	s.board.show(s.unique, s.episode, nil)
 	result := s.observe()
-	result.Observation.Instructions = s.game.Instructions()
+	result.Observation.Instructions = game.Instructions()
 	return result
 }
 
-var errNoEpisode = refuse(http.StatusConflict, sessionError, "there is no such episode; reset to begin one")
+var errNoEpisode = refuse(http.StatusConflict, sessionError, "there is no such episode; reset to begin one. "+
+	"An unfinished one is dropped after --idle-timeout, or when --max-sessions newer ones need its place")
 
 // step takes any object as an action. One that says no move is the agent's fault, and
 // costs it a turn.
@@ -109,7 +115,11 @@ func (s *session) step(action json.RawMessage) (stepResult, error) {
 	result.Observation.Fault = turn.Fault
 	if e.Done {
 		result.Observation.Result = new(e.Result())
-		s.log.Put(s.log.Key(e.Seed, s.unique), e, *result.Observation.Result, *cmp.Or(s.update, new(s.stored.Add(1)-1)))
+		update := lo.FromPtrOr(s.update, s.stored.Add(1)-1)
+		record := s.log.Record(s.log.Key(e.Seed, s.unique), e, *result.Observation.Result, update)
+		if err := s.log.Promise(record); err != nil {
+			return stepResult{}, err
+		}
 	}
 	s.board.show(s.unique, e, result.Observation.Result)
 	return result, nil

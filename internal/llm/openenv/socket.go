@@ -39,21 +39,38 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	defer func() { _ = socket.CloseNow() }() // It may be closed already.
 	socket.SetReadLimit(s.limits.MessageBytes)
-	s.mutex.Lock()
-	session, err := s.admit()
-	s.mutex.Unlock()
+	session, leave, err := s.join(r.URL.Query().Get("session_id"))
 	if err != nil {
 		s.dismiss(socket, err, websocket.StatusTryAgainLater)
 		return
 	}
 	goodbye := session.converse(socket)
-	session.end()
-	s.mutex.Lock()
-	s.open--
-	s.mutex.Unlock()
+	leave()
 	if goodbye {
 		_ = socket.Close(websocket.StatusNormalClosure, "") // The client may not wait for it.
 	}
+}
+
+// join gives a connection a new session or, as OpenEnv's client for MCP asks, one that /mcp has made.
+func (s *Server) join(id string) (joined *session, leave func(), err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if shared := s.byID[id]; shared != nil {
+		shared.sockets++
+		return shared, func() {
+			s.mutex.Lock()
+			defer s.mutex.Unlock()
+			shared.sockets--
+			shared.lastUsed = time.Now()
+		}, nil
+	}
+	own, err := s.admit()
+	return own, func() {
+		own.end()
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.open--
+	}, err
 }
 
 // dismiss says why, if the client still listens, and closes.
@@ -138,6 +155,9 @@ func (s *session) handle(message incoming) (answer outgoing, err error) {
 		}
 		return outgoing{"observation", s.reset(request, group)}, nil
 	case "step":
+		if result, isOfTools := s.stepWithTools(message.Data); isOfTools {
+			return outgoing{"observation", result}, nil
+		}
 		result, err := s.step(message.Data)
 		return outgoing{"observation", result}, err
 	case "state":

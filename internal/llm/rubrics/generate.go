@@ -53,7 +53,6 @@ type Generator struct {
 const (
 	// embeddedRunes, from a text's end, fit the 512 tokens of the smallest embedding models.
 	embeddedRunes = 1000
-	attempts      = 3 // at a rubric that can be used
 	maxPoints     = 10
 
 	writerInstructions = "You write grading rubrics for consultations. " +
@@ -91,11 +90,13 @@ func (g Generator) Generate(ctx context.Context, dialogues []Dialogue, done func
 		if err == nil {
 			written[i], err = g.write(ctx, dialogues[i], similar)
 		}
+		if errors.Is(err, errNoRubric) {
+			return nil // It is no sign that the server is down.
+		}
 		return err
 	}, func(i int, err error) {
-		// This is reported here, since it is no sign that the server is down.
 		if err == nil && written[i].PromptID == "" {
-			err = errors.New("no reply had a rubric with positive points")
+			err = errNoRubric
 		}
 		done(i, err)
 	})
@@ -146,7 +147,15 @@ func (g Generator) nearest(ctx context.Context, d Dialogue, vectors [][]float32)
 	return similar, nil
 }
 
-// write returns no example if the writer gives none that can be used.
+var errNoRubric = errors.New("no reply had a rubric with positive points")
+
+func acceptRubric(reply models.Reply) error {
+	if reply.Unfinished == nil && positivePoints(readRubric(reply.Text)) == 0 {
+		return errNoRubric
+	}
+	return reply.Unfinished
+}
+
 func (g Generator) write(ctx context.Context, d Dialogue, similar []Example) (Example, error) {
 	var question strings.Builder
 	written := d.Example
@@ -160,17 +169,16 @@ func (g Generator) write(ctx context.Context, d Dialogue, similar []Example) (Ex
 		written.Tags = append(written.Tags, "seed:"+seed.PromptID)
 	}
 	fmt.Fprintf(&question, "New case:\n%s\nWrite its rubric.", d.text)
-	for attempt := range attempts {
-		reply, err := g.Writer.ask(ctx, writerInstructions, question.String(), rubricSchema, 0.7, attempt)
-		if err != nil {
-			return Example{}, err
-		}
-		written.Rubrics = readRubric(reply)
-		if positivePoints(written.Rubrics) > 0 {
-			return written, nil
-		}
+	request := g.Writer.request(writerInstructions, question.String(), rubricSchema)
+	request.Temperature = 0.7
+	request.Accept = acceptRubric
+	request.Attempts = attempts
+	reply, err := g.Writer.Chat(ctx, request)
+	if err != nil {
+		return Example{}, err
 	}
-	return Example{}, nil
+	written.Rubrics = readRubric(reply)
+	return written, nil
 }
 
 // readRubric leaves out criteria that are empty, repeated, or have points out of range.

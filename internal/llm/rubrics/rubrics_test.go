@@ -46,7 +46,7 @@ func TestScoresMatchWorkedExamples(t *testing.T) {
 	assert.Nil(t, Overall(Scores(verdicts[4:6])))
 
 	dir := t.TempDir()
-	require.NoError(t, WriteVerdicts(dir, verdicts))
+	require.NoError(t, WriteVerdicts(dir, verdicts, nil))
 	again, err := ReadVerdicts(dir)
 	require.NoError(t, err)
 	assert.Equal(t, verdicts, again, "false and missing stay apart")

@@ -58,13 +58,17 @@ func score(verdicts []Verdict) *float64 {
 }
 
 // Scores returns that of each response, in the order of the verdicts.
-func Scores(verdicts []Verdict) (all []Score) {
-	for _, own := range lo.PartitionBy(verdicts, func(v Verdict) [2]string {
-		return [2]string{v.PromptID, v.ResponseID}
-	}) {
-		all = append(all, Score{PromptID: own[0].PromptID, ResponseID: own[0].ResponseID, Score: score(own)})
-	}
-	return all
+func Scores(verdicts []Verdict) []Score {
+	return lo.Map(byResponse(verdicts), func(own []Verdict, _ int) Score { return scoreOf(own) })
+}
+
+func byResponse(verdicts []Verdict) [][]Verdict {
+	return lo.PartitionBy(verdicts, func(v Verdict) [2]string { return [2]string{v.PromptID, v.ResponseID} })
+}
+
+// scoreOf takes verdicts on one response.
+func scoreOf(own []Verdict) Score {
+	return Score{PromptID: own[0].PromptID, ResponseID: own[0].ResponseID, Score: score(own)}
 }
 
 // meanScores returns the mean of each example that has a scored response.
@@ -104,10 +108,12 @@ const (
 
 func tablePath(dir, table string) string { return filepath.Join(dir, table, table+".parquet") }
 
-// WriteVerdicts replaces a folder's tables `verdicts` and `scores`.
-func WriteVerdicts(dir string, verdicts []Verdict) error {
+// WriteVerdicts replaces a folder's tables `verdicts`, `scores` and `tag_scores`.
+func WriteVerdicts(dir string, verdicts []Verdict, byTag []TagScore) error {
 	return errors.Join(
-		writeTable(tablePath(dir, "scores"), Scores(verdicts)), writeTable(tablePath(dir, "verdicts"), verdicts),
+		writeTable(tablePath(dir, "tag_scores"), byTag),
+		writeTable(tablePath(dir, "scores"), Scores(verdicts)),
+		writeTable(tablePath(dir, "verdicts"), verdicts),
 	)
 }
 

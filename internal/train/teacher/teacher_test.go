@@ -10,7 +10,6 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -71,7 +70,7 @@ func (n *notebook) Imitate(examples []Example, learningRate float64) error {
 func TestAPupilIsShownWholeEpisodesAtAFallingRate(t *testing.T) {
 	oracle := solve(t, "refill")
 	var pupil notebook
-	require.NoError(t, ImitateEpisodes(t.Context(), &pupil, Oracle(oracle, 0, 100, 1), 4, philox.Address{}))
+	require.NoError(t, Course{Shown: Oracle(oracle, 0, 100, 1), Steps: 4, Batch: 5}.Teach(t.Context(), &pupil))
 	assert.InDeltaSlice(t, []float64{1e-3, 7.5e-4, 5e-4, 2.5e-4}, pupil.rates, 1e-12)
 	assert.NotEqual(t, pupil.batches[0], pupil.batches[1])
 	for _, batch := range pupil.batches {
@@ -86,6 +85,6 @@ func TestAPupilIsShownWholeEpisodesAtAFallingRate(t *testing.T) {
 				commits++
 			}
 		}
-		assert.Equal(t, episodesPerStep, commits)
+		assert.Equal(t, 5, commits)
 	}
 }

@@ -2,6 +2,7 @@ package teacher
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -9,12 +10,15 @@ import (
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
-const (
-	// episodesPerStep is how many episodes one step of a language model's imitation learns from.
-	episodesPerStep = 16
-	// firstRate is its adapter's learning rate at first. It falls in a line towards 0.
-	firstRate = 1e-3
-)
+// FirstRate is the learning rate at which a language model's imitation begins. It falls in a line towards 0.
+const FirstRate = 1e-3
+
+// Course is what a language model is taught: so many steps, each on a batch of whole episodes.
+type Course struct {
+	Shown        []Demonstration
+	Steps, Batch int
+	Draws        philox.Address // of the batches
+}
 
 // Pupil is a policy that reads transcripts, and so learns fastest from whole episodes.
 type Pupil interface {
@@ -28,25 +32,46 @@ type Example struct {
 	History []*envs.Transition
 }
 
-// ImitateEpisodes is [Imitate] for a pupil, with batches of whole episodes.
-func ImitateEpisodes(ctx context.Context, pupil Pupil, shown []Demonstration, steps int, draws philox.Address) error {
-	episodes := byEpisode(shown)
-	var blocks [episodesPerStep / 4][4]uint32
-	for step := 0; step < steps && len(shown) > 0 && ctx.Err() == nil; step++ {
-		draws.Update = step
-		draws.Fill(blocks[:], 0)
-		var examples []Example
-		for i := range episodesPerStep {
-			for _, decision := range episodes[philox.Below(blocks[i/4][i%4], len(episodes))] {
-				examples = append(examples, Example{shown[decision], historyOf(shown, decision)})
-			}
+// Teach is [Imitate] for a pupil.
+func (c Course) Teach(ctx context.Context, pupil Pupil) error {
+	for step, episodes := range c.Batches() {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		rate := firstRate * float64(steps-step) / float64(steps)
-		if err := pupil.Imitate(examples, rate); err != nil {
+		rate := FirstRate * float64(c.Steps-step) / float64(c.Steps)
+		if err := pupil.Imitate(slices.Concat(episodes...), rate); err != nil {
 			return err
 		}
 	}
-	return ctx.Err()
+	return nil
+}
+
+// Batches yields the episodes of each step of imitation, which are drawn from those shown.
+func (c Course) Batches() iter.Seq2[int, [][]Example] {
+	return func(yield func(int, [][]Example) bool) {
+		shown := c.Shown
+		episodes := byEpisode(shown)
+		draws := c.Draws
+		blocks := make([][4]uint32, (c.Batch+3)/4)
+		for step := 0; step < c.Steps && len(shown) > 0; step++ {
+			draws.Update = step
+			draws.Fill(blocks, 0)
+			batch := make([][]Example, c.Batch)
+			for i := range batch {
+				for _, decision := range episodes[philox.Below(blocks[i/4][i%4], len(episodes))] {
+					batch[i] = append(batch[i], Example{shown[decision], historyOf(shown, decision)})
+				}
+			}
+			if !yield(step, batch) {
+				return
+			}
+		}
+	}
+}
+
+// Steps returns those that led to the example, and then its own, which lacks its outcome.
+func (e Example) Steps() []*envs.Transition {
+	return append(slices.Clip(e.History), &envs.Transition{From: e.View.State, Action: int(e.Action)})
 }
 
 // byEpisode returns the indices of each episode's decisions.

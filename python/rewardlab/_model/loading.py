@@ -72,6 +72,17 @@ def load_model(source: Source, device: torch.device) -> Any:
     return _with_adapter(model, source).eval()
 
 
+def describe(model: Any) -> str:
+    """Names the hardware that a model is on, and its precision."""
+    name = torch.cuda.get_device_name(model.device) if model.device.type == "cuda" else "cpu"
+    return f"{name}, {str(model.dtype).removeprefix('torch.')}"
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return is_typed or "allocate memory" in str(error)  # On the CPU, PyTorch says so only in words.
+
+
 def _with_adapter(model: Any, source: Source) -> Any:
     lora = peft.LoraConfig(
         task_type="CAUSAL_LM",

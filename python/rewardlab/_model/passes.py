@@ -121,4 +121,4 @@ def can_run_trees(model: Any) -> bool:
     _, alone = next(separate_passes(model, [last]))
     rounding = max(1e-4, 8 * torch.finfo(model.dtype).eps) * alone.abs().max().item()
     is_isolated = torch.equal(first, second) or torch.allclose(first, second, atol=rounding / 8)
-    return is_isolated and torch.allclose(first, alone[0], atol=rounding)
+    return bool(is_isolated and torch.allclose(first, alone[0], atol=rounding))

@@ -13,21 +13,24 @@ Tokens = tuple[int, ...]
 
 def render(tokenizer: Any, instructions: str, case: str) -> str:
     """Returns all that comes before the model's reply."""
-    together = f"{instructions}\n\n{case}"
     if not tokenizer.chat_template:
-        return f"{tokenizer.bos_token or ''}{together}\n\n"
+        return f"{tokenizer.bos_token or ''}{instructions}\n\n{case}\n\n"
+    return open_chat(tokenizer, instructions, case, enable_thinking=False)
+
+
+def open_chat(tokenizer: Any, instructions: str, case: str, **template_options: Any) -> str:
     apply = functools.partial(
         tokenizer.apply_chat_template,
         tokenize=False,
         add_generation_prompt=True,
-        enable_thinking=False,
+        **template_options,
     )
     try:
         return str(
             apply([{"role": "system", "content": instructions}, {"role": "user", "content": case}])
         )
     except TemplateError:  # Some templates have no system role.
-        return str(apply([{"role": "user", "content": together}]))
+        return str(apply([{"role": "user", "content": f"{instructions}\n\n{case}"}]))
 
 
 class Encoder:

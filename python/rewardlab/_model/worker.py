@@ -99,7 +99,7 @@ class Worker:
             assert self._session, "no run is open"
             return self._session.answer(request, line)
         except (MemoryError, RuntimeError) as error:
-            if _is_out_of_memory(error):
+            if loading.is_out_of_memory(error):
                 raise OutOfMemory from error
             raise
 
@@ -122,11 +122,4 @@ class Worker:
         model.keep_labels(labels)
         model.micro_batch_tokens = request["micro_batch_tokens"]
         self._session = Session(model, encoder, request)
-        on_gpu = self._device.type == "cuda"
-        name = torch.cuda.get_device_name(self._device) if on_gpu else "cpu"
-        return {"device": f"{name}, {str(model.network.dtype).removeprefix('torch.')}"}
-
-
-def _is_out_of_memory(error: Exception) -> bool:
-    """On the CPU, PyTorch says so only in words."""
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)
+        return {"device": loading.describe(model.network)}
