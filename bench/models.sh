@@ -26,7 +26,7 @@ evaluate() {
   llama HuggingFaceTB/SmolLM2-135M-Instruct
   local eval=(bin/rewardlab eval titration --base-url "$url/v1" --model SmolLM2-135M --concurrency 1 --max-tokens 64 --out "$out/eval")
   "${eval[@]}" --cases 4 --samples 1 --quiet || [ $? = 1 ] # It runs on until it is cut off.
-  "${eval[@]}" --cases 12 --samples 2 --constrain --name constrained --quiet
+  "${eval[@]}" --cases 5 --samples 1 --constrain --name constrained --quiet
   "${eval[@]}" --cases 4 --samples 1 --constrain --name voiced --voice-model SmolLM2-135M
 }
 

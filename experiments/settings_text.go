@@ -87,15 +87,17 @@ func (r Run) grpoOptions() map[string]any {
 
 // sftOptions returns the arguments of the SFTConfig that teaches a run's start. Of policy.trl it
 // takes only what bears on memory or on the text, so that arms which differ in the rest share a start.
-func (r Run) sftOptions(steps int) map[string]any {
+// The rate falls to 0 within each lesson.
+func (r Run) sftOptions(steps, lessons int) map[string]any {
 	shared := []string{"per_device_train_batch_size", "gradient_checkpointing", "chat_template_kwargs"}
 	return lo.Assign(lo.PickByKeys(r.Condition.settings.Policy.TRL, shared), map[string]any{
-		"max_steps":         steps,
-		"learning_rate":     teacher.FirstRate,
-		"lr_scheduler_type": "linear",
-		"logging_steps":     1,
-		"save_steps":        updatesPerCheckpoint,
-		"seed":              r.torchSeed(),
+		"max_steps":           steps,
+		"learning_rate":       teacher.FirstRate,
+		"lr_scheduler_type":   "cosine_with_restarts",
+		"lr_scheduler_kwargs": map[string]any{"num_cycles": lessons},
+		"logging_steps":       1,
+		"save_steps":          updatesPerCheckpoint,
+		"seed":                r.torchSeed(),
 	})
 }
 

@@ -72,14 +72,15 @@ func (d *ModelDevice) teachText(ctx context.Context, run Run, folder string, ste
 	job := d.newJob(trl.Teach, run.Condition, folder)
 	job.Batch = run.Condition.settings.Start.batch()
 	job.Instructions = game.Instructions()
-	for _, course := range run.courses() {
+	courses := run.courses()
+	for _, course := range courses {
 		for _, episodes := range course.Batches() {
 			for _, episode := range episodes {
 				job.Conversations = append(job.Conversations, game.Retell(episode[len(episode)-1].Steps()))
 			}
 		}
 	}
-	job.Options = run.sftOptions(len(job.Conversations) / job.Batch)
+	job.Options = run.sftOptions(len(job.Conversations)/job.Batch, len(courses))
 	host := &textLesson{checkpoint: readTextCheckpoint(folder), stepped: stepped}
 	job.ResumeStep = host.checkpoint.Step
 	for range job.ResumeStep {

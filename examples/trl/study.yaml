@@ -10,7 +10,7 @@ policy:
   model: HuggingFaceTB/SmolLM2-135M-Instruct
   moves: text
   trl: {max_completion_length: 32}
-start: {teacher: oracle, steps: 20, batch: 4}
+start: {teacher: oracle, steps: 45, batch: 4}
 train: {updates: 6, cases: 2, num_generations: 4}
 eval: {cases: 10, samples: 1}
 

@@ -112,5 +112,4 @@ func (f failure) Error() string {
 
 func (f failure) Is(target error) bool { return target == ErrRefused && f.Kind == "refusal" }
 
-const lessMemory = "In policy.trl, lower per_device_train_batch_size or max_completion_length, " +
-	"or set gradient_checkpointing: true"
+const lessMemory = "In policy.trl, lower per_device_train_batch_size or max_completion_length"

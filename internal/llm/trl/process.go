@@ -21,6 +21,15 @@ import (
 
 // Run does the job, and returns the name of the hardware that it ran on. A check needs no host.
 func (j Job) Run(ctx context.Context, host Host) (hardware string, err error) {
+	hardware, err = j.serve(ctx, host)
+	if err != nil && ctx.Err() == nil && j.ResumeStep > 0 {
+		err = fmt.Errorf("%w\nIt went on from a checkpoint. To begin again instead, remove %s", err, j.Folder)
+	}
+	return hardware, err
+}
+
+// serve answers the job's processes until they have ended.
+func (j Job) serve(ctx context.Context, host Host) (hardware string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err

@@ -10,7 +10,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
-// FirstRate is the learning rate at which a language model's imitation begins. It falls in a line towards 0.
+// FirstRate is the learning rate at which a language model's imitation begins. It then falls towards 0.
 const FirstRate = 1e-3
 
 // Course is what a language model is taught: so many steps, each on a batch of whole episodes.

@@ -56,7 +56,7 @@ def arguments(config: Any, job: Job, options: dict[str, Any]) -> Any:
     device = loading.choose_device(job.device.partition(":")[0])
     defaults = {
         "bf16": loading.choose_dtype(job.model.dtype, device) == torch.bfloat16,
-        "gradient_checkpointing": device.type == "cuda",
+        "gradient_checkpointing": True,
         "save_total_limit": 2,
         "disable_tqdm": True,
         "report_to": "none",
