@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -100,12 +101,16 @@ func TestALaterKeyIsLeftOutOfTheIDAtItsDefault(t *testing.T) {
 			}
 		}
 	}
+	// The keys within these two are settings of their own, and TRL's have no default of ours.
+	omitted = append(lo.Without(omitted, "policy.lora", "policy.trl"), keysOf[LoRA]("policy.lora")...)
 	require.ElementsMatch(t, omitted, slices.Collect(maps.Keys(storing.OmittedSettings)))
 
 	spelt := condition(t, "titration", func(s *Settings) {
 		for key, value := range storing.OmittedSettings {
-			section, name, _ := strings.Cut(key, ".")
-			require.NoError(t, document.Convert(map[string]any{section: map[string]any{name: value}}, s))
+			for _, name := range slices.Backward(strings.Split(key, ".")) {
+				value = map[string]any{name: value}
+			}
+			require.NoError(t, document.Convert(value, s))
 		}
 	})
 	assert.Equal(t, condition(t, "titration").encoded, spelt.encoded)
