@@ -33,7 +33,7 @@ COLUMNS = {
     ).split(),
     "forecasts": (
         "condition env arm settings env_version outcome cause seeds short value high_risk_value"
-        " stuck"
+        " stuck twin"
     ).split(),
     "failures": KEY + ["error"],
     "baselines": ["env", "policy", "group"] + METRICS + ["extra"],

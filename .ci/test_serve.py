@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fastmcp
@@ -217,8 +218,9 @@ def test_the_mcp_sdks_client_plays_a_workflow(tmp_path):
                 seen = called.structured_content
             return tools, seen["observation"]["result"]
 
-    with serving(tmp_path, "disaster") as url:
-        tools, result = asyncio.run(play(url))
+    # Playwright keeps an event loop running in this thread.
+    with serving(tmp_path, "disaster") as url, ThreadPoolExecutor() as pool:
+        tools, result = pool.submit(asyncio.run, play(url)).result()
     assert {"classify", "set_priority", "draft_reply", "submit_ticket"} < set(tools)
     assert pd.read_parquet(tmp_path / "episodes").value.tolist() == [result["value"]]
 
