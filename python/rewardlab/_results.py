@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import html
-import io
 import os
 import tempfile
 from functools import cached_property
@@ -48,10 +47,13 @@ class Results:
 
         With `swept`, it gains a column for each swept key, such as "reward.information_gain".
         """
-        import pandas as pd  # A worker imports this package too, and has no use for pandas.
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
         reply = _binary.call("export", [str(self.folder)], {"table": name, "format": "parquet"})
-        table = pd.read_parquet(io.BytesIO(reply.output))
+        # A thread of Arrow's that still held these bytes at exit would abort the interpreter.
+        file = pq.ParquetFile(pa.BufferReader(reply.output), pre_buffer=False)
+        table: pd.DataFrame = file.read(use_threads=False).to_pandas()
         if not swept:
             return table
         if "condition" not in table:
