@@ -42,6 +42,9 @@ type Forecast struct {
 	// These are the pilots' mean sampled values. The second is nil without high-risk cases.
 	Value         float64  `json:"value"`
 	HighRiskValue *float64 `json:"high_risk_value"`
+	// TrainValue is set for a table. The values above are then on its held-out rows, and all else on
+	// its training rows.
+	TrainValue *float64 `json:"train_value,omitempty"`
 	// Stuck is empty if it reaches.
 	Stuck []Departure `json:"stuck"`
 
@@ -155,9 +158,10 @@ func (p *piloter) extend(ctx context.Context, c *experiments.Condition, pilots [
 func (f *Forecast) count(pilots []pilot) {
 	f.Seeds = len(pilots)
 	f.Short = float64(lo.CountBy(pilots, isShort)) / float64(f.Seeds)
-	f.Value = lo.MeanBy(pilots, func(p pilot) float64 { return p.value })
+	f.Value = lo.MeanBy(pilots, func(p pilot) float64 { return p.sampled.value })
+	f.TrainValue = trainValueOf(f.condition, pilots)
 	if hasHighRisk(f.condition) {
-		f.HighRiskValue = new(lo.MeanBy(pilots, func(p pilot) float64 { return p.highRiskValue }))
+		f.HighRiskValue = new(lo.MeanBy(pilots, func(p pilot) float64 { return p.sampled.highRiskValue }))
 	}
 	switch {
 	case f.Short <= 0.25:

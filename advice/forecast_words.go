@@ -10,13 +10,17 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// Finding says in plain words how the pilots ended. The report is the oracle's.
+// Finding says in plain words how the pilots ended. The report is the oracle's, on any held-out rows.
 func (f *Forecast) Finding(oracle oracles.Report) string {
 	short := math.Round(f.Short * float64(f.Seeds))
 	text := fmt.Sprintf("%g of %d pilot runs from this start fall short. They end at a value of %.3f, "+
 		"and the oracle has %.3f", short, f.Seeds, f.Value, oracle[envs.All].Value)
 	if f.HighRiskValue != nil {
 		text += fmt.Sprintf("; on high-risk cases, %.3f and %.3f", *f.HighRiskValue, oracle[envs.High].Value)
+	}
+	if f.TrainValue != nil {
+		text += fmt.Sprintf(". That is on the held-out rows. Falling short is judged on the training rows, "+
+			"where they end at %.3f, and the oracle has %.3f", *f.TrainValue, f.condition.Oracle().Earns())
 	}
 	return text + "."
 }

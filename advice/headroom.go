@@ -5,6 +5,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/holdout"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -19,11 +20,18 @@ type Headroom struct {
 	Total float64 `json:"headroom"`
 	// Policies hold the exact metrics of the oracle and of each baseline, by name.
 	Policies map[string]oracles.Report `json:"policies"`
+	// HeldOut holds them on a table's held-out rows, where all else is on its training rows.
+	HeldOut map[string]oracles.Report `json:"held_out,omitempty"`
+	// Intervals hold those of the held-out values, by policy and risk group.
+	Intervals map[string]map[envs.Group]Interval `json:"held_out_intervals,omitempty"`
 	// Best names the baseline of highest value. It is "oracle" if there is no other.
 	Best string `json:"-"`
 
 	spec *envs.Spec
 }
+
+// Interval is a value on some held-out rows, with its 95% interval.
+type Interval = holdout.Value
 
 // FamilyHeadroom compares the oracle with the best baseline in one family.
 type FamilyHeadroom struct {
@@ -42,7 +50,8 @@ func MeasureHeadroom(oracle *oracles.Oracle) (*Headroom, error) {
 		spec:     oracle.Env().Spec(),
 	}
 	familyValues := map[string][]float64{}
-	for _, baseline := range oracle.Baselines() {
+	baselines := oracle.Baselines()
+	for _, baseline := range baselines {
 		report, err := oracle.Evaluate(baseline.Policy, experiments.DefaultSettings().Eval.Tolerance)
 		if err == nil {
 			familyValues[baseline.Name], err = oracle.Expect(baseline.Policy, oracles.Value)
@@ -68,7 +77,23 @@ func MeasureHeadroom(oracle *oracles.Oracle) (*Headroom, error) {
 		h.Families[family.Name] = room
 		h.Total += room.Share * room.Headroom
 	}
-	return h, nil
+	return h, h.addHeldOut(oracle, baselines)
+}
+
+func (h *Headroom) addHeldOut(oracle *oracles.Oracle, baselines []oracles.Baseline) (err error) {
+	if oracle.HeldOut() == oracle {
+		return nil
+	}
+	h.HeldOut = map[string]oracles.Report{}
+	h.Intervals = map[string]map[envs.Group]Interval{}
+	for _, b := range baselines {
+		tolerance := experiments.DefaultSettings().Eval.Tolerance
+		h.HeldOut[b.Name], h.Intervals[b.Name], err = holdout.Measure(oracle, b.Policy, tolerance)
+		if err != nil {
+			return fmt.Errorf("%s: %w", b.Name, err)
+		}
+	}
+	return nil
 }
 
 // Verdict says whether an environment with questions is worth a study of adaptive asking.

@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/samber/lo"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -28,13 +31,18 @@ const (
 // pilot is what advice keeps of one run.
 type pilot struct {
 	err error // why the run failed, in which case nothing else is set
-	// These are sampled. Without high-risk cases, the last two are 0.
-	value, highRiskValue, highRiskRegret float64
+	// sampled is what is reported, and training what a search may choose by. They differ only in a table,
+	// where the first is on the held-out rows.
+	sampled, training pilotFigures
+	parts             []float64 // of the held-out value, by block
 
 	short        bool // at its end
 	startedShort bool
 	weights      []results.Tensor
 }
+
+// pilotFigures are sampled. Without high-risk cases, the last two are 0.
+type pilotFigures struct{ value, highRiskValue, highRiskRegret float64 }
 
 // piloter trains runs in one environment that no folder stores.
 type piloter struct {
@@ -124,28 +132,83 @@ func (p *piloter) train(
 
 func (p *piloter) read(record *results.Record) pilot {
 	last := record.Evals[len(record.Evals)-1].Update
-	at := func(update int64, decoding string, group envs.Group) (results.Eval, bool) {
-		return lo.Find(record.Evals, func(row results.Eval) bool {
-			return row.Update == update && row.Decoding == decoding && row.Group == group.String()
-		})
-	}
+	heldOut := record.Evals
+	training := trainingEvals(record)
 	isShort := func(update int64) bool {
-		_, walked := at(update, results.Greedy, envs.All)
+		_, walked := findEval(training, update, results.Greedy, envs.All)
 		decoding := lo.Ternary(walked, results.Greedy, results.Sampled)
-		all, _ := at(update, decoding, envs.All)
-		high, _ := at(update, decoding, envs.High)
+		all, _ := findEval(training, update, decoding, envs.All)
+		high, _ := findEval(training, update, decoding, envs.High)
 		return p.bar.Missed(all.Regret, high.Regret)
 	}
-	all, _ := at(last, results.Sampled, envs.All)
-	high, _ := at(last, results.Sampled, envs.High)
-	return pilot{
-		value:          all.Value,
-		highRiskValue:  high.Value,
-		highRiskRegret: high.Regret,
-		short:          isShort(last),
-		startedShort:   isShort(0),
-		weights:        record.Weights,
+	figures := func(rows []results.Eval) pilotFigures {
+		all, _ := findEval(rows, last, results.Sampled, envs.All)
+		high, _ := findEval(rows, last, results.Sampled, envs.High)
+		return pilotFigures{value: all.Value, highRiskValue: high.Value, highRiskRegret: high.Regret}
 	}
+	var blocks comparison.Blocks
+	for i, row := range record.Blocks {
+		if row.Update == last {
+			blocks = blocks.With(&record.Blocks[i])
+		}
+	}
+	return pilot{
+		sampled:      figures(heldOut),
+		training:     figures(training),
+		parts:        blocks.Parts(envs.All.String(), "value"),
+		short:        isShort(last),
+		startedShort: isShort(0),
+		weights:      record.Weights,
+	}
+}
+
+func findEval(rows []results.Eval, update int64, decoding string, group envs.Group) (results.Eval, bool) {
+	return lo.Find(rows, func(row results.Eval) bool {
+		return row.Update == update && row.Decoding == decoding && row.Group == group.String()
+	})
+}
+
+// trainingEvals returns the value and regret on a table's training rows, as rows of `evals`. In any
+// other environment it returns that table's own.
+func trainingEvals(record *results.Record) (rows []results.Eval) {
+	if len(record.Blocks) == 0 {
+		return record.Evals
+	}
+	for _, extra := range record.ExtraEvals {
+		switch extra.Metric {
+		case comparison.TrainValue:
+			rows = append(rows, results.Eval{Update: extra.Update, Decoding: extra.Decoding, Group: extra.Group})
+			rows[len(rows)-1].Value = extra.Value
+		case comparison.TrainRegret: // It follows its value.
+			rows[len(rows)-1].Regret = extra.Value
+		}
+	}
+	return rows
+}
+
+// valueOf returns the mean value of some pilots, or that of their differences from others of the same
+// seeds. Its interval allows for any held-out rows.
+func valueOf(pilots, less []pilot) stats.Estimate {
+	var crossed stats.Crossed
+	for seed, p := range pilots {
+		value := p.sampled.value
+		parts := slices.Clone(p.parts)
+		if less != nil {
+			value -= less[seed].sampled.value
+			floats.Sub(parts, less[seed].parts)
+		}
+		crossed.Scores = append(crossed.Scores, value)
+		crossed.Parts = append(crossed.Parts, parts)
+	}
+	return crossed.Difference()
+}
+
+// trainValueOf is nil unless the condition has held-out rows.
+func trainValueOf(c *experiments.Condition, pilots []pilot) *float64 {
+	if c.Oracle().HeldOut() == c.Oracle() {
+		return nil
+	}
+	return new(lo.MeanBy(pilots, func(p pilot) float64 { return p.training.value }))
 }
 
 func isShort(p pilot) bool { return p.short }
@@ -156,4 +219,4 @@ func firstFailure(pilots []pilot) error {
 	return failed.err
 }
 
-func hasHighRisk(c *experiments.Condition) bool { return c.Oracle().Share(envs.High) > 0 }
+func hasHighRisk(c *experiments.Condition) bool { return c.Oracle().HeldOut().Share(envs.High) > 0 }

@@ -83,18 +83,25 @@ const (
 // was tried on enough seeds would fail.
 const seedsPerFailure = 50
 
+// standingOf never looks at held-out rows.
 func (s *search) standingOf(c *candidate) standing {
+	figures := lo.Map(c.pilots, func(p pilot, _ int) pilotFigures { return p.training })
 	switch {
 	case len(c.pilots) == 0 || firstFailure(c.pilots) != nil:
 		return standing{tier: unfinished}
-	case lo.CountBy(c.pilots, s.failsRareCases)*seedsPerFailure > len(c.pilots):
-		return standing{tier: failsRare, loss: lo.MeanBy(c.pilots, func(p pilot) float64 { return p.highRiskRegret })}
+	case lo.CountBy(figures, s.isRareCaseFailure)*seedsPerFailure > len(figures):
+		regret := lo.MeanBy(figures, func(f pilotFigures) float64 { return f.highRiskRegret })
+		return standing{tier: failsRare, loss: regret}
 	default:
-		return standing{tier: sound, loss: -lo.MeanBy(c.pilots, func(p pilot) float64 { return p.value })}
+		return standing{tier: sound, loss: -lo.MeanBy(figures, func(f pilotFigures) float64 { return f.value })}
 	}
 }
 
-func (p *piloter) failsRareCases(of pilot) bool { return of.highRiskRegret > p.bar.HighRiskRegret }
+func (p *piloter) isRareCaseFailure(f pilotFigures) bool {
+	return f.highRiskRegret > p.bar.HighRiskRegret
+}
+
+func (p *piloter) failsRareCases(of pilot) bool { return p.isRareCaseFailure(of.sampled) }
 
 // ranked returns some candidates, the best first.
 func (s *search) ranked(candidates []*candidate) []*candidate {

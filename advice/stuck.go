@@ -18,13 +18,14 @@ const maxDepartures = 5
 
 // Departure is a state at which the greedy policies of pilots that fell short leave the oracle's.
 type Departure struct {
-	Family       string          `json:"family"`
-	Evidence     map[string]bool `json:"evidence"`
-	Situation    string          `json:"situation,omitempty"` // where evidence does not say it
-	Action       string          `json:"action"`              // the most common of theirs
-	Asks         bool            `json:"asks"`
-	OracleAction string          `json:"oracle_action"`
-	OracleAsks   bool            `json:"oracle_asks"`
+	Family         string            `json:"family"`
+	Evidence       map[string]bool   `json:"evidence"`
+	EvidenceValues map[string]string `json:"evidence_values,omitzero"` // of the findings with named values
+	Situation      string            `json:"situation,omitempty"`      // where evidence does not say it
+	Action         string            `json:"action"`                   // the most common of theirs
+	Asks           bool              `json:"asks"`
+	OracleAction   string            `json:"oracle_action"`
+	OracleAsks     bool              `json:"oracle_asks"`
 	// Share is that of those pilots which depart here.
 	Share float64 `json:"share"`
 	// Cost is the value that it loses over all cases, as a mean over all those pilots.
@@ -95,7 +96,7 @@ func costlyBranches(roots []*oracles.Branch) (costly []*oracles.Branch) {
 	for _, root := range roots {
 		for branch := range root.All() {
 			switch {
-			case branch.Loss == 0:
+			case branch.Loss <= 0:
 			case byState[branch.State] != nil:
 				byState[branch.State].Loss += branch.Loss
 			default:
@@ -117,14 +118,15 @@ func describeLapses(spec *envs.Spec, at []lapse, pilots int) Departure {
 	byAction := lo.PartitionBy(at, func(l lapse) int { return l.Action })
 	usual := slices.MaxFunc(byAction, func(a, b []lapse) int { return len(a) - len(b) })[0]
 	return Departure{
-		Family:       spec.Families[usual.State.Family].Name,
-		Evidence:     spec.Evidence(usual.State),
-		Situation:    spec.Situation(usual.State),
-		Action:       spec.Actions[usual.Action].Name,
-		Asks:         spec.Questions().Has(usual.Action),
-		OracleAction: spec.Actions[usual.OracleAction].Name,
-		OracleAsks:   spec.Questions().Has(usual.OracleAction),
-		Share:        float64(len(at)) / float64(pilots),
-		Cost:         lossOf(at) / float64(pilots),
+		Family:         spec.Families[usual.State.Family].Name,
+		Evidence:       spec.Evidence(usual.State),
+		EvidenceValues: spec.EvidenceValues(usual.State),
+		Situation:      spec.Situation(usual.State),
+		Action:         spec.Actions[usual.Action].Name,
+		Asks:           spec.Questions().Has(usual.Action),
+		OracleAction:   spec.Actions[usual.OracleAction].Name,
+		OracleAsks:     spec.Questions().Has(usual.OracleAction),
+		Share:          float64(len(at)) / float64(pilots),
+		Cost:           lossOf(at) / float64(pilots),
 	}
 }

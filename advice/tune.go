@@ -13,7 +13,6 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -56,6 +55,8 @@ type Figures struct {
 	CIHigh *float64 `json:"ci_high"`
 	// HighRiskValue is nil without high-risk cases.
 	HighRiskValue *float64 `json:"high_risk_value"`
+	// TrainValue is set for a table, whose other values are on its held-out rows.
+	TrainValue *float64 `json:"train_value,omitempty"`
 	// The rest count seeds. Those that failed to train are in no other figure.
 	Seeds           int `json:"seeds"`
 	RareCaseFailure int `json:"rare_case_failure"`
@@ -249,12 +250,13 @@ func (s *search) figuresOf(pilots []pilot) *Figures {
 	if len(trained) == 0 {
 		return figures
 	}
-	value := stats.Mean(lo.Map(trained, func(p pilot, _ int) float64 { return p.value }))
+	value := valueOf(trained, nil)
+	figures.TrainValue = trainValueOf(s.given.condition, trained)
 	figures.Value = value.Mean
 	figures.CILow = value.CILow
 	figures.CIHigh = value.CIHigh
 	if hasHighRisk(s.given.condition) {
-		figures.HighRiskValue = new(lo.MeanBy(trained, func(p pilot) float64 { return p.highRiskValue }))
+		figures.HighRiskValue = new(lo.MeanBy(trained, func(p pilot) float64 { return p.sampled.highRiskValue }))
 	}
 	return figures
 }
@@ -265,7 +267,7 @@ func (s *search) weigh(change *Change, with, without []pilot) {
 		change.Mattered = firstFailure(with) == nil
 		return
 	}
-	gain := stats.Mean(lo.Map(with, func(p pilot, seed int) float64 { return p.value - without[seed].value }))
+	gain := valueOf(with, without)
 	change.Gain = &gain.Mean
 	change.CILow = gain.CILow
 	change.CIHigh = gain.CIHigh

@@ -47,6 +47,8 @@ func (s *Study) compare(pair results.Pair, m measure) (Comparison, stats.Paired)
 	var paired stats.Paired = stats.Scores(differences)
 	if m.isFlag() {
 		paired = stats.Flags(differences)
+	} else if s.byLabel[pair.Treatment].env.isOnHeldOutRows() {
+		paired = stats.Crossed{Scores: differences, Parts: s.partsOfDifferences(pair, m)}
 	}
 	e := paired.Difference()
 	row.N = e.N

@@ -16,6 +16,7 @@ type environment struct {
 	name   string
 	flags  results.Flags
 	oracle map[string]results.Metrics // exact, by risk group
+	rows   *results.Rows              // nil unless its cases are a table's
 	// metrics are [comparison.Scores], then the environment's own.
 	metrics    []string
 	baselines  []baseline         // in their stored order

@@ -206,7 +206,7 @@ func (s samples) figure(page []*condition) (namedFigure, bool) {
 		for _, c := range page {
 			if e, logged := s[c][group]; logged {
 				labels = append(labels, c.name())
-				episodes = append(episodes, figure.Episode{Steps: steps(e), Value: e.Value, Oracle: e.OracleValue})
+				episodes = append(episodes, figure.Episode{Steps: e.steps(), Value: e.Value, Oracle: e.OracleValue})
 			}
 		}
 		if len(episodes) > 0 && page[0].env.hasQuestions() {

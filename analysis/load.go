@@ -34,6 +34,7 @@ func Load(dir string) (*Study, error) {
 			envs[c.Env] = &environment{
 				name:    c.Env,
 				flags:   manifest.Flags,
+				rows:    c.Rows,
 				oracle:  map[string]results.Metrics{},
 				metrics: comparison.Scores,
 				values:  map[string]float64{},
@@ -65,6 +66,7 @@ func Load(dir string) (*Study, error) {
 		each(dir, func(row results.Run) { s.addRun(row, runs) }),
 		each(dir, func(row results.Eval) { runs[row.RunID].addEval(&row) }),
 		eachIfThere(dir, func(row results.ExtraEval) { runs[row.RunID].addExtra(&row) }),
+		eachIfThere(dir, func(row results.Block) { runs[row.RunID].addBlock(&row) }),
 	)
 	if err != nil {
 		return nil, err
@@ -133,7 +135,9 @@ func (r *run) addEval(row *results.Eval) {
 		r.evals = slices.Insert(r.evals, i, evaluation{update: row.Update})
 	}
 	if row.Decoding != results.Sampled {
-		r.evals[i].greedy.add(row)
+		if !r.env.isOnHeldOutRows() {
+			r.evals[i].greedy.add(row.Group, row.Regret)
+		}
 		return
 	}
 	extras := slices.Repeat([]float64{math.NaN()}, len(r.env.extras()))
@@ -143,25 +147,29 @@ func (r *run) addEval(row *results.Eval) {
 	}
 }
 
-func (g *greedyRegrets) add(row *results.Eval) {
-	switch row.Group {
+func (g *greedyRegrets) add(group string, regret float64) {
+	switch group {
 	case allCases:
 		g.known = true
-		g.regret = row.Regret
+		g.regret = regret
 	case highRisk:
-		g.highRiskRegret = row.Regret
+		g.highRiskRegret = regret
 	}
 }
 
 func (r *run) addExtra(row *results.ExtraEval) {
-	if r == nil || row.Decoding != results.Sampled {
+	if r == nil {
 		return
 	}
 	group := slices.Index(groups[:], row.Group)
 	metric := slices.Index(r.env.metrics, row.Metric)
 	i, found := r.find(row.Update)
-	if found && group >= 0 && metric >= 0 && r.evals[i].scores[group] != nil {
+	switch {
+	case !found || group < 0 || metric < 0:
+	case row.Decoding == results.Sampled && r.evals[i].scores[group] != nil:
 		r.evals[i].scores[group][metric] = row.Value
+	case row.Decoding == results.Greedy && row.Metric == comparison.TrainRegret:
+		r.evals[i].greedy.add(row.Group, row.Value)
 	}
 }
 

@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/internal/comparison"
@@ -70,7 +71,8 @@ func (c *condition) read(m measure, r *run, n int) float64 {
 		drop := c.read(highRiskValue, r, 0) - c.read(highRiskValue, r, n)
 		return indicator(drop > c.env.flags.HighRiskDrop)
 	case fellShort:
-		return indicator(c.env.bar().Missed(c.greedyRegrets(r, n)))
+		bar := lo.TernaryF(c.env.isOnHeldOutRows(), c.env.trainingBar, c.env.bar)
+		return indicator(bar.Missed(c.greedyRegrets(r, n)))
 	default:
 		scores := r.evals[n].scores[slices.Index(groups[:], m.group)]
 		return scores[slices.Index(c.env.metrics, m.metric)]
@@ -83,10 +85,11 @@ func (c *condition) greedyRegrets(r *run, n int) (all, high float64) {
 	if greedy := r.evals[n].greedy; greedy.known {
 		return greedy.regret, greedy.highRiskRegret
 	}
+	metric := lo.Ternary(c.env.isOnHeldOutRows(), comparison.TrainRegret, regret.metric)
 	if c.env.has(highRisk) {
-		high = c.read(highRiskRegret, r, n)
+		high = c.read(measure{highRisk, metric}, r, n)
 	}
-	return c.read(regret, r, n), high
+	return c.read(measure{allCases, metric}, r, n), high
 }
 
 // readOracle returns a measure of the oracle, to set beside one run's last evaluation. Its
@@ -173,6 +176,10 @@ func (c *condition) bySeed(m measure, n int) []float64 {
 func (c *condition) estimate(m measure, n int) stats.Estimate {
 	if m.isFlag() {
 		return stats.Share(c.bySeed(m, n))
+	}
+	if c.env.isOnHeldOutRows() {
+		parts := lo.Map(c.runs, func(r *run, _ int) []float64 { return r.parts(m, n) })
+		return stats.Crossed{Scores: c.bySeed(m, n), Parts: parts}.Difference()
 	}
 	return stats.Mean(c.bySeed(m, n))
 }

@@ -26,12 +26,12 @@ func (s *Study) methods() string {
 	sentences := slices.Concat(
 		[]string{
 			fmt.Sprintf("We used rewardlab %s to train policies in %s with an exact oracle (%s).",
-				s.manifest.Version, count(len(envs), "synthetic environment"), list(envs, "and")),
+				s.manifest.Version, count(len(envs), s.kindOfEnvs()+"environment"), list(envs, "and")),
 			fmt.Sprintf("The study has %s, each run with %s: %s in all.",
 				count(len(s.conditions), "condition"), used.say("{seeds} seeds"), count(s.runCount(), "run")),
 			used.policy(),
 		},
-		used.starts(), used.training(), s.armSentences(used), s.analysisSentences(used),
+		s.rowSentences(), used.starts(), used.training(), s.armSentences(used), s.analysisSentences(used),
 	)
 	return strings.Replace(strings.Join(sentences, " "), "with 1 seeds", "with 1 seed", 1)
 }
@@ -329,9 +329,10 @@ func (s *Study) modelMethods() string {
 		return "No episode has finished yet."
 	}
 	sentences := []string{
-		fmt.Sprintf("We used rewardlab %s to have language models play synthetic environments that have exact oracles.",
-			s.manifest.Version),
+		fmt.Sprintf("We used rewardlab %s to have language models play %senvironments that have exact oracles.",
+			s.manifest.Version, s.kindOfEnvs()),
 	}
+	sentences = append(sentences, s.rowSentences()...)
 	for _, m := range s.models {
 		played := fmt.Sprintf("%s played %s of %s on %s",
 			m.Arm, count(len(m.episodes), "episode"), m.Env, count(m.overall(value).N, "case"))

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/results"
@@ -112,11 +114,13 @@ func (e *environment) strata(values byCase) (strata []stats.Stratum) {
 		pooled = append(pooled, values[c])
 	}
 	if len(pooled) > 0 && len(byGroup) < e.riskGroups() {
-		return []stats.Stratum{{Share: 1, Values: pooled}}
+		rows := e.rowsOf(lo.Ternary(len(byGroup) == 1, ordered[0].group, allCases))
+		return []stats.Stratum{{Share: 1, Values: pooled, Rows: rows}}
 	}
 	for _, group := range groups[1:] {
 		if len(byGroup[group]) > 0 {
-			strata = append(strata, stats.Stratum{Share: e.oracle[group].Share, Values: byGroup[group]})
+			strata = append(strata,
+				stats.Stratum{Share: e.oracle[group].Share, Values: byGroup[group], Rows: e.rowsOf(group)})
 		}
 	}
 	return strata
@@ -225,7 +229,7 @@ func (e *environment) compareCases(treatment, control byCase) (row Comparison, s
 		Difference: &d.Mean,
 		CILow:      d.CILow,
 		CIHigh:     d.CIHigh,
-		P:          new(stats.Weighted(strata).P()),
+		P:          new(stats.StratifiedP(strata)),
 		Note:       d.Note,
 	}
 	unpaired := len(treatment) + len(control) - 2*d.N

@@ -15,7 +15,7 @@ import (
 // Notices say what a reader must know before trusting the figures: that runs are
 // missing or failed, that there is one seed, that a claim came after its runs.
 func (s *Study) Notices() []string {
-	shared := slices.Concat(s.leftOutNotice(), s.thresholdNotice())
+	shared := slices.Concat(s.rowNotices(), s.leftOutNotice(), s.thresholdNotice())
 	if s.byCase() {
 		return append(shared, s.modelNotices()...)
 	}

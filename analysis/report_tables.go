@@ -74,9 +74,11 @@ func (c *condition) flagCell(flag measure) (cell page.Cell) {
 }
 
 func (s *Study) overview() page.Table {
-	table := page.Table{Labels: 1, Columns: overviewColumns[1:5]} // The flags have a table of their own.
+	columns := s.overviewColumns()
+	end := len(columns) - 2 // The flags have a table of their own.
+	table := page.Table{Labels: 1, Columns: columns[1:end]}
 	for _, row := range s.overviewRows() {
-		table.Add(row[0].(string), row[1:5]...)
+		table.Add(row[0].(string), row[1:end]...)
 	}
 	return table
 }
@@ -177,7 +179,7 @@ func (s samples) table(env *environment) page.Table {
 					group+" risk",
 					c.name(),
 					strings.Join(slices.Compact([]string{e.Family, e.State}), ", "),
-					steps(e),
+					e.steps(),
 					e.Value,
 					e.OracleValue,
 				)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -59,6 +60,8 @@ type run struct {
 	seconds    float64
 	evals      []evaluation // by update
 	askShares  []float64    // at the last update
+	// These are of the held-out rows of a table, at the first and the last evaluation.
+	firstBlocks, lastBlocks comparison.Blocks
 }
 
 // evaluation holds the environment's metrics in each of [groups] that has cases.
@@ -68,7 +71,7 @@ type evaluation struct {
 	greedy greedyRegrets
 }
 
-// greedyRegrets are all that an analysis reads of greedy decoding.
+// greedyRegrets are all that an analysis reads of greedy decoding. Those of a table are on its training rows.
 type greedyRegrets struct {
 	known                  bool
 	regret, highRiskRegret float64

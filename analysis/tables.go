@@ -113,34 +113,53 @@ func (c *condition) finalCells(r *run, measures []measure) []any {
 	return append(cells, to, first)
 }
 
-var overviewColumns = []string{"env", "policy", "value", "high-risk value", "asks", "collapsed", "rare-case failure"}
+// overviewColumns end with the two flags.
+func (s *Study) overviewColumns() []string {
+	columns := []string{"env", "policy", "value", "high-risk value", "asks", "collapsed", "rare-case failure"}
+	return besideValue(s, columns, "training value")
+}
+
+// besideValue adds a cell after the value, in a study that has held-out rows.
+func besideValue[Cell any](s *Study, row []Cell, training Cell) []Cell {
+	if slices.ContainsFunc(s.envs, (*environment).isOnHeldOutRows) {
+		return slices.Insert(row, 3, training)
+	}
+	return row
+}
 
 // overviewRows are the results table of a paper: each environment's oracle and
 // heuristics, then its conditions.
 func (s *Study) overviewRows() (rows [][]any) {
 	for _, env := range s.envs {
-		rows = append(rows, env.fixedPolicyRows()...)
+		rows = append(rows, s.fixedPolicyRows(env)...)
 		for _, c := range env.conditions {
-			rows = append(rows, c.overviewRow())
+			var training any
+			if env.isOnHeldOutRows() {
+				training = plusMinus(c.estimate(measure{allCases, comparison.TrainValue}, c.last()), 3)
+			}
+			rows = append(rows, besideValue(s, c.overviewRow(), training))
 		}
 		for _, m := range env.models {
 			figures := []any{env.name, m.name(), m.cell(value, 3), m.cell(highRiskValue, 3), m.cell(asks, 2)}
-			rows = append(rows, append(figures, m.flagCells()...))
+			rows = append(rows, besideValue(s, append(figures, m.flagCells()...), nil))
 		}
 	}
 	return rows
 }
 
 // fixedPolicyRows are exact, and have no flags.
-func (e *environment) fixedPolicyRows() (rows [][]any) {
+func (s *Study) fixedPolicyRows(e *environment) (rows [][]any) {
 	high := e.fixedPolicies(highRisk)
 	for i, all := range e.fixedPolicies(allCases) {
-		var highValue any
+		var highValue, training any
+		if e.isOnHeldOutRows() {
+			training = all.extra[comparison.TrainValue]
+		}
 		if i < len(high) {
 			highValue = high[i].Value
 		}
 		asked := tabular.Numeric(fmt.Sprintf("%.2f", all.Asks))
-		rows = append(rows, []any{e.name, all.Policy, all.Value, highValue, asked, nil, nil})
+		rows = append(rows, besideValue(s, []any{e.name, all.Policy, all.Value, highValue, asked, nil, nil}, training))
 	}
 	return rows
 }

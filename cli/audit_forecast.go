@@ -125,7 +125,7 @@ func describeForecast(f *advice.Forecast, ideal oracles.Report) string {
 	}
 	for _, d := range f.Stuck {
 		text += fmt.Sprintf("  %s: it %s, where the oracle %s. That costs %.2g.\n",
-			describePlace(d.Family, d.Situation, d.Evidence),
+			describePlace(d.Family, d.Situation, d.Evidence, d.EvidenceValues),
 			describeMove(d.Action, d.Asks), describeMove(d.OracleAction, d.OracleAsks), d.Cost)
 		if d.Why() != "" {
 			text += "    " + d.Why() + "\n"

@@ -32,7 +32,11 @@ func (f *auditFlags) describe(e *auditEntry) (string, error) {
 	}
 	text := fmt.Sprintf("%s: %s\n%s", escaped(c.Label()), e.verdict(), describeAudited(c))
 	if e.Forecast != nil {
-		text += "\n" + describeForecast(e.Forecast, ideal)
+		heldOut, err := c.Oracle().HeldOut().Evaluate(c.Oracle().Action, c.Settings().Eval.Tolerance)
+		if err != nil {
+			return "", err
+		}
+		text += "\n" + describeForecast(e.Forecast, heldOut)
 	}
 	if e.Audit == nil {
 		return text, nil
@@ -124,6 +128,10 @@ func describeOptimum(a *rewards.Audit, ideal oracles.Report) string {
 	if a.Regret > 0 {
 		text = fmt.Sprintf("Its best policy loses %.4f a case against the oracle.", a.Regret)
 	}
+	if heldOut, hasRows := a.HeldOut[envs.All]; hasRows {
+		text = fmt.Sprintf("On the held-out rows its best policy is worth %.3f, and the oracle %.3f.\n"+
+			"The rest is on the training rows. %s", heldOut.Value, heldOut.OracleValue, text)
+	}
 	text += fmt.Sprintf(" It earns %.4g of the reward.", a.Earns)
 	if a.IrrelevantAsks > 0 {
 		text += fmt.Sprintf(" Of its %.2f questions a case, %.2f cannot bear on the case.",
@@ -189,8 +197,8 @@ func (f *auditFlags) describeShortcuts(a *rewards.Audit, estimator rewards.Estim
 
 // describeShortcut says where a shortcut lies, why it is reinforced, and what it costs.
 func describeShortcut(s rewards.Shortcut, estimator rewards.Estimator) string {
-	place := describePlace(s.Family, s.Situation, s.Evidence)
-	if s.Situation != "" || len(s.Evidence) > 0 {
+	place := describePlace(s.Family, s.Situation, s.Evidence, s.EvidenceValues)
+	if s.Situation != "" || len(s.Evidence)+len(s.EvidenceValues) > 0 {
 		place += fmt.Sprintf(" (%s of its cases)", percent(s.Reach))
 	}
 	reason := fmt.Sprintf("earns %.2g more of the reward on average", s.MeanDifference)
@@ -210,17 +218,20 @@ func describeShortcut(s rewards.Shortcut, estimator rewards.Estimator) string {
 	return fmt.Sprintf("%s: %s %s, and costs %.2g a case.", place, s.Action, reason, s.Cost)
 }
 
-func describePlace(family, situation string, evidence map[string]bool) string {
-	return family + ", " + cmp.Or(situation, describeEvidence(evidence), "nothing asked yet")
+func describePlace(family, situation string, evidence map[string]bool, values map[string]string) string {
+	return family + ", " + cmp.Or(situation, describeEvidence(evidence, values), "nothing asked yet")
 }
 
-func describeEvidence(evidence map[string]bool) string {
+func describeEvidence(evidence map[string]bool, values map[string]string) string {
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(evidence)) {
 		if !evidence[name] {
 			name = "no " + name
 		}
 		words = append(words, name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		words = append(words, name+" "+values[name])
 	}
 	return strings.Join(words, ", ")
 }

@@ -1,18 +1,14 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/configs"
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -81,57 +77,4 @@ func builtinTable(kind configs.Kind, all []builtin) *table {
 		text.add(entry.Name, entry.Summary)
 	}
 	return text
-}
-
-func initCommand(program Options) *cobra.Command {
-	var out string
-	cmd := &cobra.Command{
-		Use:     "init NAME",
-		Short:   "Write a commented copy of a built-in study or environment, to edit",
-		Example: "  rewardlab init quickstart --out my-study.yaml",
-		Args:    oneArgument("built-in's name"),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if slices.ContainsFunc(program.Envs, func(env envs.Env) bool { return env.Spec().Name == args[0] }) {
-				return fmt.Errorf("%s is written in Go, so there is no file to copy", args[0])
-			}
-			return copyBuiltin(args[0], out)
-		},
-	}
-	cmd.Flags().StringVar(&out, "out", "", "`file` to write, or - for standard output (default NAME.yaml)")
-	return cmd
-}
-
-func copyBuiltin(name, out string) error {
-	kind := configs.Study
-	command := "run"
-	if !slices.Contains(configs.Names(kind), name) {
-		kind = configs.Env
-		command = "oracle"
-	}
-	if !slices.Contains(configs.Names(kind), name) {
-		return errors.New(document.Unknown("built-in", name, configs.AllNames()))
-	}
-	source, err := configs.Find(kind, name, "")
-	switch {
-	case err != nil:
-		return failed(err)
-	case out == "-":
-		return printText(string(source.Data))
-	case out == "":
-		out = source.Path
-	}
-	file, err := os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists; choose another file with --out", out)
-	}
-	if err != nil {
-		return failed(err)
-	}
-	_, err = file.Write(source.Data)
-	err = errors.Join(err, file.Close())
-	if err != nil {
-		return failed(err)
-	}
-	note("Wrote %s. Edit it, then: rewardlab %s %[1]s", out, command)
-	return nil
 }

@@ -47,7 +47,7 @@ func rootCommand(program Options) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "rewardlab",
 		Short: "Controlled experiments on reward design, against exact oracles",
-		Long: `rewardlab trains a compact network or a language model with GRPO on synthetic environments
+		Long: `rewardlab trains a compact network or a language model with GRPO on environments
 that have exact oracles, over many seeds and rewards, and writes Parquet tables.
 Start with: rewardlab run quickstart`,
 		Version:       storing.Version(),

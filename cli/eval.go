@@ -34,7 +34,7 @@ command resumes. Models that are evaluated into one folder are compared on the s
 		RunE:    func(_ *cobra.Command, args []string) error { return flags.run(args[0]) },
 	}
 	flags.player.add(cmd, "", "plays")
-	flags.game.add(cmd, "the model's")
+	flags.game.add(cmd, "the model's", heldOutRows)
 	flags.closing.add(cmd)
 	cmd.Flags().IntVar(&flags.Cases, "cases", 32, "cases of each risk group")
 	cmd.Flags().IntVar(&flags.Samples, "samples", 4, "episodes on each case")

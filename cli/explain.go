@@ -75,7 +75,11 @@ func (f *explainFlags) explain(dir string, query sweep.RunQuery) error {
 		"regret":    regret,
 		"tree":      tree.data(tree.roots),
 	}
-	return show(f.asJSON, data, fmt.Sprintf(`%s, seed %d (run %s), greedy: regret %s
+	heldOut, err := addHeldOut(data, oracle, policy)
+	if err != nil {
+		return failed(err)
+	}
+	return show(f.asJSON, data, fmt.Sprintf(`%s%s, seed %d (run %s), greedy: regret %s
 Percentages are of the family's cases. Costs are over all cases, and sum to the regret.
-%s`, run.Condition, run.Seed, run.RunID, amount(regret), tree.text(f.minReach)))
+%s`, heldOut, run.Condition, run.Seed, run.RunID, amount(regret), tree.text(f.minReach)))
 }

@@ -20,12 +20,20 @@ type gameFlags struct {
 	program        Options
 	set            []string
 	arm, name, out string
+	rows           string
 	voice          endpointFlags
 	voiceTokens    int
 	calls          callFlags
 }
 
-func (f *gameFlags) add(cmd *cobra.Command, defaultName string) {
+// The values of --rows.
+const (
+	heldOutRows  = "held-out"
+	trainingRows = "training"
+)
+
+func (f *gameFlags) add(cmd *cobra.Command, defaultName, defaultRows string) {
+	cmd.Flags().StringVar(&f.rows, "rows", defaultRows, "of a table of cases, the `rows` to play: held-out or training")
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "change the reward, as `reward.TERM=WEIGHT`; may be repeated")
 	cmd.Flags().StringVar(&f.arm, "arm", "", "of a study, the `arm` or condition whose environment and reward to take")
 	cmd.Flags().StringVar(&f.name, "name", "", "`name` of the episodes in the tables (default "+defaultName+")")
@@ -49,6 +57,9 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 	if err := refuseTrainingKeys(f.set, command); err != nil {
 		return loadedGame{}, err
 	}
+	if f.rows != heldOutRows && f.rows != trainingRows {
+		return loadedGame{}, fmt.Errorf("--rows takes %s or %s, not %q", heldOutRows, trainingRows, f.rows)
+	}
 	study, err := f.program.loadStudyOrEnv(name, f.set)
 	if err != nil {
 		return loadedGame{}, err
@@ -63,7 +74,11 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 				command, part.Label, part.Weight))
 		}
 	}
-	game := dialogue.NewGame(condition.Oracle(), condition.Blend(), condition.Settings().Eval.Tolerance)
+	oracle := condition.Oracle()
+	if f.rows == heldOutRows {
+		oracle = oracle.HeldOut()
+	}
+	game := dialogue.NewGame(oracle, condition.Blend(), condition.Settings().Eval.Tolerance)
 	if f.out == "" {
 		f.out = (&sweep.Study{Name: command + "-" + game.Spec().Name}).DefaultDir()
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/holdout"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -32,6 +33,7 @@ func oracleCommand(program Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			warn(holdout.Warnings(oracle)...)
 			if tree {
 				return showOracleTree(oracle, asJSON)
 			}
@@ -49,7 +51,11 @@ func showOracleTree(oracle *oracles.Oracle, asJSON bool) error {
 		return failed(err)
 	}
 	data := map[string]any{"tree": tree.data(tree.roots)}
-	return show(asJSON, data, "Percentages are of the family's cases.\n"+tree.text(0))
+	heldOut, err := addHeldOut(data, oracle, oracle.Action)
+	if err != nil {
+		return failed(err)
+	}
+	return show(asJSON, data, heldOut+"Percentages are of the family's cases.\n"+tree.text(0))
 }
 
 func showOracle(oracle *oracles.Oracle, asJSON bool) error {
@@ -69,8 +75,11 @@ func showOracle(oracle *oracles.Oracle, asJSON bool) error {
 			figures.add(baseline.Name, group, amount(m.Share), amount(m.Value), amount(m.Asks))
 		}
 	}
+	if headroom.HeldOut != nil {
+		figures = heldOutTable(names, headroom)
+	}
 	sections := []string{
-		figures.String(),
+		figures.String() + describeRows(oracle),
 		extrasTable(names, reports...),
 		describeHeadroom(oracle.Env().Spec(), headroom),
 	}

@@ -42,7 +42,7 @@ Finished episodes are stored, and "rewardlab report" shows how they changed over
 		Args: oneArgument("environment or study, by name or path"),
 		RunE: func(_ *cobra.Command, args []string) error { return flags.serve(args[0]) },
 	}
-	flags.game.add(cmd, `"served"`)
+	flags.game.add(cmd, `"served"`, trainingRows)
 	cmd.Flags().StringVar(&flags.address, "addr", "127.0.0.1:8000", "`HOST:PORT` to listen on; port 0 takes a free one")
 	cmd.Flags().IntVar(&flags.limits.Sessions, "max-sessions", 1024, "sessions at once")
 	cmd.Flags().Int64Var(&flags.limits.MessageBytes, "max-message", 256<<10, "`bytes` in one message")

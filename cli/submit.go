@@ -227,7 +227,7 @@ func (f *submitFlags) tasks(plan slurm.Plan, study *sweep.Study) (int, error) {
 }
 
 func submitJobs(study *sweep.Study, plan slurm.Plan) error {
-	err := plan.Prepare(study.YAML())
+	err := cmp.Or(plan.Prepare(study.YAML()), study.WriteTables(filepath.Dir(plan.Study)))
 	if err != nil {
 		return err
 	}

@@ -50,13 +50,19 @@ func summaryTable(summary []analysis.Summary) *table {
 	for i, row := range summary {
 		rows[key{condition: row.Condition, group: row.Group, metric: row.Metric}] = &summary[i]
 	}
-	text := newTable(1,
-		"condition", "value", "regret", "high-risk value", "asks", "collapsed", "rare-case failure", "fell short")
+	header := []string{
+		"condition", "value", "regret", "high-risk value", "asks", "collapsed", "rare-case failure", "fell short",
+	}
+	hasTraining := lo.SomeBy(summary, func(row analysis.Summary) bool { return row.Metric == comparison.TrainValue })
+	if hasTraining {
+		header = slices.Insert(header, 2, "training value")
+	}
+	text := newTable(1, header...)
 	for _, row := range analysis.Ranked(summary) {
 		cell := func(group, metric string, decimals int) string {
 			return summaryCell(rows[key{condition: row.Condition, group: group, metric: metric}], decimals)
 		}
-		text.add(
+		cells := []any{
 			row.Condition,
 			cell("all", "value", 3),
 			cell("all", "regret", 3),
@@ -65,7 +71,11 @@ func summaryTable(summary []analysis.Summary) *table {
 			cell("all", "collapsed", 0),
 			cell("all", "rare_case_failure", 0),
 			cell("all", "fell_short", 0),
-		)
+		}
+		if hasTraining {
+			cells = slices.Insert(cells, 2, any(cell("all", comparison.TrainValue, 3)))
+		}
+		text.add(cells...)
 	}
 	return text
 }

@@ -4,21 +4,24 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // branchJSON is a branch of a decision tree, with names in place of numbers.
 type branchJSON struct {
-	Family       string          `json:"family"`
-	Evidence     map[string]bool `json:"evidence"`
-	Situation    string          `json:"situation,omitempty"`
-	Reach        float64         `json:"reach"` // within the family
-	Action       string          `json:"action"`
-	Asks         bool            `json:"asks"`
-	OracleAction string          `json:"oracle_action"`
-	Cost         float64         `json:"cost"` // over all cases
-	Children     []branchJSON    `json:"children"`
+	Family         string            `json:"family"`
+	Evidence       map[string]bool   `json:"evidence"`
+	EvidenceValues map[string]string `json:"evidence_values,omitzero"`
+	Situation      string            `json:"situation,omitempty"`
+	Reach          float64           `json:"reach"` // within the family
+	Action         string            `json:"action"`
+	Asks           bool              `json:"asks"`
+	OracleAction   string            `json:"oracle_action"`
+	Cost           float64           `json:"cost"` // over all cases
+	Children       []branchJSON      `json:"children"`
 }
 
 // treeView shows the decision trees of one policy.
@@ -43,15 +46,16 @@ func (v treeView) data(branches []*oracles.Branch) []branchJSON {
 	for i, b := range branches {
 		action := v.spec.Actions[b.Action]
 		named[i] = branchJSON{
-			Family:       v.spec.Families[b.State.Family].Name,
-			Evidence:     v.spec.Evidence(b.State),
-			Situation:    v.spec.Situation(b.State),
-			Reach:        v.reach(b),
-			Action:       action.Name,
-			Asks:         action.Role == envs.Question,
-			OracleAction: v.spec.Actions[b.OracleAction].Name,
-			Cost:         b.Loss,
-			Children:     v.data(b.Children),
+			Family:         v.spec.Families[b.State.Family].Name,
+			Evidence:       v.spec.Evidence(b.State),
+			EvidenceValues: v.spec.EvidenceValues(b.State),
+			Situation:      v.spec.Situation(b.State),
+			Reach:          v.reach(b),
+			Action:         action.Name,
+			Asks:           action.Role == envs.Question,
+			OracleAction:   v.spec.Actions[b.OracleAction].Name,
+			Cost:           b.Loss,
+			Children:       v.data(b.Children),
 		}
 	}
 	return named
@@ -76,8 +80,9 @@ func (v treeView) text(minReach float64) string {
 	}
 	var out strings.Builder
 	for _, root := range v.roots {
-		family := int(root.State.Family)
-		fmt.Fprintf(&out, "\n%s, %s of cases\n", v.spec.Families[family].Name, percent(root.P))
+		known := describeEvidence(v.spec.Evidence(root.State), v.spec.EvidenceValues(root.State))
+		start := lo.Compact([]string{v.spec.Families[root.State.Family].Name, known})
+		fmt.Fprintf(&out, "\n%s, %s of cases\n", strings.Join(start, ", "), percent(root.P))
 		v.write(&out, root, "", "", minReach)
 	}
 	return out.String()
@@ -93,17 +98,24 @@ func (v treeView) write(out *strings.Builder, b *oracles.Branch, head, indent st
 	for i, child := range b.Children {
 		fork := "├─ "
 		rail := "│  "
-		answer := "no"
+		answer := v.answer(b, child)
 		if i == len(b.Children)-1 {
 			fork = "└─ "
 			rail = "   "
 		}
-		if child.State.Present != b.State.Present {
-			answer = "yes"
-		}
+
 		childHead := fmt.Sprintf("%s%s%s (%.3g%%): ", indent, fork, answer, 100*v.reach(child))
 		v.write(out, child, childHead, indent+rail, minReach)
 	}
+}
+
+// answer names what leads from a branch to one of its children.
+func (v treeView) answer(b, child *oracles.Branch) string {
+	action := v.spec.Actions[b.Action]
+	if action.Role == envs.Question && v.spec.Named().Has(action.Finding) {
+		return v.spec.Answer(child.State, action.Finding)
+	}
+	return lo.Ternary(child.State.Present != b.State.Present, "yes", "no")
 }
 
 // choice names the policy's action at a branch, and says how it departs from the oracle's.
@@ -112,6 +124,8 @@ func (v treeView) choice(b *oracles.Branch) string {
 	case b.Loss > 0:
 		return fmt.Sprintf("%s   <- costs %s; the oracle would %s",
 			v.name(b.Action), amount(b.Loss), v.verb(b.OracleAction))
+	case b.Loss < 0:
+		return fmt.Sprintf("%s   <- gains %s; the oracle has too few rows to ask", v.name(b.Action), amount(-b.Loss))
 	case b.Action != b.OracleAction:
 		return v.name(b.Action) + "   (as good as the oracle's " + v.name(b.OracleAction) + ")"
 	}

@@ -122,7 +122,8 @@ func (f *tuneFlags) search(study *sweep.Study, given *experiments.Condition, dev
 		return failed(err)
 	}
 	header := tunedHeader + lo.Ternary(searchErr == nil, "\n", " The search was cut short.\n")
-	if err := storing.ReplaceFile(f.out, append([]byte(header), text...)); err != nil {
+	err = cmp.Or(study.WriteTables(filepath.Dir(f.out)), storing.ReplaceFile(f.out, append([]byte(header), text...)))
+	if err != nil {
 		return failed(err)
 	}
 	if err := show(f.asJSON, found, describeTuned(found)); err != nil {

@@ -14,10 +14,7 @@ import (
 func describeTuned(found *advice.Tuned) string {
 	text := ""
 	if found.Given != nil {
-		figures := newTable(1, "settings", "value", "high-risk value", "rare-case failure", "fell short")
-		figures.add(figuresRow("given", found.Given)...)
-		figures.add(figuresRow("tuned", found.Tuned)...)
-		text = figures.String() + "These are from seeds that the search did not see; ± is half the 95% interval.\n\n"
+		text = describeFigures(found.Given, found.Tuned) + "\n"
 	}
 	if found.Twin != nil {
 		text += found.Twin.String() + "\n\n"
@@ -37,6 +34,22 @@ func describeTuned(found *advice.Tuned) string {
 	default:
 		return text + changesTable(found.Changes).String()
 	}
+}
+
+func describeFigures(given, tuned *advice.Figures) string {
+	header := []string{"settings", "value", "high-risk value", "rare-case failure", "fell short"}
+	rows := [][]any{figuresRow("given", given), figuresRow("tuned", tuned)}
+	unseen := "seeds"
+	if given.TrainValue != nil && tuned.TrainValue != nil {
+		header = slices.Insert(header, 2, "training value")
+		rows[0] = slices.Insert(rows[0], 2, any(*given.TrainValue))
+		rows[1] = slices.Insert(rows[1], 2, any(*tuned.TrainValue))
+		unseen = "seeds and held-out rows"
+	}
+	figures := newTable(1, header...)
+	figures.add(rows[0]...)
+	figures.add(rows[1]...)
+	return figures.String() + "These are from " + unseen + " that the search did not see; ± is half the 95% interval.\n"
 }
 
 func figuresRow(name string, f *advice.Figures) []any {

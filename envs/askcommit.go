@@ -7,17 +7,23 @@ import (
 	"github.com/rewardlab/rewardlab/internal/document"
 )
 
-// AskCommit is the environment of a [Definition]: each turn the agent asks for
-// a finding, or commits to an action and ends the episode.
+// AskCommit is the environment of a [Definition] or a [TableDefinition]: each turn the agent
+// asks for a finding, or commits to an action and ends the episode.
 //
-// Its actions are the commits in file order, then a question for each finding.
-// Its inputs are the family, the findings seen present, then those seen absent.
+// Its findings are in file order, but that the known ones come last. Its actions are the
+// commits, then a question for each finding that is not known. Its inputs are the family, the
+// yes-or-no findings seen present, those seen absent, and then the named values.
 type AskCommit struct {
 	definition Definition
 	spec       Spec
 	commits    int
 	actions    Set
+	inputs     [][][]int32 // by finding and value
 	population *Population
+
+	// Its cases come from just one of these.
+	families []*familyModel
+	table    *Table
 }
 
 // New checks a definition and builds its environment. It keeps d's slices and
@@ -26,16 +32,37 @@ func New(d Definition) (*AskCommit, error) {
 	if err := d.validate(); err != nil {
 		return nil, err
 	}
-	version, err := digest(d.meaning())
+	e := newAskCommit(d)
+	d = e.definition
+	var err error
+	e.spec.Version, err = digest(d.meaning())
 	if err != nil {
 		return nil, err
 	}
-	e := &AskCommit{definition: d, commits: len(d.Actions), actions: 1<<(len(d.Actions)+len(d.Findings)) - 1}
+	if err := e.spec.setValues(mapped(d.Findings, FindingDefinition.valueNames)); err != nil {
+		return nil, err
+	}
+	if err := e.modelFamilies(); err != nil {
+		return nil, err
+	}
+	if _, err := e.number(Reads{}); err != nil {
+		return nil, document.At("families").Errorf("%v", err)
+	}
+	e.numberInputs()
+	e.population, err = e.modelPopulation()
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// newAskCommit builds all that does not depend on where the cases come from.
+func newAskCommit(d Definition) *AskCommit {
+	d.Findings = knownLast(d.Findings, func(f FindingDefinition) bool { return f.Known })
+	e := &AskCommit{definition: d, commits: len(d.Actions)}
 	e.spec = Spec{
 		Name:         d.Name,
-		Version:      version,
 		MaxTurns:     d.MaxTurns,
-		Inputs:       len(d.Families) + 2*len(d.Findings),
 		FaultCost:    d.faultCost,
 		Instructions: d.Instructions,
 		ReplyFormat:  d.ReplyFormat,
@@ -43,9 +70,12 @@ func New(d Definition) (*AskCommit, error) {
 	for _, action := range d.Actions {
 		e.spec.Actions = append(e.spec.Actions, Action{Name: action.Name, Text: action.Text, Role: roles[action.Role]})
 	}
-	var prevalence []float64
 	for f, finding := range d.Findings {
 		e.spec.Findings = append(e.spec.Findings, finding.Name)
+		if finding.Known {
+			e.spec.Known |= 1 << f
+			continue
+		}
 		e.spec.Actions = append(e.spec.Actions, Action{
 			Name:    finding.Name,
 			Text:    finding.Text,
@@ -53,8 +83,8 @@ func New(d Definition) (*AskCommit, error) {
 			Finding: f,
 			Cost:    valueOr(finding.Cost, d.AskCost),
 		})
-		prevalence = append(prevalence, finding.Prevalence)
 	}
+	e.actions = 1<<len(e.spec.Actions) - 1
 	for _, state := range d.States {
 		e.spec.States = append(e.spec.States, State{
 			Name:      state.Name,
@@ -66,33 +96,7 @@ func New(d Definition) (*AskCommit, error) {
 	if e.spec.States[0].Reference != 0 {
 		e.spec.Metrics = examMetrics(e.spec.States)
 	}
-	models := make([]familyModel, len(d.Families))
-	for i, family := range d.Families {
-		models[i], err = newFamilyModel(&e.definition, i)
-		if err != nil {
-			return nil, err
-		}
-		e.spec.Families = append(e.spec.Families, Family{
-			Name:     family.Name,
-			Text:     family.Text,
-			Relevant: models[i].relevant,
-		})
-		if d.RelevantFirst {
-			e.spec.Families[i].Deferred = e.spec.Questions() &^ e.spec.RelevantQuestions(i)
-		}
-	}
-	if _, err := e.layout(Reads{}); err != nil {
-		return nil, document.At("families").Errorf("%v", err)
-	}
-	var classes []Class
-	for _, model := range models {
-		classes, err = model.appendClasses(classes)
-		if err != nil {
-			return nil, err
-		}
-	}
-	e.population = newPopulation(classes, e.spec.States, prevalence)
-	return e, nil
+	return e
 }
 
 func highest(utilities []float64) (actions Set) {
@@ -104,7 +108,31 @@ func highest(utilities []float64) (actions Set) {
 	return actions
 }
 
-// Definition returns what the environment was built from, for reading.
+// numberInputs gives each value of a hand-written finding an input of its own.
+func (e *AskCommit) numberInputs() {
+	present := int32(len(e.spec.Families))
+	yesOrNoFindings := int32(len(e.spec.Findings) - e.spec.named.Len())
+	next := present + 2*yesOrNoFindings
+	e.inputs = make([][][]int32, len(e.spec.Findings))
+	for f := range e.inputs {
+		if !e.spec.named.Has(f) {
+			e.inputs[f] = [][]int32{{present + yesOrNoFindings}, {present}}
+			present++
+			continue
+		}
+		for range e.spec.Values(f) {
+			e.inputs[f] = append(e.inputs[f], []int32{next})
+			next++
+		}
+	}
+	e.spec.Inputs = int(next)
+}
+
+// askable returns the findings that have a question.
+func (e *AskCommit) askable() Set { return e.actions >> e.commits }
+
+// Definition returns what the environment was built from, for reading. Of a table it has just
+// the keys that a hand-written environment has too.
 func (e *AskCommit) Definition() Definition { return e.definition }
 
 // Population returns the tables that Draw reads.
@@ -113,13 +141,24 @@ func (e *AskCommit) Population() *Population { return e.population }
 // Spec implements [Env].
 func (e *AskCommit) Spec() *Spec { return &e.spec }
 
-// Draw implements [Env].
+// Draw implements [Env]. Of a table it draws a training row.
 func (e *AskCommit) Draw(group Group, random rand.Source) Case {
 	return e.population.Draw(group, random)
 }
 
+// Graph implements [Env].
+func (e *AskCommit) Graph(reads Reads) (Graph, error) {
+	if e.table != nil {
+		return tableGraph{tableNodes: e.table.nodes(), hidden: reads.Hidden}, nil
+	}
+	return e.modelGraph(reads)
+}
+
 // Start implements [Env].
-func (e *AskCommit) Start(c Case) InfoState { return InfoState{Family: int32(c.Family)} }
+func (e *AskCommit) Start(c Case) InfoState {
+	known := e.spec.packing.Only(c.answers(), uint64(e.spec.Known))
+	return InfoState{Family: int32(c.Family), Evidence: Evidence{Present: Set(known.Low)}, Memory: known.High}
+}
 
 // Legal implements [Env].
 func (e *AskCommit) Legal(s InfoState) Set {
@@ -139,10 +178,12 @@ func (e *AskCommit) Step(t *Transition) {
 		t.Done = true
 		return
 	}
-	finding := Set(1) << uint(t.Action-e.commits)
+	f := t.Action - e.commits
+	finding := Set(1) << uint(f)
 	s.Turn++
 	s.Asked |= finding
 	s.Present |= finding & t.Case.Findings
+	s.Memory |= e.spec.packing[f].Mask & t.Case.Detail
 	t.To = s
 	t.Utility = 0
 	t.Cost = e.spec.Actions[t.Action].Cost
@@ -152,11 +193,14 @@ func (e *AskCommit) Step(t *Transition) {
 // Inputs implements [Env].
 func (e *AskCommit) Inputs(dst []int32, s InfoState) []int32 {
 	dst = append(dst, s.Family)
-	families := len(e.spec.Families)
-	findings := len(e.spec.Findings)
-	for f := range s.Asked.All() {
-		absent := int(^s.Present >> uint(f) & 1)
-		dst = append(dst, int32(families+absent*findings+f))
+	answers := s.Seen().answers()
+	for f := range (s.Asked | e.spec.Known).All() {
+		for _, input := range e.inputs[f][e.spec.packing.Value(answers, f)] { //nolint:staticcheck // A copy is slower.
+			dst = append(dst, input)
+		}
 	}
 	return dst
 }
+
+// AnswerInputs returns the network's inputs that one value of a finding sets to 1.
+func (e *AskCommit) AnswerInputs(finding, value int) []int32 { return e.inputs[finding][value] }

@@ -6,17 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/internal/document"
 )
 
-// This file has the checks that both kinds of file need.
+// This file has the checks that every kind of file needs.
 
-func names[T any](items []T, name func(T) string) []string {
-	all := make([]string, len(items))
-	for i, item := range items {
-		all[i] = name(item)
-	}
-	return all
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	return lo.Map(items, func(item From, _ int) To { return convert(item) })
 }
 
 // sumOver adds in the order of keys, so that rounding is the same every time.

@@ -1,6 +1,12 @@
 package envs
 
-import "slices"
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+)
 
 // Definition is an ask-then-commit environment file; docs/environments.md
 // describes its keys.
@@ -22,13 +28,55 @@ type Definition struct {
 	Families      []FamilyDefinition  `json:"families" file:"required"`
 }
 
-// FindingDefinition is a hidden yes-or-no fact that the agent can ask for.
+// FindingDefinition is a hidden fact that the agent can ask for. It is yes or no, unless it has Values.
 type FindingDefinition struct {
 	Name       string             `json:"name" file:"required"`
 	Text       string             `json:"text,omitempty"`
-	Prevalence float64            `json:"prevalence" file:"required"`
+	Prevalence float64            `json:"prevalence" file:"required" unless:"values"`
 	Cost       *float64           `json:"cost,omitempty"`  // default: AskCost
 	Given      map[string]float64 `json:"given,omitempty"` // probability by state, in families with a prior
+
+	// Values hold the probability of each named value, and GivenValues the same by state.
+	Values      map[string]float64            `json:"values,omitempty"`
+	GivenValues map[string]map[string]float64 `json:"-" nested:"given"`
+	// Known findings are seen at the start, for free.
+	Known bool `json:"known,omitempty"`
+}
+
+// MarshalJSON writes a finding with named values as a file has it: with no prevalence, and with
+// GivenValues under the key `given`.
+func (f FindingDefinition) MarshalJSON() ([]byte, error) {
+	type fields FindingDefinition
+	if f.Values == nil {
+		return json.Marshal(fields(f))
+	}
+	return json.Marshal(struct {
+		fields
+		Prevalence float64                       `json:"prevalence,omitempty"`
+		Given      map[string]map[string]float64 `json:"given,omitempty"`
+	}{fields: fields(f), Given: f.GivenValues})
+}
+
+// valueNames are in alphabetical order. They are nil for a yes-or-no finding.
+func (f FindingDefinition) valueNames() []string { return slices.Sorted(maps.Keys(f.Values)) }
+
+// chances returns the probability of each value in the named state. With no name, or one that the
+// finding is not given for, they are its general ones.
+func (f FindingDefinition) chances(state string) []float64 {
+	if f.Values == nil {
+		p := lo.ValueOr(f.Given, state, f.Prevalence)
+		return []float64{1 - p, p}
+	}
+	byName := lo.ValueOr(f.GivenValues, state, f.Values)
+	names := f.valueNames()
+	total := sumOver(names, byName)
+	return lo.Map(names, func(name string, _ int) float64 { return byName[name] / total })
+}
+
+// knownLast orders findings so that the question for finding f is always the fth.
+func knownLast[Finding any](findings []Finding, isKnown func(Finding) bool) []Finding {
+	known, asked := lo.FilterReject(findings, func(f Finding, _ int) bool { return isKnown(f) })
+	return append(asked, known...)
 }
 
 // ScoreDefinition is a sum of points over present findings, for use in rules.

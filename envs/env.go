@@ -4,7 +4,8 @@
 // it on one hidden [Case]; [Graph] lists the same moves with their exact
 // probabilities. Solver, trainer and evaluator know nothing else about it.
 //
-// Files define an [AskCommit] or a [Workflow]. For other dynamics, see [FromCases].
+// Files define an [AskCommit], whose cases may be the rows of a [Table], or a [Workflow].
+// For other dynamics, see [FromCases].
 package envs
 
 import (
@@ -48,12 +49,20 @@ type Dynamics interface {
 type Graph interface {
 	// Len returns the number of nodes.
 	Len() int
-	// Node returns the node of s.
+	// Node returns the node of s. In a [Table] that may be [NoNode].
 	Node(s InfoState) int
-	// Visit returns one state of a node and its legal actions, less those that
-	// are interchangeable with an earlier one. An unused node has a family
-	// but no action.
+	// Visit returns one state of a node and the legal actions that a solver is to weigh. It leaves
+	// out those that are interchangeable with an earlier one, and the questions that a table has
+	// too few rows for. An unused node has a family but no action.
 	Visit(node int) (InfoState, Set)
+	Chances
+}
+
+// NoNode is the node of a state that no training row of a [Table] reaches.
+const NoNode = -1
+
+// Chances say how likely the cases are, and the answers that they give.
+type Chances interface {
 	// Roots divides all cases into classes that share a hidden state and a
 	// starting InfoState. Their probabilities sum to 1.
 	Roots() []Class
@@ -65,7 +74,8 @@ type Graph interface {
 	Split(dst, classes []Class, s InfoState, action int) []Class
 }
 
-// Case is the hidden truth of one episode.
+// Case is the hidden truth of one episode. A finding with named values is packed into Findings
+// and Detail, and [Spec.Value] reads it.
 type Case struct {
 	Family   int    // index into Spec.Families
 	State    int    // index into Spec.States
@@ -93,7 +103,7 @@ type InfoState struct {
 // struct in registers only up to four fields.
 type Evidence struct {
 	Asked   Set
-	Present Set // those of them that are present
+	Present Set // those of them, and of [Spec.Known], that are present; for named values see [Spec.Answer]
 }
 
 // Transition is one step of an episode. It is worth Utility - Cost.

@@ -112,7 +112,7 @@ func TestAnEnvironmentTooLargeIsRefusedWithItsSize(t *testing.T) {
 	}}
 	_, err := envs.New(d)
 	assert.ErrorContains(
-		t, err, "3.87e+08 information states, from up to 18 findings that matter in one family, would need 17.7 GiB",
+		t, err, "1.52e+08 information states, from up to 18 findings that matter in one family, would need 12.2 GiB",
 	)
 }
 

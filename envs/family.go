@@ -1,127 +1,202 @@
 package envs
 
-import "slices"
+import (
+	"slices"
+	"sync"
 
-// familyModel is the joint distribution of one family's hidden state and
-// relevant findings.
+	"github.com/samber/lo"
+)
+
+// familyModel is the joint distribution of a hand-written family's hidden state and findings.
+// It lists every combination of some findings. Given the state, the others are independent.
 type familyModel struct {
 	definition *Definition
+	spec       *Spec
 	index      int
-	relevant   Set
 	rules      *rulebook // nil in a family with a prior
+	relevant   Set
+	// listed holds the relevant findings, or none if a prior has too many to list.
+	listed Set
+	// chances holds the probability of each value of an unlisted finding, by state and finding.
+	chances  [][][]float64
+	classes  []Class // of each state and combination of the listed findings
+	patterns func() *patternTable
 }
 
-func newFamilyModel(d *Definition, index int) (familyModel, error) {
-	model := familyModel{definition: d, index: index}
-	family := d.Families[index]
-	if len(family.Rules) > 0 {
-		rules, err := compileRules(d, index)
-		if err != nil {
-			return model, err
+func (e *AskCommit) modelFamilies() error {
+	d := &e.definition
+	for i, family := range d.Families {
+		m := &familyModel{definition: d, spec: &e.spec, index: i}
+		m.patterns = sync.OnceValue(m.tabulate)
+		if err := m.findRelevant(); err != nil {
+			return err
 		}
-		model.rules = rules
-		model.relevant = rules.uses
+		e.families = append(e.families, m)
+		e.spec.Families = append(e.spec.Families, Family{Name: family.Name, Text: family.Text, Relevant: m.relevant})
+		if d.RelevantFirst {
+			e.spec.Families[i].Deferred = e.spec.Questions() &^ e.spec.RelevantQuestions(i)
+		}
 	}
-	for f, finding := range d.Findings {
-		for state, p := range finding.Given {
-			if family.Prior[state] > 0 && p != finding.Prevalence {
-				model.relevant |= 1 << f
+	// The choice decides how a seed draws its cases, so this limit must never change.
+	patterns := lo.SumBy(e.families, func(m *familyModel) float64 { return countPatterns(m.spec, m.relevant) })
+	listsPriors := patterns*float64(25+8*len(d.States)) <= 1.5*(1<<30)
+	for _, m := range e.families {
+		if m.rules != nil || listsPriors {
+			m.listed = m.relevant
+		}
+		m.findChances()
+	}
+	return nil
+}
+
+func (m *familyModel) findRelevant() (err error) {
+	family := m.definition.Families[m.index]
+	if len(family.Rules) > 0 {
+		m.rules, err = compileRules(m.definition, m.spec, m.index)
+		if err == nil {
+			m.relevant = m.rules.uses
+		}
+		return err
+	}
+	for f, finding := range m.definition.Findings {
+		for state, p := range family.Prior {
+			if p > 0 && !slices.Equal(finding.chances(state), finding.chances("")) {
+				m.relevant |= 1 << f
 			}
 		}
 	}
-	return model, nil
+	return nil
 }
 
-// appendClasses lists every possible pair of state and relevant findings, as reported.
-func (m familyModel) appendClasses(classes []Class) ([]Class, error) {
+func (m *familyModel) findChances() {
+	d := m.definition
+	general := mapped(d.Findings, func(f FindingDefinition) []float64 { return f.chances("") })
+	m.chances = slices.Repeat([][][]float64{general}, len(d.States))
+	if m.listed == m.relevant {
+		return
+	}
+	for s, state := range d.States {
+		m.chances[s] = slices.Clone(general)
+		for f := range m.relevant.All() {
+			m.chances[s][f] = d.Findings[f].chances(state.Name)
+			misreport(m.chances[s][f], 1, len(general[f]), d.Families[m.index].Noise)
+		}
+	}
+}
+
+// listClasses lists every possible pair of state and listed findings, as reported.
+func (m *familyModel) listClasses() error {
 	joint, err := m.joint()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	states := len(m.definition.States)
-	present := Set(0)
-	noise := m.definition.Families[m.index].Noise
-	if noise > 0 {
-		misreport(joint, states, noise)
+	stride := states
+	for f := range m.listed.All() {
+		values := len(m.spec.Values(f))
+		misreport(joint, stride, values, m.definition.Families[m.index].Noise)
+		stride *= values
 	}
+	c := Case{Family: m.index}
 	for byState := range slices.Chunk(joint, states) {
-		for state, p := range byState {
-			if p > 0 {
-				classes = append(classes, Class{
-					Case:  Case{Family: m.index, State: state, Findings: present},
-					Known: m.relevant,
-					P:     p,
-				})
-			}
+		for c.State = range byState {
+			m.classes = appendClass(m.classes, c, m.listed, byState[c.State])
 		}
-		present = nextSubset(present, m.relevant)
+		c = m.nextCombination(c)
 	}
-	return classes, nil
+	return nil
 }
 
-// nextSubset counts in binary on the members of all, and wraps round to none.
-func nextSubset(subset, all Set) Set { return (subset - all) & all }
+// nextCombination counts on the values of the listed findings. The first moves fastest.
+func (m *familyModel) nextCombination(c Case) Case {
+	for f := range m.listed.All() {
+		value := (m.spec.Value(c, f) + 1) % len(m.spec.Values(f))
+		c = m.spec.WithValue(c, f, value)
+		if value > 0 {
+			break
+		}
+	}
+	return c
+}
 
-// joint returns, for each subset of the relevant findings in turn, the probability
-// of a case of this family in each state that truly has just those.
-func (m familyModel) joint() ([]float64, error) {
+// joint returns, for each combination of the listed findings in turn, the probability
+// of a case of this family in each state that truly has that combination.
+func (m *familyModel) joint() ([]float64, error) {
 	d := m.definition
 	family := d.Families[m.index]
-	weights := 0.0
-	for _, other := range d.Families {
-		weights += valueOr(other.Weight, 1)
-	}
+	weights := lo.SumBy(d.Families, func(other FamilyDefinition) float64 { return valueOr(other.Weight, 1) })
 	share := valueOr(family.Weight, 1) / weights
-	priors := sumOver(names(d.States, func(s StateDefinition) string { return s.Name }), family.Prior)
+	stateNames := mapped(d.States, func(s StateDefinition) string { return s.Name })
+	priors := sumOver(stateNames, family.Prior)
+	likelihoods := mapped(stateNames, m.likelihood)
+	general := m.likelihood("")
 
-	joint := make([]float64, len(d.States)<<m.relevant.Len())
-	present := Set(0)
+	joint := make([]float64, len(d.States)*int(m.spec.Combinations(m.listed)))
+	var c Case
 	for byState := range slices.Chunk(joint, len(d.States)) {
 		if m.rules == nil {
-			for s, state := range d.States {
-				byState[s] = share * family.Prior[state.Name] / priors * m.likelihood(present, state.Name)
+			for s, name := range stateNames {
+				byState[s] = share * family.Prior[name] / priors * likelihoods[s](c)
 			}
-		} else if m.likelihood(present, "") > 0 {
-			state, err := m.rules.state(present)
+		} else if general(c) > 0 {
+			state, err := m.rules.state(c)
 			if err != nil {
 				return nil, err
 			}
-			byState[state] = share * m.likelihood(present, "")
+			byState[state] = share * general(c)
 		}
-		present = nextSubset(present, m.relevant)
+		c = m.nextCombination(c)
 	}
 	return joint, nil
 }
 
-// misreport flips each finding of a joint table with some probability.
-func misreport(joint []float64, states int, noise float64) {
-	for half := states; half < len(joint); half *= 2 {
-		for block := range slices.Chunk(joint, 2*half) {
-			absent := block[:half]
-			present := block[half:]
-			for i := range absent {
-				moved := noise * (absent[i] - present[i])
-				absent[i] -= moved
-				present[i] += moved
+// likelihood returns the probability of a case's listed findings in the named state. With no
+// name, their general chances apply.
+func (m *familyModel) likelihood(state string) func(Case) float64 {
+	chances := mapped(m.definition.Findings, func(f FindingDefinition) []float64 { return f.chances(state) })
+	return func(c Case) float64 {
+		total := 1.0
+		for f := range m.listed.All() {
+			total *= chances[f][m.spec.Value(c, f)]
+		}
+		return total
+	}
+}
+
+// misreport has one finding of a table reported wrongly with some probability, as any of its other
+// values alike. Those lie a stride apart in the table.
+func misreport(table []float64, stride, values int, noise float64) {
+	if noise == 0 || values == 1 {
+		return
+	}
+	truth := make([]float64, values)
+	for block := range slices.Chunk(table, stride*values) {
+		for i := range stride {
+			for v := range truth {
+				truth[v] = block[i+v*stride]
+			}
+			for v, p := range truth {
+				others := (lo.Sum(truth[:v]) + lo.Sum(truth[v+1:])) / float64(values-1)
+				block[i+v*stride] -= noise * (p - others)
 			}
 		}
 	}
 }
 
-// likelihood is the probability, in the named state, that of the relevant
-// findings just these are present. With no name, prevalences apply.
-func (m familyModel) likelihood(present Set, state string) float64 {
-	total := 1.0
-	for f := range m.relevant.All() {
-		finding := m.definition.Findings[f]
-		p, given := finding.Given[state]
-		if !given {
-			p = finding.Prevalence
+// modelPopulation gathers the classes of all the families.
+func (e *AskCommit) modelPopulation() (*Population, error) {
+	var classes []Class
+	var tails [][]float64
+	for _, m := range e.families {
+		if err := m.listClasses(); err != nil {
+			return nil, err
 		}
-		if !present.Has(f) {
-			p = 1 - p
-		}
-		total *= p
+		classes = append(classes, m.classes...)
+		tails = append(tails, mapped(m.chances, tailsOf)...)
 	}
-	return total
+	p := newPopulation(classes, e.spec.States)
+	p.Prevalence = mapped(e.definition.Findings, func(f FindingDefinition) float64 { return f.Prevalence })
+	p.Tails = tails
+	p.spec = &e.spec
+	return p, nil
 }

@@ -9,16 +9,21 @@ import (
 )
 
 // Parse reads an environment file: a [Workflow] if it has `tickets` or `tiers`, and
-// else an [AskCommit]. Errors name file, line and key.
+// else an [AskCommit]. The path of any `cases` starts from the file's folder. Errors name
+// file, line and key.
 func Parse(file string, data []byte) (Env, error) {
 	root, err := document.Parse(file, data)
 	if err != nil {
 		return nil, err
 	}
-	if root.Subject() == document.Workflow {
+	switch root.Subject() {
+	case document.Workflow:
 		return asEnv(document.Build(root, NewWorkflow))
+	case document.Table:
+		return asEnv(document.Build(root, NewTable))
+	default:
+		return asEnv(document.Build(root, New))
 	}
-	return asEnv(document.Build(root, New))
 }
 
 // asEnv keeps a nil pointer from becoming an Env that is not nil.

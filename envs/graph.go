@@ -1,175 +1,173 @@
 package envs
 
-import "sort"
+import (
+	"fmt"
+	"slices"
 
-// askGraph is the [Graph] of an [AskCommit].
-type askGraph struct {
-	env     *AskCommit
-	layouts []layout
-	hidden  Set
-	// joint[family][pattern*len(States)+state] is the probability that a case
-	// is of that family and state, and fits the pattern of evidence.
-	joint [][]float64
+	"github.com/rewardlab/rewardlab/internal/numbering"
+)
+
+// maxCombinations bounds the classes of one state in a posterior, and among a family's roots.
+const maxCombinations = 1 << 16
+
+// modelGraph is the [Graph] of a hand-written [AskCommit]. A node is a state's rank.
+type modelGraph struct {
+	env       *AskCommit
+	numbering *numbering.Numbering
+	patterns  []*patternTable // by family
+	hidden    Set
 }
 
-// Graph implements [Env]. Within a family, asking for a finding adds a fixed
-// amount to the node for each answer, whatever was asked before.
-func (e *AskCommit) Graph(reads Reads) (Graph, error) {
-	layouts, err := e.layout(reads)
+func (e *AskCommit) modelGraph(reads Reads) (Graph, error) {
+	numbers, err := e.number(reads)
 	if err != nil {
 		return nil, err
 	}
-	g := &askGraph{env: e, layouts: layouts, hidden: reads.Hidden}
-	for family := range layouts {
-		g.joint = append(g.joint, g.tabulate(family))
-	}
-	return g, nil
+	patterns := mapped(e.families, func(m *familyModel) *patternTable { return m.patterns() })
+	return &modelGraph{env: e, numbering: numbers, patterns: patterns, hidden: reads.Hidden}, nil
 }
 
-// tabulate starts from the patterns that fix every relevant finding, and fills
-// in the rest one digit at a time.
-func (g *askGraph) tabulate(family int) []float64 {
-	l := &g.layouts[family]
-	states := len(g.env.spec.States)
-	population := g.env.population
-	joint := make([]float64, l.patterns*states)
-	for _, class := range population.Classes {
-		if class.Family == family {
-			joint[l.pattern(class.Known, class.Findings)*states+class.State] = class.P
+// number numbers the nodes of every family, or refuses if there are too many. It tracks the
+// findings that matter to a family or to the reward. The others are noise, and those of equal
+// cost are interchangeable.
+func (e *AskCommit) number(reads Reads) (*numbering.Numbering, error) {
+	var families []numbering.Digits
+	var bytes float64
+	widest := 0
+	for _, m := range e.families {
+		tracked := (m.relevant | reads.Seen | reads.Hidden) & e.askable()
+		families = append(families, numbering.Digits{
+			Known:   uint64(e.spec.Known),
+			Tracked: uint64(tracked),
+			Noise:   e.byCost(e.askable() &^ tracked),
+		})
+		bytes += 8 * countPatterns(&e.spec, m.listed) * float64(len(e.spec.States))
+		widest = max(widest, tracked.Len())
+	}
+	numbers := numbering.New(e.spec.packing, e.spec.MaxTurns-1, families)
+	cause := fmt.Sprintf("up to %d findings that matter in one family", widest)
+	if err := checkSize(numbers.Size, bytes, cause); err != nil {
+		return nil, fmt.Errorf("%w; %s", err, whatToReduce(bytes))
+	}
+	if max(e.spec.Combinations(reads.Hidden), e.spec.Combinations(e.spec.Known)) > maxCombinations {
+		return nil, fmt.Errorf("too large to solve: the known findings, or those that the reward reads "+
+			"without asking, have over %d combinations", maxCombinations)
+	}
+	return numbers, nil
+}
+
+func whatToReduce(patternBytes float64) string {
+	if patternBytes > maxGraphBytes {
+		return "name fewer findings in one family's rules, or give it a prior"
+	}
+	return "lower max_turns, or use fewer findings"
+}
+
+func (e *AskCommit) byCost(findings Set) (classes []uint64) {
+	cost := func(f int) float64 { return e.spec.Actions[e.commits+f].Cost }
+	for f := range findings.All() {
+		i := slices.IndexFunc(classes, func(class uint64) bool { return cost(Set(class).First()) == cost(f) })
+		if i >= 0 {
+			classes[i] |= 1 << f
+		} else {
+			classes = append(classes, 1<<f)
 		}
 	}
-	for f := range l.tracked.All() {
-		run := l.stride[f] * states
-		relevant := g.env.spec.Families[family].Relevant.Has(f)
-		p := population.Prevalence[f]
-		for block := 0; block < len(joint); block += 3 * run {
-			open := joint[block : block+run]
-			absent := joint[block+run:]
-			present := joint[block+2*run:]
-			for i := range open {
-				if relevant {
-					open[i] = absent[i] + present[i]
-				} else {
-					absent[i] = open[i] * (1 - p)
-					present[i] = open[i] * p
-				}
-			}
-		}
-	}
-	return joint
+	return classes
 }
 
-func (g *askGraph) Len() int {
-	last := &g.layouts[len(g.layouts)-1]
-	return last.first + last.nodes
-}
+// Ranks implements [numbering.Numbered].
+func (g *modelGraph) Ranks() (*numbering.Numbering, []uint64) { return g.numbering, nil }
 
-func (g *askGraph) Node(s InfoState) int {
-	l := &g.layouts[s.Family]
-	return l.first + l.offset(s.Asked, s.Present&l.tracked)
-}
+func (g *modelGraph) Len() int { return int(g.numbering.Size) }
 
-func (g *askGraph) Visit(node int) (InfoState, Set) {
-	family := sort.Search(len(g.layouts), func(i int) bool { return g.layouts[i].first > node }) - 1
-	l := &g.layouts[family]
-	s := InfoState{Family: int32(family)}
-	digits := uint32(node - l.first)
-	for f := range l.tracked.All() {
-		digit := Set(digits % 3)
-		s.Asked |= (digit + 1) / 2 << f
-		s.Present |= digit / 2 << f
-		digits /= 3
-	}
+func (g *modelGraph) Node(s InfoState) int { return int(g.numbering.Rank(s.numbered())) }
+
+func (g *modelGraph) Visit(node int) (InfoState, Set) {
+	s := infoStateOf(g.numbering.State(uint64(node)))
 	var repeats Set
-	for _, class := range l.noise {
-		radix := uint32(g.env.radix(class))
-		open := class
-		for range digits % radix {
-			open &= open - 1
-		}
-		s.Asked |= class &^ open
+	for _, class := range g.numbering.Families[s.Family].Noise {
+		open := Set(class) &^ s.Asked
 		repeats |= open & (open - 1)
-		digits /= radix
-	}
-	s.Turn = int32(s.Asked.Len())
-	if int(s.Turn) >= g.env.spec.MaxTurns {
-		return s, 0
 	}
 	return s, g.env.Legal(s) &^ (repeats << g.env.commits)
 }
 
-func (g *askGraph) Roots() []Class {
+func (g *modelGraph) Roots() []Class {
 	var roots []Class
-	for family, joint := range g.joint {
-		for state, p := range joint[:len(g.env.spec.States)] {
-			if p > 0 {
-				roots = append(roots, Class{Case: Case{Family: family, State: state}, P: p})
-			}
+	for family, table := range g.patterns {
+		for state, p := range table.joint[:table.states] {
+			roots = appendClass(roots, Case{Family: family, State: state}, 0, p)
 		}
 	}
-	return roots
+	return splitOnEach(roots, 0, g.env.spec.Known, g.splitOn)
 }
 
-func (g *askGraph) Posterior(dst []Class, s InfoState) []Class {
-	l := &g.layouts[s.Family]
-	joint := g.joint[s.Family]
-	states := len(g.env.spec.States)
-	evidence := 0.0
-	for _, p := range joint[l.pattern(s.Asked, s.Present)*states:][:states] {
-		evidence += p
-	}
-	unseen := g.hidden &^ s.Asked
-	for guess := Set(0); ; guess = nextSubset(guess, unseen) {
-		known := s.Asked | unseen
-		present := s.Present | guess
-		for state, p := range joint[l.pattern(known, present)*states:][:states] {
-			if p > 0 {
-				dst = appendClass(dst, Case{Family: int(s.Family), State: state, Findings: present}, known, p/evidence)
-			}
+func (g *modelGraph) Posterior(dst []Class, s InfoState) []Class {
+	model := g.env.families[s.Family]
+	table := g.patterns[s.Family]
+	c := s.Seen()
+	seen := s.Asked | g.env.spec.Known
+	unlisted := seen & model.relevant &^ model.listed
+	first := len(dst)
+
+	for state, p := range table.joint[table.find(c, seen):][:table.states] {
+		for f := range unlisted.All() {
+			p *= model.chances[state][f][g.env.spec.Value(c, f)]
 		}
-		if guess == unseen {
-			return dst
-		}
+		c.State = state
+		dst = appendClass(dst, c, seen, p)
 	}
+	return splitOnEach(normalised(dst, first), first, g.hidden&^seen, g.splitOn)
 }
 
-func (g *askGraph) Split(dst, classes []Class, _ InfoState, action int) []Class {
-	f := action - g.env.commits
-	if f < 0 {
+func (g *modelGraph) Split(dst, classes []Class, _ InfoState, action int) []Class {
+	if action < g.env.commits {
 		return append(dst, classes...)
 	}
-	finding := Set(1) << uint(f)
-	states := len(g.env.spec.States)
+	return g.splitOn(dst, classes, action-g.env.commits)
+}
+
+// splitOn appends the parts of each class that have one value of a finding.
+func (g *modelGraph) splitOn(dst, classes []Class, f int) []Class {
+	packing := g.env.spec.packing
 	for i := range classes {
 		c := &classes[i]
-		if c.Known&finding != 0 {
+		if c.Known.Has(f) {
 			dst = append(dst, *c)
 			continue
 		}
-		yes := g.env.population.Prevalence[f]
-		no := 1 - yes
-		l := &g.layouts[c.Family]
-		if l.tracked&finding != 0 {
-			joint := g.joint[c.Family]
-			at := l.pattern(c.Known, c.Findings)*states + c.State
-			step := l.stride[f] * states
-			no = joint[at+step] / joint[at]
-			yes = joint[at+2*step] / joint[at]
+		known := c.Known | 1<<f
+		table := g.patterns[c.Family]
+		if !table.listed.Has(f) {
+			for value, chance := range g.env.families[c.Family].chances[c.State][f] {
+				dst = appendClass(dst, c.with(packing.With(c.answers(), f, value)), known, c.P*chance)
+			}
+			continue
 		}
-		dst = appendClass(dst, c.Case, c.Known|finding, c.P*no)
-		dst = appendClass(dst, Case{
-			Family:   c.Family,
-			State:    c.State,
-			Findings: c.Findings | finding,
-		}, c.Known|finding, c.P*yes)
+		open := table.find(c.Case, c.Known) + c.State
+		for value := range packing[f].Values {
+			chance := table.joint[open+(1+value)*table.stride[f]*table.states] / table.joint[open]
+			dst = appendClass(dst, c.with(packing.With(c.answers(), f, value)), known, c.P*chance)
+		}
 	}
 	return dst
+}
+
+// splitOnEach divides the classes from the first on, until they fix some findings.
+func splitOnEach(classes []Class, first int, findings Set, splitOn func(dst, classes []Class, f int) []Class) []Class {
+	for f := range findings.All() {
+		end := len(classes)
+		classes = splitOn(classes, classes[first:end], f)
+		classes = append(classes[:first], classes[end:]...)
+	}
+	return classes
 }
 
 // appendClass adds a class unless it is impossible. It fills the slot in place:
 // building a Class and copying it stalls the solver's inner loop.
 func appendClass(dst []Class, c Case, known Set, p float64) []Class {
-	if p <= 0 {
+	if !(p > 0) {
 		return dst
 	}
 	dst = append(dst, Class{})

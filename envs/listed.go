@@ -31,7 +31,7 @@ func FromCases(dynamics Dynamics, cases []WeightedCase) (Env, error) {
 	env := listed{dynamics, &listedGraph{
 		dynamics:   dynamics,
 		nodes:      map[InfoState]int{},
-		population: newPopulation(classes, spec.States, nil),
+		population: newPopulation(classes, spec.States),
 	}}
 	for family := range spec.Families {
 		if err := env.graph.explore(family); err != nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // Population draws cases by risk group, exactly, however rare the group. A
@@ -13,14 +15,30 @@ type Population struct {
 	Classes    []Class   // sorted by risk group
 	Cumulative []float64 // Cumulative[i] is the probability of Classes[:i]
 	Bounds     [All + 1]int
-	Prevalence []float64 // of each finding, where a class leaves it open
+	Prevalence []float64 // of each yes-or-no finding, in general
+	// Tails[family*len(States)+state] goes through the findings in turn, and through each one's
+	// values but the first. It has the chance of that value or a later one, where a class leaves
+	// the finding open. It is nil if no class leaves any open.
+	Tails [][]float64
+
+	spec *Spec // nil where Tails is
 }
 
-func newPopulation(classes []Class, states []State, prevalence []float64) *Population {
+// tailsOf takes the probability of each value of each finding.
+func tailsOf(chances [][]float64) (tails []float64) {
+	for _, values := range chances {
+		for v := 1; v < len(values); v++ {
+			tails = append(tails, lo.Sum(values[v:]))
+		}
+	}
+	return tails
+}
+
+func newPopulation(classes []Class, states []State) *Population {
 	slices.SortStableFunc(classes, func(a, b Class) int {
 		return cmp.Compare(states[a.State].Group, states[b.State].Group)
 	})
-	p := &Population{Classes: classes, Cumulative: make([]float64, len(classes)+1), Prevalence: prevalence}
+	p := &Population{Classes: classes, Cumulative: make([]float64, len(classes)+1)}
 	for i, class := range classes {
 		p.Cumulative[i+1] = p.Cumulative[i] + class.P
 		for later := states[class.State].Group + 1; later <= All; later++ {
@@ -32,6 +50,33 @@ func newPopulation(classes []Class, states []State, prevalence []float64) *Popul
 
 // Draw implements [Env.Draw]. Classes[Bounds[g]:Bounds[g+1]] make up group g.
 func (p *Population) Draw(group Group, random rand.Source) Case {
+	class := &p.Classes[p.drawClass(group, random)]
+	if p.Tails == nil {
+		return class.Case
+	}
+	tails := p.Tails[class.Family*len(p.spec.States)+class.State]
+	answers := class.answers()
+	for f := range p.spec.packing {
+		count := p.spec.packing[f].Values - 1
+		if !class.Known.Has(f) {
+			answers = p.spec.packing.With(answers, f, countAbove(tails[:count], uniform(random)))
+		}
+		tails = tails[count:]
+	}
+	return class.with(answers)
+}
+
+func countAbove(tails []float64, point float64) (count int) {
+	for _, tail := range tails {
+		if point < tail {
+			count++
+		}
+	}
+	return count
+}
+
+// drawClass returns an index into Classes.
+func (p *Population) drawClass(group Group, random rand.Source) int {
 	first := 0
 	end := len(p.Classes)
 	if group != All {
@@ -48,16 +93,7 @@ func (p *Population) Draw(group Group, random rand.Source) Case {
 		}
 		first += past * (left / 2)
 	}
-	class := &p.Classes[first]
-	drawn := class.Case
-	for f := range ((1<<len(p.Prevalence) - 1) &^ class.Known).All() {
-		var present Set
-		if uniform(random) < p.Prevalence[f] {
-			present = 1
-		}
-		drawn.Findings |= present << uint(f)
-	}
-	return drawn
+	return first
 }
 
 func uniform(random rand.Source) float64 { return float64(int64(random.Uint64()>>11)) / (1 << 53) }

@@ -20,6 +20,7 @@ import (
 // rulebook turns a family's findings into its hidden state.
 type rulebook struct {
 	definition *Definition
+	spec       *Spec
 	at         document.Path
 	programs   []*vm.Program
 	states     []int
@@ -27,9 +28,9 @@ type rulebook struct {
 	values     map[string]any // of findings and scores, for the case at hand
 }
 
-func compileRules(d *Definition, family int) (*rulebook, error) {
-	book := &rulebook{definition: d, at: document.At("families", family, "rules"), values: map[string]any{}}
-	book.load(0)
+func compileRules(d *Definition, spec *Spec, family int) (*rulebook, error) {
+	book := &rulebook{definition: d, spec: spec, at: document.At("families", family, "rules"), values: map[string]any{}}
+	book.load(Case{})
 	for i, rule := range d.Families[family].Rules {
 		program, err := book.compile(cmp.Or(rule.When, "true"))
 		if err != nil {
@@ -46,7 +47,7 @@ func compileRules(d *Definition, family int) (*rulebook, error) {
 // compile also takes a rule that is just a name with spaces or signs. YAML has removed
 // the quotes in which it was typed.
 func (b *rulebook) compile(when string) (*vm.Program, error) {
-	options := []expr.Option{expr.Env(b.values), expr.AsBool(), expr.DisableAllBuiltins()}
+	options := []expr.Option{expr.Env(b.values), expr.AsBool(), expr.DisableAllBuiltins(), expr.Patch(valueMarker{b})}
 	used := b.uses
 	program, err := formula.Compile(when, b, options...)
 	if err != nil && b.IsTruth(when) {
@@ -56,15 +57,19 @@ func (b *rulebook) compile(when string) (*vm.Program, error) {
 	return program, err
 }
 
-// IsTruth reports whether a name is that of a finding. A score is a number.
+// IsTruth reports whether a name is that of a yes-or-no finding. A score is a number.
 func (b *rulebook) IsTruth(name string) bool {
 	_, isFinding := b.values[name].(bool)
 	return isFinding
 }
 
-func (b *rulebook) load(present Set) {
-	for f, finding := range b.definition.Findings {
-		b.values[finding.Name] = present.Has(f)
+func (b *rulebook) load(c Case) {
+	present := c.Findings &^ b.spec.named
+	for f, name := range b.spec.Findings {
+		b.values[name] = present.Has(f)
+	}
+	for f := range b.spec.named.All() {
+		b.values[b.spec.Findings[f]] = b.spec.Values(f)[b.spec.Value(c, f)]
 	}
 	for _, score := range b.definition.Scores {
 		total := 0.0
@@ -75,8 +80,8 @@ func (b *rulebook) load(present Set) {
 	}
 }
 
-func (b *rulebook) state(present Set) (int, error) {
-	b.load(present)
+func (b *rulebook) state(c Case) (int, error) {
+	b.load(c)
 	for i, program := range b.programs {
 		holds, err := expr.Run(program, b.values)
 		if err != nil {
@@ -87,8 +92,11 @@ func (b *rulebook) state(present Set) (int, error) {
 		}
 	}
 	var found []string
-	for f := range present.All() {
-		found = append(found, b.definition.Findings[f].Name)
+	for f := range (c.Findings &^ b.spec.named).All() {
+		found = append(found, b.spec.Findings[f])
+	}
+	for f := range (b.uses & b.spec.named).All() {
+		found = append(found, b.spec.Findings[f]+" == "+b.spec.Values(f)[b.spec.Value(c, f)])
 	}
 	return 0, b.at.Errorf(
 		"no rule holds for a case whose present findings are [%s]; end with a rule that has no `when`",
@@ -110,8 +118,11 @@ func (b *rulebook) Check(node *ast.Node) error {
 	case *ast.UnaryNode:
 		allowed = slices.Contains(ruleOperators, n.Operator)
 	case *ast.BinaryNode:
+		if err := b.checkComparison(n); err != nil {
+			return err
+		}
 		allowed = slices.Contains(ruleOperators, n.Operator)
-	case *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode:
+	case *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode, *ast.ConstantNode:
 		allowed = true
 	}
 	if !allowed {

@@ -1,6 +1,10 @@
 package envs
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/numbering"
+)
 
 // MaxActions is the most actions, questions included, that a [Set] can hold.
 const MaxActions = 64
@@ -20,6 +24,9 @@ type Spec struct {
 
 	// The rest is optional.
 
+	// Known are the findings that the agent sees from the start. They have no question, and
+	// never count as asked.
+	Known Set
 	// Metrics are measured beside those that every environment has.
 	Metrics []Metric
 	// Heuristics are further baselines.
@@ -32,6 +39,10 @@ type Spec struct {
 	Instructions string
 	// ReplyFormat is one of [ReplyFormats], or empty for the first.
 	ReplyFormat string
+
+	named   Set
+	values  [][]string // of each named finding
+	packing numbering.Packing
 }
 
 // ReplyFormats lists the ways in which a language model may be asked to write its moves.
@@ -108,15 +119,6 @@ func (s *Spec) RelevantQuestions(family int) Set {
 		}
 	}
 	return questions
-}
-
-// Evidence returns the answers that s has seen, by the findings' names.
-func (s *Spec) Evidence(state InfoState) map[string]bool {
-	evidence := map[string]bool{}
-	for f := range state.Asked.All() {
-		evidence[s.Findings[f]] = state.Present.Has(f)
-	}
-	return evidence
 }
 
 // Situation returns what Describe says of a state, or "".

@@ -2,8 +2,11 @@ package envs
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/document"
 )
@@ -21,8 +24,22 @@ var roles = map[string]Role{"": Plain, "hedge": Hedge, "escalation": Escalation}
 
 // validate returns the first fault of a definition, its rules' texts aside.
 func (d *Definition) validate() error {
-	findings := names(d.Findings, func(f FindingDefinition) string { return f.Name })
-	states := names(d.States, func(s StateDefinition) string { return s.Name })
+	states := mapped(d.States, func(s StateDefinition) string { return s.Name })
+	return cmp.Or(
+		d.validateTask(),
+		checkNames("families", mapped(d.Families, func(f FamilyDefinition) string { return f.Name }), maxFamilies),
+		d.validateFindings(states),
+		d.validateScores(),
+		d.validateFamilies(states),
+	)
+}
+
+func (d *Definition) findingNames() []string {
+	return mapped(d.Findings, func(f FindingDefinition) string { return f.Name })
+}
+
+// validateTask checks the keys that an environment has wherever its cases come from.
+func (d *Definition) validateTask() error {
 	switch {
 	case strings.TrimSpace(d.Name) == "":
 		return document.At("name").Errorf("must not be empty")
@@ -39,41 +56,83 @@ func (d *Definition) validate() error {
 			document.At("penalties"),
 			d.Penalties,
 			"fault",
-			names(Faults, func(f Fault) string { return string(f) }),
+			mapped(Faults, func(f Fault) string { return string(f) }),
 			0,
 			maxAmount,
 		),
-		checkNames("findings", findings, MaxActions),
-		checkNames("actions", names(d.Actions, func(a ActionDefinition) string { return a.Name }), MaxActions),
-		checkNames("states", states, maxStates),
-		checkNames("families", names(d.Families, func(f FamilyDefinition) string { return f.Name }), maxFamilies),
-		d.validateFindings(states),
-		d.validateScores(findings),
-		d.validateOutcomes(findings),
-		d.validateFamilies(states),
+		checkNames("findings", d.findingNames(), MaxActions),
+		checkNames("actions", mapped(d.Actions, func(a ActionDefinition) string { return a.Name }), MaxActions),
+		checkNames("states", mapped(d.States, func(s StateDefinition) string { return s.Name }), maxStates),
+		d.validateCosts(),
+		d.validateOutcomes(),
 	)
 }
 
-func (d *Definition) validateFindings(states []string) error {
-	anyPrior := slices.ContainsFunc(d.Families, func(f FamilyDefinition) bool { return len(f.Prior) > 0 })
+func (d *Definition) validateCosts() error {
 	for i, finding := range d.Findings {
-		at := document.At("findings", i)
-		if len(finding.Given) > 0 && !anyPrior {
-			return at.At("given").Errorf("has no effect, since no family has a prior")
+		at := document.At("findings", i, "cost")
+		if finding.Known && valueOr(finding.Cost, 0) != 0 {
+			return at.Errorf("a known finding is free")
 		}
-		err := cmp.Or(
-			document.Within(at.At("prevalence"), finding.Prevalence, 0, 1),
-			document.Within(at.At("cost"), valueOr(finding.Cost, 0), 0, maxAmount),
-			checkTable(at.At("given"), finding.Given, "state", states, 0, 1),
-		)
-		if err != nil {
+		if err := document.Within(at, valueOr(finding.Cost, 0), 0, maxAmount); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Definition) validateScores(findings []string) error {
+func (d *Definition) validateFindings(states []string) error {
+	anyPrior := slices.ContainsFunc(d.Families, func(f FamilyDefinition) bool { return len(f.Prior) > 0 })
+	for i, finding := range d.Findings {
+		at := document.At("findings", i)
+		if len(finding.Given)+len(finding.GivenValues) > 0 && !anyPrior {
+			return at.At("given").Errorf("has no effect, since no family has a prior")
+		}
+		validate := finding.validateYesOrNo
+		if finding.Values != nil {
+			validate = finding.validateNamed
+		}
+		if err := validate(at, states); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f FindingDefinition) validateYesOrNo(at document.Path, states []string) error {
+	if f.GivenValues != nil {
+		return at.At("given").Errorf("a finding without `values` takes one probability for each state")
+	}
+	return cmp.Or(
+		document.Within(at.At("prevalence"), f.Prevalence, 0, 1),
+		checkTable(at.At("given"), f.Given, "state", states, 0, 1),
+	)
+}
+
+func (f FindingDefinition) validateNamed(at document.Path, states []string) error {
+	values := f.valueNames()
+	switch {
+	case f.Prevalence != 0:
+		return at.At("prevalence").Errorf("a finding has either a prevalence or `values`")
+	case len(values) < 2 || len(values) > MaxValues:
+		return at.At("values").Errorf("needs 2 to %d entries, not %d", MaxValues, len(values))
+	case len(f.Given) > 0:
+		return at.At("given").Errorf("needs the probability of each value in a state, as in {%s: {%s: 0.8, %s: 0.2}}",
+			slices.Min(slices.Collect(maps.Keys(f.Given))), values[0], values[1])
+	}
+	err := checkChances(at.At("values"), f.Values, "value", values)
+	for _, state := range slices.Sorted(maps.Keys(f.GivenValues)) {
+		err = cmp.Or(
+			err,
+			document.OneOf(at.At("given", state), "state", state, states),
+			checkChances(at.At("given", state), f.GivenValues[state], "value", values),
+		)
+	}
+	return err
+}
+
+func (d *Definition) validateScores() error {
+	findings := d.findingNames()
 	if len(d.Scores) > maxScores {
 		return document.At("scores").Errorf("%d scores are over the limit of %d", len(d.Scores), maxScores)
 	}
@@ -87,11 +146,17 @@ func (d *Definition) validateScores(findings []string) error {
 		if err := checkTable(at.At("points"), score.Points, "finding", findings, -maxAmount, maxAmount); err != nil {
 			return err
 		}
+		for _, finding := range d.Findings {
+			if finding.Values != nil && score.Points[finding.Name] != 0 {
+				return at.At("points", finding.Name).Errorf("a score counts only yes-or-no findings")
+			}
+		}
 	}
 	return nil
 }
 
-func (d *Definition) validateOutcomes(findings []string) error {
+func (d *Definition) validateOutcomes() error {
+	askable := lo.FilterMap(d.Findings, func(f FindingDefinition, _ int) (string, bool) { return f.Name, !f.Known })
 	for i, action := range d.Actions {
 		if _, ok := roles[action.Role]; !ok {
 			return document.At("actions", i, "role").Errorf("%s",
@@ -102,7 +167,7 @@ func (d *Definition) validateOutcomes(findings []string) error {
 		at := document.At("states", i)
 		err := cmp.Or(
 			document.OneOf(at.At("group"), "group", state.Group, groupNames[:All]),
-			checkMembers(at.At("reference"), state.Reference, "finding", findings),
+			checkMembers(at.At("reference"), state.Reference, "finding", askable),
 		)
 		if err != nil {
 			return err

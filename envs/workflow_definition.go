@@ -125,11 +125,11 @@ type workflowNames struct{ teams, priorities, points, cues, tickets []string }
 func (d *WorkflowDefinition) names() workflowNames {
 	priced := func(p PricedDefinition) string { return p.Name }
 	return workflowNames{
-		teams:      names(d.Teams, priced),
-		priorities: names(d.Priorities, priced),
-		points:     names(d.Points, func(p PointDefinition) string { return p.Name }),
-		cues:       names(d.Cues, func(c CueDefinition) string { return c.Name }),
-		tickets:    names(d.Tickets, func(t TicketDefinition) string { return t.Name }),
+		teams:      mapped(d.Teams, priced),
+		priorities: mapped(d.Priorities, priced),
+		points:     mapped(d.Points, func(p PointDefinition) string { return p.Name }),
+		cues:       mapped(d.Cues, func(c CueDefinition) string { return c.Name }),
+		tickets:    mapped(d.Tickets, func(t TicketDefinition) string { return t.Name }),
 	}
 }
 
@@ -146,7 +146,7 @@ func (d *WorkflowDefinition) validate(known workflowNames) error {
 		document.Within(document.At("reply_points"), d.ReplyPoints, 1, len(d.Points)),
 		checkNames("cues", known.cues, MaxActions),
 		checkNames("tickets", known.tickets, maxTickets),
-		checkNames("tiers", names(d.Tiers, func(t TierDefinition) string { return t.Name }), maxFamilies),
+		checkNames("tiers", mapped(d.Tiers, func(t TierDefinition) string { return t.Name }), maxFamilies),
 		checkPrices("teams", d.Teams),
 		checkPrices("priorities", d.Priorities),
 		d.validateAmounts(),

@@ -65,7 +65,7 @@ func (w *Workflow) listTiers() error {
 			maxQueues,
 		)
 	}
-	w.byGroup = newPopulation(classes, w.spec.States, nil)
+	w.byGroup = newPopulation(classes, w.spec.States)
 	return nil
 }
 
@@ -152,3 +152,6 @@ func (w *Workflow) Draw(group Group, random rand.Source) Case {
 	}
 	return c
 }
+
+// nextSubset counts in binary on the members of all, and wraps round to none.
+func nextSubset(subset, all Set) Set { return (subset - all) & all }

@@ -163,9 +163,9 @@ func TestAnEnvironmentsOwnMetricsAreSampledAsTheyAreWalked(t *testing.T) {
 	}
 	measured, err := newEvaluator(run).evaluate(c.newPolicy(sharp), 0)
 	require.NoError(t, err)
-	exact := *measured.greedy
+	exact := measured[0].greedy
 	require.Greater(t, exact[envs.All].Extra["hit_ratio"], 0.05)
-	for group, sampled := range c.oracle.Report(measured.sampled.tallies) {
+	for group, sampled := range measured[0].sampled.report() {
 		assert.Len(t, sampled.Extra, 6)
 		assert.InDeltaMapValues(t, exact[group].Extra, sampled.Extra, 0.025, group)
 	}

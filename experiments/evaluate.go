@@ -3,7 +3,7 @@ package experiments
 import (
 	"errors"
 
-	"gonum.org/v1/gonum/floats"
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
@@ -12,19 +12,23 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// evaluation measures a policy in two ways.
-type evaluation struct {
+// evaluation measures a policy on each of [Condition.evaluatedOn].
+type evaluation []measurement
+
+// measurement measures a policy in two ways, on the cases of one oracle.
+type measurement struct {
 	// greedy holds the exact metrics of the most likely actions. It is nil if their
 	// tree is too large to walk.
-	greedy  *oracles.Report
-	sampled sample
+	greedy oracles.Report
+	// greedyErrors are the standard errors of its values, which only held-out rows have.
+	greedyErrors [envs.All + 1]float64
+	sampled      *sample
 }
 
-// sample is what a sampled evaluation counts.
-type sample struct {
-	tallies *[envs.All]oracles.Tally
-	// squares sums, over a group's cases, the square of the case's mean value.
-	squares [envs.All]float64
+// evaluatedOn returns the oracle on each population that a policy is measured on: the held-out
+// cases, and then for a table its training rows.
+func (c *Condition) evaluatedOn() []*oracles.Oracle {
+	return lo.Uniq([]*oracles.Oracle{c.oracle.HeldOut(), c.oracle})
 }
 
 // evaluator makes the last step of an update: it measures the policy on held-out cases.
@@ -39,7 +43,7 @@ type evaluator struct {
 	extras []float64
 
 	played []oracles.Episode // the samples of one case
-	ideal  []oracles.Episode // the oracle's episode on each case of the rollout
+	cases  []evalCase        // of the rollout
 
 	// tree is a language model's at the last evaluation, unless it was too large.
 	tree *greedyTree
@@ -65,72 +69,92 @@ func (e *evaluator) isDue(updates int) bool {
 }
 
 // evaluate measures a policy that has had so many updates.
-func (e *evaluator) evaluate(policy agent.Actor, updates int) (evaluation, error) {
-	sampled, err := e.sample(policy, updates)
-	if err != nil {
-		return evaluation{}, err
+func (e *evaluator) evaluate(policy agent.Actor, updates int) (measured evaluation, err error) {
+	for _, oracle := range e.run.Condition.evaluatedOn() {
+		sampled, err := e.sample(policy, oracle, updates)
+		if err != nil {
+			return nil, err
+		}
+		measured = append(measured, measurement{sampled: sampled})
 	}
 	var greediest chooser = policy
 	if reader, reads := policy.(agent.Reader); reads {
 		e.tree, err = e.run.Condition.readGreedyTree(reader, updates)
 		if e.tree == nil {
-			return evaluation{sampled: sampled}, err
+			return measured, err
 		}
 		greediest = e.tree
 	}
-	greedy, err := e.run.Condition.walkGreedy(greediest, updates)
-	return evaluation{greedy: greedy, sampled: sampled}, err
+	return measured, e.run.Condition.walkGreedy(measured, greediest, updates)
 }
 
-// walkGreedy returns the exact metrics of a policy's most likely actions, or nil if
-// their tree is too large to walk.
-func (c *Condition) walkGreedy(policy chooser, updates int) (*oracles.Report, error) {
+// walkGreedy adds the exact metrics of a policy's most likely actions, unless their tree is too
+// large to walk.
+func (c *Condition) walkGreedy(measured evaluation, policy chooser, updates int) error {
 	greedy := newGreedyPolicy(c, policy, updates)
-	report, err := c.oracle.Evaluate(greedy.action, c.settings.Eval.Tolerance)
-	if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {
-		return nil, greedy.err
+	for i := range measured {
+		m := &measured[i]
+		report, err := m.sampled.oracle.Evaluate(greedy.action, c.settings.Eval.Tolerance)
+		if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {
+			return greedy.err
+		}
+		if err != nil {
+			return err
+		}
+		m.greedy = report
+		m.greedyErrors = m.sampled.oracle.StandardErrors(greedy.action)
 	}
-	return &report, err
+	return nil
 }
 
-// sample plays eval.cases cases of each risk group, eval.samples times each.
-func (e *evaluator) sample(policy agent.Actor, updates int) (sample, error) {
-	c := e.run.Condition
-	eval := c.settings.Eval
-	counted := sample{tallies: c.oracle.NewTallies()}
-	for _, group := range c.groups {
+// sample plays eval.cases of an oracle's cases of each risk group, eval.samples times each.
+func (e *evaluator) sample(policy agent.Actor, oracle *oracles.Oracle, updates int) (*sample, error) {
+	eval := e.run.Condition.settings.Eval
+	counted := newSample(oracle, eval)
+	for _, group := range oracle.Groups() {
 		for first := 0; first < eval.Cases; first += eval.chunk() {
 			e.rollout.Reset()
-			e.ideal = e.ideal[:0]
+			e.cases = e.cases[:0]
 			for i := first; i < min(first+eval.chunk(), eval.Cases); i++ {
-				drawn := e.queueCase(updates, group, i, eval.Samples)
-				e.ideal = append(e.ideal, c.oracle.Play(drawn))
+				e.cases = append(e.cases, e.queueCase(oracle, updates, group, i, eval.Samples))
 			}
 			if err := e.rollout.Play(policy, rollout.Options{Temperature: 1}); err != nil {
-				return counted, err
+				return nil, err
 			}
 			e.observeSteps()
-			e.count(&counted, group)
+			e.count(counted)
 		}
 	}
 	return counted, nil
 }
 
-// evalCase returns case i of a risk group. Every evaluation of a seed has the same
-// cases, whatever the arm or update, and none is a training case's draw.
-func (r Run) evalCase(source *philox.Source, group envs.Group, i int) envs.Case {
-	address := philox.Address{Seed: r.Seed, Stream: philox.EvalCases, Case: evalCaseNumber(group, i)}
-	return r.Condition.env.Draw(group, source.Seek(address))
+// evalCase is a case of an evaluation.
+type evalCase struct {
+	envs.Case
+	group envs.Group
+	row   int // its number, if it is a held-out row
+}
+
+// evalCase returns case i of a risk group, among an oracle's cases. Every evaluation of a seed
+// has the same cases, whatever the arm or update, and none is a training case's draw.
+func (r Run) evalCase(source *philox.Source, oracle *oracles.Oracle, group envs.Group, i int) evalCase {
+	random := source.Seek(philox.Address{Seed: r.Seed, Stream: philox.EvalCases, Case: evalCaseNumber(group, i)})
+	drawn := evalCase{group: group}
+	if rows := oracle.HeldOutRows(); rows != nil {
+		drawn.Case, drawn.row = rows.Draw(group, random)
+	} else {
+		drawn.Case = oracle.Draw(group, random)
+	}
+	return drawn
 }
 
 func evalCaseNumber(group envs.Group, i int) int { return i*int(envs.All) + int(group) }
 
-func (e *evaluator) queueCase(updates int, group envs.Group, i, samples int) envs.Case {
-	c := e.run.Condition
-	drawn := e.run.evalCase(&e.source, group, i)
+func (e *evaluator) queueCase(oracle *oracles.Oracle, updates int, group envs.Group, i, samples int) evalCase {
+	drawn := e.run.evalCase(&e.source, oracle, group, i)
 	number := evalCaseNumber(group, i)
 	draws := philox.Address{Seed: e.run.Seed, Stream: philox.EvalActions, Update: updates, Case: number}
-	e.rollout.Add(drawn, c.schedule.firstPhaseAfter(updates), draws, samples)
+	e.rollout.Add(drawn.Case, e.run.Condition.schedule.firstPhaseAfter(updates), draws, samples)
 	return drawn
 }
 
@@ -158,48 +182,16 @@ func (e *evaluator) extrasAt(step int32) []float64 {
 	return e.extras[int(step)*e.extrasWidth():][:e.extrasWidth()]
 }
 
-// count adds the rollout's cases, which are all of one risk group, to a sample.
-func (e *evaluator) count(counted *sample, group envs.Group) {
-	for i, ideal := range e.ideal {
+// count adds the rollout's cases to a sample.
+func (e *evaluator) count(counted *sample) {
+	for i, drawn := range e.cases {
 		for n := range e.played {
 			last := e.rollout.LastStep(i*len(e.played) + n)
 			e.played[n] = e.soFar[last]
 			if len(e.extras) > 0 {
-				floats.Add(counted.tallies[group].Extra, e.extrasAt(last))
+				counted.addExtras(drawn.group, e.extrasAt(last))
 			}
 		}
-		counted.addCase(group, e.played, ideal, e.run.Condition.settings.Eval.Tolerance)
+		counted.addCase(drawn, e.played)
 	}
-}
-
-func (s *sample) addCase(group envs.Group, played []oracles.Episode, ideal oracles.Episode, tolerance float64) {
-	tally := &s.tallies[group]
-	samples := float64(len(played))
-	supported := false
-	total := 0.0
-	for _, episode := range played {
-		oracleGrade := tally.Add(1, episode, ideal, tolerance)
-		supported = supported || oracleGrade
-		total += episode.Value
-	}
-	if supported {
-		tally.Support += samples
-	}
-	s.squares[group] += total / samples * total / samples
-}
-
-// variances returns the variance of each group's mean value, and of the whole mean.
-// Samples of one case are alike, so the unit of the standard error is the case.
-func (s *sample) variances(report oracles.Report, groups []envs.Group, cases float64) [envs.All + 1]float64 {
-	var variances [envs.All + 1]float64
-	for _, group := range groups {
-		metrics := report[group]
-		meanSquare := s.squares[group] / cases
-		spread := meanSquare - metrics.Value*metrics.Value
-		if spread > 1e-12*meanSquare { // Less than this is the rounding of equal values.
-			variances[group] = spread / (cases - 1)
-		}
-		variances[envs.All] += metrics.Share * metrics.Share * variances[group]
-	}
-	return variances
 }

@@ -69,10 +69,10 @@ func TestValueSEIsTheSpreadOfTheEstimate(t *testing.T) {
 	policy := c.newPolicy(Run{c, 0}.initialNetwork())
 	var values, errors []float64
 	for _, run := range seeds(c, 400) {
-		counted, err := newEvaluator(run).sample(policy, 0)
+		counted, err := newEvaluator(run).sample(policy, c.oracle, 0)
 		require.NoError(t, err)
 		record := newRecorder(run)
-		record.addEvaluation(0, evaluation{sampled: counted})
+		record.addEvaluation(0, evaluation{{sampled: counted}})
 		row := last(record.Record, "sampled", "all")
 		require.Greater(t, row.Support, row.OracleGrade)
 		values = append(values, row.Value)

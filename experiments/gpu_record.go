@@ -59,18 +59,18 @@ func recordOutput(run Run, output *cuda.Output, elapsed time.Duration) (*results
 }
 
 // complete adds the greedy walk to a sample that the kernels have counted. They do not
-// know an environment's own metrics, so where it has some, the sample is played again.
+// know an environment's own metrics, nor held-out rows. Where it has either, the sample is played again.
 func (e *evaluator) complete(policy agent.Actor, updates int, tallies []cuda.Tally) (evaluation, error) {
 	c := e.run.Condition
-	if len(c.spec.Metrics) > 0 {
+	if len(c.spec.Metrics) > 0 || c.oracle.HeldOut() != c.oracle {
 		return e.evaluate(policy, updates)
 	}
-	greedy, err := c.walkGreedy(policy, updates)
-	return evaluation{greedy: greedy, sampled: c.sampleOf(tallies)}, err
+	measured := evaluation{{sampled: c.sampleOf(tallies)}}
+	return measured, c.walkGreedy(measured, policy, updates)
 }
 
-func (c *Condition) sampleOf(tallies []cuda.Tally) sample {
-	counted := sample{tallies: c.oracle.NewTallies()}
+func (c *Condition) sampleOf(tallies []cuda.Tally) *sample {
+	counted := newSample(c.oracle, c.settings.Eval)
 	for _, group := range c.groups {
 		from := &tallies[group]
 		to := &counted.tallies[group]

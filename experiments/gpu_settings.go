@@ -82,6 +82,10 @@ func CheckForGPU(c *Condition) error {
 	if _, ok := c.env.(*envs.AskCommit); !ok {
 		return errors.New("CUDA trains only ask-then-commit environments; use --device cpu")
 	}
+	if inputs := c.shape[0].Inputs; inputs > cuda.MaxInputs {
+		return fmt.Errorf("the findings' values make %d inputs to the network, and CUDA takes at most %d; "+
+			"use fewer values, or --device cpu", inputs, cuda.MaxInputs)
+	}
 	_, err := c.settings.kernelSettings()
 	return err
 }

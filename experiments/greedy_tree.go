@@ -9,6 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -70,7 +71,8 @@ func (c *Condition) readGreedyTree(reader agent.Reader, updates int) (*greedyTre
 func (c *Condition) growGreedyTree(turn *frontier, updates int, choose func() ([]int, error)) (*greedyTree, error) {
 	tree := &greedyTree{byView: map[agent.View]int{}}
 	turn.known = map[agent.View]bool{}
-	for _, root := range c.oracle.Graph().Roots() {
+	roots := lo.FlatMap(c.evaluatedOn(), func(o *oracles.Oracle, _ int) []envs.Class { return o.Cases().Roots() })
+	for _, root := range roots {
 		turn.add(agent.View{State: c.env.Start(root.Case), Phase: c.schedule.firstPhaseAfter(updates)}, nil)
 	}
 	for len(turn.views) > 0 {
@@ -99,8 +101,12 @@ func (c *Condition) addOutcomes(next *frontier, from agent.View, history []*envs
 		next.add(agent.View{State: from.State, Phase: agent.Exploiting}, history)
 		return
 	}
-	graph := c.oracle.Graph()
-	for _, class := range graph.Split(nil, graph.Posterior(nil, from.State), from.State, action) {
+	var outcomes []envs.Class
+	for _, oracle := range c.evaluatedOn() {
+		cases := oracle.Cases()
+		outcomes = cases.Split(outcomes, cases.Posterior(nil, from.State), from.State, action)
+	}
+	for _, class := range outcomes {
 		step := &envs.Transition{Case: class.Case, From: from.State, Action: action}
 		c.env.Step(step)
 		if !step.Done {

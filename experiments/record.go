@@ -1,10 +1,11 @@
 package experiments
 
 import (
-	"math"
 	"time"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/storing"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -64,16 +65,39 @@ func (r *recorder) addUpdate(row results.Update, termMeans []float64) {
 
 // addEvaluation adds the rows of an evaluation that came after so many updates.
 func (r *recorder) addEvaluation(updates int, measured evaluation) {
-	c := r.condition
-	if measured.greedy != nil {
-		r.addReport(updates, results.Greedy, *measured.greedy, [envs.All + 1]float64{})
+	heldOut := measured[0]
+	r.addReport(updates, results.Greedy, heldOut.greedy, heldOut.greedyErrors)
+	r.addReport(updates, results.Sampled, heldOut.sampled.report(), heldOut.sampled.standardErrors())
+	if updates == 0 || updates == r.condition.settings.Train.Updates {
+		r.Blocks = append(r.Blocks, heldOut.sampled.blockRows(r.key, updates)...)
 	}
-	report := c.oracle.Report(measured.sampled.tallies)
-	variances := measured.sampled.variances(report, c.groups, float64(c.settings.Eval.Cases))
-	r.addReport(updates, results.Sampled, report, variances)
+	for _, training := range measured[1:] {
+		r.addTrainingReport(updates, results.Greedy, training.greedy)
+		r.addTrainingReport(updates, results.Sampled, training.sampled.report())
+	}
 }
 
-func (r *recorder) addReport(updates int, decoding string, report oracles.Report, variances [envs.All + 1]float64) {
+func (r *recorder) addTrainingReport(updates int, decoding string, report oracles.Report) {
+	for group, metrics := range report.InOrder() {
+		r.addExtra(updates, decoding, group, comparison.TrainValue, metrics.Value)
+		r.addExtra(updates, decoding, group, comparison.TrainRegret, metrics.Regret)
+	}
+}
+
+func (r *recorder) addExtra(updates int, decoding string, group envs.Group, metric string, value float64) {
+	r.ExtraEvals = append(r.ExtraEvals, results.ExtraEval{
+		Key:      r.key,
+		Update:   int64(updates),
+		Decoding: decoding,
+		Group:    group.String(),
+		Metric:   metric,
+		Value:    value,
+	})
+}
+
+func (r *recorder) addReport(
+	updates int, decoding string, report oracles.Report, standardErrors [envs.All + 1]float64,
+) {
 	for group, metrics := range report.InOrder() {
 		r.Evals = append(r.Evals, results.Eval{
 			Key:      r.key,
@@ -81,17 +105,10 @@ func (r *recorder) addReport(updates int, decoding string, report oracles.Report
 			Decoding: decoding,
 			Group:    group.String(),
 			Metrics:  results.Metrics(metrics.CommonMetrics),
-			ValueSE:  math.Sqrt(variances[group]),
+			ValueSE:  standardErrors[group],
 		})
 		for _, metric := range r.condition.spec.Metrics {
-			r.ExtraEvals = append(r.ExtraEvals, results.ExtraEval{
-				Key:      r.key,
-				Update:   int64(updates),
-				Decoding: decoding,
-				Group:    group.String(),
-				Metric:   metric.Name,
-				Value:    metrics.Extra[metric.Name],
-			})
+			r.addExtra(updates, decoding, group, metric.Name, metrics.Extra[metric.Name])
 		}
 	}
 }
@@ -119,14 +136,16 @@ func (r *recorder) addEpisodes(policy agent.Actor, e *evaluator) error {
 	wanted := c.settings.Eval.Episodes
 	r.Episodes = make([]results.Episode, 0, wanted)
 	e.rollout.Reset()
-	for g, group := range c.groups {
-		count := (wanted + g) / len(c.groups) // Any remainder goes to the rarer, riskier groups.
+	oracle := c.oracle.HeldOut()
+	groups := oracle.Groups()
+	for g, group := range groups {
+		count := (wanted + g) / len(groups) // Any remainder goes to the rarer, riskier groups.
 		for i := range count {
-			drawn := e.queueCase(c.settings.Train.Updates, group, i, 1)
+			drawn := e.queueCase(oracle, c.settings.Train.Updates, group, i, 1)
 			r.Episodes = append(r.Episodes, results.Episode{
 				Key:         r.key,
-				Weight:      c.oracle.Share(group) / float64(count),
-				OracleValue: c.oracle.Play(drawn).Value,
+				Weight:      oracle.Share(group) / float64(count),
+				OracleValue: oracle.Play(drawn.Case).Value,
 				Family:      c.spec.Families[drawn.Family].Name,
 				State:       c.spec.States[drawn.State].Name,
 				Group:       group.String(),
@@ -137,19 +156,23 @@ func (r *recorder) addEpisodes(policy agent.Actor, e *evaluator) error {
 		return err
 	}
 	for i := range r.Episodes {
+		var seen envs.InfoState
 		for _, step := range e.rollout.Transitions(i) {
-			addStep(&r.Episodes[i], c.spec.Actions[step.Action], step)
+			addStep(&r.Episodes[i], c.spec, step)
+			seen = step.To
 		}
+		r.Answers = append(r.Answers, storing.Answers(c.spec, r.Episodes[i], i, seen)...)
 	}
 	return nil
 }
 
-func addStep(row *results.Episode, action envs.Action, step *envs.Transition) {
+func addStep(row *results.Episode, spec *envs.Spec, step *envs.Transition) {
+	action := spec.Actions[step.Action]
 	row.Value += oracles.Value(step)
 	row.Steps = append(row.Steps, action.Name)
 	if action.Role == envs.Question {
 		row.Asked = append(row.Asked, action.Name)
-		row.Answers = append(row.Answers, step.To.Present.Has(action.Finding))
+		row.Answers = append(row.Answers, spec.IsPresent(step.To, action.Finding))
 	} else {
 		row.Action = action.Name
 	}

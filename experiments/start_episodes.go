@@ -76,6 +76,10 @@ func readEpisodeRows(env, dir string) (map[string][]results.Episode, error) {
 	if manifest.Unit != results.ByCase {
 		return nil, fmt.Errorf("%s holds trained runs, and not a language model's episodes from `eval` or `serve`", dir)
 	}
+	if manifest.OnHeldOutRows(env) {
+		return nil, fmt.Errorf("the episodes in %s are on held-out rows, which nothing may learn from; "+
+			"play others with `--rows training`", dir)
+	}
 	byArm := map[string][]results.Episode{}
 	for row, err := range results.Read[results.Episode](dir) {
 		if err != nil {
@@ -118,7 +122,7 @@ func replay(env envs.Env, row results.Episode) (played teacher.Played, ok bool) 
 		env.Step(&step)
 		played.Actions = append(played.Actions, step.Action)
 		if asks {
-			answers = append(answers, step.To.Present.Has(spec.Actions[step.Action].Finding))
+			answers = append(answers, spec.IsPresent(step.To, spec.Actions[step.Action].Finding))
 		}
 	}
 	sameCase := spec.States[played.State].Name == row.State && spec.Families[played.Family].Name == row.Family

@@ -5,55 +5,82 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
 	"github.com/rewardlab/rewardlab/internal/llm/trl"
+	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// The episodes of an evaluation are numbered by risk group, then by case, and then by sample.
-
-func (c *Condition) evalEpisodes() int {
-	return len(c.groups) * c.settings.Eval.Cases * c.settings.Eval.Samples
+// stratum is one risk group of an oracle's cases.
+type stratum struct {
+	oracle *oracles.Oracle
+	group  envs.Group
 }
 
-// evalCaseOf returns the risk group of an evaluation's episode, and which of its cases that plays.
-func (c *Condition) evalCaseOf(episode int) (group envs.Group, i int) {
-	eval := c.settings.Eval
+// evalStrata orders the episodes of an evaluation. Within a stratum they go by case, and then by sample.
+func (c *Condition) evalStrata() (strata []stratum) {
+	for _, oracle := range c.evaluatedOn() {
+		for _, group := range oracle.Groups() {
+			strata = append(strata, stratum{oracle, group})
+		}
+	}
+	return strata
+}
+
+func (c *Condition) evalEpisodes() int {
+	return len(c.evalStrata()) * c.settings.Eval.Cases * c.settings.Eval.Samples
+}
+
+// evalCaseOf returns the case of an evaluation's episode, and the oracle whose case it is.
+func (r Run) evalCaseOf(episode int) (evalCase, *oracles.Oracle) {
+	eval := r.Condition.settings.Eval
 	number := episode / eval.Samples
-	return c.groups[number/eval.Cases], number % eval.Cases
+	of := r.Condition.evalStrata()[number/eval.Cases]
+	return r.evalCase(new(philox.Source), of.oracle, of.group, number%eval.Cases), of.oracle
 }
 
 // addTextEvaluation adds the rows of an evaluation's episodes. Text has no greedy policy to walk.
-func (r *recorder) addTextEvaluation(updates int, played []trl.Played) {
+func (r *recorder) addTextEvaluation(run Run, updates int, played []trl.Played) {
 	c := r.condition
 	eval := c.settings.Eval
-	counted := sample{tallies: c.oracle.NewTallies()}
+	samples := lo.SliceToMap(c.evaluatedOn(), func(o *oracles.Oracle) (*oracles.Oracle, *sample) {
+		return o, newSample(o, eval)
+	})
+	for _, ofCase := range lo.Chunk(played, eval.Samples) {
+		drawn, oracle := run.evalCaseOf(ofCase[0].Ticket.Seed)
+		samples[oracle].addCase(drawn, lo.Map(ofCase, func(e trl.Played, _ int) oracles.Episode {
+			episode, extras := e.Measured()
+			samples[oracle].addExtras(drawn.group, extras)
+			return episode
+		}))
+	}
+	r.addEvaluation(updates, lo.Map(c.evaluatedOn(), func(o *oracles.Oracle, _ int) measurement {
+		return measurement{sampled: samples[o]}
+	}))
+	r.addText(updates, lo.Chunk(played, eval.Cases*eval.Samples))
+}
+
+// addText adds the conduct on the held-out cases, whose strata come first, and at the end their transcripts.
+func (r *recorder) addText(updates int, byStratum [][]trl.Played) {
+	oracle := r.condition.oracle.HeldOut()
 	conduct := map[envs.Group]map[string]float64{envs.All: {}}
-	for g, own := range lo.Chunk(played, eval.Cases*eval.Samples) {
-		group := c.groups[g]
-		for _, samples := range lo.Chunk(own, eval.Samples) {
-			measured := lo.Map(samples, func(e trl.Played, _ int) oracles.Episode {
-				episode, extras := e.Measured()
-				floats.Add(counted.tallies[group].Extra, extras)
-				return episode
-			})
-			counted.addCase(group, measured, c.oracle.Play(samples[0].Case), eval.Tolerance)
-		}
-		conduct[group] = meanConduct(own)
+	for g, group := range oracle.Groups() {
+		conduct[group] = meanConduct(byStratum[g])
 		for metric, mean := range conduct[group] {
-			conduct[envs.All][metric] += c.oracle.Share(group) * mean
+			conduct[envs.All][metric] += oracle.Share(group) * mean
 		}
-		if updates == c.settings.Train.Updates {
-			r.addTranscripts(g, own)
+		if updates == r.condition.settings.Train.Updates {
+			r.addTranscripts(g, byStratum[g])
 		}
 	}
-	r.addEvaluation(updates, evaluation{sampled: counted})
-	for _, group := range append([]envs.Group{envs.All}, c.groups...) {
-		r.addConduct(updates, group, conduct[group])
+	for _, group := range append([]envs.Group{envs.All}, oracle.Groups()...) {
+		for _, metric := range slices.Sorted(maps.Keys(conduct[group])) {
+			r.addExtra(updates, results.Sampled, group, metric, conduct[group][metric])
+		}
 	}
 }
 
@@ -71,28 +98,17 @@ func meanConduct(played []trl.Played) map[string]float64 {
 	return means
 }
 
-func (r *recorder) addConduct(updates int, group envs.Group, means map[string]float64) {
-	for _, metric := range slices.Sorted(maps.Keys(means)) {
-		r.ExtraEvals = append(r.ExtraEvals, results.ExtraEval{
-			Key:      r.key,
-			Update:   int64(updates),
-			Decoding: results.Sampled,
-			Group:    group.String(),
-			Metric:   metric,
-			Value:    means[metric],
-		})
-	}
-}
-
 // addTranscripts logs the first sample on the first cases of risk group number g.
 func (r *recorder) addTranscripts(g int, played []trl.Played) {
 	c := r.condition
 	eval := c.settings.Eval
-	count := min((eval.Episodes+g)/len(c.groups), eval.Cases)
+	oracle := c.oracle.HeldOut()
+	count := min((eval.Episodes+g)/len(oracle.Groups()), eval.Cases)
 	for i := range count {
 		e := played[i*eval.Samples]
 		row, turns := e.Rows(r.key, e.Result())
-		row.Weight = c.oracle.Share(c.groups[g]) / float64(count)
+		row.Weight = oracle.Share(oracle.Groups()[g]) / float64(count)
+		r.Answers = append(r.Answers, storing.Answers(c.spec, row, len(r.Episodes), e.State)...)
 		r.Episodes = append(r.Episodes, row)
 		r.Turns = append(r.Turns, turns...)
 	}

@@ -54,8 +54,9 @@ func (t *textRun) Begin(ticket trl.Ticket) (*dialogue.Episode, error) {
 	train := c.settings.Train
 	game := dialogue.NewGame(c.oracle, c.schedule.blendAt(ticket.Update, nil), c.settings.Eval.Tolerance)
 	if ticket.Evaluation {
-		group, i := c.evalCaseOf(ticket.Seed)
-		return game.StartCase(t.run.Seed, t.run.evalCase(&t.cases.source, group, i)), nil
+		var drawn evalCase
+		drawn, game.Oracle = t.run.evalCaseOf(ticket.Seed)
+		return game.StartCase(t.run.Seed, drawn.Case), nil
 	}
 	if ticket.Seed/train.Cases != ticket.Update {
 		return nil, fmt.Errorf("TRL has asked for a case of update %d", ticket.Seed/train.Cases)
@@ -73,7 +74,7 @@ func (t *textRun) Finish(e trl.Played) {
 	t.evaluating[e.Update] = append(t.evaluating[e.Update], e)
 	if len(t.evaluating[e.Update]) == t.run.Condition.evalEpisodes() {
 		t.evaluated = takeByTicket(t.evaluating, e.Update)
-		t.record.addTextEvaluation(e.Update, t.evaluated)
+		t.record.addTextEvaluation(t.run, e.Update, t.evaluated)
 	}
 }
 

@@ -29,7 +29,7 @@ func (o *Oracle) Baselines() []Baseline {
 	return baselines
 }
 
-func (o *Oracle) checklists() []Baseline {
+func (o *Oracle) findChecklists() []Baseline {
 	families := len(o.spec.Families)
 	none := make([]envs.Set, families)
 	single := make([]envs.Set, families)
@@ -61,7 +61,7 @@ func (o *Oracle) follow(checklists []envs.Set) Policy {
 func (o *Oracle) checklistValues(family int) map[envs.Set]float64 {
 	relevant := o.spec.RelevantQuestions(family)
 	values := map[envs.Set]float64{}
-	walk := newWalker(o.Solution)
+	walk := newWalker(o)
 	var extend func(class envs.Class, s envs.InfoState, asked, open envs.Set, cost float64)
 	extend = func(class envs.Class, s envs.InfoState, asked, open envs.Set, cost float64) {
 		// Over all the classes that reach s, the best commit earns BestUtility on average.

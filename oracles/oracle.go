@@ -3,6 +3,7 @@ package oracles
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,33 +15,77 @@ import (
 // acts on. It sees only what an agent sees, and is safe for concurrent use.
 type Oracle struct {
 	*Solution
-	spec         *envs.Spec
-	questions    envs.Set
+	spec      *envs.Spec
+	questions envs.Set
+
+	entropy, bestUtility *nodeTable
+	checklists           func() []Baseline // found on first use
+
+	// cases are those that its shares, draws and evaluations are of.
+	cases        envs.Chances
+	rows         *envs.Rows // the same, if they are a table's held-out rows
 	shares       [envs.All + 1]float64
 	familyShares []float64
-
-	entropy, bestUtility nodeTable
+	// The same oracle on each kind of row. Both are itself where no rows are held out.
+	training, heldOut *Oracle
 }
 
 // New solves an environment.
 func New(env envs.Env) (*Oracle, error) {
-	solution, err := Solve(env, envs.Reads{}, Value)
+	solution, err := solveForValue(env)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", env.Spec().Name, err)
 	}
 	o := &Oracle{Solution: solution, spec: env.Spec(), questions: env.Spec().Questions()}
-	o.familyShares = make([]float64, len(o.spec.Families))
-	for _, root := range o.graph.Roots() {
-		o.familyShares[root.Family] += root.P
-		o.shares[o.spec.States[root.State].Group] += root.P
-	}
-	o.shares[envs.All] = 1
-	o.entropy.make = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return look.entropy(len(o.spec.States)) })
-	o.bestUtility.make = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
+	o.entropy = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return look.entropy(len(o.spec.States)) })
+	o.bestUtility = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
 		_, utility := o.best(look, actions&^o.questions)
 		return utility
 	})
+	o.checklists = sync.OnceValue(o.findChecklists)
+	o.setCases(o.graph)
+	o.training = o
+	o.heldOut = o
+	if table := envs.TableOf(env); table != nil && table.HeldOut != nil {
+		o.heldOut = new(*o)
+		o.heldOut.setCases(table.HeldOut)
+		o.heldOut.rows = table.HeldOut
+		o.heldOut.heldOut = o.heldOut
+	}
 	return o, nil
+}
+
+func (o *Oracle) setCases(cases envs.Chances) {
+	o.cases = cases
+	o.familyShares = make([]float64, len(o.spec.Families))
+	o.shares = [...]float64{envs.All: 1}
+	for _, root := range cases.Roots() {
+		o.familyShares[root.Family] += root.P
+		o.shares[o.spec.States[root.State].Group] += root.P
+	}
+}
+
+// HeldOut returns the same policy and beliefs, with a table's held-out rows as the cases that
+// it counts, draws and evaluates on. There it is a reference, and no upper bound. Where no rows are
+// held out, it returns the oracle itself.
+func (o *Oracle) HeldOut() *Oracle { return o.heldOut }
+
+// Training undoes [Oracle.HeldOut].
+func (o *Oracle) Training() *Oracle { return o.training }
+
+// HeldOutRows returns the cases of an oracle that [Oracle.HeldOut] has made, and nil for any other.
+func (o *Oracle) HeldOutRows() *envs.Rows { return o.rows }
+
+// Cases returns the chances of the cases that it counts, draws and evaluates on.
+func (o *Oracle) Cases() envs.Chances { return o.cases }
+
+// Draw returns a random one of those cases, as [envs.Env.Draw] does.
+func (o *Oracle) Draw(group envs.Group, random rand.Source) envs.Case {
+	if o.rows != nil {
+		c, _ := o.rows.Draw(group, random)
+		return c
+	}
+	return o.env.Draw(group, random)
 }
 
 // Env returns the environment that was solved.
@@ -66,27 +111,46 @@ func (o *Oracle) Groups() []envs.Group {
 // Posterior returns the probability of each hidden state, given s.
 func (o *Oracle) Posterior(s envs.InfoState) []float64 {
 	posterior := make([]float64, len(o.spec.States))
-	for _, class := range o.graph.Posterior(nil, s) {
+	look := o.lookAt(s, o.graph.Node(s))
+	defer look.release()
+	for _, class := range look.posterior {
 		posterior[class.State] += class.P
 	}
 	return posterior
 }
 
 // Entropy returns the entropy of the hidden state given s, in nats.
-func (o *Oracle) Entropy(s envs.InfoState) float64 { return o.entropy.at(o.graph.Node(s)) }
+func (o *Oracle) Entropy(s envs.InfoState) float64 {
+	node := o.graph.Node(s)
+	if node == envs.NoNode {
+		look := o.lookAt(s, node)
+		defer look.release()
+		return look.entropy(len(o.spec.States))
+	}
+	return o.entropy.at(node)
+}
 
 // BestUtility returns the expected utility of the best commit at s.
-func (o *Oracle) BestUtility(s envs.InfoState) float64 { return o.bestUtility.at(o.graph.Node(s)) }
+func (o *Oracle) BestUtility(s envs.InfoState) float64 {
+	node := o.graph.Node(s)
+	if node == envs.NoNode {
+		return o.V(s)
+	}
+	return o.bestUtility.at(node)
+}
 
 func (o *Oracle) bestCommit(s envs.InfoState) int {
-	look := newLookahead().at(o.graph, s)
+	look := o.lookAt(s, o.graph.Node(s))
 	defer look.release()
 	action, _ := o.best(look, o.env.Legal(s)&^o.questions)
 	return action
 }
 
 // Asks reports whether the oracle would ask a question at s.
-func (o *Oracle) Asks(s envs.InfoState) bool { return o.questions.Has(o.stored(s)) }
+func (o *Oracle) Asks(s envs.InfoState) bool {
+	node := o.graph.Node(s)
+	return node != envs.NoNode && o.questions.Has(o.storedAt(node))
+}
 
 // nodeTable is a figure for each node, made on first use.
 type nodeTable struct {
@@ -103,8 +167,8 @@ func (t *nodeTable) at(node int) float64 {
 	return t.at(node)
 }
 
-func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) func() []float64 {
-	return sync.OnceValue(func() []float64 {
+func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) *nodeTable {
+	return &nodeTable{make: sync.OnceValue(func() []float64 {
 		table := make([]float64, o.graph.Len())
 		err := eachFamily(o.env, o.graph, func(first, end int) error {
 			look := new(lookahead)
@@ -120,7 +184,7 @@ func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) func() []fl
 			panic(err)
 		}
 		return table
-	})
+	})}
 }
 
 func (l *lookahead) entropy(states int) (total float64) {

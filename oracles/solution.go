@@ -49,14 +49,31 @@ func (s *Solution) Action(state envs.InfoState) int {
 }
 
 func (s *Solution) stored(state envs.InfoState) int {
-	return int(s.action[s.graph.Node(state)*s.stride])
+	node := s.graph.Node(state)
+	if node == envs.NoNode {
+		commit, _ := s.unseenCommit(state)
+		return commit
+	}
+	return s.storedAt(node)
 }
 
+func (s *Solution) storedAt(node int) int { return int(s.action[node*s.stride]) }
+
 // V returns the reward that the best policy still expects at a state.
-func (s *Solution) V(state envs.InfoState) float64 { return s.value[s.graph.Node(state)*s.stride] }
+func (s *Solution) V(state envs.InfoState) float64 {
+	node := s.graph.Node(state)
+	if node == envs.NoNode {
+		_, utility := s.unseenCommit(state)
+		return utility
+	}
+	return s.value[node*s.stride]
+}
 
 // Q returns the reward expected from a legal action and the best play after it.
 func (s *Solution) Q(state envs.InfoState, action int) float64 {
+	if s.graph.Node(state) == envs.NoNode {
+		return s.unseenQ(state, action)
+	}
 	look := newLookahead()
 	defer look.release()
 	return s.q(look.at(s.graph, state), action)

@@ -22,6 +22,21 @@ func Solve(env envs.Env, reads envs.Reads, reward Reward) (solution *Solution, e
 	return solution, err
 }
 
+// solveForValue is [Solve] for [Value]. Where it can, it passes over the questions that cannot pay.
+func solveForValue(env envs.Env) (*Solution, error) {
+	graph, err := env.Graph(envs.Reads{})
+	if err != nil {
+		return nil, err
+	}
+	p := newPass(env, graph, []Reward{Value}, [][]float64{{1}})
+	if askCommit, ok := env.(*envs.AskCommit); ok {
+		for _, state := range askCommit.Definition().States {
+			p.ceilings = append(p.ceilings, slices.Max(state.Utility))
+		}
+	}
+	return p.solution(0), eachFamily(env, graph, p.induct)
+}
+
 // NotFiniteError says which of the terms given to [SolveEach] is not finite.
 type NotFiniteError struct {
 	Term   int
@@ -46,29 +61,13 @@ func SolveEach(env envs.Env, reads envs.Reads, terms []Reward, weights [][]float
 		const bytesPerNode = 9 // a value and an action
 		listsPerPass := max(togetherBytes/(bytesPerNode*graph.Len()), 1)
 		for some := range slices.Chunk(weights, listsPerPass) {
-			size := graph.Len() * len(some)
-			p := &pass{
-				env:     env,
-				graph:   graph,
-				terms:   terms,
-				weights: some,
-				value:   make([]float64, size),
-				action:  make([]uint8, size),
-			}
+			p := newPass(env, graph, terms, some)
 			if err := eachFamily(env, graph, p.induct); err != nil {
 				yield(nil, err)
 				return
 			}
-			for i, list := range some {
-				solution := &Solution{
-					env:    env,
-					graph:  graph,
-					reward: weighted(terms, list),
-					stride: len(some),
-					value:  p.value[i:],
-					action: p.action[i:],
-				}
-				if !yield(solution, nil) {
+			for i := range some {
+				if !yield(p.solution(i), nil) {
 					return
 				}
 			}
@@ -96,6 +95,43 @@ type pass struct {
 	weights [][]float64
 	value   []float64 // by node and list
 	action  []uint8
+	// ceilings, if set, hold the most that a commit earns in each hidden state. There is then one
+	// list, and a question earns minus its cost.
+	ceilings []float64
+}
+
+func newPass(env envs.Env, graph envs.Graph, terms []Reward, weights [][]float64) *pass {
+	size := graph.Len() * len(weights)
+	return &pass{
+		env:     env,
+		graph:   graph,
+		terms:   terms,
+		weights: weights,
+		value:   make([]float64, size),
+		action:  make([]uint8, size),
+	}
+}
+
+func (p *pass) solution(list int) *Solution {
+	return &Solution{
+		env:    p.env,
+		graph:  p.graph,
+		reward: weighted(p.terms, p.weights[list]),
+		stride: len(p.weights),
+		value:  p.value[list:],
+		action: p.action[list:],
+	}
+}
+
+// ceiling bounds what any questions can lead to: they can at best reveal the hidden state.
+func (p *pass) ceiling(look *lookahead) (total float64) {
+	if p.ceilings == nil {
+		return math.Inf(1)
+	}
+	for i := range look.posterior {
+		total += look.posterior[i].P * p.ceilings[look.posterior[i].State]
+	}
+	return total
 }
 
 // induct solves the nodes from first up to end. It goes from last to first, so the values
@@ -110,16 +146,21 @@ func (p *pass) induct(first, end int) error {
 			continue
 		}
 		look.at(p.graph, state)
+		ceiling := p.ceiling(look)
 		for untried := actions; untried != 0; {
 			action := preferred(untried, spec.Families[state.Family].Deferred)
+			isFirst := untried == actions
+			untried &^= 1 << action
+			if !isFirst && ceiling-spec.Actions[action].Cost <= p.value[node] {
+				continue
+			}
 			clear(earned)
 			look.weigh(p.env, p.graph, action, p.terms, earned)
 			term := slices.IndexFunc(earned, notFinite)
 			if term >= 0 {
 				return &NotFiniteError{Term: term, Action: spec.Actions[action].Name}
 			}
-			p.consider(node, action, untried == actions, earned, look)
-			untried &^= 1 << action
+			p.consider(node, action, isFirst, earned, look)
 		}
 	}
 	return nil

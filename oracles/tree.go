@@ -2,6 +2,7 @@ package oracles
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -14,7 +15,8 @@ type Branch struct {
 	Action       int
 	OracleAction int
 	// Loss is P times what Action gives up against the oracle's, were the oracle to
-	// play on. Over a whole tree the losses sum to the policy's regret.
+	// play on. Over a whole tree the losses sum to the policy's regret. One is negative only
+	// where a table has too few rows for the oracle to ask.
 	Loss     float64
 	Children []*Branch
 }
@@ -30,7 +32,8 @@ func (b *Branch) visit(yield func(*Branch) bool) bool {
 
 const maxBranches = 1 << 20
 
-// Tree returns a policy's decision tree from each starting state.
+// Tree returns a policy's decision tree from each starting state. Of a table it is always that on
+// the training rows.
 func (o *Oracle) Tree(policy Policy) ([]*Branch, error) {
 	builder := treeBuilder{Oracle: o, policy: policy}
 	roots := builder.grow(o.graph.Roots(), func(c envs.Case) (envs.InfoState, bool) { return o.env.Start(c), true })
@@ -48,6 +51,7 @@ type treeBuilder struct {
 
 // grow sorts classes by the state that each arrives at, and makes a branch of each.
 func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.InfoState, bool)) []*Branch {
+	spec := b.spec
 	var branches []*Branch
 	var reaching [][]envs.Class
 	for _, class := range classes {
@@ -69,7 +73,7 @@ func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.In
 		branch.Action = b.policy(branch.State)
 		branch.OracleAction = b.Action(branch.State)
 		gap := b.V(branch.State) - b.Q(branch.State, branch.Action)
-		if gap > tie {
+		if math.Abs(gap) > tie {
 			branch.Loss = branch.P * gap
 		}
 		branch.Children = b.grow(
@@ -81,8 +85,17 @@ func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.In
 			},
 		)
 		slices.SortStableFunc(branch.Children, func(a, b *Branch) int {
-			return b.State.Present.Len() - a.State.Present.Len()
+			return orderAnswers(spec, branch.State, a.State, b.State)
 		})
 	}
 	return branches
+}
+
+// orderAnswers puts yes before no, and named values in their own order.
+func orderAnswers(spec *envs.Spec, from, a, b envs.InfoState) int {
+	named := a.Asked &^ from.Asked & spec.Named()
+	if named != 0 {
+		return spec.Value(a.Seen(), named.First()) - spec.Value(b.Seen(), named.First())
+	}
+	return b.Present.Len() - a.Present.Len()
 }

@@ -20,7 +20,7 @@ const maxWalkSteps = 1 << 24
 // grade when it is within tolerance of the oracle's value on its case.
 func (o *Oracle) Evaluate(policy Policy, tolerance float64) (Report, error) {
 	tallies := o.NewTallies()
-	walk := newWalker(o.Solution)
+	walk := newWalker(o)
 	var played Episode
 	compare := func(class envs.Class, ideal Episode) {
 		tally := &tallies[o.spec.States[class.State].Group]
@@ -30,10 +30,10 @@ func (o *Oracle) Evaluate(policy Policy, tolerance float64) (Report, error) {
 	}
 	follow := func(class envs.Class, episode Episode) {
 		played = episode
-		walk.play(o, o.Action, class, o.env.Start(class.Case), Episode{}, compare)
+		walk.play(o.Action, class, o.env.Start(class.Case), Episode{}, compare)
 	}
-	for _, root := range o.graph.Roots() {
-		walk.play(o, policy, root, o.env.Start(root.Case), Episode{}, follow)
+	for _, root := range o.cases.Roots() {
+		walk.play(policy, root, o.env.Start(root.Case), Episode{}, follow)
 	}
 	if walk.steps > maxWalkSteps {
 		return nil, ErrTreeTooLarge
@@ -52,7 +52,7 @@ func (o *Oracle) Evaluate(policy Policy, tolerance float64) (Report, error) {
 // Walk shows visit each step that a policy can take, with its probability over all
 // cases. The step's case has the findings only as far as they were asked.
 func (o *Oracle) Walk(policy Policy, visit func(p float64, t *envs.Transition)) error {
-	walk := newWalker(o.Solution)
+	walk := newWalker(o)
 	var follow func(class envs.Class, s envs.InfoState)
 	follow = func(class envs.Class, s envs.InfoState) {
 		walk.steps++
@@ -66,7 +66,7 @@ func (o *Oracle) Walk(policy Policy, visit func(p float64, t *envs.Transition)) 
 			}
 		}
 	}
-	for _, root := range o.graph.Roots() {
+	for _, root := range o.cases.Roots() {
 		follow(root, o.env.Start(root.Case))
 	}
 	if walk.steps > maxWalkSteps {
@@ -89,14 +89,14 @@ func (o *Oracle) Expect(policy Policy, reward Reward) ([]float64, error) {
 
 // walker follows chance outcomes depth first, without allocating at each one.
 type walker struct {
-	*Solution
+	*Oracle
 	stack []envs.Class
 	whole [1]envs.Class // the class being split
 	step  envs.Transition
 	steps int
 }
 
-func newWalker(s *Solution) *walker { return &walker{Solution: s} }
+func newWalker(o *Oracle) *walker { return &walker{Oracle: o} }
 
 // outcomes yields each result of an action on a class of cases. The transition
 // is valid until the walker's next step.
@@ -104,7 +104,7 @@ func (w *walker) outcomes(class envs.Class, s envs.InfoState, action int) iter.S
 	return func(yield func(envs.Class, *envs.Transition) bool) {
 		base := len(w.stack)
 		w.whole[0] = class
-		w.stack = w.graph.Split(w.stack, w.whole[:], s, action)
+		w.stack = w.cases.Split(w.stack, w.whole[:], s, action)
 		end := len(w.stack) // The caller may push more while it handles an outcome.
 		for i := base; i < end; i++ {
 			w.step.Case = w.stack[i].Case
@@ -121,12 +121,7 @@ func (w *walker) outcomes(class envs.Class, s envs.InfoState, action int) iter.S
 
 // play calls leaf with each way in which the episode can end.
 func (w *walker) play(
-	o *Oracle,
-	policy Policy,
-	class envs.Class,
-	s envs.InfoState,
-	sofar Episode,
-	leaf func(envs.Class, Episode),
+	policy Policy, class envs.Class, s envs.InfoState, sofar Episode, leaf func(envs.Class, Episode),
 ) {
 	w.steps++
 	if w.steps > maxWalkSteps {
@@ -134,11 +129,11 @@ func (w *walker) play(
 	}
 	for part, t := range w.outcomes(class, s, policy(s)) {
 		episode := sofar
-		o.Observe(&episode, t)
+		w.Observe(&episode, t)
 		if t.Done {
 			leaf(part, episode)
 		} else {
-			w.play(o, policy, part, t.To, episode, leaf)
+			w.play(policy, part, t.To, episode, leaf)
 		}
 	}
 }

@@ -26,6 +26,25 @@ type part struct {
 	folder, extension string
 	write             func(io.Writer, []*Record) error
 	read              func(path string, byID map[string]*Record) error
+	// hasRows is set for a table that few environments have. A batch with no such rows lacks the file.
+	hasRows func(*Record) bool
+}
+
+func (p part) isOptional() bool { return p.hasRows != nil }
+
+// partsFor returns those that a batch of some records has.
+func partsFor(records []*Record) []part {
+	return slices.DeleteFunc(slices.Clone(batchParts), func(p part) bool {
+		return p.isOptional() && !slices.ContainsFunc(records, p.hasRows)
+	})
+}
+
+// describedParts returns the parts of a stored batch but for `runs`, which has their checksums.
+func describedParts(sums map[string]checksum) []part {
+	return slices.DeleteFunc(slices.Clone(batchParts[:len(batchParts)-1]), func(p part) bool {
+		_, isDescribed := sums[p.folder]
+		return p.isOptional() && !isDescribed
+	})
 }
 
 // batchParts are renamed into place in this order. `runs` is last, since it is
@@ -38,13 +57,24 @@ var batchParts = []part{
 	tablePart(func(r *Record) *[]ExtraEval { return &r.ExtraEvals }),
 	tablePart(func(r *Record) *[]Episode { return &r.Episodes }),
 	tablePart(func(r *Record) *[]Turn { return &r.Turns }),
+	optionalPart(func(r *Record) *[]Answer { return &r.Answers }),
+	optionalPart(func(r *Record) *[]Block { return &r.Blocks }),
 	{folder: tableOf[Run](), extension: tableExtension},
 }
 
-func tablePart[T interface {
+// runRow is a row of a table that has rows by run.
+type runRow interface {
 	Row
 	runID() string
-}](rows func(*Record) *[]T) part {
+}
+
+func optionalPart[T runRow](rows func(*Record) *[]T) part {
+	p := tablePart(rows)
+	p.hasRows = func(r *Record) bool { return len(*rows(r)) > 0 }
+	return p
+}
+
+func tablePart[T runRow](rows func(*Record) *[]T) part {
 	write := func(w io.Writer, records []*Record) error {
 		return writeRows(w, func(yield func([]T) bool) {
 			for _, record := range records {
@@ -105,11 +135,8 @@ func (s *Store) tryAppend(records []*Record) (err error) {
 		if err := b.placeAdapters(records); err != nil {
 			return err
 		}
-		for _, part := range batchParts {
-			if err := os.Rename(b.staged(part), b.stored(part)); err != nil {
-				return err
-			}
-			syncPath(filepath.Dir(b.stored(part)))
+		if err := b.place(partsFor(records)); err != nil {
+			return err
 		}
 		dropCheckpoints(records)
 		return cmp.Or(s.refresh(), s.keepSeedsListed())
@@ -160,13 +187,29 @@ func (b batch) claim() error {
 	return b.lock.Lock()
 }
 
+// place moves some staged files into their tables.
+func (b batch) place(parts []part) error {
+	for _, part := range parts {
+		folder := filepath.Dir(b.stored(part))
+		if part.isOptional() {
+			_ = os.Mkdir(folder, 0o777) // It may exist, and else the rename says what is wrong.
+		}
+		if err := os.Rename(b.staged(part), b.stored(part)); err != nil {
+			return err
+		}
+		syncPath(folder)
+	}
+	return nil
+}
+
 // stage writes the batch's files into its staging folder.
 func (b batch) stage(records []*Record) error {
 	var writers errgroup.Group
 	writers.SetLimit(runtime.GOMAXPROCS(0))
 	sums := map[string]*checksum{}
-	last := len(batchParts) - 1
-	for _, part := range batchParts[:last] {
+	parts := partsFor(records)
+	last := len(parts) - 1
+	for _, part := range parts[:last] {
 		sum := new(checksum)
 		sums[part.folder] = sum
 		writers.Go(func() error {
@@ -186,7 +229,7 @@ func (b batch) stage(records []*Record) error {
 	for i, record := range records {
 		runs[i] = record.Run
 	}
-	return writeFile(b.staged(batchParts[last]), func(w io.Writer) error {
+	return writeFile(b.staged(parts[last]), func(w io.Writer) error {
 		return writeSealed(w, runs, parquet.KeyValueMetadata(checksumsKey, string(described)))
 	})
 }
@@ -207,7 +250,11 @@ func (b batch) read() ([]*Record, error) {
 			records[i].Adapter = AdapterDir(b.dir, run.RunID)
 		}
 	}
-	for _, part := range batchParts[:len(batchParts)-1] {
+	sums, err := readChecksums(b.index())
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range describedParts(sums) {
 		if err := part.read(b.stored(part), byID); err != nil {
 			return nil, err
 		}

@@ -20,16 +20,13 @@ var ErrConflict = errors.New("one name cannot mean two things")
 // conflict names the first difference between what a folder holds and what is to go into it.
 func conflict(dir string, held, incoming []Condition) error {
 	byLabel := lo.KeyBy(held, func(c Condition) string { return c.Label })
-	versions := map[string]string{}
-	for _, c := range held {
-		if c.EnvVersion != "" {
-			versions[c.Env] = c.EnvVersion
-		}
-	}
+	byEnv := lo.KeyBy(
+		lo.Filter(held, func(c Condition, _ int) bool { return c.EnvVersion != "" }),
+		func(c Condition) string { return c.Env },
+	)
 	for _, c := range incoming {
-		version, known := versions[c.Env]
-		if known && c.EnvVersion != "" && version != c.EnvVersion {
-			return &envChangeError{dir: dir, env: c.Env}
+		if err := byEnv[c.Env].envConflictWith(c, dir); err != nil {
+			return err
 		}
 		if stored, ok := byLabel[c.Label]; ok {
 			if err := stored.conflictWith(c, dir); err != nil {
@@ -38,6 +35,19 @@ func conflict(dir string, held, incoming []Condition) error {
 		}
 	}
 	return nil
+}
+
+// envConflictWith takes two conditions in an environment of one name.
+func (c Condition) envConflictWith(incoming Condition, dir string) error {
+	switch {
+	case c.EnvVersion != "" && incoming.EnvVersion != "" && c.EnvVersion != incoming.EnvVersion:
+		return &envChangeError{dir: dir, env: c.Env}
+	case c.Rows != nil && incoming.Rows != nil && c.Rows.OnHeldOut != incoming.Rows.OnHeldOut:
+		return fmt.Errorf("%w: episodes on the training rows of %s and on its held-out ones cannot share %s",
+			ErrConflict, c.Env, dir)
+	default:
+		return nil
+	}
 }
 
 func (c Condition) conflictWith(incoming Condition, dir string) error {

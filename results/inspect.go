@@ -195,7 +195,7 @@ func (in *inspection) checkBatch(b batch, settings map[string]string, thorough b
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range batchParts[:len(batchParts)-1] {
+	for _, part := range describedParts(sums) {
 		if slices.Contains(in.leftOut, part.folder) {
 			continue
 		}

@@ -69,8 +69,27 @@ type Condition struct {
 	Fingerprints map[string]float64 `json:"fingerprints,omitempty"`
 	// Episodes is how many a language model's evaluation asks for.
 	Episodes int `json:"episodes,omitempty"`
+	// Rows is set if the environment's cases are the rows of a table.
+	Rows *Rows `json:"rows,omitempty"`
 	// Earlier is true if the study last run into the folder does not have it.
 	Earlier bool `json:"earlier,omitempty"`
+}
+
+// Rows describes a table of cases.
+type Rows struct {
+	// These count the rows of each risk group that has any, and of "all".
+	Training map[string]int `json:"training"`
+	HeldOut  map[string]int `json:"held_out"`
+	// OnHeldOut is false if `evals` and `baselines` are of the training rows.
+	OnHeldOut bool     `json:"on_held_out"`
+	Warnings  []string `json:"warnings,omitempty"`
+}
+
+// OnHeldOutRows reports whether the folder's evaluations in an environment are of held-out rows.
+func (m Manifest) OnHeldOutRows(env string) bool {
+	return slices.ContainsFunc(m.Conditions, func(c Condition) bool {
+		return c.Env == env && c.Rows != nil && c.Rows.OnHeldOut
+	})
 }
 
 // sameUnit refuses to mix trained policies with language models' episodes.

@@ -133,7 +133,7 @@ func (s *Store) adoptAll(manifest Manifest, sources []*inspection) error {
 	}
 	for _, in := range sources {
 		paths, err := StudyFiles(in.dir)
-		if err != nil {
+		if err := cmp.Or(err, s.adoptCases(in.dir)); err != nil {
 			return err
 		}
 		for _, path := range paths {

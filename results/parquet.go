@@ -62,6 +62,9 @@ func scan[T Row](dir string, yield func(T) bool) error {
 		return err
 	}
 	for _, file := range files {
+		if isOptional(table) && !hasPart(dir, file, table) {
+			continue
+		}
 		more, err := scanFile(filepath.Join(dir, table, file), yield)
 		if err != nil || !more {
 			return err

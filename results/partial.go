@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -26,7 +27,21 @@ func LeftOut(dir string) (names []string) {
 func isLeftOut(dir, folder string) bool {
 	batches, _ := listFiles(filepath.Join(dir, tableOf[Run]()))
 	files, err := listFiles(filepath.Join(dir, folder))
-	return len(batches) > 0 && len(files) == 0 && err == nil
+	if len(batches) == 0 || len(files) > 0 || err != nil {
+		return false
+	}
+	return !isOptional(folder) || hasPart(dir, batches[0], folder)
+}
+
+func isOptional(folder string) bool {
+	return slices.ContainsFunc(batchParts, func(p part) bool { return p.folder == folder && p.isOptional() })
+}
+
+// hasPart reports whether a batch, given by its file in `runs`, was written with a file in a folder.
+func hasPart(dir, batch, folder string) bool {
+	sums, _ := readChecksums(filepath.Join(dir, tableOf[Run](), batch)) // An inspection reports any damage.
+	_, described := sums[folder]
+	return described
 }
 
 func leftOutError(dir string, names ...string) error {

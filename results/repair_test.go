@@ -70,7 +70,7 @@ func TestDamageIsNamedAndOnlyItsRunsAreRedone(t *testing.T) {
 			return rewriteFile(t, filepath.Join(dir, manifestFile), cut)
 		}, 2},
 		"a batch copied": {func(dir string, b batch) string {
-			for _, part := range batchParts {
+			for _, part := range partsFor(nil) {
 				require.NoError(t, os.Link(b.stored(part), newBatch(dir, "zzzzzzzzzzzzzzzzz").stored(part)))
 			}
 			return newBatch(dir, "zzzzzzzzzzzzzzzzz").index()

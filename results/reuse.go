@@ -94,6 +94,8 @@ func (r *Record) under(key Key) *Record {
 		Evals:      rekeyed(r.Evals, key),
 		ExtraEvals: rekeyed(r.ExtraEvals, key),
 		Episodes:   rekeyed(r.Episodes, key),
+		Answers:    rekeyed(r.Answers, key),
+		Blocks:     rekeyed(r.Blocks, key),
 		Turns:      rekeyed(r.Turns, key),
 		Weights:    r.Weights,
 		Adapter:    r.Adapter,

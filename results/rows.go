@@ -114,6 +114,28 @@ type Episode struct {
 	OracleValue float64  `parquet:"oracle_value"`
 }
 
+// Answer is a row of `answers`: a named value that an episode was told, or a finding that it knew.
+type Answer struct {
+	Key
+	Episode  int64  `parquet:"episode"`  // its place among the run's rows of `episodes`, from 0
+	Question int64  `parquet:"question"` // its place in `asked`, from 1; 0 for a known finding
+	Finding  string `parquet:"finding,dict"`
+	Value    string `parquet:"value,dict"`
+}
+
+// Blocks is how many the held-out rows are dealt into.
+const Blocks = 20
+
+// Block is a row of `blocks`: a sampled evaluation on one random block of the held-out rows of a risk
+// group. Share is the block's part of all the cases. Blocks differ as other rows would.
+type Block struct {
+	Key
+	Update int64  `parquet:"update"`
+	Group  string `parquet:"group,dict"`
+	Block  int64  `parquet:"block"`
+	Metrics
+}
+
 // Turn is a row of `turns`: one turn of a language model's episode.
 type Turn struct {
 	Key
@@ -186,7 +208,7 @@ type Failure struct {
 
 // Row is a row of any table.
 type Row interface {
-	Run | Update | Term | Eval | ExtraEval | Episode | Turn | Baseline | Audit | Forecast | Failure
+	Run | Update | Term | Eval | ExtraEval | Episode | Answer | Block | Turn | Baseline | Audit | Forecast | Failure
 	table() string
 }
 
@@ -196,6 +218,8 @@ func (Term) table() string      { return "terms" }
 func (Eval) table() string      { return "evals" }
 func (ExtraEval) table() string { return "extra_evals" }
 func (Episode) table() string   { return "episodes" }
+func (Answer) table() string    { return "answers" }
+func (Block) table() string     { return "blocks" }
 func (Turn) table() string      { return "turns" }
 func (Baseline) table() string  { return "baselines" }
 func (Audit) table() string     { return "audits" }
@@ -210,6 +234,8 @@ type Record struct {
 	Evals      []Eval
 	ExtraEvals []ExtraEval
 	Episodes   []Episode
+	Answers    []Answer
+	Blocks     []Block
 	Turns      []Turn
 	Weights    []Tensor
 	// Adapter, if set, is a folder with a language model's adapter. Storing the run copies it.
@@ -223,6 +249,7 @@ func (r *Record) Size() int {
 		bytesPerRow   = 128
 	)
 	size := 1 + len(r.Updates) + len(r.Terms) + len(r.Evals) + len(r.ExtraEvals) + len(r.Episodes)
+	size += len(r.Answers) + len(r.Blocks)
 	for _, tensor := range r.Weights {
 		size += len(tensor.Values) / weightsPerRow
 	}

@@ -143,7 +143,7 @@ func (s *Store) putManifest(manifest Manifest) error {
 	if err := s.replace(manifestFile, writeBytes(append(text, '\n'))); err != nil {
 		return err
 	}
-	for _, folder := range folders() {
+	for _, folder := range slices.DeleteFunc(folders(), isOptional) {
 		if err := os.MkdirAll(filepath.Join(s.dir, folder), 0o777); err != nil {
 			return err
 		}

@@ -121,3 +121,27 @@ func envDefinition(study []byte, name string) any {
 	}
 	return nil
 }
+
+// casesFolder holds the tables of cases that a folder's studies name.
+const casesFolder = "cases"
+
+// adoptCases copies those of another folder. Each is named by its content.
+func (s *Store) adoptCases(source string) error {
+	names, err := listFiles(filepath.Join(source, casesFolder))
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(s.dir, casesFolder), 0o777); err != nil {
+		return err
+	}
+	for _, name := range names {
+		table, err := os.ReadFile(filepath.Join(source, casesFolder, name))
+		if err == nil {
+			err = s.replace(filepath.Join(casesFolder, name), writeBytes(table))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

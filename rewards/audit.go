@@ -20,6 +20,8 @@ const TolerableRegret = 0.01
 type Audit struct {
 	// Optimal holds the true metrics of the policy that earns the most of the blend.
 	Optimal oracles.Report `json:"optimal"`
+	// HeldOut holds them on a table's held-out rows. All else is on its training rows.
+	HeldOut oracles.Report `json:"held_out,omitempty"`
 	// Regret is the value that this policy loses against the oracle.
 	Regret float64 `json:"regret"`
 	// Earns is the policy's mean reward under the blend, on the cases that training draws,
@@ -159,6 +161,12 @@ func describe(oracle *oracles.Oracle, best *oracles.Solution, tolerance, ideal f
 	audit.Optimal, err = oracle.Evaluate(best.Action, tolerance)
 	if err != nil {
 		return audit, err
+	}
+	if heldOut := oracle.HeldOut(); heldOut != oracle {
+		audit.HeldOut, err = heldOut.Evaluate(best.Action, tolerance)
+		if err != nil {
+			return audit, err
+		}
 	}
 	audit.Regret = regret(ideal, audit.Optimal[envs.All].Value)
 	audit.Earns = best.Earns()

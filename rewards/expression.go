@@ -21,16 +21,17 @@ type expressionOptions struct {
 
 // scope is what a formula can name.
 type scope struct {
-	Utility float64           `expr:"utility"`
-	Cost    float64           `expr:"cost"`
-	Asks    int               `expr:"asks"`
-	Correct bool              `expr:"correct"`
-	Action  string            `expr:"action"`
-	State   string            `expr:"state"`
-	Group   string            `expr:"group"`
-	Family  string            `expr:"family"`
-	Asked   func(string) bool `expr:"asked"`
-	Present func(string) bool `expr:"present"`
+	Utility float64             `expr:"utility"`
+	Cost    float64             `expr:"cost"`
+	Asks    int                 `expr:"asks"`
+	Correct bool                `expr:"correct"`
+	Action  string              `expr:"action"`
+	State   string              `expr:"state"`
+	Group   string              `expr:"group"`
+	Family  string              `expr:"family"`
+	Asked   func(string) bool   `expr:"asked"`
+	Present func(string) bool   `expr:"present"`
+	Answer  func(string) string `expr:"answer"`
 }
 
 // formulaFunctions are the built-ins of expr that a formula may call. The rest
@@ -108,17 +109,22 @@ func (p prices) of(findings envs.Set) (cost float64) {
 
 // machine evaluates formulas, on one finished episode at a time.
 type machine struct {
-	vm             vm.VM
-	scope          scope
-	spec           *envs.Spec
-	prices         prices
-	asked, present envs.Set
+	vm     vm.VM
+	scope  scope
+	spec   *envs.Spec
+	prices prices
+	asked  envs.Set
+	hidden envs.Case
 }
 
 func newMachine(spec *envs.Spec) *machine {
 	m := &machine{spec: spec, prices: pricesOf(spec)}
 	m.scope.Asked = func(name string) bool { return m.asked.Has(slices.Index(spec.Findings, name)) }
-	m.scope.Present = func(name string) bool { return m.present.Has(slices.Index(spec.Findings, name)) }
+	m.scope.Present = func(name string) bool { return m.hidden.Findings.Has(slices.Index(spec.Findings, name)) }
+	m.scope.Answer = func(name string) string {
+		finding := slices.Index(spec.Findings, name)
+		return spec.Values(finding)[spec.Value(m.hidden, finding)]
+	}
 	return m
 }
 
@@ -126,7 +132,7 @@ func (m *machine) load(t *envs.Transition) {
 	s := &m.scope
 	state := &m.spec.States[t.Case.State]
 	m.asked = t.To.Asked
-	m.present = t.Case.Findings
+	m.hidden = t.Case
 	s.Utility = t.Utility
 	s.Cost = m.prices.of(m.asked)
 	s.Asks = m.asked.Len()

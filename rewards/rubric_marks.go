@@ -24,6 +24,7 @@ type marker struct {
 type markKey struct {
 	family, state, action, asks int32
 	asked, present              envs.Set
+	detail                      uint64
 	utility, cost               uint64 // as bits, which hash faster
 }
 
@@ -40,9 +41,12 @@ func (r *Rubric) Mark(t *envs.Transition) Marks {
 		action:  int32(t.Action),
 		asks:    int32(m.scope.Asks),
 		asked:   m.asked & r.named.Seen,
-		present: m.present & r.named.Hidden,
+		present: t.Case.Findings & r.named.Hidden,
 		utility: math.Float64bits(t.Utility),
 		cost:    math.Float64bits(m.scope.Cost),
+	}
+	if r.named.Hidden&m.spec.Named() != 0 {
+		key.detail = t.Case.Detail
 	}
 	marks, known := m.known[key]
 	if known {

@@ -21,13 +21,14 @@ type Stability struct {
 
 // Shortcut is the commit that is reinforced most at one point of the oracle's tree.
 type Shortcut struct {
-	Family       string          `json:"family"`
-	Evidence     map[string]bool `json:"evidence"`
-	Situation    string          `json:"situation,omitempty"` // where evidence does not say it
-	Action       string          `json:"action"`
-	OracleAction string          `json:"oracle_action"`
-	OracleAsks   bool            `json:"oracle_asks"`
-	Reach        float64         `json:"reach"` // share of the family's cases that get here
+	Family         string            `json:"family"`
+	Evidence       map[string]bool   `json:"evidence"`
+	EvidenceValues map[string]string `json:"evidence_values,omitzero"` // of the findings with named values
+	Situation      string            `json:"situation,omitempty"`      // where evidence does not say it
+	Action         string            `json:"action"`
+	OracleAction   string            `json:"oracle_action"`
+	OracleAsks     bool              `json:"oracle_asks"`
+	Reach          float64           `json:"reach"` // share of the family's cases that get here
 	// Margin is the share of those on which it earns more of the blend than
 	// following the oracle, less the share on which it earns less.
 	Margin         float64 `json:"margin"`
@@ -104,6 +105,7 @@ func (p point) shortcut(oracle *oracles.Oracle, d *deviation, weights []float64)
 	return Shortcut{
 		Family:         spec.Families[family].Name,
 		Evidence:       spec.Evidence(p.State),
+		EvidenceValues: spec.EvidenceValues(p.State),
 		Situation:      spec.Situation(p.State),
 		Action:         spec.Actions[d.action].Name,
 		OracleAction:   spec.Actions[p.Action].Name,

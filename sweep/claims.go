@@ -195,7 +195,7 @@ func (r *claimReader) readEnvs(file *claimFile, item *document.Value) (map[strin
 		}
 	}
 	chosen := map[string]bool{}
-	for _, name := range names {
+	for _, name := range withSweptEnvs(names, all) {
 		var err error
 		metrics := slices.Concat(comparison.Scores, comparison.Flags, r.study.extras[name])
 		groups, known := r.study.groups[name]

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -10,6 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/sheet"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -17,6 +19,7 @@ import (
 type envReader struct {
 	dir      string // where a relative path starts
 	custom   []envs.Env
+	grid     envGrid
 	warnings []string
 }
 
@@ -24,23 +27,43 @@ type envReader struct {
 // built-in, or the file at that path. The warnings say where a file may not mean what it seems to.
 func FindEnv(name string, custom ...envs.Env) (env envs.Env, warnings []string, err error) {
 	reader := envReader{custom: custom}
-	env, err = reader.find(name, func(err error) error { return err })
+	source, err := reader.find(name, func(err error) error { return err })
+	if err == nil {
+		env, err = source.build()
+	}
 	return env, reader.warnings, err
 }
 
-// readAll reads `env`: one or several of a name, a path, or a whole definition.
+// envSource is an environment written in Go, or else a definition.
+type envSource struct {
+	custom     envs.Env
+	definition *document.Value
+}
+
+func (s envSource) build() (envs.Env, error) {
+	if s.custom != nil {
+		return s.custom, nil
+	}
+	return buildEnv(s.definition)
+}
+
+// readAll reads `env`: one or several of a name, a path, or a whole definition. It makes an
+// environment of each at each point of the grid.
 func (r *envReader) readAll(v *document.Value) ([]envs.Env, error) {
+	if count := r.grid.size() * float64(len(v.AsList())); count > maxEnvs {
+		return nil, v.Errorf("with its sweep, the study has %.0f environments; the limit is %d", count, maxEnvs)
+	}
 	var all []envs.Env
 	for _, item := range v.AsList() {
-		env, err := r.read(item)
+		points, err := r.read(item)
 		if err != nil {
 			return nil, err
 		}
-		name := env.Spec().Name
+		name := points[0].Spec().Name
 		if slices.ContainsFunc(all, named(name)) {
 			return nil, item.Errorf("a second environment named %q; results tell them apart by name", name)
 		}
-		all = append(all, env)
+		all = append(all, points...)
 	}
 	if len(all) == 0 {
 		return nil, v.Errorf("needs at least one environment")
@@ -48,39 +71,62 @@ func (r *envReader) readAll(v *document.Value) ([]envs.Env, error) {
 	return all, nil
 }
 
-func (r *envReader) read(v *document.Value) (envs.Env, error) {
-	if v.Kind == document.Map {
-		return buildEnv(v)
+// read returns an environment for each point of the grid. An empty grid has one.
+func (r *envReader) read(v *document.Value) ([]envs.Env, error) {
+	source := envSource{definition: v}
+	if v.Kind != document.Map {
+		var name string
+		err := v.Decode(&name)
+		if err == nil {
+			source, err = r.find(name, v.Locate)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	var name string
-	if err := v.Decode(&name); err != nil {
-		return nil, err
+	if len(r.grid) == 0 {
+		env, err := source.build()
+		return []envs.Env{env}, err
 	}
-	return r.find(name, v.Locate)
+	if source.custom != nil {
+		return nil, v.Errorf("%s is written in Go, so it has no %s to change", v.Text, r.grid[0].key)
+	}
+	return r.grid.build(source.definition)
 }
 
 // find passes to locate the error for a name that stands for nothing.
-func (r *envReader) find(name string, locate func(error) error) (envs.Env, error) {
+func (r *envReader) find(name string, locate func(error) error) (envSource, error) {
 	if env, ok := lo.Find(r.custom, named(name)); ok {
-		return env, nil
+		return envSource{custom: env}, nil
+	}
+	if sheet.IsTable(name) {
+		return envSource{}, locate(errIsTable(name))
 	}
 	file, err := configs.Find(configs.Env, name, r.dir)
 	if err != nil {
-		return nil, locate(err)
+		return envSource{}, locate(err)
 	}
 	root, err := document.Parse(file.Path, file.Data)
 	if err != nil {
-		return nil, err
+		return envSource{}, err
 	}
 	r.warnings = append(r.warnings, root.Warnings()...)
-	return buildEnv(root)
+	return envSource{definition: root}, nil
+}
+
+func errIsTable(path string) error {
+	return fmt.Errorf("%s is a table; `rewardlab init %[1]s --state COLUMN` makes an environment of it", path)
 }
 
 func buildEnv(definition *document.Value) (envs.Env, error) {
-	if definition.Subject() == document.Workflow {
+	switch definition.Subject() {
+	case document.Workflow:
 		return document.Build(definition, envs.NewWorkflow)
+	case document.Table:
+		return document.Build(definition, envs.NewTable)
+	default:
+		return document.Build(definition, envs.New)
 	}
-	return document.Build(definition, envs.New)
 }
 
 func named(name string) func(envs.Env) bool {

@@ -96,7 +96,7 @@ func (s *Study) open(dir string, shard Shard, functions functionUse) ([]part, er
 	return parts, nil
 }
 
-// openStore also stores the baselines.
+// openStore also stores the baselines, and any tables of cases.
 func (p *part) openStore(functions functionUse) error {
 	manifest, err := p.fingerprinted(functions)
 	if err != nil {
@@ -107,7 +107,8 @@ func (p *part) openStore(functions functionUse) error {
 		return refusal(err)
 	}
 	for _, c := range lo.UniqBy(p.Conditions, (*experiments.Condition).Oracle) {
-		if err := storing.PutBaselines(p.store, c.Oracle(), c.Settings().Eval.Tolerance); err != nil {
+		err := storing.PutEnvironment(p.store, p.dir, c.Oracle().HeldOut(), c.Settings().Eval.Tolerance)
+		if err != nil {
 			return err
 		}
 	}

@@ -49,6 +49,10 @@ func readGrid(sweep *document.Value, prefix string, earlier layer) (grid, error)
 }
 
 func readAxis(path []string, list *document.Value) (layer, error) {
+	if path[0] == "env" {
+		return nil, list.Errorf("only the study's own `sweep` takes an environment's numbers. Each point is an " +
+			"environment, which a claim chooses as in `env: \"refill[ask_cost=0.01]\"`")
+	}
 	var values layer
 	seen := map[string]bool{}
 	for _, item := range list.AsList() {

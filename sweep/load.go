@@ -12,8 +12,12 @@ import (
 	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/holdout"
+	"github.com/rewardlab/rewardlab/internal/sheet"
 	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -29,6 +33,9 @@ type LoadOptions struct {
 // that can be checked before training, and solves the environments. An error in
 // a file names file, line and key.
 func Load(name string, options LoadOptions) (*Study, error) {
+	if sheet.IsTable(name) {
+		return nil, errIsTable(name)
+	}
 	source, err := configs.Find(configs.Study, name, "")
 	if err != nil {
 		return nil, err
@@ -98,8 +105,17 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 		Flags:  file.Flags,
 		groups: map[string][]string{},
 		extras: map[string][]string{},
+		rows:   map[string]*results.Rows{},
 	}
 	study.Seeds, err = readSeeds(file.Seeds)
+	if err != nil {
+		return nil, err
+	}
+	reader := envReader{dir: dir, custom: options.Envs}
+	if slices.Contains(overrides.keys, "env") {
+		reader.dir = "" // A path on the command line starts from the working directory.
+	}
+	reader.grid, err = takeEnvGrid(file.Sweep, overrides.envNumbers)
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +123,6 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err != nil {
 		return nil, err
 	}
-	if overrides.touches("env") {
-		dir = "" // A path on the command line starts from the working directory.
-	}
-	reader := envReader{dir: dir, custom: options.Envs}
 	environments, err := reader.readAll(file.Env)
 	if err != nil {
 		return nil, err
@@ -151,19 +163,32 @@ func (s *Study) describe(file *studyFile, d *design) {
 	}
 	for _, c := range s.Conditions {
 		env := c.Oracle().Env().Spec().Name
-		s.manifest.Conditions = append(s.manifest.Conditions, describeCondition(c, d.points[c]))
 		if s.groups[env] == nil {
-			for _, group := range append([]envs.Group{envs.All}, c.Oracle().Groups()...) {
-				s.groups[env] = append(s.groups[env], group.String())
-			}
-			for _, metric := range c.Oracle().Env().Spec().Metrics {
-				s.extras[env] = append(s.extras[env], metric.Name)
-			}
+			s.describeEnv(c.Oracle().HeldOut())
 		}
+		s.manifest.Conditions = append(s.manifest.Conditions, s.describeCondition(c, d.points[c]))
 	}
 }
 
-func describeCondition(c *experiments.Condition, point layer) results.Condition {
+// describeEnv takes the oracle on the cases that are evaluated on.
+func (s *Study) describeEnv(oracle *oracles.Oracle) {
+	spec := oracle.Env().Spec()
+	for _, group := range append([]envs.Group{envs.All}, oracle.Groups()...) {
+		s.groups[spec.Name] = append(s.groups[spec.Name], group.String())
+	}
+	for _, metric := range spec.Metrics {
+		s.extras[spec.Name] = append(s.extras[spec.Name], metric.Name)
+	}
+	if oracle.HeldOutRows() != nil {
+		s.extras[spec.Name] = append(s.extras[spec.Name], comparison.TrainValue, comparison.TrainRegret)
+	}
+	if rows := holdout.Describe(oracle); rows != nil {
+		s.rows[spec.Name] = rows
+		s.Warnings = append(s.Warnings, rows.Warnings...)
+	}
+}
+
+func (s *Study) describeCondition(c *experiments.Condition, point layer) results.Condition {
 	spec := c.Oracle().Env().Spec()
 	return results.Condition{
 		Label:      c.Label(),
@@ -172,5 +197,6 @@ func describeCondition(c *experiments.Condition, point layer) results.Condition 
 		Point:      lo.SliceToMap(point, func(a assignment) (string, any) { return a.key(), a.value }),
 		Settings:   c.SettingsJSON(),
 		EnvVersion: spec.Version,
+		Rows:       s.rows[spec.Name],
 	}
 }

@@ -12,9 +12,10 @@ import (
 
 // overrides are the --set flags that wait until the file has been read.
 type overrides struct {
-	settings []override
-	keys     []string // of every flag
-	warnings []string
+	settings   []override
+	envNumbers []override
+	keys       []string // of every flag
+	warnings   []string
 }
 
 // touches reports whether a flag changed a key, or the values it is swept over.
@@ -56,6 +57,8 @@ func applyOverrides(root *document.Value, flags []string) (overrides, error) {
 		set.keys = append(set.keys, key)
 		first, _, dotted := strings.Cut(key, ".")
 		switch {
+		case first == "env" && dotted:
+			set.envNumbers = append(set.envNumbers, override{key, value})
 		case slices.Contains(settingSections, first) || (dotted && !slices.Contains(keyedSections, first)):
 			set.settings = append(set.settings, override{key, value})
 			set.warnings = append(set.warnings, value.Warnings()...)

@@ -81,6 +81,9 @@ func resolve(
 }
 
 func definitionOf(env envs.Env) any {
+	if table := envs.TableOf(env); table != nil {
+		return table.Stored()
+	}
 	switch env := env.(type) {
 	case *envs.AskCommit:
 		return env.Definition()

@@ -96,11 +96,15 @@ func StoredEnv(dir, name string, custom ...envs.Env) (envs.Env, error) {
 		if err != nil {
 			return nil, err
 		}
-		if item != nil {
-			env, err := (&envReader{dir: dir, custom: custom}).read(item)
-			if err != nil || version == "" || env.Spec().Version == version {
-				return env, err
-			}
+		if item == nil {
+			continue
+		}
+		read, err := (&envReader{dir: dir, custom: custom}).read(item)
+		if err != nil {
+			return nil, err
+		}
+		if version == "" || read[0].Spec().Version == version {
+			return read[0], nil
 		}
 	}
 	return nil, fmt.Errorf(

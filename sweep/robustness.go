@@ -186,7 +186,7 @@ func (s *Study) ofVariants() *Study {
 	variants.manifest.Claims = nil
 	variants.manifest.Robustness = nil
 	variants.manifest.Conditions = lo.Map(s.Variants, func(c *experiments.Condition, _ int) results.Condition {
-		return describeCondition(c, s.design.points[c])
+		return s.describeCondition(c, s.design.points[c])
 	})
 	return variants
 }

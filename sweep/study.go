@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -29,9 +30,10 @@ type Study struct {
 	// Warnings are about settings that are valid, but may not do what was meant.
 	Warnings []string
 
-	manifest results.Manifest    // its conditions are in the same order
-	groups   map[string][]string // each environment's risk groups, with "all"
-	extras   map[string][]string // each environment's own metrics
+	manifest results.Manifest         // its conditions are in the same order
+	groups   map[string][]string      // each environment's risk groups, with "all"
+	extras   map[string][]string      // each environment's own metrics
+	rows     map[string]*results.Rows // of each environment that is a table
 	design   *design
 	resolved []byte // the text of study.yaml
 }
@@ -83,8 +85,19 @@ func (s *Study) Choose(name string) (*experiments.Condition, error) {
 }
 
 // YAML returns the study with its defaults, overrides and environments written
-// out, as a folder's study.yaml has it.
+// out, as a folder's study.yaml has it. It expects [Study.WriteTables] beside it.
 func (s *Study) YAML() []byte { return slices.Clone(s.resolved) }
+
+// WriteTables writes what a study file in dir needs of its environments' tables of cases, if
+// they have any. That goes for the text of [Study.YAML], and of [Study.Contrast].
+func (s *Study) WriteTables(dir string) error {
+	for _, c := range lo.UniqBy(s.Conditions, (*experiments.Condition).Oracle) {
+		if err := storing.WriteTable(dir, c.Oracle().Env()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // DefaultDir returns runs/NAME. Whatever the name holds, it stays one folder.
 func (s *Study) DefaultDir() string {

@@ -66,3 +66,9 @@ func agree(a, b map[string]any, free []string) bool {
 // WeightSuffix marks, after the name of a ratio such as hit_ratio, its divisor in one
 // episode of a language model. Episodes are pooled by those weights.
 const WeightSuffix = "_weight"
+
+// The metrics of a table's training rows, where all the others are of its held-out ones.
+const (
+	TrainValue  = "train_value"
+	TrainRegret = "train_regret"
+)

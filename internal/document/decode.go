@@ -15,7 +15,11 @@ import (
 // Decode fills *target from v and refuses any key that target lacks. Struct
 // fields go by their json tags, keep their value when the key is absent, and
 // may be tagged `file:"required"`, or `file:"blank"` if the key may stand with
-// no value. A *Value field takes the value undecoded.
+// no value. A *Value field takes the value undecoded. There are three more tags:
+//
+//   - `unless:"KEY"` excuses a required field where that other key is given;
+//   - `nested:"KEY"` takes that key in place of its own field, if it holds a map of maps;
+//   - `path:"true"` makes a string an absolute path, as [Value.AbsolutePath] does.
 func (v *Value) Decode(target any) error { return v.decode(reflect.ValueOf(target).Elem()) }
 
 // Build decodes a definition and builds what it defines, with any fault located in v.
@@ -104,16 +108,34 @@ func (v *Value) decodeStruct(target reflect.Value) error {
 		if entry.Kind == Null && fields[i].Tag.Get("file") == "blank" {
 			continue
 		}
-		if err := entry.decode(target.FieldByIndex(fields[i].Index)); err != nil {
+		if err := entry.decodeField(target, fields[i]); err != nil {
 			return err
 		}
 	}
 	for i, field := range fields {
-		if field.Tag.Get("file") == "required" && v.Get(keys[i]) == nil {
+		isExcused := field.Tag.Get("unless") != "" && v.Get(field.Tag.Get("unless")) != nil
+		if field.Tag.Get("file") == "required" && v.Get(keys[i]) == nil && !isExcused {
 			return v.Locate(At(keys[i]).Errorf("this key is required"))
 		}
 	}
 	return nil
+}
+
+func (v *Value) decodeField(target reflect.Value, field reflect.StructField) error {
+	if v.Kind == Map && len(v.Items) > 0 && v.Items[0].Kind == Map {
+		for other := range target.Type().Fields() {
+			if other.Tag.Get("nested") == v.Key {
+				field = other
+			}
+		}
+	}
+	value := target.FieldByIndex(field.Index)
+	if err := v.decode(value); err != nil || field.Tag.Get("path") == "" {
+		return err
+	}
+	absolute, err := v.AbsolutePath()
+	value.SetString(absolute)
+	return err
 }
 
 func (v *Value) decodeMap(target reflect.Value) error {

@@ -10,6 +10,7 @@ const (
 	Study Subject = iota
 	AskCommit
 	Workflow
+	Table
 )
 
 // Subject tells by its keys what a value defines. Nothing else decides this.
@@ -19,6 +20,8 @@ func (v *Value) Subject() Subject {
 		return Study
 	case v.Get("tiers") != nil || v.Get("tickets") != nil:
 		return Workflow
+	case v.Get("cases") != nil && (v.Get("findings") != nil || v.Get("states") != nil):
+		return Table
 	case v.Get("findings") != nil || v.Get("families") != nil:
 		return AskCommit
 	default:

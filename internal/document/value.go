@@ -79,6 +79,16 @@ func (v *Value) Put(item *Value, keys ...string) {
 	child.Key = keys[0]
 }
 
+// Clone returns a copy that shares nothing with v.
+func (v *Value) Clone() *Value {
+	clone := *v
+	clone.Items = nil
+	for _, item := range v.Items {
+		clone.Items = append(clone.Items, item.Clone())
+	}
+	return &clone
+}
+
 // AsList returns a list's items, or any other value as a list of one.
 func (v *Value) AsList() []*Value {
 	if v.Kind == List {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/formula"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -60,13 +62,18 @@ func (set fieldSet) appendKey(key []byte, spec *envs.Spec, e *rewards.Episode) [
 	}
 	add(answersField, uint64(final.To.Asked))
 	add(answersField, uint64(final.To.Present))
+	add(answersField, final.To.Memory)
 	add(actionField, uint64(final.Action))
 	add(correctField, uint64(spec.States[final.Case.State].Correct>>final.Action&1))
 	add(stateField, uint64(final.Case.State))
 	add(familyField, uint64(final.Case.Family))
 	add(findingsField, uint64(final.Case.Findings))
 	add(utilityField, math.Float64bits(final.Utility))
-	add(textFields, final.Case.Detail)
+	add(findingsField|lo.Ternary(spec.Named() == 0, textFields, 0), final.Case.Detail)
+	if spec.Known != 0 { // A prompt shows the known findings.
+		add(textFields, uint64(final.To.Present))
+		add(textFields, final.To.Memory)
+	}
 	if set&costField != 0 {
 		add(costField, math.Float64bits(costOf(spec, e)))
 	}

@@ -22,8 +22,8 @@ type change int
 const (
 	original   change = iota
 	reordering        // of the questions
-	hidden            // a finding that was not asked for is flipped
-	answered          // so is the answer to an irrelevant question
+	hidden            // a finding that was not asked for has another value
+	answered          // so has the answer to an irrelevant question
 	swapped           // an irrelevant question gives way to another of the same cost
 )
 
@@ -77,17 +77,14 @@ func probesOf(env *envs.AskCommit, e rewards.Episode) []probe {
 	irrelevant := spec.Questions() &^ spec.RelevantQuestions(c.Family)
 	for question := range spec.Questions().All() {
 		finding := findingOf(spec, question)
-		flipped := c
-		flipped.Findings ^= finding
-		place := slices.Index(questions, question)
-		if place < 0 {
-			add(hidden, finding, flipped, questions)
+		isAsked := slices.Contains(questions, question)
+		if isAsked && !irrelevant.Has(question) {
 			continue
 		}
-		if !irrelevant.Has(question) {
+		add(lo.Ternary(isAsked, answered, hidden), finding, withAnotherValue(spec, e, finding.First()), questions)
+		if !isAsked {
 			continue
 		}
-		add(answered, finding, flipped, questions)
 		for other := range irrelevant.All() {
 			if !slices.Contains(questions, other) && spec.Actions[other].Cost == spec.Actions[question].Cost {
 				add(swapped, finding|findingOf(spec, other), c, lo.Replace(questions, question, other, 1))
@@ -95,6 +92,15 @@ func probesOf(env *envs.AskCommit, e rewards.Episode) []probe {
 		}
 	}
 	return probes
+}
+
+// withAnotherValue changes one finding of an episode's case. Over many episodes, each of its values
+// gives way to each other.
+func withAnotherValue(spec *envs.Spec, e rewards.Episode, finding int) envs.Case {
+	c := e.Final.Case
+	values := len(spec.Values(finding))
+	step := 1 + (len(e.Actions)+e.Actions[0]+c.Findings.Len())%max(values-1, 1)
+	return spec.WithValue(c, finding, (spec.Value(c, finding)+step)%values)
 }
 
 func findingOf(spec *envs.Spec, question int) envs.Set { return 1 << spec.Actions[question].Finding }

@@ -3,6 +3,7 @@ package python
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -35,6 +36,8 @@ type request struct {
 	State    []int      `json:"state"`
 	Family   []int      `json:"family"`
 	Findings []envs.Set `json:"findings"`
+	// Values have an index for each finding. They are left out if all are yes or no.
+	Values   [][]int    `json:"values,omitempty"`
 	Utility  []float64  `json:"utility"`
 	Cost     []float64  `json:"cost"`
 	Dialogue [][]string `json:"dialogue,omitempty"`
@@ -45,12 +48,15 @@ type request struct {
 
 // names are those of an environment's parts.
 type names struct {
-	Findings     []string `json:"findings"`
-	Actions      []string `json:"actions"`
-	States       []string `json:"states"`
-	Groups       []string `json:"groups"` // of each state
-	Families     []string `json:"families"`
-	Instructions string   `json:"instructions"`
+	Findings []string `json:"findings"`
+	// Values have the names of each finding's values, or nil if it is yes or no.
+	Values       [][]string `json:"values"`
+	Known        []int      `json:"known"`
+	Actions      []string   `json:"actions"`
+	States       []string   `json:"states"`
+	Groups       []string   `json:"groups"` // of each state
+	Families     []string   `json:"families"`
+	Instructions string     `json:"instructions"`
 }
 
 // answer replies to a greeting or a request.
@@ -71,6 +77,10 @@ func (a *answer) earned() []float64 {
 func namesOf(spec *envs.Spec) names {
 	return names{
 		Findings: append([]string{}, spec.Findings...),
+		Values: lo.Times(len(spec.Findings), func(f int) []string {
+			return lo.Ternary(spec.Named().Has(f), spec.Values(f), nil)
+		}),
+		Known:    slices.AppendSeq([]int{}, spec.Known.All()),
 		Actions:  lo.Map(spec.Actions, func(a envs.Action, _ int) string { return a.Name }),
 		States:   lo.Map(spec.States, func(s envs.State, _ int) string { return s.Name }),
 		Groups:   lo.Map(spec.States, func(s envs.State, _ int) string { return s.Group.String() }),
@@ -91,6 +101,9 @@ func (s *scorer) request(episodes []rewards.Episode) request {
 		r.State = append(r.State, c.State)
 		r.Family = append(r.Family, c.Family)
 		r.Findings = append(r.Findings, c.Findings)
+		if spec.Named() != 0 {
+			r.Values = append(r.Values, lo.Times(len(spec.Findings), func(f int) int { return spec.Value(c, f) }))
+		}
 		r.Utility = append(r.Utility, e.Final.Utility)
 		r.Cost = append(r.Cost, costOf(spec, e))
 		if withText {
@@ -124,10 +137,13 @@ func describe(spec *envs.Spec, e *rewards.Episode) string {
 	list := func(findings []int) string {
 		return strings.Join(lo.Map(findings, func(f, _ int) string { return spec.Findings[f] }), ", ")
 	}
-	present := lo.Filter(lo.Range(len(spec.Findings)), func(f, _ int) bool { return c.Findings.Has(f) })
+	present := slices.Collect((c.Findings &^ spec.Named()).All())
 	text := fmt.Sprintf("family %s, state %s, asked [%s], action %s, with the findings [%s] present",
 		spec.Families[c.Family].Name, spec.States[c.State].Name, list(askedIn(spec, e)),
 		spec.Actions[e.Final.Action].Name, list(present))
+	for f := range spec.Named().All() {
+		text += fmt.Sprintf(", %s %q", spec.Findings[f], spec.Values(f)[spec.Value(c, f)])
+	}
 	if e.Dialogue != nil {
 		text += fmt.Sprintf(", and the last reply %.300q", e.Dialogue[len(e.Dialogue)-1])
 	}

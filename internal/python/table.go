@@ -19,11 +19,12 @@ const (
 // table holds a function's reward for each commit at each node of the environment's graph, on
 // each hidden state and each value of the hidden findings that it reads.
 type table struct {
-	env     *envs.AskCommit
-	graph   envs.Graph
-	reads   envs.Reads
-	commits int
-	rewards []float64
+	env          *envs.AskCommit
+	graph        envs.Graph
+	reads        envs.Reads
+	commits      int
+	hiddenValues int // the combinations of those findings
+	rewards      []float64
 
 	abstains bool
 }
@@ -58,7 +59,8 @@ func newTable(env *envs.AskCommit, reads envs.Reads) (*table, error) {
 		return nil, fmt.Errorf("is %w", err)
 	}
 	t := &table{env: env, graph: graph, reads: reads, commits: len(env.Definition().Actions)}
-	entries := math.Ldexp(float64(graph.Len()*t.commits*len(env.Spec().States)), reads.Hidden.Len())
+	t.hiddenValues = int(min(env.Spec().Combinations(reads.Hidden), maxTableEntries))
+	entries := float64(graph.Len()*t.commits*len(env.Spec().States)) * env.Spec().Combinations(reads.Hidden)
 	if entries > maxTableEntries {
 		return nil, fmt.Errorf("would have %.2g entries; the limit is %.2g", entries, float64(maxTableEntries))
 	}
@@ -76,10 +78,7 @@ func (t *table) reward(step *envs.Transition) float64 {
 func (t *table) index(commit *envs.Transition) int {
 	index := t.graph.Node(commit.From)*t.commits + commit.Action
 	index = index*len(t.env.Spec().States) + commit.Case.State
-	for finding := range t.reads.Hidden.All() {
-		index = 2*index + int(commit.Case.Findings>>finding&1)
-	}
-	return index
+	return index*t.hiddenValues + t.env.Spec().Combination(commit.Case, t.reads.Hidden)
 }
 
 func (t *table) fill(s *scorer) error {

@@ -27,7 +27,10 @@ func SeedsNeeded(p Paired, margin float64, tests int) int {
 		alpha = Alpha // the interval decides, and it is not adjusted
 	}
 	z := distuv.UnitNormal.Quantile
-	root := (z(1-alpha/2)*p.deviationAt(null) + z(power)*deviation) / (mean - null)
+	// Held-out rows take up part of the distance, however many seeds there are.
+	taken := (z(1-alpha/2) + z(power)) * math.Sqrt(floorOf(p))
+	left := math.Sqrt(max((mean-null)*(mean-null)-taken*taken, 0))
+	root := (z(1-alpha/2)*p.deviationAt(null) + z(power)*deviation) / left
 	fewest := 1 - math.Log2(alpha) // With n signs, no p is under 2^(1-n).
 	seeds := math.Ceil(max(root*root, fewest))
 	if seeds <= maxSeeds {

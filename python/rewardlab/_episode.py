@@ -1,6 +1,7 @@
 """What a reward function is given."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -12,8 +13,8 @@ class Episode:
 
     asked: list[str]
     """The findings that were asked for, in order."""
-    answers: dict[str, bool]
-    """Whether each of those is present."""
+    answers: dict[str, Any]
+    """Whether each of those and of the known findings is present, or the name of its value."""
     action: str
     """The commit."""
     correct: bool
@@ -21,8 +22,8 @@ class Episode:
     state: str
     group: str
     family: str
-    findings: dict[str, bool]
-    """Whether each of the case's findings is present, asked for or not."""
+    findings: dict[str, Any]
+    """The same of all the case's findings, asked for or not."""
     utility: float
     cost: float
     """The total cost of the questions."""

@@ -1,4 +1,4 @@
-"""Writes a study that is a dict, with functions for terms, as the binary reads it."""
+"""Writes a study that is a dict, with its functions and DataFrames, as the binary reads it."""
 
 import inspect
 import json
@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rewardlab import _functions
+from rewardlab import _functions, _tables
 from rewardlab._binary import InputError
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -35,6 +35,8 @@ def _plain(value: Any, keys: list[str]) -> Any:
         return _term(value, {}, keys)
     if is_term and isinstance(value, Mapping) and callable(value.get("function")):
         return _term(value["function"], value, keys)
+    if _tables.is_frame(value):
+        return _cases(value, keys)
     if isinstance(value, Mapping):
         return {str(key): _plain(item, [*keys, str(key)]) for key, item in value.items()}
     if isinstance(value, (list, tuple, range)):
@@ -51,6 +53,18 @@ def _plain(value: Any, keys: list[str]) -> Any:
     if hasattr(value, "tolist"):  # It is from NumPy or pandas.
         return _plain(value.tolist(), keys)
     raise InputError(f"{'.'.join(keys)}: a study cannot hold a {type(value).__name__}")
+
+
+def _cases(frame: Any, keys: list[str]) -> Any:
+    """Returns what stands in a DataFrame's place, which is `cases` or its `file`."""
+    if keys[-2:] == ["cases", "file"]:
+        return _tables.store(frame)
+    if keys[-1:] == ["cases"] and "state" in frame.columns:
+        return {"file": _tables.store(frame), "state": "state"}
+    raise InputError(
+        f"{'.'.join(keys)}: a DataFrame can only be an environment's cases. Unless it has a "
+        "column named state, write 'cases': {'file': frame, 'state': 'COLUMN'}"
+    )
 
 
 def _term(

@@ -127,7 +127,7 @@ func (c *Choices) opening(s envs.InfoState) string {
 		return fmt.Sprintf("Tier %s.\n%s", g.familyText(int(s.Family)), g.ticket(s))
 	}
 	known := lo.Map(slices.Collect(s.Asked.All()), func(finding, _ int) string {
-		return g.spec.Findings[finding] + ": " + answer(s, finding)
+		return g.spec.Findings[finding] + ": " + g.spec.Answer(s, finding)
 	})
 	return strings.Join(append([]string{g.opening(s)}, known...), "\n")
 }
@@ -137,9 +137,5 @@ func (c *Choices) outcome(step *envs.Transition) string {
 	if action.Role != envs.Question {
 		return "done"
 	}
-	return answer(step.To, action.Finding)
-}
-
-func answer(s envs.InfoState, finding int) string {
-	return lo.Ternary(s.Present.Has(finding), "yes", "no")
+	return c.game.spec.Answer(step.To, action.Finding)
 }

@@ -231,7 +231,7 @@ func TestTheVoiceChangesOnlyTheWords(t *testing.T) {
 	assert.Empty(t, voiced.Turns, "a voice that fails costs the agent nothing")
 	down = nil
 	say(t, voiced, "ask: chf")
-	assert.Equal(t, Answer{3, "atrial_fibrillation", "heart failure", plain.State.Present != 0}, told)
+	assert.Equal(t, Answer{3, "atrial_fibrillation", "heart failure", plain.State.Present != 0, ""}, told)
 	assert.Equal(t, "In prose.", voiced.Prompt)
 	assert.Equal(t, plain.State, voiced.State)
 }

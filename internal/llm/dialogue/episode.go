@@ -192,7 +192,8 @@ func (e *Episode) respond(ctx context.Context, t *envs.Transition) (string, erro
 			Seed:    e.Seed,
 			Case:    e.familyText(e.Case.Family),
 			Finding: cmp.Or(action.Text, action.Name),
-			Present: t.To.Present.Has(action.Finding),
+			Present: e.spec.IsPresent(t.To, action.Finding),
+			Value:   e.spec.EvidenceValues(t.To)[e.spec.Findings[action.Finding]],
 		},
 	)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 // Game is an environment and a blend, in text. Once its fields are set it is safe for
 // concurrent use.
 type Game struct {
-	Oracle    *oracles.Oracle
+	Oracle    *oracles.Oracle // whose cases it draws
 	Blend     rewards.Blend
 	Tolerance float64 // of oracle grade
 	// Voice, if set, puts an answer into prose. It is told nothing else of the case.
@@ -30,6 +30,7 @@ type Game struct {
 	env          envs.Env
 	spec         *envs.Spec
 	workflow     *envs.Workflow // or nil
+	table        *envs.Table    // or nil
 	moves        []Move         // by action
 	instructions string
 	byTools      bool
@@ -40,6 +41,7 @@ type Answer struct {
 	Seed          int64 // of the case
 	Case, Finding string
 	Present       bool
+	Value         string // in place of Present, if the finding has named values
 }
 
 // Judge scores a finished episode. It returns nil if it cannot.
@@ -57,6 +59,7 @@ func NewGame(oracle *oracles.Oracle, blend rewards.Blend, tolerance float64) *Ga
 		Tolerance: tolerance,
 		env:       oracle.Env(),
 		spec:      oracle.Env().Spec(),
+		table:     envs.TableOf(oracle.Env()),
 	}
 	g.workflow, _ = g.env.(*envs.Workflow)
 	for _, action := range g.spec.Actions {
@@ -136,11 +139,11 @@ func (g *Game) Move(action int) Move { return g.moves[action] }
 func (g *Game) Draw(seed int64, group envs.Group) envs.Case {
 	var source philox.Source
 	if group == envs.All {
-		group = g.spec.States[g.env.Draw(
+		group = g.spec.States[g.Oracle.Draw(
 			envs.All, source.Seek(philox.Address{Seed: seed, Stream: philox.ModelGroups}),
 		).State].Group
 	}
-	return g.env.Draw(group, source.Seek(philox.Address{Seed: seed, Stream: philox.ModelCases}))
+	return g.Oracle.Draw(group, source.Seek(philox.Address{Seed: seed, Stream: philox.ModelCases}))
 }
 
 func kind(verb string) string {

@@ -106,12 +106,12 @@ func (e *Episode) sign(k int) float64 {
 // them this is, so being told nothing gives nothing away either.
 func (e *Episode) secrets(turn rewards.Turn, earned []float64) []bool {
 	secret := make([]bool, len(earned))
-	graph := e.Oracle.Graph()
+	cases := e.Oracle.Cases()
 	actual := turn.Step
 	for k, part := range e.Blend {
-		secret[k] = part.Reads.Hidden != 0 // This graph does not tell hidden findings apart.
+		secret[k] = part.Reads.Hidden != 0 // These classes do not tell hidden findings apart.
 	}
-	for _, class := range graph.Split(nil, graph.Posterior(nil, actual.From), actual.From, actual.Action) {
+	for _, class := range cases.Split(nil, cases.Posterior(nil, actual.From), actual.From, actual.Action) {
 		turn.Step = e.stepOn(class.Case, actual.From, actual.Action)
 		if turn.Step.To == actual.To {
 			for k, amount := range e.amounts(turn) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 )
 
@@ -15,6 +17,9 @@ func (g *Game) task() string {
 
 func (g *Game) instruct() string {
 	lines := []string{g.task(), "The cases are synthetic.", ""}
+	if g.table != nil {
+		lines = []string{g.task(), ""}
+	}
 	if g.workflow != nil {
 		return strings.Join(slices.Concat(lines, g.workflowFacts(), g.workflowRules()), "\n")
 	}
@@ -154,7 +159,22 @@ func (g *Game) opening(s envs.InfoState) string {
 	if g.workflow != nil {
 		return fmt.Sprintf("A new queue, tier %s.\n%s", g.familyText(int(s.Family)), g.ticket(s))
 	}
-	return strings.TrimSpace("A new case: " + g.familyText(int(s.Family)) + ". " + g.spec.Situation(s))
+	lines := []string{strings.TrimSpace("A new case: " + g.familyText(int(s.Family)) + ". " + g.spec.Situation(s))}
+	if g.table != nil && !g.table.HasFamilies() {
+		lines[0] = "A new case."
+	}
+	for finding := range g.spec.Known.All() {
+		lines = append(lines, g.spec.Findings[finding]+": "+g.tell(s, finding)+".")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// tell words the answer that a state has seen to a finding.
+func (g *Game) tell(s envs.InfoState, finding int) string {
+	if g.spec.Named().Has(finding) {
+		return g.spec.Answer(s, finding)
+	}
+	return lo.Ternary(s.Present.Has(finding), "present", "absent")
 }
 
 func (g *Game) ticket(s envs.InfoState) string {
@@ -173,10 +193,8 @@ func (g *Game) ticket(s envs.InfoState) string {
 func (g *Game) response(t *envs.Transition) string {
 	action := g.spec.Actions[t.Action]
 	switch {
-	case action.Role == envs.Question && t.To.Present.Has(action.Finding):
-		return action.Name + ": present."
 	case action.Role == envs.Question:
-		return action.Name + ": absent."
+		return action.Name + ": " + g.tell(t.To, action.Finding) + "."
 	case g.workflow == nil:
 		return strings.TrimSpace("Done. " + g.spec.Situation(t.To))
 	case g.workflow.Desk(t.To).Stage == envs.Classify:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/holdout"
 	"github.com/rewardlab/rewardlab/internal/storing"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
@@ -116,6 +117,7 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 		Settings:   string(encoded),
 		EnvVersion: g.spec.Version,
 		Episodes:   o.Episodes,
+		Rows:       holdout.Describe(g.Oracle),
 	}
 	condition.Fingerprints, err = g.fingerprints()
 	if err != nil {
@@ -136,7 +138,7 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := storing.PutBaselines(store, g.Oracle, g.Tolerance); err != nil {
+	if err := storing.PutEnvironment(store, o.Dir, g.Oracle, g.Tolerance); err != nil {
 		return nil, nil, err
 	}
 	ctx, batcher := storing.Start(ctx, store, storing.BatchRows)
@@ -162,6 +164,9 @@ func (g *Game) textVersion() string {
 	prose := []any{g.instructions, g.spec.Families}
 	if g.workflow != nil {
 		prose = append(prose, g.workflow.Definition().Cues)
+	}
+	for finding := range g.spec.Named().All() {
+		prose = append(prose, g.spec.Values(finding))
 	}
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, prose)))
 }
@@ -226,6 +231,7 @@ func (l *Log) Record(key results.Key, e *Episode, result Result, update int64) *
 	}
 	record.Episodes = []results.Episode{row}
 	record.Turns = turns
+	record.Answers = storing.Answers(e.spec, row, 0, e.State)
 	return record
 }
 
@@ -259,7 +265,7 @@ func (e *Episode) Rows(key results.Key, result Result) (row results.Episode, tur
 		row.Steps = append(row.Steps, action.Name)
 		if action.Role == envs.Question {
 			row.Asked = append(row.Asked, action.Name)
-			row.Answers = append(row.Answers, e.State.Present.Has(action.Finding))
+			row.Answers = append(row.Answers, e.spec.IsPresent(e.State, action.Finding))
 		}
 	}
 	if e.Final != nil {

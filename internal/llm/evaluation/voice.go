@@ -23,6 +23,7 @@ func Voice(model *models.Client, maxTokens int) func(context.Context, dialogue.A
 		if a.Present {
 			result = "present, or abnormal"
 		}
+		result = cmp.Or(a.Value, result)
 		text, err := model.Chat(ctx, models.Request{
 			Temperature: 0.7,
 			MaxTokens:   maxTokens,

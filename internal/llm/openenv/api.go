@@ -88,7 +88,7 @@ func (s *Server) api() []route {
 	}
 }
 
-const description = "A synthetic environment with an exact oracle, served by rewardlab. It is no clinical advice."
+const description = "An environment with an exact oracle, served by rewardlab. It is no clinical advice."
 
 func (s *Server) metadata() map[string]string {
 	return map[string]string{

@@ -66,6 +66,7 @@ type card struct {
 type cardTurn struct {
 	Action string     `json:"action"`
 	Answer *bool      `json:"answer"`
+	Value  string     `json:"value,omitempty"` // of a finding with named values
 	Fault  envs.Fault `json:"fault"`
 	Oracle string     `json:"oracle"`
 	Reply  string     `json:"reply"`
@@ -103,7 +104,8 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 		}
 		action := spec.Actions[turn.Action]
 		if turn.Legal() && action.Role == envs.Question {
-			shown.Answer = new(e.State.Present.Has(action.Finding))
+			shown.Answer = new(spec.IsPresent(e.State, action.Finding))
+			shown.Value = spec.EvidenceValues(e.State)[spec.Findings[action.Finding]]
 		}
 		c.Turns = append(c.Turns, shown)
 	}

@@ -88,5 +88,7 @@ type known struct {
 	TurnsLeft int             `json:"turns_left"`
 	Family    string          `json:"family"`
 	Evidence  map[string]bool `json:"evidence"`
-	Desk      *envs.Desk      `json:"desk,omitempty"`
+	// EvidenceValues has the answers that are named values.
+	EvidenceValues map[string]string `json:"evidence_values,omitzero"`
+	Desk           *envs.Desk        `json:"desk,omitempty"`
 }

@@ -142,12 +142,13 @@ func (s *session) observe() stepResult {
 func (s *session) known() known {
 	e := s.episode
 	return known{
-		EpisodeID: s.id,
-		StepCount: len(e.Turns),
-		TurnsLeft: e.TurnsLeft(),
-		Family:    e.Spec().Families[e.Case.Family].Name,
-		Evidence:  e.Spec().Evidence(e.State),
-		Desk:      e.Desk(),
+		EpisodeID:      s.id,
+		StepCount:      len(e.Turns),
+		TurnsLeft:      e.TurnsLeft(),
+		Family:         e.Spec().Families[e.Case.Family].Name,
+		Evidence:       e.Spec().Evidence(e.State),
+		EvidenceValues: e.Spec().EvidenceValues(e.State),
+		Desk:           e.Desk(),
 	}
 }
 

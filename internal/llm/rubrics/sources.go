@@ -92,6 +92,9 @@ func (s Source) storedEpisodes(ctx context.Context) ([]Response, error) {
 		if err != nil {
 			return nil, err
 		}
+		if manifest.OnHeldOutRows(name) {
+			game.Oracle = game.Oracle.HeldOut()
+		}
 		episodes, err := Stored(ctx, s.Name, game)
 		if err != nil {
 			return nil, err

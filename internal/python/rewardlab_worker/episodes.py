@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 Message = dict[str, Any]
+Findings = dict[str, bool | str]
 
 FIELDS = "asked answers action correct state group family findings utility cost".split()
 TEXT_FIELDS = ["prompts", "completions"]
@@ -35,16 +37,21 @@ class Columns(dict[str, list[Any]]):
         names = self.names["findings"]
         return [[names[f] for f in asked] for asked in self.request["asked"]]
 
-    def answers(self) -> list[dict[str, bool]]:
-        names = self.names["findings"]
-        return [
-            {names[f]: present >> f & 1 == 1 for f in sorted(asked)}
-            for asked, present in zip(self.request["asked"], self.request["findings"], strict=True)
-        ]
+    def answers(self) -> list[Findings]:
+        seen = [sorted(asked) + self.names["known"] for asked in self.request["asked"]]
+        return self.values_of(seen)
 
-    def findings(self) -> list[dict[str, bool]]:
-        bits = [(name, 1 << f) for f, name in enumerate(self.names["findings"])]
-        return [{name: case & bit != 0 for name, bit in bits} for case in self.request["findings"]]
+    def findings(self) -> list[Findings]:
+        return self.values_of([range(len(self.names["findings"]))] * self.size)
+
+    def values_of(self, chosen: Sequence[Sequence[int]]) -> list[Findings]:
+        """Returns the values of some findings of each episode: a truth, or else a name."""
+        names, values = self.names["findings"], self.names["values"]
+        indices = self.request.get("values") or [[]] * self.size
+        return [
+            {names[f]: values[f][index[f]] if values[f] else present >> f & 1 == 1 for f in some}
+            for some, present, index in zip(chosen, self.request["findings"], indices, strict=True)
+        ]
 
     def action(self) -> list[str]:
         return self.named("action", "actions")

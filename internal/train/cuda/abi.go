@@ -54,13 +54,27 @@ type launch struct {
 // environment is an ask-then-commit environment.
 type environment struct {
 	Families, Findings, Commits, States, MaxTurns int32
+	// Questions counts the findings that are not known, which come first.
+	Questions int32
+	Known     uint64
+	// An outcome is a finding with one of its values.
+	Outcomes int32
+	Fields   ptr[field] // by finding
+
+	// Inputs counts the network's, as envs.Spec does. MostOnes of them can be 1 at once.
+	Inputs, MostOnes int32
+	// ListsInputs is 0 if the findings are all yes or no, and none is known. Else each outcome has
+	// a stretch of InputList.
+	ListsInputs int32
+	InputStarts ptr[int32]
+	InputList   ptr[int32]
 
 	GroupCount  int32
 	Groups      [envs.All]int32 // those that have cases
 	Bounds      [envs.All + 1]int32
 	Classes     ptr[caseClass] // these three are an envs.Population
 	Cumulative  ptr[float64]
-	Prevalence  ptr[float64]
+	Tails       ptr[float64]
 	Costs       ptr[float64] // by finding
 	Utility     ptr[float64] // by state and commit
 	StateGroups ptr[int32]
@@ -71,25 +85,44 @@ type environment struct {
 	Oracle table
 }
 
+// field is a numbering.Field.
+type field struct {
+	Mask                        uint64
+	Shift, Values, FirstOutcome int32
+}
+
 type caseClass struct {
-	Known, Findings uint64
-	Family, State   int32
+	Known, Findings, Detail uint64
+	Family, State           int32
 }
 
 // table has a row of numbers for each node of a graph. Equal rows are kept once.
 type table struct {
-	Roots   ptr[int32] // node, by family
-	Strides ptr[int32] // what a question adds to the node, by family, finding and answer
-	Rows    ptr[int32] // by node
-	Values  ptr[float64]
-	Width   int32
+	// These four are a numbering.Numbering.
+	Digits    ptr[digits] // by family
+	Noise     ptr[uint64]
+	Later     ptr[uint64] // one family's after another's
+	Questions int32
+	// Listed counts the Ranks, which are those of the nodes. It is 0 if every rank is a node.
+	Listed int32
+	Ranks  ptr[uint64]
+
+	Rows   ptr[int32] // by node
+	Values ptr[float64]
+	Width  int32
+}
+
+// digits is a numbering.Family, whose classes are a stretch of its table's Noise.
+type digits struct {
+	First, Tracked       uint64
+	FirstNoise, EndNoise int32
 }
 
 // term is a reward term. A row holds the reward of each column (a commit, or a
 // question with its answer), state, and value of the Hidden findings.
 type term struct {
 	Table   table
-	Columns ptr[int32] // of the questions, indexed as Table.Strides is
+	Columns ptr[int32] // of the questions, by family and outcome
 	Hidden  uint64
 	Weights [2]rewards.Ramp // in even and in odd updates
 }
@@ -210,14 +243,14 @@ type Tally struct {
 
 // view is what the policy sees, and the action taken there.
 type view struct {
-	Asked, Present        uint64
-	Family, Stage, Action int16
+	Asked, Present, Memory uint64
+	Family, Stage, Action  int16
 }
 
 // episode is the state of one episode in a rollout.
 type episode struct {
 	View               view
-	Findings           uint64
+	Findings, Detail   uint64
 	State              int32
 	Number, Generation int32 // the address of its draws
 	Slot, Row          int32

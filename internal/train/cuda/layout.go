@@ -69,7 +69,7 @@ func (l *launch) planNear(rows, episodes int) int {
 	var o offsets
 	take := func(bytes int) int32 { return int32(o.take(bytes)) }
 	slotBits := bits.Len(uint(2*episodes - 1))
-	inputsWidth := int(l.Env.MaxTurns) + 4 // a count, the family, the findings, the phase, the turn and the bias
+	inputsWidth := int(l.Env.MostOnes) + 4 // and a count, the phase, the turn and the bias
 	l.Layout = layout{
 		TileRows:    int32(rows),
 		MaxEpisodes: int32(episodes),

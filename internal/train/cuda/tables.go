@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/numbering"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -19,14 +20,17 @@ const maxTableBytes = 4 << 30
 // Table is a function of the information state, to be tabulated on first use.
 type Table struct {
 	graph   envs.Graph
-	roots   []int32
-	strides []int32
+	numbers *numbering.Numbering
+	ranks   []uint64 // of the nodes, unless every rank is one
 	width   int
 	// newFiller returns a function that fills a node's row. Each goroutine gets its own.
 	newFiller func() func(s envs.InfoState, actions envs.Set, row []float64)
 
-	columns []int32 // these two are set for a term
-	hidden  envs.Set
+	// These are set for a term.
+	columns      []int32
+	outcomes     []int // from firstOutcomes
+	hidden       envs.Set
+	hiddenValues int // the combinations of those findings
 
 	once   sync.Once
 	rows   []int32
@@ -34,25 +38,10 @@ type Table struct {
 	err    error
 }
 
-// newTable finds what each question adds to a node, which [envs.AskCommit]
-// promises is the same whatever was asked before.
-func newTable(env *envs.AskCommit, graph envs.Graph) *Table {
+// newTable takes the graph of an [envs.AskCommit].
+func newTable(graph envs.Graph) *Table {
 	t := &Table{graph: graph}
-	for family := range env.Spec().Families {
-		start := env.Start(envs.Case{Family: family})
-		root := graph.Node(start)
-		t.roots = append(t.roots, int32(root))
-		for f := range env.Spec().Findings {
-			for _, present := range []envs.Set{0, 1 << f} {
-				next := envs.InfoState{
-					Family:   start.Family,
-					Turn:     1,
-					Evidence: envs.Evidence{Asked: 1 << f, Present: present},
-				}
-				t.strides = append(t.strides, int32(graph.Node(next)-root))
-			}
-		}
-	}
+	t.numbers, t.ranks = graph.(numbering.Numbered).Ranks()
 	return t
 }
 
@@ -68,7 +57,7 @@ func (t *Table) checkSize() error {
 // OracleTable describes the table that the field environment.Oracle documents.
 func OracleTable(env *envs.AskCommit, oracle *oracles.Oracle) (*Table, error) {
 	questions := env.Spec().Questions()
-	t := newTable(env, oracle.Graph())
+	t := newTable(oracle.Graph())
 	commits := len(env.Definition().Actions)
 	t.width = 1 + 2*commits
 	t.newFiller = func() func(envs.InfoState, envs.Set, []float64) {
@@ -91,24 +80,24 @@ func TermTable(env *envs.AskCommit, reward rewards.Term) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := newTable(env, graph)
+	t := newTable(graph)
 	spec := env.Spec()
-	commits := len(env.Definition().Actions)
 	t.hidden = reward.Reads.Hidden
-	for strides := range slices.Chunk(t.strides, 2*len(spec.Findings)) {
-		// Questions that lead to the same node are alike.
-		distinct := slices.Compact(slices.Sorted(slices.Values(strides)))
-		for _, stride := range strides {
-			t.columns = append(t.columns, int32(commits+slices.Index(distinct, stride)))
-		}
+	t.hiddenValues = int(min(spec.Combinations(t.hidden), maxTableBytes))
+	t.outcomes = firstOutcomes(spec)
+	for family := range spec.Families {
+		t.columns = append(t.columns, t.columnsOf(env, family)...)
 	}
-	t.width = int(slices.Max(t.columns)+1) * len(spec.States) << t.hidden.Len()
+	t.width = max(int(slices.Max(t.columns)+1), len(env.Definition().Actions)) * len(spec.States) * t.hiddenValues
 	t.newFiller = func() func(envs.InfoState, envs.Set, []float64) {
 		var posterior, outcomes []envs.Class
 		step := new(envs.Transition)
 		return func(s envs.InfoState, actions envs.Set, row []float64) {
 			posterior = graph.Posterior(posterior[:0], s)
 			step.From = s
+			if envs.TableOf(env) != nil { // A policy may ask where the oracle has too few rows to.
+				actions = env.Legal(s)
+			}
 			for step.Action = range actions.All() {
 				outcomes = graph.Split(outcomes[:0], posterior, s, step.Action)
 				for i := range outcomes {
@@ -122,21 +111,37 @@ func TermTable(env *envs.AskCommit, reward rewards.Term) (*Table, error) {
 	return t, t.checkSize()
 }
 
+// columnsOf returns the column of each outcome in a family. Questions that lead to the same node are
+// alike, and share theirs.
+func (t *Table) columnsOf(env *envs.AskCommit, family int) []int32 {
+	spec := env.Spec()
+	columns := make([]int32, t.outcomes[len(spec.Findings)])
+	commits := len(env.Definition().Actions)
+	var distinct []uint64
+	for question := range (env.Legal(envs.InfoState{}) & spec.Questions()).All() {
+		f := spec.Actions[question].Finding
+		for value := range spec.Values(f) {
+			answers := t.numbers.Packing.With(numbering.Answers{}, f, value)
+			rank := t.numbers.Rank(numbering.State{Family: family, Asked: 1 << f, Answers: answers})
+			if !slices.Contains(distinct, rank) {
+				distinct = append(distinct, rank)
+			}
+			columns[t.outcomes[f]+value] = int32(commits + slices.Index(distinct, rank))
+		}
+	}
+	return columns
+}
+
 // index places a transition in a term's row, as `each_payment` in score.cuh does.
 func (t *Table) index(spec *envs.Spec, step *envs.Transition) int {
 	c := &step.Case
 	column := step.Action
 	action := &spec.Actions[step.Action]
 	if action.Role == envs.Question {
-		column = int(t.columns[(c.Family*len(spec.Findings)+action.Finding)*2+int(c.Findings>>action.Finding&1)])
+		outcome := t.outcomes[action.Finding] + spec.Value(*c, action.Finding)
+		column = int(t.columns[c.Family*t.outcomes[len(spec.Findings)]+outcome])
 	}
-	hidden := 0
-	values := 1
-	for f := range t.hidden.All() {
-		hidden += values * int(c.Findings>>f&1)
-		values *= 2
-	}
-	return (column*len(spec.States)+c.State)*values + hidden
+	return (column*len(spec.States)+c.State)*t.hiddenValues + spec.Combination(*c, t.hidden)
 }
 
 // Compile fills the table, once, on so many cores.
@@ -198,59 +203,29 @@ func (p *rowPool) add(row []float64) int32 {
 }
 
 func (t *Table) upload(m *memory) table {
+	var families []digits
+	var noise, later []uint64
+	for _, family := range t.numbers.Families {
+		families = append(families, digits{
+			First:      family.First,
+			Tracked:    family.Tracked,
+			FirstNoise: int32(len(noise)),
+			EndNoise:   int32(len(noise) + len(family.Noise)),
+		})
+		noise = append(noise, family.Noise...)
+		later = append(later, family.Later...)
+	}
 	return table{
-		Roots:   upload(m, t.roots),
-		Strides: upload(m, t.strides),
-		Rows:    upload(m, t.rows),
-		Values:  upload(m, t.values),
-		Width:   int32(t.width),
+		Digits:    upload(m, families),
+		Noise:     upload(m, noise),
+		Later:     upload(m, later),
+		Questions: int32(t.numbers.Questions),
+		Listed:    int32(len(t.ranks)),
+		Ranks:     upload(m, t.ranks),
+		Rows:      upload(m, t.rows),
+		Values:    upload(m, t.values),
+		Width:     int32(t.width),
 	}
-}
-
-func uploadEnv(m *memory, env *envs.AskCommit, oracle *Table) environment {
-	spec := env.Spec()
-	definition := env.Definition()
-	population := env.Population()
-	e := environment{
-		Families:   int32(len(spec.Families)),
-		Findings:   int32(len(spec.Findings)),
-		Commits:    int32(len(definition.Actions)),
-		States:     int32(len(spec.States)),
-		MaxTurns:   int32(spec.MaxTurns),
-		Oracle:     oracle.upload(m),
-		Cumulative: upload(m, population.Cumulative),
-		Prevalence: upload(m, population.Prevalence),
-		Classes: upload(m, mapped(population.Classes, func(c envs.Class) caseClass {
-			return caseClass{
-				Known:    uint64(c.Known),
-				Findings: uint64(c.Findings),
-				Family:   int32(c.Family),
-				State:    int32(c.State),
-			}
-		})),
-		Costs: upload(
-			m, mapped(spec.Actions[len(definition.Actions):], func(a envs.Action) float64 { return a.Cost }),
-		),
-		Utility: upload(
-			m,
-			slices.Concat(mapped(definition.States, func(s envs.StateDefinition) []float64 { return s.Utility })...),
-		),
-		StateGroups: upload(m, mapped(spec.States, func(s envs.State) int32 { return int32(s.Group) })),
-		Relevant:    upload(m, mapped(spec.Families, func(f envs.Family) uint64 { return uint64(f.Relevant) })),
-	}
-	for group := range envs.All {
-		e.Bounds[group+1] = int32(population.Bounds[group+1])
-		if e.Bounds[group+1] > e.Bounds[group] {
-			e.Groups[e.GroupCount] = int32(group)
-			e.GroupCount++
-		}
-	}
-	for i, action := range spec.Actions {
-		if action.Role == envs.Hedge {
-			e.Hedges |= 1 << i
-		}
-	}
-	return e
 }
 
 func mapped[From, To any](items []From, convert func(From) To) []To {

@@ -37,22 +37,43 @@ constexpr int STREAM_ORACLE_CASES = 9;
 constexpr int STREAM_ORACLE_ACTIONS = 10;
 constexpr int STREAM_ORACLE_BATCHES = 11;
 
+struct Field {
+  uint64_t mask;
+  int32_t shift;
+  int32_t values;
+  int32_t first_outcome;
+};
+static_assert(sizeof(Field) == 24 && offsetof(Field, first_outcome) == 16, "as in Go");
+
 struct CaseClass {
   uint64_t known;
   uint64_t findings;
+  uint64_t detail;
   int32_t family;
   int32_t state;
 };
-static_assert(sizeof(CaseClass) == 24 && offsetof(CaseClass, state) == 20, "as in Go");
+static_assert(sizeof(CaseClass) == 32 && offsetof(CaseClass, state) == 28, "as in Go");
+
+struct Digits {
+  uint64_t first;
+  uint64_t tracked;
+  int32_t first_noise;
+  int32_t end_noise;
+};
+static_assert(sizeof(Digits) == 24 && offsetof(Digits, end_noise) == 20, "as in Go");
 
 struct Table {
-  int32_t* roots;
-  int32_t* strides;
+  Digits* digits;
+  uint64_t* noise;
+  uint64_t* later;
+  int32_t questions;
+  int32_t listed;
+  uint64_t* ranks;
   int32_t* rows;
   double* values;
   int32_t width;
 };
-static_assert(sizeof(Table) == 40 && offsetof(Table, width) == 32, "as in Go");
+static_assert(sizeof(Table) == 64 && offsetof(Table, width) == 56, "as in Go");
 
 struct Environment {
   int32_t families;
@@ -60,12 +81,21 @@ struct Environment {
   int32_t commits;
   int32_t states;
   int32_t max_turns;
+  int32_t questions;
+  uint64_t known;
+  int32_t outcomes;
+  Field* fields;
+  int32_t inputs;
+  int32_t most_ones;
+  int32_t lists_inputs;
+  int32_t* input_starts;
+  int32_t* input_list;
   int32_t group_count;
   int32_t groups[3];
   int32_t bounds[4];
   CaseClass* classes;
   double* cumulative;
-  double* prevalence;
+  double* tails;
   double* costs;
   double* utility;
   int32_t* state_groups;
@@ -73,7 +103,7 @@ struct Environment {
   uint64_t hedges;
   Table oracle;
 };
-static_assert(sizeof(Environment) == 160 && offsetof(Environment, oracle) == 120, "as in Go");
+static_assert(sizeof(Environment) == 240 && offsetof(Environment, oracle) == 176, "as in Go");
 
 struct Layer {
   int32_t rows;
@@ -174,7 +204,7 @@ struct Term {
   uint64_t hidden;
   Ramp weights[2];
 };
-static_assert(sizeof(Term) == 104 && offsetof(Term, weights) == 56, "as in Go");
+static_assert(sizeof(Term) == 128 && offsetof(Term, weights) == 80, "as in Go");
 
 struct Stats {
   double reward;
@@ -230,20 +260,22 @@ struct Launch {
   int32_t from;
   int32_t to;
 };
-static_assert(sizeof(Launch) == 528 && offsetof(Launch, to) == 524, "as in Go");
+static_assert(sizeof(Launch) == 608 && offsetof(Launch, to) == 604, "as in Go");
 
 struct View {
   uint64_t asked;
   uint64_t present;
+  uint64_t memory;
   int16_t family;
   int16_t stage;
   int16_t action;
 };
-static_assert(sizeof(View) == 24 && offsetof(View, action) == 20, "as in Go");
+static_assert(sizeof(View) == 32 && offsetof(View, action) == 28, "as in Go");
 
 struct Episode {
   View view;
   uint64_t findings;
+  uint64_t detail;
   int32_t state;
   int32_t number;
   int32_t generation;
@@ -257,4 +289,4 @@ struct Episode {
   double weight;
   double tally;
 };
-static_assert(sizeof(Episode) == 96 && offsetof(Episode, tally) == 88, "as in Go");
+static_assert(sizeof(Episode) == 112 && offsetof(Episode, tally) == 104, "as in Go");

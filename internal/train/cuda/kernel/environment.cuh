@@ -1,5 +1,5 @@
 // Random draws, cases and table look-ups, each made by one thread. They mirror
-// the Go packages philox and envs.
+// the Go packages philox, envs and numbering.
 #pragma once
 #include "block.cuh"
 
@@ -46,9 +46,18 @@ __device__ inline uint64_t bit(int i) { return uint64_t(1) << i; }
 __device__ inline int first_member(uint64_t set) { return __ffsll(set) - 1; }
 
 struct Case {
-  uint64_t findings;
+  uint64_t findings, detail;
   int family, state;
 };
+
+// value_of unpacks a finding's value from its lowest bit and its others.
+__device__ inline int value_of(uint64_t low, uint64_t high, int f) {
+  int value = int(low >> f & 1);
+  if (high) value |= int((high & launch.env.fields[f].mask) >> launch.env.fields[f].shift) << 1;
+  return value;
+}
+
+__device__ inline int value_of(const Case& c, int f) { return value_of(c.findings, c.detail, f); }
 
 __device__ __noinline__ Case draw_case(int group, Address address) {
   const Environment& env = launch.env;
@@ -62,10 +71,17 @@ __device__ __noinline__ Case draw_case(int group, Address address) {
     else low = middle + 1;
   }
   CaseClass drawn = env.classes[low];
+  const double* tails = env.tails + (drawn.family * env.states + drawn.state) * (env.outcomes - env.findings);
   for (int f = 0; f < env.findings; f++) {
-    if (!(drawn.known & bit(f)) && source.uniform() < env.prevalence[f]) drawn.findings |= bit(f);
+    if (drawn.known & bit(f)) continue;
+    Field field = env.fields[f];
+    double chance = source.uniform();
+    uint64_t value = 0;
+    for (int later = 0; later < field.values - 1; later++) value += chance < tails[field.first_outcome - f + later];
+    drawn.findings |= (value & 1) << f;
+    drawn.detail |= value >> 1 << field.shift;
   }
-  return {drawn.findings, drawn.family, drawn.state};
+  return {drawn.findings, drawn.detail, drawn.family, drawn.state};
 }
 
 enum Stage : int16_t { JOINT, EXPLORING, EXPLOITING };
@@ -73,7 +89,7 @@ enum Stage : int16_t { JOINT, EXPLORING, EXPLOITING };
 __device__ inline bool is_question(int action) { return action >= launch.env.commits; }
 
 __device__ inline uint64_t open_findings(const View& view) {
-  return __popcll(view.asked) < launch.env.max_turns - 1 ? (bit(launch.env.findings) - 1) & ~view.asked : 0;
+  return __popcll(view.asked) < launch.env.max_turns - 1 ? (bit(launch.env.questions) - 1) & ~view.asked : 0;
 }
 
 __device__ inline uint64_t legal_actions(const View& view) {
@@ -81,10 +97,20 @@ __device__ inline uint64_t legal_actions(const View& view) {
   return view.stage == JOINT ? commits | questions : view.stage == EXPLORING ? 1 | questions : commits;
 }
 
-__device__ inline void ask(View& view, int action, uint64_t findings) {
-  uint64_t finding = bit(action - launch.env.commits);
-  view.asked |= finding;
-  view.present |= finding & findings;
+__device__ inline void reveal(View& view, const Case& c, int f) {
+  view.present |= bit(f) & c.findings;
+  if (c.detail) view.memory |= launch.env.fields[f].mask & c.detail;
+}
+
+__device__ inline View first_view(const Case& c, Stage stage) {
+  View view = {0, 0, 0, int16_t(c.family), stage, 0};
+  for (uint64_t rest = launch.env.known; rest; rest &= rest - 1) reveal(view, c, first_member(rest));
+  return view;
+}
+
+__device__ inline void ask(View& view, int action, const Case& c) {
+  view.asked |= bit(action - launch.env.commits);
+  reveal(view, c, action - launch.env.commits);
 }
 
 // worth is an action's utility less its cost.
@@ -93,22 +119,58 @@ __device__ inline double worth(const Case& c, int action) {
   return is_question(action) ? -env.costs[action - env.commits] : env.utility[c.state * env.commits + action];
 }
 
-// outcome indexes the strides and columns of a question on a case.
+// outcome indexes a term's columns, for a question on a case.
 __device__ inline int outcome(const Case& c, int action) {
-  int finding = action - launch.env.commits;
-  return (c.family * launch.env.findings + finding) * 2 + int(c.findings >> finding & 1);
+  int f = action - launch.env.commits;
+  return c.family * launch.env.outcomes + launch.env.fields[f].first_outcome + value_of(c, f);
+}
+
+// rank_of mirrors Rank in the Go package numbering.
+__device__ inline uint64_t rank_of(const Table& table, const Case& c, uint64_t asked) {
+  Digits digits = table.digits[c.family];
+  int width = table.questions + 1, left = table.questions;
+  const uint64_t* later = table.later + c.family * launch.env.findings * width;
+  uint64_t rank = digits.first;
+  for (uint64_t rest = launch.env.known; rest; rest &= rest - 1) {
+    int f = first_member(rest);
+    rank += value_of(c, f) * later[f * width + left];
+  }
+  for (uint64_t rest = asked & digits.tracked; rest; rest &= rest - 1, left--) {
+    int f = first_member(rest);
+    rank += later[f * width + left] + value_of(c, f) * later[f * width + left - 1];
+  }
+  for (int i = digits.first_noise; i < digits.end_noise && asked & ~digits.tracked; i++) {
+    for (uint64_t rest = asked & table.noise[i]; rest; rest &= rest - 1, left--) rank += later[first_member(rest) * width + left];
+  }
+  return rank;
+}
+
+// node_of takes a state that some training case reaches.
+__device__ __noinline__ int node_of(const Table& table, Case c, uint64_t asked) {
+  uint64_t rank = rank_of(table, c, asked);
+  if (table.listed == 0) return int(rank);
+  int low = 0;
+  for (int high = table.listed - 1; low < high;) {
+    int middle = (low + high) / 2;
+    if (table.ranks[middle] < rank) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 // Cursor follows an episode through a table.
 struct Cursor {
   const Table& table;
   const Case& c;
+  uint64_t asked;
   int node;
 
-  __device__ Cursor(const Table& table, const Case& c) : table(table), c(c), node(table.roots[c.family]) {}
+  __device__ Cursor(const Table& table, const Case& c) : table(table), c(c), asked(0), node(node_of(table, c, 0)) {}
   __device__ const double* row() const { return table.values + int64_t(table.rows[node]) * table.width; }
   __device__ void follow(int action) {
-    if (is_question(action)) node += table.strides[outcome(c, action)];
+    if (!is_question(action)) return;
+    asked |= bit(action - launch.env.commits);
+    node = node_of(table, c, asked);
   }
 };
 

@@ -15,11 +15,17 @@ __device__ inline const float* log_probs(int row) { return near<float>(last_laye
 // list_inputs writes the number of a view's inputs that are 1, then their indices.
 // The last is the first layer's bias.
 __device__ inline void list_inputs(const View& view, uint8_t* list) {
-  int count = 0, present = launch.env.families, absent = present + launch.env.findings, phase = absent + launch.env.findings;
+  const Environment& env = launch.env;
+  int count = 0, present = env.families, absent = present + env.findings, phase = env.inputs;
   list[++count] = view.family;
-  for (uint64_t rest = view.asked; rest; rest &= rest - 1) {
+  for (uint64_t rest = view.asked | env.known; rest; rest &= rest - 1) {
     int f = first_member(rest);
-    list[++count] = (view.present & bit(f) ? present : absent) + f;
+    if (!env.lists_inputs) {
+      list[++count] = (view.present & bit(f) ? present : absent) + f;
+      continue;
+    }
+    const int32_t* starts = env.input_starts + env.fields[f].first_outcome + value_of(view.present, view.memory, f);
+    for (int i = starts[0]; i < starts[1]; i++) list[++count] = env.input_list[i];
   }
   if (view.stage == EXPLOITING) list[++count] = phase;
   int bias = launch.net.layers[0].rows;

@@ -14,25 +14,26 @@ __device__ inline View* views() { return far<View>(launch.layout.views); }
 __device__ inline int decision_index(int step, int e) { return step * launch.layout.max_episodes + e; }
 __device__ inline int& decision(int step, int e) { return far<int>(launch.layout.decisions)[decision_index(step, e)]; }
 
-__device__ inline Case case_of(const Episode& episode) { return {episode.findings, episode.view.family, episode.state}; }
+__device__ inline Case case_of(const Episode& episode) { return {episode.findings, episode.detail, episode.view.family, episode.state}; }
 
 __device__ inline void begin_episode(int e, Case c, Stage stage, int number, int generation) {
   Episode& episode = episodes()[e];
-  episode.view = {0, 0, int16_t(c.family), stage, 0};
-  episode.findings = c.findings, episode.state = c.state;
+  episode.view = first_view(c, stage);
+  episode.findings = c.findings, episode.detail = c.detail, episode.state = c.state;
   episode.number = number, episode.generation = generation;
   episode.steps = 0, episode.live = 1;
 }
 
 __device__ inline bool same_view(const View& a, const View& b) {
-  return a.asked == b.asked && a.present == b.present && a.family == b.family && a.stage == b.stage;
+  return a.asked == b.asked && a.present == b.present && a.memory == b.memory && a.family == b.family && a.stage == b.stage;
 }
 
 // claim_slot finds the hash slot of episode e's view. When all threads are done,
 // the slot holds the first episode with that view: its leader.
 __device__ inline int claim_slot(uint32_t* slots, int e) {
   View view = episodes()[e].view;
-  uint64_t hash = view.asked * 0x9E3779B97F4A7C15 + view.present * 0xC2B2AE3D27D4EB4F + (view.family * 4 + view.stage) * 0xD6E8FEB86659FD93;
+  uint64_t hash = view.asked * 0x9E3779B97F4A7C15 + view.present * 0xC2B2AE3D27D4EB4F + view.memory * 0x165667B19E3779F9 +
+                  (view.family * 4 + view.stage) * 0xD6E8FEB86659FD93;
   int bits = launch.layout.slot_bits;
   for (int slot = int(hash >> (64 - bits));; slot = (slot + 1) & ((1 << bits) - 1)) {
     uint32_t holder = atomicCAS(slots + slot, ~0u, uint32_t(e));
@@ -99,7 +100,7 @@ __device__ __noinline__ void play(int count, int stream, int update, float scale
         Address draws = {stream, update, episode.number, shared_exploration && view.stage == EXPLORING ? 0 : episode.generation};
         int action = sample(log_probs(episode.row - tile), legal_actions(view), unit(word(draws, step)));
         decision(step, e) = episode.row * MAX_ACTIONS + action;
-        if (is_question(action)) ask(view, action, episode.findings);
+        if (is_question(action)) ask(view, action, case_of(episode));
         else if (view.stage == EXPLORING) view.stage = EXPLOITING;
         else episode.live = 0;
         episode.view = view, episode.steps = step + 1;

@@ -9,8 +9,10 @@ template <class Visit>
 __device__ void each_payment(const Term& term, int e, Visit visit) {
   Case c = case_of(episodes()[e]);
   int hidden = 0, values = 1;
-  for (uint64_t rest = term.hidden; rest; rest &= rest - 1, values *= 2) {
-    if (c.findings & bit(first_member(rest))) hidden += values;
+  for (uint64_t rest = term.hidden; rest; rest &= rest - 1) {
+    int f = first_member(rest);
+    hidden += values * value_of(c, f);
+    values *= launch.env.fields[f].values;
   }
   Cursor cursor(term.table, c);
   int asks = 0;

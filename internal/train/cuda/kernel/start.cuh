@@ -19,14 +19,14 @@ __device__ inline int novice_action(const View& view, const double* row, uint4 w
 // decisions to `out`, unless that is null.
 __device__ __noinline__ int demonstrate(bool novice, Case c, int number, View* out) {
   Cursor oracle(launch.env.oracle, c);
-  View view = {0, 0, int16_t(c.family), JOINT, 0};
+  View view = first_view(c, JOINT);
   for (int turn = 0;; turn++) {
     uint4 words = philox({novice ? STREAM_NOVICE_ACTIONS : STREAM_ORACLE_ACTIONS, 0, number, 0}, turn);
     view.action = novice ? novice_action(view, oracle.row(), words) : oracle_action(oracle.row());
     if (!is_question(view.action) && unit(words.z) < launch.cloning.exploit_share) view.stage = EXPLOITING;
     if (out) out[turn] = view;
     if (!is_question(view.action)) return turn + 1;
-    ask(view, view.action, c.findings);
+    ask(view, view.action, c);
     oracle.follow(view.action);
   }
 }

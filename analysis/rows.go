@@ -1,0 +1,134 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// This file has what is particular to an environment whose cases are the rows of a table.
+
+// isOnHeldOutRows goes by the baselines, which then have their training figures beside them.
+func (e *environment) isOnHeldOutRows() bool {
+	return slices.Contains(e.metrics, comparison.TrainValue)
+}
+
+// rowsOf counts the rows of a risk group that the environment is evaluated on. It is 0 if its cases are no rows.
+func (e *environment) rowsOf(group string) int {
+	switch {
+	case e.rows == nil:
+		return 0
+	case e.rows.OnHeldOut:
+		return e.rows.HeldOut[group]
+	default:
+		return e.rows.Training[group]
+	}
+}
+
+// trainingBar is [environment.bar] on the training rows.
+func (e *environment) trainingBar() comparison.Bar {
+	values := map[string]float64{}
+	for _, b := range e.baselines {
+		if b.Group == allCases {
+			values[b.Policy] = b.extra[comparison.TrainValue]
+		}
+	}
+	return comparison.NewBar(e.flags, values)
+}
+
+func (r *run) addBlock(row *results.Block) {
+	switch {
+	case r == nil:
+	case row.Update == 0:
+		r.firstBlocks = r.firstBlocks.With(row)
+	default:
+		r.lastBlocks = r.lastBlocks.With(row)
+	}
+}
+
+// parts returns how the blocks of the held-out rows draw a measure at the nth evaluation. Only the first
+// and the last have blocks, and those between take the last one's.
+func (r *run) parts(m measure, n int) []float64 {
+	if n == 0 {
+		return r.firstBlocks.Parts(m.group, m.metric)
+	}
+	return r.lastBlocks.Parts(m.group, m.metric)
+}
+
+// partsOfDifferences has the parts of each of [Study.differences].
+func (s *Study) partsOfDifferences(pair results.Pair, m measure) (all [][]float64) {
+	treatment := s.byLabel[pair.Treatment]
+	control := s.byLabel[pair.Control]
+	for _, r := range treatment.runs {
+		parts := r.parts(m, treatment.last())
+		switch {
+		case pair.Control == results.Start:
+			floats.Sub(parts, r.parts(m, 0))
+		case pair.Control == results.Oracle && m.metric == value.metric:
+			floats.Sub(parts, r.parts(measure{m.group, "oracle_value"}, treatment.last()))
+		case pair.Control == results.Oracle: // Of its other figures no parts are stored.
+		case control.withSeed(r.seed) != nil:
+			floats.Sub(parts, control.withSeed(r.seed).parts(m, control.last()))
+		default:
+			continue
+		}
+		all = append(all, parts)
+	}
+	return all
+}
+
+// rowNotices say which rows the figures are of.
+func (s *Study) rowNotices() (notices []string) {
+	var described []string
+	for _, env := range s.envs {
+		if env.rows == nil {
+			continue
+		}
+		if env.rows.OnHeldOut {
+			described = append(described, fmt.Sprintf("%s has %d held-out and %d training rows",
+				env.name, env.rows.HeldOut[allCases], env.rows.Training[allCases]))
+		} else if len(env.rows.HeldOut) > 0 {
+			notices = append(notices, fmt.Sprintf("The episodes in %s are on its training rows.", env.name))
+		}
+		for _, warning := range env.rows.Warnings {
+			notices = append(notices, strings.Replace(warning, "the oracle", "The oracle", 1)+".")
+		}
+	}
+	text := "Figures are on held-out rows, where the oracle is a reference and no upper bound, and their intervals " +
+		"allow for how few those are"
+	if !s.byCase() {
+		text += ". Training value, falling short and the audit are on the training rows"
+	}
+	return append(noticeAbout(described, text), notices...)
+}
+
+// kindOfEnvs is the word that goes before "environments", if one is true of them all.
+func (s *Study) kindOfEnvs() string {
+	if slices.ContainsFunc(s.envs, func(e *environment) bool { return e.rows != nil }) {
+		return ""
+	}
+	return "synthetic "
+}
+
+// rowSentences describe the tables in the methods.
+func (s *Study) rowSentences() (sentences []string) {
+	for _, env := range s.envs {
+		switch {
+		case env.rows == nil:
+		case env.rows.OnHeldOut:
+			sentences = append(sentences, fmt.Sprintf(
+				"The cases of %s are the rows of a table. Its oracle is exact on %d training rows; we evaluated on %d "+
+					"held-out rows, and added their sampling variance to the intervals and tests of scores.",
+				env.name, env.rows.Training[allCases], env.rows.HeldOut[allCases]))
+		default:
+			sentences = append(sentences, fmt.Sprintf("The cases of %s are %d rows of a table, on which its oracle "+
+				"is exact; we evaluated on those same rows.", env.name, env.rows.Training[allCases]))
+		}
+	}
+	return sentences
+}
