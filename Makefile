@@ -14,7 +14,7 @@ RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test generate lint wheels python-test model-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale
+.PHONY: build test generate lint wheels python-test model-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
 .DELETE_ON_ERROR:
 
 build:
@@ -40,7 +40,7 @@ lint: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed
 	cd internal/train/kernels/generate && $(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check bench examples python internal/python .ci
 	$(VENV)/bin/ruff format --check bench examples python internal/python .ci
-	$(VENV)/bin/mypy bench examples/trl python/rewardlab python/hatch_build.py internal/python/rewardlab_worker
+	$(VENV)/bin/mypy bench examples/trl examples/tumours python/rewardlab python/hatch_build.py internal/python/rewardlab_worker
 
 # A wheel for each platform, in dist/.
 wheels: $(VENV)/python.installed
@@ -121,5 +121,8 @@ bench-model: build $(TORCH)/python/model_tests.installed
 
 bench-scale: build
 	$(PYTHON) bench/scale.py bin/rewardlab
+
+bench-tables: build
+	$(PYTHON) bench/tables.py bin/rewardlab
 
 include internal/train/cuda/cuda.mk bench/models.mk

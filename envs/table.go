@@ -136,7 +136,9 @@ func (t *Table) Stored() TableDefinition {
 		}
 	}
 	// The rows' hash leaves out how columns and values are named and spelt.
-	names := []any{t.hash, taken, d.Cases.Split, d.stateKeys(), t.columns.families.valueNames()}
+	columns := mapped(d.usedColumns(), func(c usedColumn) string { return c.name })
+	states := mapped(d.States, func(s StateDefinition) string { return s.Name })
+	names := []any{t.hash, columns, states, t.columns.families.valueNames()}
 	for _, finding := range t.columns.findings {
 		names = append(names, finding.valueNames())
 	}

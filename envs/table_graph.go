@@ -18,14 +18,6 @@ func (g tableGraph) Len() int { return len(g.ranks) }
 
 func (g tableGraph) Node(s InfoState) int { return g.find(s.numbered()) }
 
-func (g tableGraph) find(s numbering.State) int {
-	node, reached := g.byRank[g.numbering.Rank(s)]
-	if !reached {
-		return NoNode
-	}
-	return int(node)
-}
-
 func (g tableGraph) Visit(node int) (InfoState, Set) {
 	s := infoStateOf(g.numbering.State(g.ranks[node]))
 	if g.counts[node] < g.minRows {

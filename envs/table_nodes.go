@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/samber/lo"
@@ -15,7 +16,7 @@ import (
 
 const (
 	// bytesPerTableNode is a node's rank, its entry in the index and its count of rows.
-	bytesPerTableNode = 40
+	bytesPerTableNode = 20
 	// maxRowVisits bounds the time that finding the nodes takes, to about a minute. Each row is
 	// visited once for each set of questions.
 	maxRowVisits = 2e10
@@ -84,7 +85,37 @@ type tableNodes struct {
 	ranks   []uint64
 	counts  []int32   // of each node's rows
 	weights []float64 // of each node's rows in each hidden state
-	byRank  map[uint64]int32
+	// firstNodes[rank>>shift] is the first node of a stretch of ranks. A hash table would be several
+	// times slower, since solvers look up neighbouring ranks.
+	firstNodes []int32
+	shift      int
+}
+
+func (n *tableNodes) index() {
+	lastRank := n.ranks[len(n.ranks)-1]
+	n.shift = max(bits.Len64(lastRank)-bits.Len(uint(len(n.ranks))), 0)
+	n.firstNodes = make([]int32, lastRank>>n.shift+2)
+	for _, rank := range n.ranks {
+		n.firstNodes[rank>>n.shift+1]++
+	}
+	for i := range n.firstNodes[1:] {
+		n.firstNodes[i+1] += n.firstNodes[i]
+	}
+}
+
+// find returns the node of a state, or [NoNode].
+func (n *tableNodes) find(s numbering.State) int {
+	rank := n.numbering.Rank(s)
+	stretch := rank >> n.shift
+	if stretch >= uint64(len(n.firstNodes)-1) {
+		return NoNode
+	}
+	first := int(n.firstNodes[stretch])
+	place, isReached := slices.BinarySearch(n.ranks[first:n.firstNodes[stretch+1]], rank)
+	if !isReached {
+		return NoNode
+	}
+	return first + place
 }
 
 func findNodes(training *Rows, numbers *numbering.Numbering, minRows int) *tableNodes {
@@ -102,10 +133,7 @@ func findNodes(training *Rows, numbers *numbering.Numbering, minRows int) *table
 		n.add(start, len(rows), weights)
 		finder.extend(start, rows, 0)
 	}
-	n.byRank = make(map[uint64]int32, len(n.ranks))
-	for node, rank := range n.ranks {
-		n.byRank[rank] = int32(node)
-	}
+	n.index()
 	return n
 }
 

@@ -302,6 +302,32 @@ func TestGPUMatchesCPUOnRandomEnvironments(t *testing.T) {
 	}
 }
 
+func TestGPUMatchesCPUOnTablesAndNamedValues(t *testing.T) {
+	shortCloning(t)
+	gpu := openGPU(t)
+	dir := t.TempDir()
+	for seed := range 20 {
+		oracle := rapid.Custom(func(t *rapid.T) *oracles.Oracle {
+			env, _ := envtest.RandomOfEither(t, dir)
+			oracle, err := oracles.New(env)
+			require.NoError(t, err)
+			return oracle
+		}).Example(seed)
+		spec := oracle.Env().Spec()
+		requireParity(t, gpu, Run{conditionOn(t, oracle, brief, credit, func(s *Settings) {
+			s.Policy.Hidden = []int{16}
+			s.Start.Teacher = cuda.Teachers[seed%3]
+			s.Start.Steps = 3
+			s.Train.LearningRate = 1e-5 // as on the other random environments
+			formula := fmt.Sprintf(`answer(%q) == %q ? asks : utility`, spec.Findings[0], spec.Values(0)[0])
+			options := map[string]any{"formula": formula}
+			s.Reward["own"] = rewards.Ingredient{Term: "expression", Weight: 0.1, Options: options}
+		}), int64(seed)})
+	}
+	turns := func(s *Settings) { s.Policy.TurnInput = true }
+	requireParity(t, gpu, Run{conditionOn(t, clinicWith(t, usualRows), brief, credit, turns), 0})
+}
+
 func withoutTime(records []*results.Record) []*results.Record {
 	for _, record := range records {
 		record.Run.Seconds = 0

@@ -41,6 +41,16 @@ func TestRandomEnvironmentsConform(t *testing.T) {
 	})
 }
 
+func TestTablesAndNamedValuesConform(t *testing.T) {
+	require.NoError(t, flag.Set("rapid.checks", "60"))
+	dir := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		env, _ := envtest.RandomOfEither(t, dir)
+		hidden := rapid.IntRange(0, len(env.Spec().Findings)-1).Draw(t, "hidden")
+		require.NoError(t, conformance.Check(env, envs.Reads{Hidden: 1 << hidden}))
+	})
+}
+
 // broken is an environment with one method changed.
 type broken struct {
 	envs.Env

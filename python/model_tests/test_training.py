@@ -144,3 +144,13 @@ def test_shards_at_once_make_their_start_once(tiny):
     assert [shard.returncode for shard in shards] == [0, 0]
     assert notes.count(b"step 1 of 20") == 1
     assert table("out", "evals").query("update == 0").groupby("arm").value.sum().nunique() == 1
+
+
+def test_a_model_trains_on_a_table_and_is_explained(tiny):
+    rows = [f"{'ill' if i % 3 == 0 else 'well'},{i % 3 + i % 2},s{i % 5}" for i in range(60)]
+    Path("cases.csv").write_text("\n".join(["state,size,site", *rows]))
+    command("init", "cases.csv", "--state", "state")
+    command("run", write_study(tiny, env="cases.yaml"), "--out", "out")
+    assert set(table("out", "evals").decoding) == {"greedy", "sampled"}
+    assert set(table("out", "extra_evals").metric) == {"train_value", "train_regret"}
+    assert "on 18 held-out rows" in command("explain", "out", "cases/default").stdout

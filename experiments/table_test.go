@@ -1,0 +1,117 @@
+package experiments
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/samber/lo"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rewardlab/rewardlab/internal/envtest"
+	"github.com/rewardlab/rewardlab/internal/llm/trl"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+const clinic = `
+name: clinic
+ask_cost: 0.01
+max_turns: 3
+cases: {file: cases.csv, state: state, split: part}
+findings: [{name: size, cuts: [1, 2]}, {name: site}, {name: age, known: true}, {name: both, columns: [x, y]}]
+actions: [{name: wait}, {name: treat, role: escalation}]
+states: [{name: well, group: low, utility: [1, 0]}, {name: ill, group: high, utility: [-1, 1]}]
+`
+
+// clinicWith returns the oracle of 200 fixed training rows, and of some held-out ones.
+func clinicWith(t *testing.T, heldOut string) *oracles.Oracle {
+	random := rand.New(rand.NewPCG(1, 2))
+	table := "part,state,size,site,age,x,y\n" + heldOut
+	for range 200 {
+		ill := random.IntN(3) / 2
+		table += fmt.Sprintf("train,%s,%.2f,s%d,%d,%d,%d\n", []string{"well", "ill"}[ill],
+			random.Float64()*2+float64(ill), random.IntN(3)+ill, random.IntN(2), random.IntN(2), random.IntN(2+ill))
+	}
+	env, err := envtest.FromTable(t.TempDir(), clinic, table)
+	require.NoError(t, err)
+	oracle, err := oracles.New(env)
+	require.NoError(t, err)
+	return oracle
+}
+
+const usualRows = "test,well,0.5,s1,0,0,0\ntest,well,1.5,s2,1,1,0\ntest,ill,2.5,s3,1,0,2\ntest,ill,1.2,s1,0,1,1\n"
+
+func trainingFigures(record *results.Record) []float64 {
+	return lo.Map(record.ExtraEvals, func(row results.ExtraEval, _ int) float64 { return row.Value })
+}
+
+func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {
+	// These have other states, empty cells, and values that sort first and need more bits.
+	const strangeRows = "test,ill,,A,,9,9\ntest,ill,-7,S1,-1,,0\ntest,ill,99,a0,2,0,\ntest,well,1,a1,3,-1,1\n" +
+		"test,ill,0,a2,4,0,0\ntest,ill,0,a3,5,0,0\n"
+	usual, strange := clinicWith(t, usualRows), clinicWith(t, strangeRows)
+	spec := usual.Env().Spec()
+	for f := range spec.Findings {
+		assert.Equal(t, spec.Values(f), strange.Env().Spec().Values(f)[:len(spec.Values(f))])
+	}
+	require.Equal(t, usual.Graph().Len(), strange.Graph().Len())
+	for node := range usual.Graph().Len() {
+		s, _ := usual.Graph().Visit(node)
+		same, _ := strange.Graph().Visit(node)
+		require.Equal(t, spec.EvidenceValues(s), strange.Env().Spec().EvidenceValues(same))
+		require.Equal(t, []any{usual.Action(s), usual.V(s)}, []any{strange.Action(same), strange.V(same)})
+	}
+
+	for _, change := range []func(*Settings){
+		func(s *Settings) { s.Start.Teacher = "oracle" },
+		func(s *Settings) { s.Train.CaseSampling = "balanced" },
+		func(s *Settings) { s.Train.Stages = 2 },
+	} {
+		first := train(t, CPU(1), Run{conditionOn(t, usual, brief, credit, change), 3})[0]
+		second := train(t, CPU(1), Run{conditionOn(t, strange, brief, credit, change), 3})[0]
+		assert.Equal(t, first.Weights, second.Weights)
+		assert.Equal(t, trainingFigures(first), trainingFigures(second))
+		assert.NotEqual(t, last(first, results.Greedy, "all").Value, last(second, results.Greedy, "all").Value)
+	}
+}
+
+func TestATablesRecordIsOfItsHeldOutRows(t *testing.T) {
+	oracle := clinicWith(t, usualRows)
+	record := train(t, CPU(1), Run{conditionOn(t, oracle, brief, func(s *Settings) { s.Eval.Cases = 4000 }), 0})[0]
+	final := last(record, results.Sampled, "all")
+	assert.InDelta(t, 0.5, last(record, results.Sampled, "high").Share, 1e-12)
+	assert.Greater(t, final.ValueSE, 0.05, "four rows stay four rows, however often they are drawn")
+
+	blocks := lo.Filter(record.Blocks, func(row results.Block, _ int) bool { return row.Update == final.Update })
+	assert.LessOrEqual(t, len(blocks), 4)
+	assert.InDelta(t, final.Value, lo.SumBy(blocks, func(b results.Block) float64 { return b.Share * b.Value }), 1e-12)
+
+	for n, episode := range record.Episodes {
+		told := lo.FilterMap(record.Answers, func(a results.Answer, _ int) (string, bool) {
+			return a.Finding, a.Episode == int64(n)
+		})
+		assert.Equal(t, slices.Concat([]string{"age"}, episode.Asked), told)
+		assert.NotContains(t, episode.Answers, true)
+	}
+}
+
+func TestTextIsEvaluatedOnBothKindsOfRow(t *testing.T) {
+	oracle := clinicWith(t, usualRows)
+	c := conditionOn(t, oracle, inText, small)
+	host := newTextRun(Run{c, 5}, textCheckpoint{}, nil)
+	for episode := range c.evalEpisodes() {
+		playText(t, host, trl.Ticket{Seed: episode, Evaluation: true, Update: 1}, 0)
+	}
+	record := host.finish("test")
+	compact := train(t, CPU(1), Run{conditionOn(t, oracle, brief, small), 5})[0]
+	ours := last(record, results.Sampled, "all")
+	assert.InDelta(t, last(compact, results.Sampled, "all").OracleValue, ours.Value, 1e-12)
+	regret, found := lo.Find(record.ExtraEvals, func(e results.ExtraEval) bool { return e.Metric == "train_regret" })
+	assert.True(t, found)
+	assert.InDelta(t, 0, regret.Value, 1e-12)
+	assert.Regexp(t, `^A new case.\nage: [01].$`, record.Turns[0].Prompt)
+	assert.NotContains(t, record.Turns[0].System, "synthetic")
+}
