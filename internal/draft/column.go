@@ -60,6 +60,10 @@ func (c *column) judge(rows, states []int) {
 	switch {
 	case len(lo.UniqBy(cells, keyOf)) < 2:
 		c.LeftOut = "it has only one value"
+	case mostMatch(filled, date):
+		c.LeftOut = "it looks like a date; an age or a duration would say more"
+	case distinct > fewValues && mostMatch(filled, quantity):
+		c.LeftOut = "its numbers have units or signs; remove those, and give it cuts"
 	case c.looksLikeAnID(filled, distinct):
 		c.LeftOut = "it looks like an id"
 	case c.isBinned && firstText >= 0:
@@ -73,7 +77,16 @@ func (c *column) judge(rows, states []int) {
 	}
 }
 
-var idName = regexp.MustCompile(`(?i:(^|[^a-z])(u?u?id|index|idx|key|mrn)$|^id[^a-z]|^unnamed: 0$)|[a-z]I[Dd]$`)
+var (
+	idName   = regexp.MustCompile(`(?i:(^|[^a-z])(u?u?id|index|idx|key|mrn)$|^id[^a-z]|^unnamed: 0$)|[a-z]I[Dd]$`)
+	date     = regexp.MustCompile(`^(\d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]|[a-z]{3,9} \d\d?, )\d{1,4}\b`)
+	quantity = regexp.MustCompile(`^(\p{Sc} ?-?\d[\d., ]*|-?\d[\d., ]*[\pL\p{Sc}%°][\pL/]*)$`)
+)
+
+func mostMatch(cells []*sheet.Cell, pattern *regexp.Regexp) bool {
+	some := cells[:min(len(cells), 1000)]
+	return 2*lo.CountBy(some, func(cell *sheet.Cell) bool { return pattern.MatchString(cell.Key) }) > len(some)
+}
 
 // looksLikeAnID is true of text that hardly repeats, and of whole numbers that do not repeat and
 // either leave few gaps or are named so.

@@ -65,6 +65,11 @@ func Env(table, stateColumn, dir string) (text []byte, warnings []string, err er
 			warnings = append(warnings, fmt.Sprintf("the column %s is left out: %s", c.Name, c.LeftOut))
 		}
 	}
+	for _, s := range d.States {
+		if s.Rows < 2 {
+			warnings = append(warnings, fmt.Sprintf("the state %q has hardly a row; is it a slip of the pen?", s.Name))
+		}
+	}
 	d.chooseTurns()
 	text, err = d.write()
 	if err == nil { // Whatever is still wrong with the table is better heard now.

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // Column is one column of a sheet. It keeps each spelling once.
@@ -39,8 +40,8 @@ func tidy(text string) string {
 	return strings.Join(strings.FieldsFunc(norm.NFC.String(text), isGap), " ")
 }
 
-// Fold returns the same for names that differ only in letter case and spaces.
-func Fold(text string) string { return strings.ToLower(tidy(text)) }
+// Fold returns the same for names that differ only in letter case, width and spaces.
+func Fold(text string) string { return strings.ToLower(tidy(width.Fold.String(text))) }
 
 // KeyOf returns the [Cell.Key] of a name that a user has typed elsewhere, were it no missing value.
 func KeyOf(name string) string {
@@ -105,7 +106,7 @@ func (c *Column) Errorf(row int, format string, args ...any) error {
 
 func (s *Sheet) interpret(spelling string) (Cell, error) {
 	text := tidy(spelling)
-	key := strings.ToLower(text)
+	key := Fold(text)
 	if slices.Contains(missing, key) {
 		return Cell{Text: text}, nil
 	}
