@@ -26,6 +26,10 @@ COLUMNS = {
     "extra_evals": KEY + "update decoding group metric value".split(),
     "episodes": KEY
     + "weight family state group steps asked answers action value oracle_value".split(),
+    "oracle_episodes": KEY + "episode steps answers".split(),
+    "departures": KEY
+    + "family evidence evidence_values situation action asks oracle_action oracle_asks".split()
+    + ["reach", "cost"],
     "turns": KEY + "turn system prompt reply action fault oracle_action".split(),
     "audits": (
         "condition env arm reward scale_rewards value asks regret earns decision_points"

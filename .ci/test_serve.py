@@ -198,6 +198,97 @@ def test_the_page_shows_a_workflows_queue_and_budget(tmp_path, watch):
         expect(page.locator("#live")).to_contain_text("budget: 9 of 40 spent")
         expect(page.locator("#live .now")).to_have_text("2")
         expect(page.locator("#asking")).to_be_hidden()
+        expect(page.locator("#live .ticket")).to_have_text(
+            [re.compile(rf"Ticket {place} of \d: \w") for place in (1, 2)]
+        )
+
+
+def test_a_card_names_its_episode_and_stays_where_it_was_scrolled(tmp_path, watch):
+    with serving(tmp_path, "disaster") as url, connect(url) as client, connect(url) as other:
+        page = watch(url)
+        seen = client.reset(seed=41, episode_id="mine").observation
+        for _ in range(11):
+            seen = client.step(seen["legal"][0]).observation
+        expect(page.locator("#live")).to_contain_text("seed 41, id mine")
+        expect(page.locator("#live .now")).to_have_text("3")
+        box = page.locator("#live article", has_text="id mine").locator(".scroll")
+        box.evaluate("box => box.scrollTop = 20")
+        rows = box.locator("tr:not(.ticket)").count()
+        client.step({"message": "hm"})
+        other.reset()
+        expect(page.locator("#live")).to_contain_text("seed hidden until it ends")
+        expect(box.locator("tr:not(.ticket)")).to_have_count(rows + 1)
+        assert box.evaluate("box => box.scrollTop") == 20
+
+
+def test_the_page_says_what_is_stored_and_notices_a_hung_server(tmp_path, watch):
+    with serving(tmp_path, "refill") as url, connect(url) as client:
+        for seed in range(3):
+            client.reset(seed=seed)
+            client.step({"message": "commit: continue"})
+    with serving(tmp_path, "refill") as url:
+        page = watch(url)
+        expect(page.locator("#earlier")).to_contain_text("Stored before this server started: 3.")
+        page.route("**/ui/episodes", lambda route: None)  # The request is never answered.
+        expect(page.locator("#lost")).to_be_visible(timeout=10_000)
+        page.unroute("**/ui/episodes")
+        expect(page.locator("#lost")).to_be_hidden(timeout=10_000)
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_person_plays_and_only_then_sees_the_oracle_and_the_pay(tmp_path, watch, width):
+    flags = "--set", "reward.information_gain=0.5"
+    with serving(tmp_path, "refill", *flags) as url, connect(url) as client:
+        best = follow(client, oracle("refill", "--tree")["tree"], 7)
+        client.reset(seed=7)
+        client.step({"action_type": "ask", "query": "bp_low"})
+        same = client.step({"action_type": "commit", "query": "escalate"}).observation["result"]
+
+        page = watch(url, width)
+        page.get_by_label("Seed").fill("7")
+        page.get_by_role("button", name="New case").click()
+        playing = page.locator("#playing")
+        playing.get_by_role("button", name="bp_low").click()
+        expect(playing).to_contain_text(re.compile("bp_low: (present|absent)"))
+        expect(playing.get_by_role("button", name="bp_low")).to_have_count(0)
+        assert not re.search(r"oracle|information_gain|risk\)", playing.inner_text())
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        playing.get_by_role("button", name="escalate").click()
+
+        def figures(*numbers):
+            return [f"{number:.3f}".replace("-", "−") for number in numbers]
+
+        gains = (result["terms"]["information_gain"] for result in (same, best))
+        expect(page.locator("#pay tr", has_text="information_gain").locator("td")).to_have_text(
+            ["information_gain", "0.5", *figures(*gains)]
+        )
+        expect(page.locator("#pay .total td")).to_have_text(
+            ["reward", "", *figures(same["reward"], best["reward"])]
+        )
+        expect(playing.locator("article").last).to_contain_text(
+            f"value {figures(best['value'])[0]}"
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        expect(page.locator("#done article")).to_have_count(2)
+
+        page.get_by_role("button", name="play this case").first.click()
+        expect(playing).to_contain_text("Seed 7. Turns left")
+    assert len(pd.read_parquet(tmp_path / "episodes")) == 2
+
+
+def test_a_person_plays_a_workflow(tmp_path, watch):
+    with serving(tmp_path, "disaster") as url:
+        page = watch(url, 390)
+        page.get_by_role("button", name="New case").click()
+        for turn in range(1, 100):
+            page.locator(".moves button").first.click()
+            page.locator(f"#pay, .said:nth-of-type({2 * turn})").wait_for()
+            if page.locator("#pay").count():
+                break
+        places = page.locator("#playing article").first.locator(".queue span").count()
+        assert turn == 4 * places
+        expect(page.locator("#playing .ticket")).to_have_count(2 * places)
+        expect(page.locator("#playing")).not_to_contain_text("faulty move")
 
 
 def test_openenvs_validator_passes(tmp_path):

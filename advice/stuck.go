@@ -79,36 +79,15 @@ func lapsesOf(c *experiments.Condition, pilots []pilot) (lapses []lapse, err err
 		if err != nil {
 			return nil, err
 		}
-		roots, err := c.Oracle().Tree(policy)
+		departures, err := c.Oracle().Departures(policy)
 		if err != nil && !errors.Is(err, oracles.ErrTreeTooLarge) {
 			return nil, err
 		}
-		for _, branch := range costlyBranches(roots) {
+		for _, branch := range departures {
 			lapses = append(lapses, lapse{Branch: branch, policy: policy})
 		}
 	}
 	return lapses, nil
-}
-
-// costlyBranches returns the branches that lose value. Those of one state become one.
-func costlyBranches(roots []*oracles.Branch) (costly []*oracles.Branch) {
-	byState := map[envs.InfoState]*oracles.Branch{}
-	for _, root := range roots {
-		for branch := range root.All() {
-			switch {
-			case branch.Loss <= 0:
-			case byState[branch.State] != nil:
-				byState[branch.State].Loss += branch.Loss
-			default:
-				// Without its children, the rest of the tree can be freed.
-				alone := *branch
-				alone.Children = nil
-				byState[branch.State] = &alone
-				costly = append(costly, &alone)
-			}
-		}
-	}
-	return costly
 }
 
 func lossOf(lapses []lapse) float64 { return lo.SumBy(lapses, func(l lapse) float64 { return l.Loss }) }

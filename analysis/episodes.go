@@ -6,73 +6,69 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// samples holds, by condition and risk group, the first episode that its lowest
-// seed logged. They are picked by position, so they show no one's choice; and
-// since arms are paired, conditions with the same seeds show the same case.
-type samples map[*condition]map[string]*loggedEpisode
-
-// loggedEpisode is a row of `episodes`, with its rows of `answers`.
+// loggedEpisode is a row of `episodes`, with what other tables have of it.
 type loggedEpisode struct {
 	results.Episode
-	named []results.Answer
+	number int64 // among its run's
+	named  []results.Answer
+	oracle *results.OracleEpisode // nil in a run of the first release
 }
 
-func (s *Study) readSamples() (samples, error) {
-	type place struct {
-		runID   string
-		episode int64
+func (e *loggedEpisode) addAnswer(row results.Answer) {
+	if e != nil {
+		e.named = append(e.named, row)
 	}
-	found := samples{}
-	byPlace := map[place]*loggedEpisode{}
-	read := map[string]int64{} // counts each run's episodes
-	err := eachIfThere(s.dir, func(row results.Episode) {
-		c := s.byLabel[row.Condition]
-		if c == nil || len(c.runs) == 0 || row.RunID != c.runs[0].id {
-			return
-		}
-		if found[c] == nil {
-			found[c] = map[string]*loggedEpisode{}
-		}
-		if found[c][row.Group] == nil {
-			found[c][row.Group] = &loggedEpisode{Episode: row}
-			byPlace[place{row.RunID, read[row.RunID]}] = found[c][row.Group]
-		}
-		read[row.RunID]++
-	})
-	if err != nil {
-		return nil, err
-	}
-	return found, eachIfThere(s.dir, func(row results.Answer) {
-		if episode := byPlace[place{row.RunID, row.Episode}]; episode != nil {
-			episode.named = append(episode.named, row)
-		}
-	})
 }
 
-// steps writes an episode's questions with their answers, and its commit; or, if it
-// has several commits, every action.
-func (e *loggedEpisode) steps() string {
-	if len(e.Steps) > len(e.Asked)+1 {
-		return strings.Join(e.Steps, " → ")
+func (e *loggedEpisode) addOracle(row results.OracleEpisode) {
+	if e != nil {
+		e.oracle = &row
 	}
-	words := make([]string, len(e.Asked))
-	for i, finding := range e.Asked {
-		words[i] = "−" + finding
-		if i < len(e.Answers) && e.Answers[i] {
-			words[i] = "+" + finding
-		}
-	}
-	known := ""
+}
+
+// describeCase gives the family, the known findings and the hidden state.
+func (e *loggedEpisode) describeCase() string {
+	words := []string{e.Family}
 	for _, answer := range e.named {
-		told := answer.Finding + ": " + answer.Value
-		if answer.Question > 0 && int(answer.Question) <= len(words) {
-			words[answer.Question-1] = told
-		} else {
-			known += "(" + told + ") "
+		if answer.Question == 0 {
+			words = append(words, answer.Finding+" "+answer.Value)
 		}
 	}
-	if len(words) == 0 {
-		words = []string{"no question"}
+	return strings.Join(words, ", ") + "; state " + e.State + " (" + e.Group + " risk)"
+}
+
+// steps writes the policy's own episode.
+func (e *loggedEpisode) steps() string {
+	answers := make([]string, len(e.Asked))
+	for i := range answers {
+		answers[i] = yesOrNo(i < len(e.Answers) && e.Answers[i])
 	}
-	return known + strings.Join(words, ", ") + " → " + e.Action
+	for _, answer := range e.named {
+		if answer.Question > 0 && int(answer.Question) <= len(answers) {
+			answers[answer.Question-1] = answer.Value
+		}
+	}
+	if e.Action == "" {
+		return writeSteps(append(e.Steps[:len(e.Steps):len(e.Steps)], "unfinished"), answers)
+	}
+	return writeSteps(e.Steps, answers)
+}
+
+// oracleSteps is empty if they were not stored.
+func (e *loggedEpisode) oracleSteps() string {
+	if e.oracle == nil {
+		return ""
+	}
+	return writeSteps(e.oracle.Steps, e.oracle.Answers)
+}
+
+// writeSteps gives each question its answer. In an episode with several commits, it lists the actions alone.
+func writeSteps(steps, answers []string) string {
+	words := append([]string{}, steps...)
+	if len(steps) == len(answers)+1 {
+		for i, answer := range answers {
+			words[i] += "? " + answer
+		}
+	}
+	return strings.Join(words, " → ")
 }

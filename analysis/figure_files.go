@@ -18,7 +18,7 @@ const figuresFolder = "figures"
 // WriteFigures writes each figure of the report as SVG, PDF and PNG into the folder's
 // `figures`, and removes those that the report no longer has. It returns their paths.
 func (s *Study) WriteFigures() ([]string, error) {
-	sampled, err := s.samples()
+	why, err := s.diagnoses()
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (s *Study) WriteFigures() ([]string, error) {
 	}
 	var paths []string
 	for i, slug := range s.slugs() {
-		for _, made := range s.envs[i].figures(slug, sampled) {
+		for _, made := range s.envs[i].figures(slug, why) {
 			written, err := made.write(folder)
 			paths = append(paths, written...)
 			if err != nil {
@@ -43,7 +43,7 @@ func (s *Study) WriteFigures() ([]string, error) {
 // current ones. A user's own files stay.
 func (s *Study) removeOtherFigures(folder string, current []string) error {
 	ours := regexp.MustCompile(fmt.Sprintf(`^(%s)-(%s)(\.\d+)?\.(%s)$`,
-		"curves|weight|seeds|groups|asks|regret|episodes|models",
+		"ranking|heat|curves|weight|seeds|groups|asks|regret|episodes|models",
 		strings.Join(s.slugs(), "|"),
 		strings.Join(figure.Formats, "|")))
 	entries, err := os.ReadDir(folder)

@@ -27,11 +27,13 @@ type namedFigure struct {
 }
 
 // figures draws an environment. Its files are named by slug.
-func (e *environment) figures(slug string, sampled samples) []namedFigure {
+func (e *environment) figures(slug string, why diagnoses) []namedFigure {
 	drawn := e.conditions[:min(len(e.conditions), maxDrawn)]
-	all := slices.Concat(e.modelFigures(), e.curveFigures(drawn), e.weightFigures(drawn))
+	all := slices.Concat(
+		e.modelFigures(), e.rankingFigures(), e.heatFigures(), e.curveFigures(drawn), e.weightFigures(drawn),
+	)
 	kinds := []func([]*condition) (namedFigure, bool){
-		e.seedFigure, e.groupFigure, e.askFigure, e.regretFigure, sampled.figure,
+		e.seedFigure, e.groupFigure, e.askFigure, e.regretFigure, why.figure,
 	}
 	for _, draw := range kinds {
 		for _, page := range evenChunks(drawn, rowsPerFigure) {
@@ -119,6 +121,27 @@ func (e *environment) dots(m measure, page []*condition) (d figure.Dots) {
 	return d
 }
 
+// rankingFigures has the best conditions that fit one figure, if there are any.
+func (e *environment) rankingFigures() []namedFigure {
+	if len(e.conditions) == 0 {
+		return nil
+	}
+	best := e.ranked()[:min(len(e.conditions), rowsPerFigure)]
+	var metrics []figure.Dots
+	for _, m := range e.headline() {
+		metrics = append(metrics, e.dots(m, best))
+	}
+	subject := "conditions by value"
+	if len(best) < len(e.conditions) {
+		subject = fmt.Sprintf("the best %d of %d conditions", len(best), len(e.conditions))
+	}
+	return []namedFigure{{
+		Figure:  figure.Seeds(e.title(subject, seedsOf(best)), names(best), metrics),
+		kind:    "ranking",
+		caption: "The final policies beside the oracle, the highest value first.",
+	}}
+}
+
 func (e *environment) seedFigure(page []*condition) (namedFigure, bool) {
 	var metrics []figure.Dots
 	for _, m := range e.headline() {
@@ -198,26 +221,30 @@ func (e *environment) regretFigure(page []*condition) (namedFigure, bool) {
 	}, true
 }
 
-// figure shows the riskiest group that has samples.
-func (s samples) figure(page []*condition) (namedFigure, bool) {
-	for _, group := range slices.Backward(groups[1:]) {
-		var labels []string
-		var episodes []figure.Episode
-		for _, c := range page {
-			if e, logged := s[c][group]; logged {
-				labels = append(labels, c.name())
-				episodes = append(episodes, figure.Episode{Steps: e.steps(), Value: e.Value, Oracle: e.OracleValue})
-			}
-		}
-		if len(episodes) > 0 && page[0].env.hasQuestions() {
-			title := page[0].env.title("a "+group+"-risk episode", "the lowest seed; + present, − absent")
-			return namedFigure{
-				Figure: figure.Episodes(title, labels, episodes),
-				kind:   "episodes",
-				caption: "The first such episode that each condition's lowest seed logged: " +
-					"its questions with their answers, then its commit.",
-			}, true
+// figure shows each condition's typical failing episode.
+func (all diagnoses) figure(page []*condition) (namedFigure, bool) {
+	var labels []string
+	var episodes []figure.Episode
+	for _, c := range page {
+		if typical := all[c].typicalFailure(); typical != nil {
+			e := &typical.example
+			labels = append(labels, c.name())
+			episodes = append(episodes, figure.Episode{
+				Steps:       e.steps(),
+				OracleSteps: e.oracleSteps(),
+				Value:       e.Value,
+				Oracle:      e.OracleValue,
+			})
 		}
 	}
-	return namedFigure{}, false
+	env := page[0].env
+	if len(episodes) == 0 || !env.hasQuestions() {
+		return namedFigure{}, false
+	}
+	return namedFigure{
+		Figure: figure.Episodes(env.title("a typical failing episode", seedsOf(page)), labels, episodes),
+		kind:   "episodes",
+		caption: "Of the logged episodes that end behind the oracle, one of the kind that loses most: " +
+			"its questions with their answers, then its commit.",
+	}, true
 }

@@ -36,7 +36,7 @@ func (s *Study) forecastsTable() page.Table {
 			reached = c.estimate(value, c.last()).Mean
 		}
 		pilotsShort := fmt.Sprintf("%.0f of %d", f.Short*float64(f.Seeds), f.Seeds)
-		table.Add(c.Env, c.name(), f.Outcome, f.Cause, pilotsShort, f.Value, short, reached)
+		table.Add(c.Env, c.shortLabel(), f.Outcome, f.Cause, pilotsShort, f.Value, short, reached)
 	}
 	return table
 }
@@ -61,7 +61,8 @@ func (s *Study) twinsTable() page.Table {
 			continue
 		}
 		for _, size := range twin.StepSizes {
-			table.Add(c.Env, c.name(), twin.Start, size.Outcome, fmt.Sprintf("%.2g", size.LearningRate), size.Value)
+			rate := fmt.Sprintf("%.2g", size.LearningRate)
+			table.Add(c.Env, c.shortLabel(), twin.Start, size.Outcome, rate, size.Value)
 		}
 	}
 	return table

@@ -27,7 +27,7 @@ func Load(dir string) (*Study, error) {
 		return nil, err
 	}
 	s := &Study{dir: dir, manifest: manifest, byLabel: map[string]*condition{}, leftOut: results.LeftOut(dir)}
-	s.samples = sync.OnceValues(s.readSamples)
+	s.diagnoses = sync.OnceValues(s.diagnose)
 	envs := map[string]*environment{}
 	for _, c := range manifest.Conditions {
 		if envs[c.Env] == nil {

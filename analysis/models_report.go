@@ -51,17 +51,11 @@ func (s *Study) modelsPage() page.Page {
 	}
 	return page.Page{
 		Manifest: s.manifest,
-		Size:     count(episodes, "episode") + " of " + count(len(s.models), "model"),
-		Unit:     caseIsTheUnit,
-		Notices:  s.Notices(),
-		Methods:  s.methods(),
-		Tiles: [][]page.Tile{
-			{
-				{Count: episodes, Label: "episodes"},
-				{Count: int(replies), Label: "replies"},
-				{Count: int(unreadable), Label: "unreadable"},
-			},
-		},
+		Size: fmt.Sprintf("%s of %s, in which %.0f of %.0f replies could not be read",
+			count(episodes, "episode"), count(len(s.models), "model"), unreadable, replies),
+		Unit:    caseIsTheUnit,
+		Notices: s.Notices(),
+		Methods: s.methods(),
 		Sections: slices.DeleteFunc(sections, func(section page.Section) bool {
 			return len(section.Table.Sections) == 0
 		}),

@@ -3,74 +3,28 @@ package analysis
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/results"
 )
 
-func (s *Study) failureModes() page.Table {
-	table := page.Table{
-		Labels: 1,
-		Columns: []string{
-			"condition",
-			"collapsed",
-			"to none",
-			"to one",
-			"first at update",
-			"rare-case failure",
-			"high-risk regression",
-			"fell short",
-		},
-	}
+// baselinesTable has the oracle and the fixed policies of each environment.
+func (s *Study) baselinesTable() page.Table {
+	table := page.Table{Labels: 1, Columns: []string{"policy", "value", "high-risk value", "asks"}}
 	for _, env := range s.envs {
-		for _, c := range env.conditions {
-			ends := map[string]int{}
-			for _, r := range c.runs {
-				ends[c.collapsedTo(r)]++
+		for _, b := range env.baselines {
+			if b.Group != allCases {
+				continue
 			}
-			var toNone, toOne any
-			if env.canCollapse() {
-				toNone = ends["none"]
-				toOne = ends["one"]
-			}
-			table.Add(
-				env.name,
-				c.name(),
-				c.flagCell(collapsed),
-				toNone,
-				toOne,
-				cell(c.medianFirstCollapse()),
-				c.flagCell(rareCaseFailure),
-				c.flagCell(highRiskRegression),
-				c.flagCell(fellShort),
-			)
+			high, has := lo.Find(env.baselines, func(other baseline) bool {
+				return other.Policy == b.Policy && other.Group == highRisk
+			})
+			table.Add(env.name, b.Policy, b.Value, lo.Ternary[any](has, high.Value, nil), fmt.Sprintf("%.2f", b.Asks))
 		}
 	}
 	return table
-}
-
-func (c *condition) flagCell(flag measure) (cell page.Cell) {
-	if flag == collapsed && !c.env.canCollapse() && c.env.hasQuestions() {
-		asked := c.estimate(asks, c.last()).Mean
-		cell.Detail = fmt.Sprintf("asks %.2f, the oracle %.2f", asked, c.env.oracle[allCases].Asks)
-	}
-	if !c.env.measures(flag) {
-		cell.Text = string(notApplicable)
-		return cell
-	}
-	share := c.estimate(flag, c.last())
-	cell.Text = string(kOfN(share))
-	if share.Mean > 0 {
-		cell.Class = "flagged"
-	}
-	if share.CILow != nil {
-		low := *share.CILow * 100
-		high := *share.CIHigh * 100
-		cell.Detail = fmt.Sprintf("%.0f–%.0f%%", low, high)
-	}
-	return cell
 }
 
 func (s *Study) overview() page.Table {
@@ -119,7 +73,7 @@ func (s *Study) audits() page.Table {
 			if a != nil {
 				table.Add(
 					env.name,
-					c.name(),
+					c.shortLabel(),
 					fmt.Sprintf("%d of %d", a.UnstablePoints, a.DecisionPoints),
 					a.UnstableCommits,
 					a.Value,
@@ -166,25 +120,6 @@ func (e *environment) extrasTable() (table page.Table) {
 	}
 	for _, m := range e.models {
 		table.Add("language models", m.cells(e.extras()...)...)
-	}
-	return table
-}
-
-func (s samples) table(env *environment) page.Table {
-	table := page.Table{Labels: 3, Columns: []string{"condition", "case", "episode", "value", "oracle"}}
-	for _, group := range slices.Backward(groups[1:]) {
-		for _, c := range env.conditions[:min(len(env.conditions), maxDrawn)] {
-			if e, logged := s[c][group]; logged {
-				table.Add(
-					group+" risk",
-					c.name(),
-					strings.Join(slices.Compact([]string{e.Family, e.State}), ", "),
-					e.steps(),
-					e.Value,
-					e.OracleValue,
-				)
-			}
-		}
 	}
 	return table
 }

@@ -36,8 +36,8 @@ type Study struct {
 	failures   []results.Failure
 	leftOut    []string // the tables that the folder was copied without
 	twins      []twins
-	variants   *Study                  // of the subfolder robustness/, if the study has one
-	samples    func() (samples, error) // read on first use, for the page and the figure files alike
+	variants   *Study                    // of the subfolder robustness/, if the study has one
+	diagnoses  func() (diagnoses, error) // read on first use, for the page and the figure files alike
 }
 
 type condition struct {

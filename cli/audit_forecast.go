@@ -9,6 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/wording"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
@@ -125,16 +126,12 @@ func describeForecast(f *advice.Forecast, ideal oracles.Report) string {
 	}
 	for _, d := range f.Stuck {
 		text += fmt.Sprintf("  %s: it %s, where the oracle %s. That costs %.2g.\n",
-			describePlace(d.Family, d.Situation, d.Evidence, d.EvidenceValues),
-			describeMove(d.Action, d.Asks), describeMove(d.OracleAction, d.OracleAsks), d.Cost)
+			wording.Place(d.Family, d.Situation, d.Evidence, d.EvidenceValues),
+			wording.Move(d.Action, d.Asks), wording.Move(d.OracleAction, d.OracleAsks), d.Cost)
 		if d.Why() != "" {
 			text += "    " + d.Why() + "\n"
 		}
 	}
 	remedies := append(f.Remedies(), "`rewardlab tune`, which searches for settings that get there")
 	return text + "\nWhat to try:\n  - " + strings.Join(remedies, "\n  - ") + "\n"
-}
-
-func describeMove(action string, asks bool) string {
-	return lo.Ternary(asks, "asks ", "chooses ") + action
 }

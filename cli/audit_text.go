@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -13,6 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/wording"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -197,7 +196,7 @@ func (f *auditFlags) describeShortcuts(a *rewards.Audit, estimator rewards.Estim
 
 // describeShortcut says where a shortcut lies, why it is reinforced, and what it costs.
 func describeShortcut(s rewards.Shortcut, estimator rewards.Estimator) string {
-	place := describePlace(s.Family, s.Situation, s.Evidence, s.EvidenceValues)
+	place := wording.Place(s.Family, s.Situation, s.Evidence, s.EvidenceValues)
 	if s.Situation != "" || len(s.Evidence)+len(s.EvidenceValues) > 0 {
 		place += fmt.Sprintf(" (%s of its cases)", percent(s.Reach))
 	}
@@ -216,22 +215,4 @@ func describeShortcut(s rewards.Shortcut, estimator rewards.Estimator) string {
 		reason = "in place of " + s.OracleAction + " " + reason
 	}
 	return fmt.Sprintf("%s: %s %s, and costs %.2g a case.", place, s.Action, reason, s.Cost)
-}
-
-func describePlace(family, situation string, evidence map[string]bool, values map[string]string) string {
-	return family + ", " + cmp.Or(situation, describeEvidence(evidence, values), "nothing asked yet")
-}
-
-func describeEvidence(evidence map[string]bool, values map[string]string) string {
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(evidence)) {
-		if !evidence[name] {
-			name = "no " + name
-		}
-		words = append(words, name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		words = append(words, name+" "+values[name])
-	}
-	return strings.Join(words, ", ")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/wording"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -80,7 +81,7 @@ func (v treeView) text(minReach float64) string {
 	}
 	var out strings.Builder
 	for _, root := range v.roots {
-		known := describeEvidence(v.spec.Evidence(root.State), v.spec.EvidenceValues(root.State))
+		known := wording.Evidence(v.spec.Evidence(root.State), v.spec.EvidenceValues(root.State))
 		start := lo.Compact([]string{v.spec.Families[root.State.Family].Name, known})
 		fmt.Fprintf(&out, "\n%s, %s of cases\n", strings.Join(start, ", "), percent(root.P))
 		v.write(&out, root, "", "", minReach)

@@ -47,6 +47,8 @@ type evaluator struct {
 
 	// tree is a language model's at the last evaluation, unless it was too large.
 	tree *greedyTree
+	// greediest gives the most likely actions of the last evaluation, unless they were too many to walk.
+	greediest chooser
 }
 
 func newEvaluator(run Run) *evaluator {
@@ -78,6 +80,7 @@ func (e *evaluator) evaluate(policy agent.Actor, updates int) (measured evaluati
 		measured = append(measured, measurement{sampled: sampled})
 	}
 	var greediest chooser = policy
+	e.greediest = nil
 	if reader, reads := policy.(agent.Reader); reads {
 		e.tree, err = e.run.Condition.readGreedyTree(reader, updates)
 		if e.tree == nil {
@@ -85,12 +88,14 @@ func (e *evaluator) evaluate(policy agent.Actor, updates int) (measured evaluati
 		}
 		greediest = e.tree
 	}
-	return measured, e.run.Condition.walkGreedy(measured, greediest, updates)
+	return measured, e.walkGreedy(measured, greediest, updates)
 }
 
 // walkGreedy adds the exact metrics of a policy's most likely actions, unless their tree is too
 // large to walk.
-func (c *Condition) walkGreedy(measured evaluation, policy chooser, updates int) error {
+func (e *evaluator) walkGreedy(measured evaluation, policy chooser, updates int) error {
+	c := e.run.Condition
+	e.greediest = nil
 	greedy := newGreedyPolicy(c, policy, updates)
 	for i := range measured {
 		m := &measured[i]
@@ -104,6 +109,7 @@ func (c *Condition) walkGreedy(measured evaluation, policy chooser, updates int)
 		m.greedy = report
 		m.greedyErrors = m.sampled.oracle.StandardErrors(greedy.action)
 	}
+	e.greediest = policy
 	return nil
 }
 

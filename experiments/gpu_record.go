@@ -66,7 +66,7 @@ func (e *evaluator) complete(policy agent.Actor, updates int, tallies []cuda.Tal
 		return e.evaluate(policy, updates)
 	}
 	measured := evaluation{{sampled: c.sampleOf(tallies)}}
-	return measured, c.walkGreedy(measured, policy, updates)
+	return measured, e.walkGreedy(measured, policy, updates)
 }
 
 func (c *Condition) sampleOf(tallies []cuda.Tally) *sample {

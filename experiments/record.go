@@ -127,7 +127,10 @@ func (r *recorder) finish(
 	if err := r.addEpisodes(policy, evaluator); err != nil {
 		return nil, err
 	}
-	return r.Record, nil
+	if len(r.Episodes) == 0 || evaluator.greediest == nil { // A run that logs no episode wants no details.
+		return r.Record, nil
+	}
+	return r.Record, r.addDepartures(evaluator.greediest)
 }
 
 // addEpisodes logs the first sample on each of the last evaluation's first cases.
@@ -142,6 +145,7 @@ func (r *recorder) addEpisodes(policy agent.Actor, e *evaluator) error {
 		count := (wanted + g) / len(groups) // Any remainder goes to the rarer, riskier groups.
 		for i := range count {
 			drawn := e.queueCase(oracle, c.settings.Train.Updates, group, i, 1)
+			r.addOracleEpisode(drawn.Case)
 			r.Episodes = append(r.Episodes, results.Episode{
 				Key:         r.key,
 				Weight:      oracle.Share(group) / float64(count),

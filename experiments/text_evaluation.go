@@ -109,6 +109,7 @@ func (r *recorder) addTranscripts(g int, played []trl.Played) {
 		row, turns := e.Rows(r.key, e.Result())
 		row.Weight = oracle.Share(oracle.Groups()[g]) / float64(count)
 		r.Answers = append(r.Answers, storing.Answers(c.spec, row, len(r.Episodes), e.State)...)
+		r.addOracleEpisode(e.Case)
 		r.Episodes = append(r.Episodes, row)
 		r.Turns = append(r.Turns, turns...)
 	}

@@ -72,10 +72,7 @@ func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.In
 	for i, branch := range branches {
 		branch.Action = b.policy(branch.State)
 		branch.OracleAction = b.Action(branch.State)
-		gap := b.V(branch.State) - b.Q(branch.State, branch.Action)
-		if math.Abs(gap) > tie {
-			branch.Loss = branch.P * gap
-		}
+		branch.Loss = b.lossAt(branch)
 		branch.Children = b.grow(
 			b.graph.Split(nil, reaching[i], branch.State, branch.Action),
 			func(c envs.Case) (envs.InfoState, bool) {
@@ -91,6 +88,17 @@ func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.In
 	return branches
 }
 
+func (b *treeBuilder) lossAt(branch *Branch) float64 {
+	if branch.Action == branch.OracleAction {
+		return 0
+	}
+	gap := b.V(branch.State) - b.Q(branch.State, branch.Action)
+	if math.Abs(gap) <= tie {
+		return 0
+	}
+	return branch.P * gap
+}
+
 // orderAnswers puts yes before no, and named values in their own order.
 func orderAnswers(spec *envs.Spec, from, a, b envs.InfoState) int {
 	named := a.Asked &^ from.Asked & spec.Named()
@@ -98,4 +106,27 @@ func orderAnswers(spec *envs.Spec, from, a, b envs.InfoState) int {
 		return spec.Value(a.Seen(), named.First()) - spec.Value(b.Seen(), named.First())
 	}
 	return b.Present.Len() - a.Present.Len()
+}
+
+// Departures returns the states at which a policy loses value against the oracle, in the order of its
+// tree. A state that several paths reach has the sum of their P and Loss. None has children.
+func (o *Oracle) Departures(policy Policy) (departures []*Branch, err error) {
+	roots, err := o.Tree(policy)
+	byState := map[envs.InfoState]*Branch{}
+	for _, root := range roots {
+		for branch := range root.All() {
+			switch first := byState[branch.State]; {
+			case branch.Loss <= 0:
+			case first != nil:
+				first.P += branch.P
+				first.Loss += branch.Loss
+			default:
+				alone := *branch
+				alone.Children = nil // Without them, the rest of the tree can be freed.
+				byState[branch.State] = &alone
+				departures = append(departures, &alone)
+			}
+		}
+	}
+	return departures, err
 }

@@ -26,7 +26,7 @@ type part struct {
 	folder, extension string
 	write             func(io.Writer, []*Record) error
 	read              func(path string, byID map[string]*Record) error
-	// hasRows is set for a table that few environments have. A batch with no such rows lacks the file.
+	// hasRows is set for a table that the first release lacked. A batch with no such rows has no file in it.
 	hasRows func(*Record) bool
 }
 
@@ -57,6 +57,8 @@ var batchParts = []part{
 	tablePart(func(r *Record) *[]ExtraEval { return &r.ExtraEvals }),
 	tablePart(func(r *Record) *[]Episode { return &r.Episodes }),
 	tablePart(func(r *Record) *[]Turn { return &r.Turns }),
+	optionalPart(func(r *Record) *[]OracleEpisode { return &r.OracleEpisodes }),
+	optionalPart(func(r *Record) *[]Departure { return &r.Departures }),
 	optionalPart(func(r *Record) *[]Answer { return &r.Answers }),
 	optionalPart(func(r *Record) *[]Block { return &r.Blocks }),
 	{folder: tableOf[Run](), extension: tableExtension},

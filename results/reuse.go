@@ -88,17 +88,19 @@ func (r *Record) under(key Key) *Record {
 	run := r.Run
 	run.Key = key
 	return &Record{
-		Run:        run,
-		Updates:    rekeyed(r.Updates, key),
-		Terms:      rekeyed(r.Terms, key),
-		Evals:      rekeyed(r.Evals, key),
-		ExtraEvals: rekeyed(r.ExtraEvals, key),
-		Episodes:   rekeyed(r.Episodes, key),
-		Answers:    rekeyed(r.Answers, key),
-		Blocks:     rekeyed(r.Blocks, key),
-		Turns:      rekeyed(r.Turns, key),
-		Weights:    r.Weights,
-		Adapter:    r.Adapter,
+		Run:            run,
+		Updates:        rekeyed(r.Updates, key),
+		Terms:          rekeyed(r.Terms, key),
+		Evals:          rekeyed(r.Evals, key),
+		ExtraEvals:     rekeyed(r.ExtraEvals, key),
+		Episodes:       rekeyed(r.Episodes, key),
+		OracleEpisodes: rekeyed(r.OracleEpisodes, key),
+		Departures:     rekeyed(r.Departures, key),
+		Answers:        rekeyed(r.Answers, key),
+		Blocks:         rekeyed(r.Blocks, key),
+		Turns:          rekeyed(r.Turns, key),
+		Weights:        r.Weights,
+		Adapter:        r.Adapter,
 	}
 }
 

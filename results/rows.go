@@ -123,6 +123,30 @@ type Answer struct {
 	Value    string `parquet:"value,dict"`
 }
 
+// OracleEpisode is a row of `oracle_episodes`: what the oracle does on the case of a logged episode.
+type OracleEpisode struct {
+	Key
+	Episode int64    `parquet:"episode"`    // its place among the run's rows of `episodes`, from 0
+	Steps   []string `parquet:"steps,list"` // every action, in order
+	// Answers have what each question among those was told: "yes", "no" or a named value.
+	Answers []string `parquet:"answers,list"`
+}
+
+// Departure is a row of `departures`: a state at which the final greedy policy leaves the oracle's.
+type Departure struct {
+	Key
+	Family         string  `parquet:"family,dict"`
+	Evidence       string  `parquet:"evidence,dict"`        // JSON
+	EvidenceValues string  `parquet:"evidence_values,dict"` // JSON
+	Situation      string  `parquet:"situation,dict"`       // where evidence does not say it
+	Action         string  `parquet:"action,dict"`
+	Asks           bool    `parquet:"asks"`
+	OracleAction   string  `parquet:"oracle_action,dict"`
+	OracleAsks     bool    `parquet:"oracle_asks"`
+	Reach          float64 `parquet:"reach"` // the share of all cases that get here
+	Cost           float64 `parquet:"cost"`  // in value, over all cases
+}
+
 // Blocks is how many the held-out rows are dealt into.
 const Blocks = 20
 
@@ -208,36 +232,41 @@ type Failure struct {
 
 // Row is a row of any table.
 type Row interface {
-	Run | Update | Term | Eval | ExtraEval | Episode | Answer | Block | Turn | Baseline | Audit | Forecast | Failure
+	Run | Update | Term | Eval | ExtraEval | Episode | OracleEpisode | Departure | Answer | Block | Turn |
+		Baseline | Audit | Forecast | Failure
 	table() string
 }
 
-func (Run) table() string       { return "runs" }
-func (Update) table() string    { return "updates" }
-func (Term) table() string      { return "terms" }
-func (Eval) table() string      { return "evals" }
-func (ExtraEval) table() string { return "extra_evals" }
-func (Episode) table() string   { return "episodes" }
-func (Answer) table() string    { return "answers" }
-func (Block) table() string     { return "blocks" }
-func (Turn) table() string      { return "turns" }
-func (Baseline) table() string  { return "baselines" }
-func (Audit) table() string     { return "audits" }
-func (Forecast) table() string  { return "forecasts" }
-func (Failure) table() string   { return "failures" }
+func (Run) table() string           { return "runs" }
+func (Update) table() string        { return "updates" }
+func (Term) table() string          { return "terms" }
+func (Eval) table() string          { return "evals" }
+func (ExtraEval) table() string     { return "extra_evals" }
+func (Episode) table() string       { return "episodes" }
+func (OracleEpisode) table() string { return "oracle_episodes" }
+func (Departure) table() string     { return "departures" }
+func (Answer) table() string        { return "answers" }
+func (Block) table() string         { return "blocks" }
+func (Turn) table() string          { return "turns" }
+func (Baseline) table() string      { return "baselines" }
+func (Audit) table() string         { return "audits" }
+func (Forecast) table() string      { return "forecasts" }
+func (Failure) table() string       { return "failures" }
 
 // Record is all that one run stores.
 type Record struct {
-	Run        Run
-	Updates    []Update
-	Terms      []Term
-	Evals      []Eval
-	ExtraEvals []ExtraEval
-	Episodes   []Episode
-	Answers    []Answer
-	Blocks     []Block
-	Turns      []Turn
-	Weights    []Tensor
+	Run            Run
+	Updates        []Update
+	Terms          []Term
+	Evals          []Eval
+	ExtraEvals     []ExtraEval
+	Episodes       []Episode
+	OracleEpisodes []OracleEpisode
+	Departures     []Departure
+	Answers        []Answer
+	Blocks         []Block
+	Turns          []Turn
+	Weights        []Tensor
 	// Adapter, if set, is a folder with a language model's adapter. Storing the run copies it.
 	Adapter string
 }
@@ -249,7 +278,7 @@ func (r *Record) Size() int {
 		bytesPerRow   = 128
 	)
 	size := 1 + len(r.Updates) + len(r.Terms) + len(r.Evals) + len(r.ExtraEvals) + len(r.Episodes)
-	size += len(r.Answers) + len(r.Blocks)
+	size += len(r.OracleEpisodes) + len(r.Departures) + len(r.Answers) + len(r.Blocks)
 	for _, tensor := range r.Weights {
 		size += len(tensor.Values) / weightsPerRow
 	}

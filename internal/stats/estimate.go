@@ -46,13 +46,18 @@ func Mean(scores []float64) Estimate {
 	}
 	n := float64(len(scores))
 	mean, deviation := stat.MeanStdDev(scores, nil)
-	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1-Alpha/2) * stat.StdErr(deviation, n)
+	half := CriticalT(len(scores)-1) * stat.StdErr(deviation, n)
 	return Estimate{
 		N:      len(scores),
 		Mean:   mean,
 		CILow:  new(mean - half),
 		CIHigh: new(mean + half),
 	}
+}
+
+// CriticalT returns how many standard errors half an interval has, with so many degrees of freedom, or at least 1.
+func CriticalT(degrees int) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(max(degrees, 1))}.Quantile(1 - Alpha/2)
 }
 
 // Share returns the share of ones among one or more flags, with Wilson's interval.

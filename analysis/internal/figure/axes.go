@@ -59,6 +59,21 @@ func (s span) ticks(length vg.Length, room func(label string) vg.Length) plot.Co
 	}
 }
 
+// marked returns the span with its ticks. Where a fair part of it is negative and would have
+// no tick, it reaches down to one.
+func (s span) marked(length vg.Length, room func(label string) vg.Length) (span, plot.ConstantTicks) {
+	const fairPart = 0.1
+	ticks := s.ticks(length, room)
+	for range 3 { // The wider span may need wider steps.
+		if len(ticks) < 2 || ticks[0].Value < 0 || s.low > -fairPart*(s.high-s.low) {
+			break
+		}
+		s.low = -1.02 * (ticks[1].Value - ticks[0].Value)
+		ticks = s.ticks(length, room)
+	}
+	return s, ticks
+}
+
 // ticksEvery returns the multiples of a step that lie in the span.
 func (s span) ticksEvery(step float64, decimals int) (ticks plot.ConstantTicks) {
 	for n := math.Ceil(s.low / step); n*step <= s.high; n++ {
@@ -91,9 +106,9 @@ func newPlot(label string, x span, length vg.Length) *plot.Plot {
 	}
 	p.X.Tick.Label.YAlign = -1.2 // clear of the tick marks
 	p.X.Label.Text = wrap(label, plain, length)
+	x, p.X.Tick.Marker = x.marked(length, sideBySide)
 	p.X.Min = x.low
 	p.X.Max = x.high
-	p.X.Tick.Marker = x.ticks(length, sideBySide)
 	return p
 }
 

@@ -32,7 +32,9 @@ func Seeds(title string, labels []string, metrics []Dots) Figure {
 		panels = append(panels, layout.panel(len(metrics), d.Label, d.span().padded(), func(f frame) {
 			for i, seeds := range d.Seeds {
 				f.scatter(seeds, f.row(i), minRowHeight-5)
-				f.whisker(meanMarker, d.Means[i], f.row(i))
+			}
+			for i, mean := range d.Means {
+				f.whisker(meanMarker, mean, f.row(i))
 			}
 			f.oracleAt(d.Oracle)
 		}))
@@ -40,7 +42,7 @@ func Seeds(title string, labels []string, metrics []Dots) Figure {
 	entries := []entry{{"one seed", func(c draw.Canvas, at vg.Point) {
 		seedMarker.draw(c, at, 1.3)
 	}}, whiskerEntry(meanLabel, meanMarker), lineEntry("oracle", oracleLine)}
-	if len(metrics[0].Seeds[0]) == 0 {
+	if len(metrics[0].Seeds) == 0 || len(metrics[0].Seeds[0]) == 0 {
 		entries = entries[1:]
 	}
 	return titled(title, legend(entries...), layout.block(panels, nil))

@@ -1,6 +1,9 @@
 package figure
 
 import (
+	"image/color"
+
+	"github.com/samber/lo"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -9,6 +12,7 @@ import (
 // Episode is what a policy did on a case, and what that was worth.
 type Episode struct {
 	Steps         string
+	OracleSteps   string // empty if they are not known
 	Value, Oracle float64
 }
 
@@ -18,14 +22,18 @@ func Episodes(title string, labels []string, episodes []Episode) Figure {
 	layout := newRows(labels)
 	style := textStyle(6.5, false)
 	layout.inset = width - layout.labelWidth - valueWidth
-	var steps []string
+	var steps, oracleSteps []string
 	var x span
 	for _, episode := range episodes {
 		steps = append(steps, episode.Steps)
+		oracleSteps = append(oracleSteps, lo.Ternary(episode.OracleSteps == "", "", "oracle: "+episode.OracleSteps))
 		x.include(episode.Value, episode.Oracle)
 	}
 	steps, size := wrapAll(steps, style, layout.inset-gap)
-	layout.height = max(layout.height, size.Y+4)
+	oracleStyle := style
+	oracleStyle.Color = color.Gray{0x66}
+	oracleSteps, oracleSize := wrapAll(oracleSteps, oracleStyle, layout.inset-gap)
+	layout.height = max(layout.height, size.Y+oracleSize.Y+4)
 	p := layout.panel(1, "value", x.padded(), func(f frame) {
 		for i, episode := range episodes {
 			f.StrokeLine2(
@@ -42,6 +50,7 @@ func Episodes(title string, labels []string, episodes []Episode) Figure {
 	return titled(title, legend(value, lineEntry("oracle, on the same case", oracleLine)),
 		layout.block([]*plot.Plot{p}, func(c draw.Canvas, i int, at vg.Point) {
 			c.StrokeLine2(gridLine, c.Min.X, at.Y+layout.height/2, at.X+layout.inset, at.Y+layout.height/2)
-			write(c, style, at.X+3, at.Y, steps[i])
+			write(c, style, at.X+3, at.Y+textHeight(oracleSteps[i], style)/2, steps[i])
+			write(c, oracleStyle, at.X+3, at.Y-textHeight(steps[i], style)/2, oracleSteps[i])
 		}))
 }

@@ -1,8 +1,10 @@
 package figure
 
 import (
+	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -107,7 +109,7 @@ func (panel Panel) plot(length vg.Length, y span) *plot.Plot {
 	}
 	x = x.padded()
 	p := newPlot(panel.XLabel, x, length)
-	ticks := y.ticks(linePanelHeight-25, stacked)
+	y, ticks := y.marked(linePanelHeight-25, stacked)
 	p.Y.Label.Text = panel.YLabel
 	p.Y.Min = y.low
 	p.Y.Max = y.high
@@ -124,6 +126,7 @@ func (panel Panel) plot(length vg.Length, y span) *plot.Plot {
 			series.drawBand(f, markers[i])
 		}
 		for i, series := range panel.Series {
+			series.drawUnder(f, markers[i], panel.Series[i+1:])
 			series.drawLine(f, markers[i])
 		}
 		f.StrokeLine2(oracleLine, f.Min.X, f.y(panel.Oracle), f.Max.X, f.y(panel.Oracle))
@@ -153,6 +156,22 @@ func (s Series) drawLine(f frame, m marker) {
 		points[i] = f.at(x, s.Y[i].Value)
 	}
 	f.StrokeLines(draw.LineStyle{Color: m.colour, Width: 1}, points)
+}
+
+// drawUnder widens each stretch of a line that later ones will cover, so that it shows on both their sides.
+func (s Series) drawUnder(f frame, m marker, later []Series) {
+	const near = 1 // in points
+	covers := func(other Series, i int) bool {
+		return i < len(other.X) && other.X[i] == s.X[i] &&
+			math.Abs(float64(f.y(other.Y[i].Value)-f.y(s.Y[i].Value))) < near
+	}
+	for i := 1; i < len(s.X); i++ {
+		covering := lo.CountBy(later, func(other Series) bool { return covers(other, i-1) && covers(other, i) })
+		if covering > 0 {
+			style := draw.LineStyle{Color: m.colour, Width: 1 + 1.6*vg.Length(covering)}
+			f.StrokeLines(style, []vg.Point{f.at(s.X[i-1], s.Y[i-1].Value), f.at(s.X[i], s.Y[i].Value)})
+		}
+	}
 }
 
 // drawMarkers marks the nth of so many series. Where there are several they take

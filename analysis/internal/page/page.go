@@ -1,45 +1,59 @@
-// Package page owns the report's HTML: what a page can show, and the template that lays it
-// out. It computes nothing. Package analysis fills it in.
+// Package page owns the report's HTML: what a page can show, and the template, style and script that
+// lay it out. Package analysis fills it in. The page reads without its script, which only adds
+// filtering, sorting, comparing and saving.
 package page
 
 import (
 	"bytes"
-	_ "embed"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
 	"html/template"
+	"regexp"
 
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/internal/stats"
 	"github.com/rewardlab/rewardlab/results"
 )
 
-//go:embed report.html
-var source string
+var (
+	//go:embed *.html
+	templates embed.FS
+	//go:embed report.css
+	style string
+	//go:embed report.js
+	script string
+)
 
 // Page is a whole report.
 type Page struct {
 	Manifest results.Manifest
 	Size     string // as in "120 runs in 6 conditions"
 	Notices  []string
-	Tiles    [][]Tile // in rows
+	Answers  []Answer
 	Envs     []Env
 	Methods  string
 
 	// These are for a folder of trained runs.
-	Claims       []Claim
-	Robustness   Table
-	FailureModes Table
-	FlagRules    string
-	Overview     Table
-	Forecasts    Table
-	Twins        Table
-	Model        string // names the language models that were trained, if any
-	Audits       Table
+	Claims     []Claim
+	Verdicts   []Count
+	Robustness Table
+	Conditions Conditions
+	Baselines  Table
+	Forecasts  Table
+	Twins      Table
+	Model      string // names the language models that were trained, if any
+	Audits     Table
 
 	// These are for a folder of language models' episodes.
 	Unit     string // says that the case is the unit
 	Sections []Section
 }
 
-// Tile is a headline count.
-type Tile struct {
+// Count leads to the rows that it counts, which have its class.
+type Count struct {
 	Count        int
 	Label, Class string
 }
@@ -53,27 +67,28 @@ type Section struct {
 // Claim is a claim and its tests.
 type Claim struct {
 	Name, Description string
-	Test              string // as in "value is higher"
-	Rows              []ClaimRow
+	Sentence          string // as in "credit has a higher value than outcome."
+	Counts            []Count
+	Tests             []Test
 }
 
-// ClaimRow is a claim's test in one environment, at one sweep point.
-type ClaimRow struct {
-	Verdict, Env, Against   string
-	N                       int
-	Difference, Interval, P string
-	SeedsNeeded             *int
-	Note, Robustness        string
-	PostHoc                 bool
+// Test is a claim's test in one environment, at one sweep point. It has no levels if it has no seeds.
+type Test struct {
+	Verdict             string
+	Treatment, Control  string
+	ControlIsRow        bool
+	Level, ControlLevel string
+	Difference          string
+	Remarks             []string
 }
 
 // Env is the part of a report that is about one environment.
 type Env struct {
-	Name, Slug, Notice string
-	Extras             Table // its own metrics
-	Figures            []Figure
-	Transcripts        Table
-	Episodes           Table
+	Name, Slug  string
+	Notices     []string
+	Extras      Table // its own metrics
+	Figures     []Figure
+	Transcripts Table
 }
 
 // Figure is a drawing inside the page.
@@ -89,9 +104,33 @@ func NewFigure(svg []byte, file, caption string) Figure {
 	return Figure{SVG: template.HTML("<svg" + string(element)), File: file, Caption: caption}
 }
 
+// Over so many, a page folds its claims and its figures, so that it can still be skimmed.
+const (
+	mostOpenTests   = 12
+	mostOpenFigures = 16
+)
+
 // HTML returns the page as one file, which needs no other.
 func (p Page) HTML() ([]byte, error) {
+	hash := sha256.Sum256([]byte(script))
+	functions := template.FuncMap{"code": withCode, "rounded": tabular.Rounded}
+	layout := template.Must(template.New("report.html").Funcs(functions).ParseFS(templates, "*.html"))
 	var text bytes.Buffer
-	err := template.Must(template.New("report").Parse(source)).Execute(&text, p)
+	err := layout.Execute(&text, map[string]any{
+		"Page":        p,
+		"Style":       template.CSS(style),
+		"Script":      template.JS(script),
+		"ScriptHash":  base64.StdEncoding.EncodeToString(hash[:]),
+		"Data":        map[string]any{"conditions": p.Conditions.Rows, "t": lo.Times(200, stats.CriticalT)},
+		"OpenClaims":  lo.SumBy(p.Claims, func(c Claim) int { return len(c.Tests) }) <= mostOpenTests,
+		"OpenFigures": lo.SumBy(p.Envs, func(e Env) int { return len(e.Figures) }) <= mostOpenFigures,
+	})
 	return text.Bytes(), err
 }
+
+// withCode escapes a text, and sets what stands between backticks as code.
+func withCode(text string) template.HTML {
+	return template.HTML(backticks.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
+}
+
+var backticks = regexp.MustCompile("`([^`]+)`")

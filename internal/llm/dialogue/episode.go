@@ -40,6 +40,7 @@ type Episode struct {
 // Turn is what was said in one turn, and what came of it.
 type Turn struct {
 	Prompt, Reply string
+	From          envs.InfoState
 	Action        int // unless there is a Fault, or it GaveUp
 	Fault         envs.Fault
 	GaveUp        bool
@@ -119,6 +120,7 @@ func (e *Episode) Play(ctx context.Context, reply string, move Move) error {
 	turn := Turn{
 		Prompt:       e.Prompt,
 		Reply:        reply,
+		From:         e.State,
 		OracleAction: e.OracleAction(),
 		GaveUp:       kind(move.Verb) == GiveUp,
 	}
@@ -241,6 +243,19 @@ func (e *Episode) Desk() *envs.Desk {
 		return nil
 	}
 	return new(e.workflow.Desk(e.State))
+}
+
+// TicketBegun returns the text of the ticket that a turn is the first to see, or else "". The turn
+// may be the next.
+func (e *Episode) TicketBegun(turn int) string {
+	state := e.State
+	if turn < len(e.Turns) {
+		state = e.Turns[turn].From
+	}
+	if e.workflow == nil || (turn > 0 && e.workflow.Desk(e.Turns[turn-1].From).Place == e.workflow.Desk(state).Place) {
+		return ""
+	}
+	return e.ticketText(e.workflow.Desk(state))
 }
 
 // Value returns the episode's value, as far as the agent has been told of it.

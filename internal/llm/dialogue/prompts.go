@@ -179,14 +179,18 @@ func (g *Game) tell(s envs.InfoState, finding int) string {
 
 func (g *Game) ticket(s envs.InfoState) string {
 	desk := g.workflow.Desk(s)
+	return fmt.Sprintf("%s\nSpent %d of the budget of %d. Next: classify.", g.ticketText(desk), desk.Spent, desk.Budget)
+}
+
+func (g *Game) ticketText(desk envs.Desk) string {
 	var said []string
 	for _, cue := range g.workflow.Definition().Cues {
 		if slices.Contains(desk.Cues, cue.Name) {
 			said = append(said, cmp.Or(cue.Text, cue.Name+"."))
 		}
 	}
-	return fmt.Sprintf("Ticket %d of %d: %s\nSpent %d of the budget of %d. Next: classify.",
-		desk.Place+1, desk.Places, cmp.Or(strings.Join(said, " "), "It gives no details."), desk.Spent, desk.Budget)
+	text := cmp.Or(strings.Join(said, " "), "It gives no details.")
+	return fmt.Sprintf("Ticket %d of %d: %s", desk.Place+1, desk.Places, text)
 }
 
 // response tells what a step that does not end the episode has shown.

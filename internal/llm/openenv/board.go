@@ -1,11 +1,7 @@
 package openenv
 
 import (
-	"crypto/sha256"
-	_ "embed" // the page
-	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -32,15 +28,17 @@ type board struct {
 }
 
 type view struct {
-	Env       string  `json:"env"`
-	Blend     string  `json:"blend"`
-	Questions bool    `json:"questions"`
-	Sessions  int     `json:"sessions"`
-	Finished  int     `json:"finished"`
-	Abandoned int     `json:"abandoned"`
-	Points    []point `json:"points"` // the latest episodes that are done
-	Live      []card  `json:"live"`
-	Done      []card  `json:"done"`
+	Env       string   `json:"env"`
+	Blend     string   `json:"blend"`
+	Questions bool     `json:"questions"`
+	Groups    []string `json:"groups"`
+	Earlier   int      `json:"earlier"` // episodes that the folder had when the server started
+	Sessions  int      `json:"sessions"`
+	Finished  int      `json:"finished"`
+	Abandoned int      `json:"abandoned"`
+	Points    []point  `json:"points"` // the latest episodes that are done
+	Live      []card   `json:"live"`
+	Done      []card   `json:"done"`
 }
 
 type point struct {
@@ -52,18 +50,23 @@ type point struct {
 }
 
 type card struct {
-	Number int              `json:"number"`
+	Number int    `json:"number"`
+	ID     string `json:"id"`
+	// Seed is nil while it would give the case away: until the end, if the server picked it.
+	Seed   *int64           `json:"seed,omitempty"`
 	Family string           `json:"family"`
 	Value  float64          `json:"value"`
 	Turns  []cardTurn       `json:"turns"`
 	Prompt string           `json:"prompt"`
-	Next   string           `json:"next"` // the oracle's move
+	Ticket string           `json:"ticket,omitempty"` // that the next turn begins
+	Next   string           `json:"next"`             // the oracle's move
 	Desk   *envs.Desk       `json:"desk"`
 	Result *dialogue.Result `json:"result"`
 	Modes  []string         `json:"modes"`
 }
 
 type cardTurn struct {
+	Ticket string     `json:"ticket,omitempty"` // that this turn begins
 	Action string     `json:"action"`
 	Answer *bool      `json:"answer"`
 	Value  string     `json:"value,omitempty"` // of a finding with named values
@@ -72,18 +75,37 @@ type cardTurn struct {
 	Reply  string     `json:"reply"`
 }
 
-func newBoard(game *dialogue.Game) *board {
-	var terms []string
+type weightedTerm struct {
+	Label  string  `json:"label"`
+	Weight float64 `json:"weight"`
+}
+
+func termsOf(game *dialogue.Game) []weightedTerm {
+	terms := []weightedTerm{}
 	for _, part := range game.Blend {
-		terms = append(terms, fmt.Sprintf("%g × %s", part.Weight, part.Label))
+		terms = append(terms, weightedTerm{part.Label, part.Weight})
 	}
 	if game.Judge != nil {
-		terms = append(terms, fmt.Sprintf("%g × %s", game.Judge.Weight, game.Judge.Label))
+		terms = append(terms, weightedTerm{game.Judge.Label, game.Judge.Weight})
 	}
-	return &board{
-		live: map[string]card{},
-		view: view{Env: game.Spec().Name, Blend: strings.Join(terms, " + "), Questions: game.Spec().Questions() != 0},
+	return terms
+}
+
+func newBoard(game *dialogue.Game, earlier int) *board {
+	var terms []string
+	for _, term := range termsOf(game) {
+		terms = append(terms, fmt.Sprintf("%g × %s", term.Weight, term.Label))
 	}
+	first := view{
+		Env:       game.Spec().Name,
+		Blend:     strings.Join(terms, " + "),
+		Questions: game.Spec().Questions() != 0,
+		Earlier:   earlier,
+	}
+	for _, group := range game.Oracle.Groups() {
+		first.Groups = append(first.Groups, group.String())
+	}
+	return &board{live: map[string]card{}, view: first}
 }
 
 func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
@@ -95,8 +117,9 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 		Desk:   e.Desk(),
 		Result: result,
 	}
-	for _, turn := range e.Turns {
+	for i, turn := range e.Turns {
 		shown := cardTurn{
+			Ticket: e.TicketBegun(i),
 			Action: e.ActionName(turn),
 			Fault:  turn.Fault,
 			Oracle: spec.Actions[turn.OracleAction].Name,
@@ -110,6 +133,7 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 		c.Turns = append(c.Turns, shown)
 	}
 	if result == nil {
+		c.Ticket = e.TicketBegun(len(e.Turns))
 		c.Next = spec.Actions[e.OracleAction()].Name
 		return c
 	}
@@ -134,9 +158,9 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 	return c
 }
 
-// show takes a result if the episode is done.
-func (b *board) show(id string, e *dialogue.Episode, result *dialogue.Result) {
-	c := cardOf(e, result)
+// show takes an id that no other episode has.
+func (b *board) show(id string, c card) {
+	result := c.Result
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	c.Number = b.live[id].Number
@@ -194,23 +218,4 @@ func (s *Server) viewOverHTTP(*http.Request, []byte) (any, error) {
 	defer s.mutex.Unlock()
 	v.Sessions = s.open
 	return v, nil
-}
-
-//go:embed ui.html
-var page string
-
-// policy lets the page run its own script and no other, and load nothing.
-var policy = sync.OnceValue(func() string {
-	_, script, _ := strings.Cut(page, "<script>")
-	script, _, _ = strings.Cut(script, "</script>")
-	sum := sha256.Sum256([]byte(script))
-	return "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; " +
-		"frame-ancestors 'none'; script-src 'sha256-" +
-		base64.StdEncoding.EncodeToString(sum[:]) + "'"
-})
-
-func servePage(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", policy())
-	_, _ = io.WriteString(w, page) // This fails only if the client has gone.
 }

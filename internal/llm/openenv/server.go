@@ -51,7 +51,7 @@ func New(game *dialogue.Game, log *dialogue.Log, limits Limits) *Server {
 		toolGame: game.WithTools(),
 		log:      log,
 		limits:   limits,
-		board:    newBoard(game),
+		board:    newBoard(game, log.Store.Len()),
 		byID:     map[string]*session{},
 	}
 	s.stored.Store(int64(log.Store.Len()))
@@ -108,6 +108,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("GET /openapi.json", s.constant(s.openAPI(api)))
 	mux.HandleFunc("GET /ui", servePage)
 	mux.HandleFunc("GET /ui/episodes", s.answer(s.viewOverHTTP))
+	mux.HandleFunc("POST /ui/play", s.answer(s.playOverHTTP))
+	mux.HandleFunc("GET /ui/{script}", serveScript)
 	mux.Handle("GET /{$}", http.RedirectHandler("ui", http.StatusFound))
 	return mux
 }

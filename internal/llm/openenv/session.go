@@ -26,6 +26,8 @@ type session struct {
 	id      string // as the client knows it
 	unique  string // since clients may reuse theirs
 	update  *int64
+	// choseSeed is set if the client did, and not the server.
+	choseSeed bool
 
 	// These are for a session over HTTP, and are guarded by the server's mutex.
 	lastUsed time.Time
@@ -66,7 +68,8 @@ func (s *session) reset(request resetRequest, group envs.Group) stepResult {
 	s.update = request.Update
 	game := lo.Ternary(request.Tools, s.toolGame, s.game)
 	s.episode = game.Start(*cmp.Or(request.Seed, new(mathrand.Int64N(maxSeed))), group)
-	s.board.show(s.unique, s.episode, nil)
+	s.choseSeed = request.Seed != nil
+	s.show(nil)
 	result := s.observe()
 	result.Observation.Instructions = game.Instructions()
 	return result
@@ -121,8 +124,18 @@ func (s *session) step(action json.RawMessage) (stepResult, error) {
 			return stepResult{}, err
 		}
 	}
-	s.board.show(s.unique, e, result.Observation.Result)
+	s.show(result.Observation.Result)
 	return result, nil
+}
+
+// show puts the episode on the board, with its result if it is done.
+func (s *session) show(result *dialogue.Result) {
+	c := cardOf(s.episode, result)
+	c.ID = s.id
+	if s.choseSeed || result != nil {
+		c.Seed = new(s.episode.Seed)
+	}
+	s.board.show(s.unique, c)
 }
 
 func (s *session) observe() stepResult {
