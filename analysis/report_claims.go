@@ -78,8 +78,11 @@ func (s *Study) claimSentence(claim results.Claim) string {
 	}
 	noun := cmp.Or(metricNouns[claim.Metric], claim.Metric)
 	text := fmt.Sprintf("%s has a %s %s than %s", treatment, claim.Expect, noun, control)
-	if claim.Expect == results.Same {
+	switch {
+	case claim.Expect == results.Same:
 		text = fmt.Sprintf("%s has the same %s as %s", treatment, noun, control)
+	case noun == claim.Metric && noun != "value" && noun != "regret":
+		text = fmt.Sprintf("%s is %s in %s than %s", treatment, claim.Expect, noun, control)
 	}
 	if claim.Group != allCases {
 		text += " on " + claim.Group + "-risk cases"

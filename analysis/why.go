@@ -42,7 +42,7 @@ type failure struct {
 	example      loggedEpisode // the first that the lowest seed logged
 }
 
-type departureKind struct{ family, evidence, values, situation, action string }
+type departureKind struct{ family, evidence, values, situation, action, oracleAction string }
 
 // departure is one kind of the runs' departures from the oracle.
 type departure struct {
@@ -131,7 +131,7 @@ func (d *diagnosis) addDeparture(row results.Departure) {
 	if d == nil {
 		return
 	}
-	kind := departureKind{row.Family, row.Evidence, row.EvidenceValues, row.Situation, row.Action}
+	kind := departureKind{row.Family, row.Evidence, row.EvidenceValues, row.Situation, row.Action, row.OracleAction}
 	if d.departures[kind] == nil {
 		d.departures[kind] = &departure{first: row}
 	}
@@ -176,7 +176,7 @@ func (d *diagnosis) costliestDepartures() []*departure {
 			byAmount(a.cost, b.cost),
 			cmp.Compare(a.first.Family+a.first.Evidence, b.first.Family+b.first.Evidence),
 			cmp.Compare(a.first.EvidenceValues+a.first.Situation, b.first.EvidenceValues+b.first.Situation),
-			cmp.Compare(a.first.Action, b.first.Action),
+			cmp.Compare(a.first.Action+a.first.OracleAction, b.first.Action+b.first.OracleAction),
 		)
 	})
 }

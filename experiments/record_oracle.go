@@ -45,21 +45,35 @@ func (r *recorder) addDepartures(policy chooser) error {
 	if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {
 		return greedy.err
 	}
-	slices.SortStableFunc(departures, func(a, b *oracles.Branch) int { return cmp.Compare(b.Loss, a.Loss) })
-	for _, d := range departures[:min(len(departures), maxDepartures)] {
-		r.Departures = append(r.Departures, results.Departure{
-			Key:            r.key,
-			Family:         c.spec.Families[d.State.Family].Name,
-			Evidence:       string(lo.Must(json.Marshal(c.spec.Evidence(d.State)))),
-			EvidenceValues: string(lo.Must(json.Marshal(lo.Assign(c.spec.EvidenceValues(d.State))))),
-			Situation:      c.spec.Situation(d.State),
-			Action:         c.spec.Actions[d.Action].Name,
-			Asks:           c.spec.Actions[d.Action].Role == envs.Question,
-			OracleAction:   c.spec.Actions[d.OracleAction].Name,
-			OracleAsks:     c.spec.Actions[d.OracleAction].Role == envs.Question,
-			Reach:          d.P,
-			Cost:           d.Loss,
-		})
-	}
+	rows := r.departureRows(departures)
+	slices.SortStableFunc(rows, func(a, b results.Departure) int { return cmp.Compare(b.Cost, a.Cost) })
+	r.Departures = rows[:min(len(rows), maxDepartures)]
 	return err
+}
+
+// departureRows sums the departures that read alike, as those of a workflow's states that differ only
+// in what has been spent.
+func (r *recorder) departureRows(departures []*oracles.Branch) (rows []results.Departure) {
+	spec := r.condition.spec
+	places := map[results.Departure]int{}
+	for _, d := range departures {
+		row := results.Departure{
+			Key:            r.key,
+			Family:         spec.Families[d.State.Family].Name,
+			Evidence:       string(lo.Must(json.Marshal(spec.Evidence(d.State)))),
+			EvidenceValues: string(lo.Must(json.Marshal(lo.Assign(spec.EvidenceValues(d.State))))),
+			Situation:      spec.Situation(d.State),
+			Action:         spec.Actions[d.Action].Name,
+			Asks:           spec.Actions[d.Action].Role == envs.Question,
+			OracleAction:   spec.Actions[d.OracleAction].Name,
+			OracleAsks:     spec.Actions[d.OracleAction].Role == envs.Question,
+		}
+		if _, isKnown := places[row]; !isKnown {
+			places[row] = len(rows)
+			rows = append(rows, row)
+		}
+		rows[places[row]].Reach += d.P
+		rows[places[row]].Cost += d.Loss
+	}
+	return rows
 }

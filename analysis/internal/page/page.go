@@ -10,6 +10,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"regexp"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -113,7 +114,7 @@ const (
 // HTML returns the page as one file, which needs no other.
 func (p Page) HTML() ([]byte, error) {
 	hash := sha256.Sum256([]byte(script))
-	functions := template.FuncMap{"code": withCode, "rounded": tabular.Rounded}
+	functions := template.FuncMap{"code": withCode, "label": breakable, "rounded": tabular.Rounded}
 	layout := template.Must(template.New("report.html").Funcs(functions).ParseFS(templates, "*.html"))
 	var text bytes.Buffer
 	err := layout.Execute(&text, map[string]any{
@@ -134,3 +135,9 @@ func withCode(text string) template.HTML {
 }
 
 var backticks = regexp.MustCompile("`([^`]+)`")
+
+// breakable lets a condition's label wrap between its parts.
+func breakable(label string) template.HTML {
+	parts := strings.NewReplacer("/", "/<wbr>", ",", ",<wbr>", "reward.", "reward.<wbr>")
+	return template.HTML(parts.Replace(template.HTMLEscapeString(label)))
+}
