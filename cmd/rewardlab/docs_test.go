@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -42,27 +43,72 @@ func TestTheDocsExamplesWork(t *testing.T) {
 }
 
 func scriptOf(page string) string {
-	const briefly = "--set seeds=2 --set train.updates=2 --set start.steps=2 --set eval.cases=4 --no-report"
 	var commands, files string
-	blocks := regexp.MustCompile("(?s)```(sh|yaml)\n(.*?)```").FindAllStringSubmatch(page, -1)
+	blocks := regexp.MustCompile("(?s)```(sh|console|yaml)\n(.*?)```").FindAllStringSubmatch(page, -1)
 	for i, block := range blocks {
-		language := block[1]
 		text := block[2]
-		if language == "yaml" {
-			command := "oracle"
-			if strings.Contains(text, "\nenv:") {
-				command = fmt.Sprintf("run %s --out out%d", briefly, i)
-			}
-			commands += fmt.Sprintf("exec rewardlab %s %d.yaml\n", command, i)
+		// A file that begins with its own name is for the page's commands to use.
+		named := regexp.MustCompile(`^# (\S+\.yaml)\n`).FindStringSubmatch(text)
+		switch {
+		case block[1] != "yaml":
+			commands += commandsOf(text, block[1] == "console")
+		case named != nil:
+			files += fmt.Sprintf("-- %s --\n%s", named[1], text)
+		default:
+			commands += fmt.Sprintf("exec rewardlab %s %d.yaml\n", commandFor(text, i), i)
 			files += fmt.Sprintf("-- %d.yaml --\n%s", i, text)
-		}
-		for line := range strings.Lines(text) {
-			if strings.HasPrefix(line, "rewardlab ") {
-				commands += "exec " + line
-			}
 		}
 	}
 	return commands + files
+}
+
+// commandFor trains a study briefly, and solves an environment.
+func commandFor(file string, number int) string {
+	const briefly = "--set seeds=2 --set train.updates=2 --set start.steps=2 --set eval.cases=4 --no-report"
+	if strings.Contains(file, "\nenv:") {
+		return fmt.Sprintf("run %s --out out%d", briefly, number)
+	}
+	return "oracle"
+}
+
+// commandsOf runs a block's commands. Each must print the lines that are shown under it, but for their
+// digits and spacing, which depend on the processor.
+func commandsOf(block string, showsOutput bool) (script string) {
+	for line := range strings.Lines(block) {
+		line = strings.TrimSpace(strings.TrimPrefix(line, "$ "))
+		if strings.HasPrefix(line, "rewardlab ") {
+			script += "exec " + line + "\n"
+		} else if showsOutput && line != "..." {
+			pattern := regexp.MustCompile(`\d+`).ReplaceAllLiteralString(regexp.QuoteMeta(line), `\d+`)
+			pattern = strings.Join(strings.Fields(pattern), " +")
+			script += "stdout '" + strings.ReplaceAll(pattern, "'", "''") + "'\n"
+		}
+	}
+	return script
+}
+
+func TestTheDocsLinksLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob("../../docs/*.md")
+	require.NoError(t, err)
+	for _, page := range append(pages, "../../README.md") {
+		prose := regexp.MustCompile("`[^`\n]*`").ReplaceAllString(readPage(t, page), "")
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(prose, -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			_, err := os.Stat(target)
+			if assert.NoError(t, err, page) && link[2] != "" {
+				assert.Contains(t, anchorsOf(readPage(t, target)), link[2], "%s links to %s", page, target)
+			}
+		}
+	}
+}
+
+// anchorsOf names a page's headings as GitHub does.
+func anchorsOf(page string) (anchors []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
 
 // The examples have tests of their own.
