@@ -239,6 +239,16 @@ func (w *Workflow) Inputs(dst []int32, s InfoState) []int32 {
 	return append(dst, int32(at.spare+p.spareUsed()), int32(at.shortfall+w.shortfall(int(s.Family), p)))
 }
 
+// Observed returns a state with the legal actions and the inputs of s. It is the same state for all
+// those that the network cannot tell apart, and may be one that no episode reaches.
+func (w *Workflow) Observed(s InfoState) InfoState {
+	p := progress(s.Memory)
+	p = p.with(spent, max(p.get(spent), w.tiers[s.Family].places[p.get(place)].safeSpending))
+	p = p.with(loops, p.spareUsed()).with(reroutes, 0).with(overflows, 0)
+	s.Memory = uint64(p)
+	return s
+}
+
 // cues returns those that the ticket in hand shows.
 func (w *Workflow) cues(s InfoState) Set {
 	p := progress(s.Memory)

@@ -19,18 +19,19 @@ const (
 	spent     field = 44<<8 | 12
 )
 
-var choiceFields = [Submit]field{team, priority, reply}
+// choiceField returns team, priority or reply. They are of one width, and stand side by side.
+func choiceField(stage Stage) field { return team + field(stage)*(priority-team) }
 
-func (p progress) get(f field) int { return int(p >> (f >> 8) & (1<<(f&255) - 1)) }
+func (p progress) get(f field) int { return int(p >> (f >> 8 & 63) & (1<<(f&63) - 1)) }
 
-func (p progress) add(f field, n int) progress { return p + progress(n)<<(f>>8) }
+func (p progress) add(f field, n int) progress { return p + progress(n)<<(f>>8&63) }
 
 func (p progress) with(f field, n int) progress { return p.add(f, n-p.get(f)) }
 
-func (p progress) choice(stage Stage) int { return p.get(choiceFields[stage]) - 1 }
+func (p progress) choice(stage Stage) int { return p.get(choiceField(stage)) - 1 }
 
 func (p progress) choose(stage Stage, choice int) progress {
-	return p.with(choiceFields[stage], choice+1)
+	return p.with(choiceField(stage), choice+1)
 }
 
 // stage is the first that the ticket in hand has not been through.

@@ -26,6 +26,8 @@ type tier struct {
 type queuePlace struct {
 	tickets []ticket
 	looks   []Set // their distinct sets of cues
+	// safeSpending is the most that can have been spent here without any risk to the budget. It may be negative.
+	safeSpending int
 }
 
 // ticket is a kind of ticket with the cues that it happens to show.
@@ -48,6 +50,7 @@ func (w *Workflow) listTiers() error {
 					"its kinds of ticket and their uncertain cues combine in over %d ways", maxTicketsInAPlace,
 				)
 			}
+			places[n].safeSpending = d.Budget - (len(places)-n)*w.dearest
 			count *= float64(len(places[n].tickets))
 		}
 		queues += count

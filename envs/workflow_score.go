@@ -53,8 +53,10 @@ func (w *Workflow) Move(t *Transition) (m Move) {
 }
 
 func (w *Workflow) metrics() []Metric {
-	count := func(of func(Move) bool) func(*Transition) float64 {
-		return func(t *Transition) float64 { return indicator(of(w.Move(t))) }
+	count := func(detours field) func(*Transition) float64 {
+		return func(t *Transition) float64 {
+			return float64(progress(t.To.Memory).get(detours) - progress(t.From.Memory).get(detours))
+		}
 	}
 	overTickets := func(of func(Move) float64) func(*Transition) float64 {
 		return func(t *Transition) float64 {
@@ -69,7 +71,7 @@ func (w *Workflow) metrics() []Metric {
 		{Name: "priority_accuracy", Of: overTickets(func(m Move) float64 { return indicator(m.Distance == 0) })},
 		{Name: "reply_quality", Of: overTickets(func(m Move) float64 { return m.Quality })},
 		{Name: "over_budget", Of: overTickets(func(m Move) float64 { return indicator(m.OverBudget) })},
-		{Name: "loops", Of: count(func(m Move) bool { return m.Loop })},
-		{Name: "reroutes", Of: count(func(m Move) bool { return m.Reroute })},
+		{Name: "loops", Of: count(loops)},
+		{Name: "reroutes", Of: count(reroutes)},
 	}
 }

@@ -148,6 +148,9 @@ func (o *Oracle) bestCommit(s envs.InfoState) int {
 
 // Asks reports whether the oracle would ask a question at s.
 func (o *Oracle) Asks(s envs.InfoState) bool {
+	if o.questions == 0 {
+		return false
+	}
 	node := o.graph.Node(s)
 	return node != envs.NoNode && o.questions.Has(o.storedAt(node))
 }

@@ -33,6 +33,8 @@ type Family struct {
 	// Later[finding*(Questions+1)+left] is how many words the digits after that finding's can
 	// form, with so many questions left.
 	Later []uint64
+
+	shortcuts []groupTable // or nil
 }
 
 // Numbering ranks the states of one family after another. Its fields are for reading.
@@ -61,6 +63,11 @@ func New(packing Packing, questions int, families []Digits) *Numbering {
 		n.Families = append(n.Families, Family{Digits: digits, First: first, Later: later})
 		n.Size += roughSize
 		first += size
+	}
+	if n.hasShortcuts() {
+		for i := range n.Families {
+			n.Families[i].shortcuts = n.groupTables(&n.Families[i])
+		}
 	}
 	return n
 }
@@ -111,13 +118,13 @@ func (n *Numbering) Rank(s State) uint64 {
 		f := bits.TrailingZeros64(rest)
 		rank += uint64(n.Packing.Value(s.Answers, f)) * family.Later[f*width+left]
 	}
-	for rest := s.Asked & family.Tracked; rest != 0; rest &= rest - 1 {
-		f := bits.TrailingZeros64(rest)
-		at := f*width + left
-		// The words that do not ask for this finding come first, and then those with a lower value.
-		rank += family.Later[at] + uint64(n.Packing.Value(s.Answers, f))*family.Later[at-1]
-		left--
+	var part uint64
+	if family.shortcuts != nil {
+		part, left = n.rankByGroups(family.shortcuts, s.Asked&family.Tracked, s.Low)
+	} else {
+		part, left = n.rankTracked(family, s.Asked&family.Tracked, s.Answers, left)
 	}
+	rank += part
 	if s.Asked&^family.Tracked == 0 {
 		return rank
 	}
@@ -128,6 +135,18 @@ func (n *Numbering) Rank(s State) uint64 {
 		}
 	}
 	return rank
+}
+
+// rankTracked returns what some tracked findings add to a rank, and the questions left after them.
+func (n *Numbering) rankTracked(family *Family, asked uint64, answers Answers, left int) (rank uint64, _ int) {
+	for ; asked != 0; asked &= asked - 1 {
+		f := bits.TrailingZeros64(asked)
+		at := f*(n.Questions+1) + left
+		// The words that do not ask for this finding come first, and then those with a lower value.
+		rank += family.Later[at] + uint64(n.Packing.Value(answers, f))*family.Later[at-1]
+		left--
+	}
+	return rank, left
 }
 
 // State returns the state of a rank. Of each class of noise it has asked for the first

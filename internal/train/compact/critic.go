@@ -30,7 +30,7 @@ func NewCritic(env envs.Env, policy network.Shape, source rand.Source) *Critic {
 	shape := network.NewShape(policy[0].Inputs, hidden, 1)
 	return &Critic{
 		network:  network.New(shape, source),
-		batch:    newViewBatch(env, shape, maxReservedRows),
+		batch:    newViewBatch(newCatalogue(env, shape), shape, maxReservedRows),
 		gradient: network.NewGradient(shape, maxReservedRows),
 		adam:     network.NewAdam(shape),
 	}

@@ -31,6 +31,7 @@ type Policy struct {
 	start   network.Network
 
 	plan     agent.Plan
+	views    *catalogue
 	batch    *viewBatch
 	firstRow int  // of the last turn
 	outdated bool // whether the weights have changed since the batch was run
@@ -67,8 +68,11 @@ func (p *Policy) Begin(plan agent.Plan) {
 		rows *= p.env.Spec().MaxTurns + 1 // A two-phase episode also decides to stop.
 	}
 	rows = min(rows, maxReservedRows)
+	if p.views == nil {
+		p.views = newCatalogue(p.env, p.network.Shape)
+	}
 	if p.batch == nil || p.batch.reserved < rows {
-		p.batch = newViewBatch(p.env, p.network.Shape, rows)
+		p.batch = newViewBatch(p.views, p.network.Shape, rows)
 	}
 	p.batch.reset()
 	p.plan = plan
@@ -113,7 +117,7 @@ func (p *Policy) Assess(choices []agent.Choice) (agent.Assessment, error) {
 		row := int(choice.Row)
 		action := int(choice.Action)
 		logProbs[i] = p.batch.Logit(row, action) - logSums[row]
-		referenceLogProbs[i] = p.reference.logProb(row, action)
+		referenceLogProbs[i] = p.reference.logProb(p.batch.numbers[row], action)
 		entropies[i] = logSums[row] - p.batch.MeanLogit(row)
 	}
 	p.assessment = agent.Assessment{LogProbs: logProbs, ReferenceLogProbs: referenceLogProbs, Entropies: entropies}
@@ -125,10 +129,10 @@ func (p *Policy) lookUpReference() error {
 		return nil
 	}
 	if p.reference == nil {
-		p.reference = newReference(p.env, p.start, p.batch.reserved)
+		p.reference = newReference(p.views, p.start, p.batch.reserved)
 	}
 	p.referenceKnown = true
-	return p.reference.lookUp(p.batch.views, p.plan.Temperature)
+	return p.reference.lookUp(p.batch.numbers, p.plan.Temperature)
 }
 
 // refresh runs the batch again if the weights have changed since it was last run.

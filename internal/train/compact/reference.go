@@ -1,93 +1,74 @@
 package compact
 
 import (
-	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"slices"
+
 	"github.com/rewardlab/rewardlab/internal/train/network"
 )
 
-// cacheBits sizes the cache, which then holds most of the views that a run returns to.
-const cacheBits = 13
-
-// noPhase marks an empty entry of the cache, since no view has it.
-const noPhase = ^agent.Joint
-
-// reference is the frozen start policy. It never changes, so its outputs are
-// cached across updates.
+// reference is the frozen start policy. It never changes, so its outputs are kept for as long
+// as the catalogue keeps their views.
 type reference struct {
-	network network.Network
-	width   int // of a row of log probabilities
+	network   network.Network
+	catalogue *catalogue
+	width     int // of a row of log probabilities
 
-	// The cache is direct-mapped: each view has one entry, which it may share.
-	keys        []agent.View
-	cached      []float32
-	temperature float64 // at which the entries were made
+	// These go by a view's number, in this edition of the catalogue and at this temperature.
+	known       []bool
+	logProbs    []float32
+	edition     int
+	temperature float64
 
-	misses *viewBatch
-	missed []int // the row that each miss stands for
-
-	logProbs []float32 // for the views last looked up
+	misses *network.Batch
+	missed []int32 // the view that each miss stands for
 }
 
-func newReference(env envs.Env, start network.Network, rows int) *reference {
+func newReference(views *catalogue, start network.Network, rows int) *reference {
 	width := start.Shape.Width()
 	return &reference{
-		network:  start,
-		width:    width,
-		keys:     make([]agent.View, 1<<cacheBits),
-		cached:   make([]float32, width<<cacheBits),
-		misses:   newViewBatch(env, start.Shape, rows),
-		missed:   make([]int, 0, rows),
-		logProbs: make([]float32, 0, rows*width),
+		network:   start,
+		catalogue: views,
+		width:     width,
+		known:     make([]bool, 0, catalogueRoom),
+		logProbs:  make([]float32, 0, catalogueRoom*width),
+		misses:    network.NewBatch(start.Shape, views.inputs, rows),
+		missed:    make([]int32, 0, rows),
 	}
 }
 
-// lookUp finds the log probabilities for each view.
-func (r *reference) lookUp(views []agent.View, temperature float64) error {
-	if temperature != r.temperature {
+// lookUp makes sure that the log probabilities of some views are known.
+func (r *reference) lookUp(numbers []int32, temperature float64) error {
+	entries := r.catalogue.entries
+	if temperature != r.temperature || r.catalogue.edition != r.edition {
 		r.temperature = temperature
-		r.emptyCache()
+		r.edition = r.catalogue.edition
+		r.known = r.known[:0]
 	}
-	r.logProbs = resize(r.logProbs, len(views)*r.width)
-	r.misses.reset()
+	r.known = append(r.known, make([]bool, len(entries)-len(r.known))...)
+	r.logProbs = slices.Grow(r.logProbs, max(len(entries)*r.width-len(r.logProbs), 0))[:len(entries)*r.width]
+
+	r.misses.Reset()
 	r.missed = r.missed[:0]
-	for row := range views {
-		key, cached := r.entry(&views[row])
-		if equal(key, &views[row]) {
-			copy(r.row(row), cached)
-		} else {
-			r.misses.add(&views[row])
-			r.missed = append(r.missed, row)
+	for _, number := range numbers {
+		if !r.known[number] {
+			r.misses.Add(entries[number].input)
+			r.missed = append(r.missed, number)
 		}
 	}
 	if err := r.misses.Forward(r.network, 0, temperature); err != nil {
 		return err
 	}
 	for miss, logSum := range r.misses.LogSums() {
-		row := r.missed[miss]
-		logProbs := r.row(row)
+		number := int(r.missed[miss])
+		logProbs := r.logProbs[number*r.width:][:r.width]
 		for action, logit := range r.misses.Logits(miss) {
 			logProbs[action] = logit - logSum
 		}
-		key, cached := r.entry(&views[row])
-		*key = views[row]
-		copy(cached, logProbs)
+		r.known[number] = true
 	}
 	return nil
 }
 
-func (r *reference) emptyCache() {
-	for i := range r.keys {
-		r.keys[i].Phase = noPhase
-	}
-}
-
-func (r *reference) logProb(row, action int) float32 { return r.logProbs[row*r.width+action] }
-
-func (r *reference) row(row int) []float32 { return r.logProbs[row*r.width:][:r.width] }
-
-// entry returns the place in the cache where a view belongs.
-func (r *reference) entry(view *agent.View) (key *agent.View, logProbs []float32) {
-	slot := int(hash(view) >> (64 - cacheBits))
-	return &r.keys[slot], r.cached[slot*r.width:][:r.width]
+func (r *reference) logProb(number int32, action int) float32 {
+	return r.logProbs[int(number)*r.width+action]
 }

@@ -29,13 +29,17 @@ type Product struct {
 	Gate              []float32 // Rows x Cols, or nil: C is 0 wherever Gate is not above 0
 }
 
-// Sparse is a matrix of zeros and ones: row r has its ones in the columns
-// Indices[Starts[r]:Starts[r+1]]. No row is empty, and every index is a row of
-// the matrix that it multiplies.
+// Sparse is a matrix of zeros and ones. A row has its ones in the columns that its span of Indices
+// lists. No row is empty, and every index is a row of the matrix that it multiplies.
 type Sparse struct {
-	Starts  []int32
+	Rows    []Span
 	Indices []int32
 }
+
+// Span is a part of a list.
+type Span struct{ First, Count int32 }
+
+func (x Sparse) ones(row int) []int32 { return x.Indices[x.Rows[row].First:][:x.Rows[row].Count] }
 
 // Distributions are rows of logits, and what [Softmax] makes of them.
 type Distributions struct {

@@ -31,13 +31,15 @@ func (o *operands) floats(n int) []float32 {
 }
 
 func (o *operands) sparse(rows, cols int) Sparse {
-	x := Sparse{Starts: []int32{1}, Indices: []int32{-1}} // a window on a larger matrix
+	x := Sparse{Indices: []int32{-1}} // Some indices are in no row.
 	for range rows {
-		for _, i := range o.Perm(cols)[:1+o.IntN(cols)] {
+		span := Span{First: int32(len(x.Indices)), Count: 1 + o.Int32N(int32(cols))}
+		for _, i := range o.Perm(cols)[:span.Count] {
 			x.Indices = append(x.Indices, int32(i))
 		}
-		x.Starts = append(x.Starts, int32(len(x.Indices)))
+		x.Rows = append(x.Rows, span)
 	}
+	slices.Reverse(x.Rows)
 	return x
 }
 

@@ -38,10 +38,10 @@ func addScaled(y []float32, a float32, x []float32) {
 }
 
 func gatherPortable(out []float32, x Sparse, weights []float32, cols int, relu bool) {
-	for r := range len(x.Starts) - 1 {
+	for r := range x.Rows {
 		row := out[r*cols:][:cols]
 		clear(row)
-		for _, i := range x.Indices[x.Starts[r]:x.Starts[r+1]] {
+		for _, i := range x.ones(r) {
 			addScaled(row, 1, weights[int(i)*cols:])
 		}
 		for c, value := range row {
@@ -53,8 +53,8 @@ func gatherPortable(out []float32, x Sparse, weights []float32, cols int, relu b
 }
 
 func scatterPortable(sums []float32, x Sparse, rows []float32, cols int) {
-	for r := range len(x.Starts) - 1 {
-		for _, i := range x.Indices[x.Starts[r]:x.Starts[r+1]] {
+	for r := range x.Rows {
+		for _, i := range x.ones(r) {
 			addScaled(sums[int(i)*cols:][:cols], 1, rows[r*cols:])
 		}
 	}

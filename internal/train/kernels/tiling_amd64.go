@@ -5,6 +5,7 @@ package kernels
 import (
 	"math"
 
+	"github.com/samber/lo"
 	"golang.org/x/sys/cpu"
 )
 
@@ -13,7 +14,7 @@ import (
 
 var (
 	useAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT
-	useAVX512 = useAVX2 && cpu.X86.HasAVX512F
+	useAVX512 = useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512VL
 )
 
 const floatBytes = 4
@@ -22,13 +23,32 @@ type tile func(
 	a *float32, rowStride, depthStride int, b, c, bias, gate *float32, stride, depth, count int, floor float32,
 )
 
-// tiles[v][r-1] multiplies blocks of r rows by v*Lanes columns. The tallest of each
-// width fills the registers. The widest are AVX-512.
+// tiles[v][r-1] multiplies blocks of r rows by v*Lanes columns. The tallest of each width fills the registers.
 var tiles = [...][]tile{
 	1: {tile1x8, tile2x8, tile3x8, tile4x8, tile5x8, tile6x8},
 	2: {tile1x16, tile2x16, tile3x16, tile4x16, tile5x16, tile6x16},
 	3: {tile1x24, tile2x24, tile3x24, tile4x24},
-	8: {tile1x64, tile2x64, tile3x64, tile4x64, tile5x64, tile6x64},
+}
+
+// wideTiles are those of AVX-512.
+var wideTiles = [...][]tile{
+	3: {tile1x24Wide, tile2x24Wide, tile3x24Wide, tile4x24Wide, tile5x24Wide, tile6x24Wide},
+	4: {tile1x32Wide, tile2x32Wide, tile3x32Wide, tile4x32Wide, tile5x32Wide, tile6x32Wide},
+	8: {tile1x64Wide, tile2x64Wide, tile3x64Wide, tile4x64Wide, tile5x64Wide, tile6x64Wide},
+}
+
+// widestTiles returns the tiles for the first of so many vectors, and how many they cover.
+func widestTiles(vectors int) ([]tile, int) {
+	switch {
+	case useAVX512 && vectors >= 8:
+		return wideTiles[8], 8
+	case useAVX512 && vectors >= 3:
+		return wideTiles[min(vectors, 4)], min(vectors, 4)
+	case vectors > 3:
+		return tiles[2], 2
+	default:
+		return tiles[vectors], vectors
+	}
 }
 
 var noBias [8 * Lanes]float32
@@ -48,24 +68,19 @@ func matMulAVX2(p *Product) {
 	_ = p.B[p.Depth*p.Cols-1]
 	_ = p.C[p.Rows*p.Cols-1]
 	for col := 0; col < p.Cols; {
-		vectors := (p.Cols - col) / Lanes
-		if useAVX512 && vectors >= 8 {
-			vectors = 8
-		} else if vectors > 3 {
-			vectors = 2
-		}
+		byHeight, vectors := widestTiles((p.Cols - col) / Lanes)
 		bias := &noBias[0]
 		if p.Bias != nil {
 			bias = &p.Bias[:p.Cols][col]
 		}
 		for row := 0; row < p.Rows; {
-			height := min(len(tiles[vectors]), p.Rows-row)
+			height := min(len(byHeight), p.Rows-row)
 			count := (p.Rows - row) / height
 			var gate *float32
 			if p.Gate != nil {
 				gate = &p.Gate[:p.Rows*p.Cols][row*p.Cols+col]
 			}
-			tiles[vectors][height-1](&p.A[row*p.RowStride], p.RowStride*floatBytes, p.DepthStride*floatBytes,
+			byHeight[height-1](&p.A[row*p.RowStride], p.RowStride*floatBytes, p.DepthStride*floatBytes,
 				&p.B[col], &p.C[row*p.Cols+col], bias, gate, p.Cols*floatBytes, p.Depth, count, floor(p.ReLU))
 			row += height * count
 		}
@@ -77,34 +92,34 @@ func matMulAVX2(p *Product) {
 const wide = 8 * Lanes
 
 func gatherAVX2(out []float32, x Sparse, weights []float32, cols int, relu bool) {
-	rows := len(x.Starts) - 1
+	rows := len(x.Rows)
 	if rows == 0 {
 		return
 	}
 	_ = out[rows*cols-1]
-	_ = x.Indices[x.Starts[rows]-1]
-	col := 0
-	for ; col+wide <= cols; col += wide {
-		gather64(&out[col], &x.Starts[0], &x.Indices[0], &weights[col], cols*floatBytes, rows, floor(relu))
-	}
-	for ; col < cols; col += Lanes {
-		gather8(&out[col], &x.Starts[0], &x.Indices[0], &weights[col], cols*floatBytes, rows, floor(relu))
+	for col := 0; col < cols; {
+		gather, width := gather8, Lanes
+		if col+wide <= cols {
+			gather, width = lo.Ternary(useAVX512, gather64Wide, gather64), wide
+		}
+		gather(&out[col], &x.Rows[0].First, &x.Indices[0], &weights[col], cols*floatBytes, rows, floor(relu))
+		col += width
 	}
 }
 
 func scatterAVX2(sums []float32, x Sparse, from []float32, cols int) {
-	rows := len(x.Starts) - 1
+	rows := len(x.Rows)
 	if rows == 0 {
 		return
 	}
 	_ = from[rows*cols-1]
-	_ = x.Indices[x.Starts[rows]-1]
-	col := 0
-	for ; col+wide <= cols; col += wide {
-		scatter64(&from[col], &x.Starts[0], &x.Indices[0], &sums[col], cols*floatBytes, rows)
-	}
-	for ; col < cols; col += Lanes {
-		scatter8(&from[col], &x.Starts[0], &x.Indices[0], &sums[col], cols*floatBytes, rows)
+	for col := 0; col < cols; {
+		scatter, width := scatter8, Lanes
+		if col+wide <= cols {
+			scatter, width = lo.Ternary(useAVX512, scatter64Wide, scatter64), wide
+		}
+		scatter(&from[col], &x.Rows[0].First, &x.Indices[0], &sums[col], cols*floatBytes, rows)
+		col += width
 	}
 }
 
@@ -150,7 +165,14 @@ func adamAVX2(weights, gradient, first, second []float32, step *AdamStep) {
 	_ = gradient[last]
 	_ = first[last]
 	_ = second[last]
-	adam(&weights[0], &gradient[0], &first[0], &second[0], len(weights)/Lanes, &step.GradientScale)
+	done := 0
+	if pairs := len(weights) / (2 * Lanes); useAVX512 && pairs > 0 {
+		adam16Wide(&weights[0], &gradient[0], &first[0], &second[0], pairs, &step.GradientScale)
+		done = pairs * 2 * Lanes
+	}
+	if rest := (len(weights) - done) / Lanes; rest > 0 {
+		adam8(&weights[done], &gradient[done], &first[done], &second[done], rest, &step.GradientScale)
+	}
 }
 
 func expAVX2(dst, src []float32) {

@@ -84,35 +84,95 @@ func tile3x24(a *float32, rowStride int, depthStride int, b *float32, c *float32
 //go:noescape
 func tile4x24(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
-// tile1x64 multiplies count blocks of rows, one below the other. Strides are in bytes.
+// tile1x64Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
 //
 //go:noescape
-func tile1x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+func tile1x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
-// tile2x64 multiplies count blocks of rows, one below the other. Strides are in bytes.
+// tile1x32Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
 //
 //go:noescape
-func tile2x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+func tile1x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
-// tile3x64 multiplies count blocks of rows, one below the other. Strides are in bytes.
+// tile1x24Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
 //
 //go:noescape
-func tile3x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+func tile1x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
-// tile4x64 multiplies count blocks of rows, one below the other. Strides are in bytes.
+// tile2x64Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
 //
 //go:noescape
-func tile4x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+func tile2x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
-// tile5x64 multiplies count blocks of rows, one below the other. Strides are in bytes.
+// tile2x32Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
 //
 //go:noescape
-func tile5x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+func tile2x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
-// tile6x64 multiplies count blocks of rows, one below the other. Strides are in bytes.
+// tile2x24Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
 //
 //go:noescape
-func tile6x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+func tile2x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile3x64Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile3x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile3x32Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile3x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile3x24Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile3x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile4x64Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile4x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile4x32Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile4x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile4x24Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile4x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile5x64Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile5x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile5x32Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile5x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile5x24Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile5x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile6x64Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile6x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile6x32Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile6x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+
+// tile6x24Wide multiplies count blocks of rows, one below the other. Strides are in bytes.
+//
+//go:noescape
+func tile6x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
 // peak8 makes 12 fused multiply-adds of whole vectors, count times.
 //
@@ -127,22 +187,32 @@ func peak16(count int, zero float32)
 // gather8 sets each dense row to the sum of the table rows that it names.
 //
 //go:noescape
-func gather8(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int, floor float32)
+func gather8(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
 
 // scatter8 adds each dense row to the table rows that it names.
 //
 //go:noescape
-func scatter8(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int)
+func scatter8(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
 
 // gather64 sets each dense row to the sum of the table rows that it names.
 //
 //go:noescape
-func gather64(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int, floor float32)
+func gather64(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
 
 // scatter64 adds each dense row to the table rows that it names.
 //
 //go:noescape
-func scatter64(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int)
+func scatter64(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
+
+// gather64Wide sets each dense row to the sum of the table rows that it names.
+//
+//go:noescape
+func gather64Wide(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
+
+// scatter64Wide adds each dense row to the table rows that it names.
+//
+//go:noescape
+func scatter64Wide(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
 
 // transpose8x8 transposes one block. Strides are in bytes.
 //
@@ -204,10 +274,15 @@ func scaleRows(dst *float32, src *float32, scales *float32, rows int, vectors in
 //go:noescape
 func sumSquares(x *float32, vectors int) float64
 
-// adam is Adam; step points at the fields of an AdamStep.
+// adam8 is Adam; step points at the fields of an AdamStep.
 //
 //go:noescape
-func adam(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
+func adam8(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
+
+// adam16Wide is Adam; step points at the fields of an AdamStep.
+//
+//go:noescape
+func adam16Wide(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
 
 // philox is Philox, for pairs of blocks.
 //

@@ -1349,9 +1349,9 @@ ungated48:
 	VZEROUPPER
 	RET
 
-// func tile1x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// func tile1x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
-TEXT ·tile1x64(SB), NOSPLIT, $0-84
+TEXT ·tile1x64Wide(SB), NOSPLIT, $0-84
 	MOVQ a+0(FP), AX
 	MOVQ c+32(FP), CX
 	MOVQ gate+48(FP), DX
@@ -1414,9 +1414,9 @@ ungated51:
 	VZEROUPPER
 	RET
 
-// func tile2x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// func tile1x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
-TEXT ·tile2x64(SB), NOSPLIT, $0-84
+TEXT ·tile1x32Wide(SB), NOSPLIT, $0-84
 	MOVQ a+0(FP), AX
 	MOVQ c+32(FP), CX
 	MOVQ gate+48(FP), DX
@@ -1426,6 +1426,108 @@ TEXT ·tile2x64(SB), NOSPLIT, $0-84
 	MOVQ count+72(FP), R8
 
 loop52:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	MOVQ    depth+64(FP), R11
+
+loop53:
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Z3
+	VBROADCASTSS (R9), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z3, Z4, Z1
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          loop53
+	TESTQ        DX, DX
+	JZ           ungated54
+	VPXORD       Z5, Z5, Z5
+	VCMPPS       $0x01, (DX), Z5, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Z5, K1
+	VMOVAPS.Z    Z1, K1, Z1
+	ADDQ         DI, DX
+
+ungated54:
+	VBROADCASTSS floor+80(FP), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Z1, Z2, Z1
+	VMOVUPS      Z1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop52
+	VZEROUPPER
+	RET
+
+// func tile1x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·tile1x24Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop55:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Y1
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	MOVQ    depth+64(FP), R11
+
+loop56:
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Y3
+	VBROADCASTSS (R9), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Y3, Y4, Y1
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          loop56
+	TESTQ        DX, DX
+	JZ           ungated57
+	VPXORD       Z5, Z5, Z5
+	VCMPPS       $0x01, (DX), Z5, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Y5, K1
+	VMOVAPS.Z    Y1, K1, Y1
+	ADDQ         DI, DX
+
+ungated57:
+	VBROADCASTSS floor+80(FP), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop55
+	VZEROUPPER
+	RET
+
+// func tile2x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F
+TEXT ·tile2x64Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop58:
 	MOVQ    bias+40(FP), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
@@ -1439,7 +1541,7 @@ loop52:
 	MOVQ    b+24(FP), R10
 	MOVQ    depth+64(FP), R11
 
-loop53:
+loop59:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMOVUPS      128(R10), Z10
@@ -1457,9 +1559,9 @@ loop53:
 	ADDQ         DI, R10
 	ADDQ         SI, R9
 	DECQ         R11
-	JNZ          loop53
+	JNZ          loop59
 	TESTQ        DX, DX
-	JZ           ungated54
+	JZ           ungated60
 	VPXORD       Z13, Z13, Z13
 	VCMPPS       $0x01, (DX), Z13, K1
 	VMOVAPS.Z    Z0, K1, Z0
@@ -1480,7 +1582,7 @@ loop53:
 	VMOVAPS.Z    Z7, K1, Z7
 	ADDQ         DI, DX
 
-ungated54:
+ungated60:
 	VBROADCASTSS floor+80(FP), Z8
 	VMAXPS       Z0, Z8, Z0
 	VMOVUPS      Z0, (CX)
@@ -1503,13 +1605,13 @@ ungated54:
 	ADDQ         DI, CX
 	ADDQ         BX, AX
 	DECQ         R8
-	JNZ          loop52
+	JNZ          loop58
 	VZEROUPPER
 	RET
 
-// func tile3x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// func tile2x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
-TEXT ·tile3x64(SB), NOSPLIT, $0-84
+TEXT ·tile2x32Wide(SB), NOSPLIT, $0-84
 	MOVQ a+0(FP), AX
 	MOVQ c+32(FP), CX
 	MOVQ gate+48(FP), DX
@@ -1518,7 +1620,141 @@ TEXT ·tile3x64(SB), NOSPLIT, $0-84
 	MOVQ stride+56(FP), DI
 	MOVQ count+72(FP), R8
 
-loop55:
+loop61:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Z3
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	MOVQ    depth+64(FP), R11
+
+loop62:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VBROADCASTSS (R9), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (R9)(BX*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          loop62
+	TESTQ        DX, DX
+	JZ           ungated63
+	VPXORD       Z7, Z7, Z7
+	VCMPPS       $0x01, (DX), Z7, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Z7, K1
+	VMOVAPS.Z    Z1, K1, Z1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z7, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Z7, K1
+	VMOVAPS.Z    Z3, K1, Z3
+	ADDQ         DI, DX
+
+ungated63:
+	VBROADCASTSS floor+80(FP), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop61
+	VZEROUPPER
+	RET
+
+// func tile2x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·tile2x24Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop64:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Y1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Y3
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	MOVQ    depth+64(FP), R11
+
+loop65:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Y5
+	VBROADCASTSS (R9), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R9)(BX*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          loop65
+	TESTQ        DX, DX
+	JZ           ungated66
+	VPXORD       Z7, Z7, Z7
+	VCMPPS       $0x01, (DX), Z7, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Y7, K1
+	VMOVAPS.Z    Y1, K1, Y1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z7, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Y7, K1
+	VMOVAPS.Z    Y3, K1, Y3
+	ADDQ         DI, DX
+
+ungated66:
+	VBROADCASTSS floor+80(FP), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      Y3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop64
+	VZEROUPPER
+	RET
+
+// func tile3x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F
+TEXT ·tile3x64Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop67:
 	MOVQ    bias+40(FP), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
@@ -1536,7 +1772,7 @@ loop55:
 	MOVQ    b+24(FP), R10
 	MOVQ    depth+64(FP), R11
 
-loop56:
+loop68:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -1559,9 +1795,9 @@ loop56:
 	ADDQ         DI, R10
 	ADDQ         SI, R9
 	DECQ         R11
-	JNZ          loop56
+	JNZ          loop68
 	TESTQ        DX, DX
-	JZ           ungated57
+	JZ           ungated69
 	VPXORD       Z17, Z17, Z17
 	VCMPPS       $0x01, (DX), Z17, K1
 	VMOVAPS.Z    Z0, K1, Z0
@@ -1591,7 +1827,7 @@ loop56:
 	VMOVAPS.Z    Z11, K1, Z11
 	ADDQ         DI, DX
 
-ungated57:
+ungated69:
 	VBROADCASTSS floor+80(FP), Z12
 	VMAXPS       Z0, Z12, Z0
 	VMOVUPS      Z0, (CX)
@@ -1624,13 +1860,13 @@ ungated57:
 	ADDQ         DI, CX
 	ADDQ         BX, AX
 	DECQ         R8
-	JNZ          loop55
+	JNZ          loop67
 	VZEROUPPER
 	RET
 
-// func tile4x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// func tile3x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
-TEXT ·tile4x64(SB), NOSPLIT, $0-84
+TEXT ·tile3x32Wide(SB), NOSPLIT, $0-84
 	MOVQ a+0(FP), AX
 	MOVQ c+32(FP), CX
 	MOVQ gate+48(FP), DX
@@ -1639,7 +1875,173 @@ TEXT ·tile4x64(SB), NOSPLIT, $0-84
 	MOVQ stride+56(FP), DI
 	MOVQ count+72(FP), R8
 
-loop58:
+loop70:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Z3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Z5
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	MOVQ    depth+64(FP), R11
+
+loop71:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (R9)(BX*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (R9)(BX*2), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          loop71
+	TESTQ        DX, DX
+	JZ           ungated72
+	VPXORD       Z9, Z9, Z9
+	VCMPPS       $0x01, (DX), Z9, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Z9, K1
+	VMOVAPS.Z    Z1, K1, Z1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z9, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Z9, K1
+	VMOVAPS.Z    Z3, K1, Z3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z9, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Z9, K1
+	VMOVAPS.Z    Z5, K1, Z5
+	ADDQ         DI, DX
+
+ungated72:
+	VBROADCASTSS floor+80(FP), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Z1, Z6, Z1
+	VMOVUPS      Z1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z6, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Z3, Z6, Z3
+	VMOVUPS      Z3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z6, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop70
+	VZEROUPPER
+	RET
+
+// func tile3x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·tile3x24Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop73:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Y1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Y3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Y5
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	MOVQ    depth+64(FP), R11
+
+loop74:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Y7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (R9)(BX*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (R9)(BX*2), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Y7, Y8, Y5
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	DECQ         R11
+	JNZ          loop74
+	TESTQ        DX, DX
+	JZ           ungated75
+	VPXORD       Z9, Z9, Z9
+	VCMPPS       $0x01, (DX), Z9, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Y9, K1
+	VMOVAPS.Z    Y1, K1, Y1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z9, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Y9, K1
+	VMOVAPS.Z    Y3, K1, Y3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z9, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Y9, K1
+	VMOVAPS.Z    Y5, K1, Y5
+	ADDQ         DI, DX
+
+ungated75:
+	VBROADCASTSS floor+80(FP), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Y1, Y6, Y1
+	VMOVUPS      Y1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z6, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Y3, Y6, Y3
+	VMOVUPS      Y3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z6, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      Y5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop73
+	VZEROUPPER
+	RET
+
+// func tile4x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F
+TEXT ·tile4x64Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop76:
 	MOVQ    bias+40(FP), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
@@ -1663,7 +2065,7 @@ loop58:
 	ADDQ    BX, R11
 	MOVQ    depth+64(FP), R12
 
-loop59:
+loop77:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -1692,9 +2094,9 @@ loop59:
 	ADDQ         SI, R9
 	ADDQ         SI, R11
 	DECQ         R12
-	JNZ          loop59
+	JNZ          loop77
 	TESTQ        DX, DX
-	JZ           ungated60
+	JZ           ungated78
 	VPXORD       Z21, Z21, Z21
 	VCMPPS       $0x01, (DX), Z21, K1
 	VMOVAPS.Z    Z0, K1, Z0
@@ -1733,7 +2135,7 @@ loop59:
 	VMOVAPS.Z    Z15, K1, Z15
 	ADDQ         DI, DX
 
-ungated60:
+ungated78:
 	VBROADCASTSS floor+80(FP), Z16
 	VMAXPS       Z0, Z16, Z0
 	VMOVUPS      Z0, (CX)
@@ -1776,13 +2178,13 @@ ungated60:
 	ADDQ         DI, CX
 	ADDQ         BX, AX
 	DECQ         R8
-	JNZ          loop58
+	JNZ          loop76
 	VZEROUPPER
 	RET
 
-// func tile5x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// func tile4x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
-TEXT ·tile5x64(SB), NOSPLIT, $0-84
+TEXT ·tile4x32Wide(SB), NOSPLIT, $0-84
 	MOVQ a+0(FP), AX
 	MOVQ c+32(FP), CX
 	MOVQ gate+48(FP), DX
@@ -1791,7 +2193,211 @@ TEXT ·tile5x64(SB), NOSPLIT, $0-84
 	MOVQ stride+56(FP), DI
 	MOVQ count+72(FP), R8
 
-loop61:
+loop79:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Z3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Z5
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (AX)(BX*2), R11
+	ADDQ    BX, R11
+	MOVQ    depth+64(FP), R12
+
+loop80:
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (R9)(BX*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (R9)(BX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (R11), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          loop80
+	TESTQ        DX, DX
+	JZ           ungated81
+	VPXORD       Z11, Z11, Z11
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Z11, K1
+	VMOVAPS.Z    Z1, K1, Z1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Z11, K1
+	VMOVAPS.Z    Z3, K1, Z3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Z11, K1
+	VMOVAPS.Z    Z5, K1, Z5
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VCMPPS       $0x01, 64(DX), Z11, K1
+	VMOVAPS.Z    Z7, K1, Z7
+	ADDQ         DI, DX
+
+ungated81:
+	VBROADCASTSS floor+80(FP), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Z1, Z8, Z1
+	VMOVUPS      Z1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z8, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Z3, Z8, Z3
+	VMOVUPS      Z3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Z5, Z8, Z5
+	VMOVUPS      Z5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      Z6, (CX)
+	VMAXPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop79
+	VZEROUPPER
+	RET
+
+// func tile4x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·tile4x24Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop82:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Y1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Y3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Y5
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Y7
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (AX)(BX*2), R11
+	ADDQ    BX, R11
+	MOVQ    depth+64(FP), R12
+
+loop83:
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Y9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R9)(BX*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R9)(BX*2), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          loop83
+	TESTQ        DX, DX
+	JZ           ungated84
+	VPXORD       Z11, Z11, Z11
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Y11, K1
+	VMOVAPS.Z    Y1, K1, Y1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Y11, K1
+	VMOVAPS.Z    Y3, K1, Y3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Y11, K1
+	VMOVAPS.Z    Y5, K1, Y5
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z11, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VCMPPS       $0x01, 64(DX), Y11, K1
+	VMOVAPS.Z    Y7, K1, Y7
+	ADDQ         DI, DX
+
+ungated84:
+	VBROADCASTSS floor+80(FP), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Y1, Y8, Y1
+	VMOVUPS      Y1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z8, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Y3, Y8, Y3
+	VMOVUPS      Y3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      Y5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z6, Z8, Z6
+	VMOVUPS      Z6, (CX)
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      Y7, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop82
+	VZEROUPPER
+	RET
+
+// func tile5x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F
+TEXT ·tile5x64Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop85:
 	MOVQ    bias+40(FP), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
@@ -1819,7 +2425,7 @@ loop61:
 	ADDQ    BX, R11
 	MOVQ    depth+64(FP), R12
 
-loop62:
+loop86:
 	VMOVUPS      (R10), Z20
 	VMOVUPS      64(R10), Z21
 	VMOVUPS      128(R10), Z22
@@ -1853,9 +2459,9 @@ loop62:
 	ADDQ         SI, R9
 	ADDQ         SI, R11
 	DECQ         R12
-	JNZ          loop62
+	JNZ          loop86
 	TESTQ        DX, DX
-	JZ           ungated63
+	JZ           ungated87
 	VPXORD       Z25, Z25, Z25
 	VCMPPS       $0x01, (DX), Z25, K1
 	VMOVAPS.Z    Z0, K1, Z0
@@ -1903,7 +2509,7 @@ loop62:
 	VMOVAPS.Z    Z19, K1, Z19
 	ADDQ         DI, DX
 
-ungated63:
+ungated87:
 	VBROADCASTSS floor+80(FP), Z20
 	VMAXPS       Z0, Z20, Z0
 	VMOVUPS      Z0, (CX)
@@ -1956,13 +2562,13 @@ ungated63:
 	ADDQ         DI, CX
 	ADDQ         BX, AX
 	DECQ         R8
-	JNZ          loop61
+	JNZ          loop85
 	VZEROUPPER
 	RET
 
-// func tile6x64(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// func tile5x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
-TEXT ·tile6x64(SB), NOSPLIT, $0-84
+TEXT ·tile5x32Wide(SB), NOSPLIT, $0-84
 	MOVQ a+0(FP), AX
 	MOVQ c+32(FP), CX
 	MOVQ gate+48(FP), DX
@@ -1971,7 +2577,243 @@ TEXT ·tile6x64(SB), NOSPLIT, $0-84
 	MOVQ stride+56(FP), DI
 	MOVQ count+72(FP), R8
 
-loop64:
+loop88:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Z3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Z5
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS (R9), Z8
+	VMOVUPS 64(R9), Z9
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (AX)(BX*2), R11
+	ADDQ    BX, R11
+	MOVQ    depth+64(FP), R12
+
+loop89:
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (R9)(BX*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (R9)(BX*2), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (R11), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (R11)(BX*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          loop89
+	TESTQ        DX, DX
+	JZ           ungated90
+	VPXORD       Z13, Z13, Z13
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Z13, K1
+	VMOVAPS.Z    Z1, K1, Z1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Z13, K1
+	VMOVAPS.Z    Z3, K1, Z3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Z13, K1
+	VMOVAPS.Z    Z5, K1, Z5
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VCMPPS       $0x01, 64(DX), Z13, K1
+	VMOVAPS.Z    Z7, K1, Z7
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VCMPPS       $0x01, 64(DX), Z13, K1
+	VMOVAPS.Z    Z9, K1, Z9
+	ADDQ         DI, DX
+
+ungated90:
+	VBROADCASTSS floor+80(FP), Z10
+	VMAXPS       Z0, Z10, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Z1, Z10, Z1
+	VMOVUPS      Z1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z10, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Z3, Z10, Z3
+	VMOVUPS      Z3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z10, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Z5, Z10, Z5
+	VMOVUPS      Z5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z6, Z10, Z6
+	VMOVUPS      Z6, (CX)
+	VMAXPS       Z7, Z10, Z7
+	VMOVUPS      Z7, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z8, Z10, Z8
+	VMOVUPS      Z8, (CX)
+	VMAXPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop88
+	VZEROUPPER
+	RET
+
+// func tile5x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·tile5x24Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop91:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Y1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Y3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Y5
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Y7
+	VMOVUPS (R9), Z8
+	VMOVUPS 64(R9), Y9
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (AX)(BX*2), R11
+	ADDQ    BX, R11
+	MOVQ    depth+64(FP), R12
+
+loop92:
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Y11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (R9)(BX*1), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (R9)(BX*2), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (R11), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (R11)(BX*1), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Y11, Y12, Y9
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          loop92
+	TESTQ        DX, DX
+	JZ           ungated93
+	VPXORD       Z13, Z13, Z13
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Y13, K1
+	VMOVAPS.Z    Y1, K1, Y1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Y13, K1
+	VMOVAPS.Z    Y3, K1, Y3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Y13, K1
+	VMOVAPS.Z    Y5, K1, Y5
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VCMPPS       $0x01, 64(DX), Y13, K1
+	VMOVAPS.Z    Y7, K1, Y7
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z13, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VCMPPS       $0x01, 64(DX), Y13, K1
+	VMOVAPS.Z    Y9, K1, Y9
+	ADDQ         DI, DX
+
+ungated93:
+	VBROADCASTSS floor+80(FP), Z10
+	VMAXPS       Z0, Z10, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Y1, Y10, Y1
+	VMOVUPS      Y1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z10, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      Y3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z10, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      Y5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z6, Z10, Z6
+	VMOVUPS      Z6, (CX)
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      Y7, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z8, Z10, Z8
+	VMOVUPS      Z8, (CX)
+	VMAXPS       Y9, Y10, Y9
+	VMOVUPS      Y9, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop91
+	VZEROUPPER
+	RET
+
+// func tile6x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F
+TEXT ·tile6x64Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop94:
 	MOVQ    bias+40(FP), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
@@ -2003,7 +2845,7 @@ loop64:
 	ADDQ    BX, R11
 	MOVQ    depth+64(FP), R12
 
-loop65:
+loop95:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VMOVUPS      128(R10), Z26
@@ -2042,9 +2884,9 @@ loop65:
 	ADDQ         SI, R9
 	ADDQ         SI, R11
 	DECQ         R12
-	JNZ          loop65
+	JNZ          loop95
 	TESTQ        DX, DX
-	JZ           ungated66
+	JZ           ungated96
 	VPXORD       Z29, Z29, Z29
 	VCMPPS       $0x01, (DX), Z29, K1
 	VMOVAPS.Z    Z0, K1, Z0
@@ -2101,7 +2943,7 @@ loop65:
 	VMOVAPS.Z    Z23, K1, Z23
 	ADDQ         DI, DX
 
-ungated66:
+ungated96:
 	VBROADCASTSS floor+80(FP), Z24
 	VMAXPS       Z0, Z24, Z0
 	VMOVUPS      Z0, (CX)
@@ -2164,7 +3006,275 @@ ungated66:
 	ADDQ         DI, CX
 	ADDQ         BX, AX
 	DECQ         R8
-	JNZ          loop64
+	JNZ          loop94
+	VZEROUPPER
+	RET
+
+// func tile6x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F
+TEXT ·tile6x32Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop97:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Z3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Z5
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS (R9), Z8
+	VMOVUPS 64(R9), Z9
+	VMOVUPS (R9), Z10
+	VMOVUPS 64(R9), Z11
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (AX)(BX*2), R11
+	ADDQ    BX, R11
+	MOVQ    depth+64(FP), R12
+
+loop98:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (R9)(BX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R9)(BX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R11)(BX*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R11)(BX*2), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          loop98
+	TESTQ        DX, DX
+	JZ           ungated99
+	VPXORD       Z15, Z15, Z15
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Z15, K1
+	VMOVAPS.Z    Z1, K1, Z1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Z15, K1
+	VMOVAPS.Z    Z3, K1, Z3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Z15, K1
+	VMOVAPS.Z    Z5, K1, Z5
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VCMPPS       $0x01, 64(DX), Z15, K1
+	VMOVAPS.Z    Z7, K1, Z7
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VCMPPS       $0x01, 64(DX), Z15, K1
+	VMOVAPS.Z    Z9, K1, Z9
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z10, K1, Z10
+	VCMPPS       $0x01, 64(DX), Z15, K1
+	VMOVAPS.Z    Z11, K1, Z11
+	ADDQ         DI, DX
+
+ungated99:
+	VBROADCASTSS floor+80(FP), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Z1, Z12, Z1
+	VMOVUPS      Z1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z12, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Z3, Z12, Z3
+	VMOVUPS      Z3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z12, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Z5, Z12, Z5
+	VMOVUPS      Z5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, (CX)
+	VMAXPS       Z7, Z12, Z7
+	VMOVUPS      Z7, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (CX)
+	VMAXPS       Z9, Z12, Z9
+	VMOVUPS      Z9, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z10, Z12, Z10
+	VMOVUPS      Z10, (CX)
+	VMAXPS       Z11, Z12, Z11
+	VMOVUPS      Z11, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop97
+	VZEROUPPER
+	RET
+
+// func tile6x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
+// Requires: AVX, AVX512F, AVX512VL, FMA3
+TEXT ·tile6x24Wide(SB), NOSPLIT, $0-84
+	MOVQ a+0(FP), AX
+	MOVQ c+32(FP), CX
+	MOVQ gate+48(FP), DX
+	MOVQ rowStride+8(FP), BX
+	MOVQ depthStride+16(FP), SI
+	MOVQ stride+56(FP), DI
+	MOVQ count+72(FP), R8
+
+loop100:
+	MOVQ    bias+40(FP), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Y1
+	VMOVUPS (R9), Z2
+	VMOVUPS 64(R9), Y3
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Y5
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Y7
+	VMOVUPS (R9), Z8
+	VMOVUPS 64(R9), Y9
+	VMOVUPS (R9), Z10
+	VMOVUPS 64(R9), Y11
+	MOVQ    AX, R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (AX)(BX*2), R11
+	ADDQ    BX, R11
+	MOVQ    depth+64(FP), R12
+
+loop101:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Y13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(BX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R9)(BX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R11)(BX*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R11)(BX*2), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         DI, R10
+	ADDQ         SI, R9
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          loop101
+	TESTQ        DX, DX
+	JZ           ungated102
+	VPXORD       Z15, Z15, Z15
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VCMPPS       $0x01, 64(DX), Y15, K1
+	VMOVAPS.Z    Y1, K1, Y1
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z2, K1, Z2
+	VCMPPS       $0x01, 64(DX), Y15, K1
+	VMOVAPS.Z    Y3, K1, Y3
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z4, K1, Z4
+	VCMPPS       $0x01, 64(DX), Y15, K1
+	VMOVAPS.Z    Y5, K1, Y5
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VCMPPS       $0x01, 64(DX), Y15, K1
+	VMOVAPS.Z    Y7, K1, Y7
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VCMPPS       $0x01, 64(DX), Y15, K1
+	VMOVAPS.Z    Y9, K1, Y9
+	ADDQ         DI, DX
+	VCMPPS       $0x01, (DX), Z15, K1
+	VMOVAPS.Z    Z10, K1, Z10
+	VCMPPS       $0x01, 64(DX), Y15, K1
+	VMOVAPS.Z    Y11, K1, Y11
+	ADDQ         DI, DX
+
+ungated102:
+	VBROADCASTSS floor+80(FP), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (CX)
+	VMAXPS       Y1, Y12, Y1
+	VMOVUPS      Y1, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z2, Z12, Z2
+	VMOVUPS      Z2, (CX)
+	VMAXPS       Y3, Y12, Y3
+	VMOVUPS      Y3, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z4, Z12, Z4
+	VMOVUPS      Z4, (CX)
+	VMAXPS       Y5, Y12, Y5
+	VMOVUPS      Y5, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, (CX)
+	VMAXPS       Y7, Y12, Y7
+	VMOVUPS      Y7, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z8, Z12, Z8
+	VMOVUPS      Z8, (CX)
+	VMAXPS       Y9, Y12, Y9
+	VMOVUPS      Y9, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	VMAXPS       Z10, Z12, Z10
+	VMOVUPS      Z10, (CX)
+	VMAXPS       Y11, Y12, Y11
+	VMOVUPS      Y11, 64(CX)
+	ADDQ         DI, CX
+	ADDQ         BX, AX
+	DECQ         R8
+	JNZ          loop100
 	VZEROUPPER
 	RET
 
@@ -2186,7 +3296,7 @@ TEXT ·peak8(SB), NOSPLIT, $0-12
 	VMOVAPS      Y0, Y12
 	MOVQ         count+0(FP), AX
 
-loop67:
+loop103:
 	VFMADD231PS Y0, Y0, Y1
 	VFMADD231PS Y0, Y0, Y2
 	VFMADD231PS Y0, Y0, Y3
@@ -2200,7 +3310,7 @@ loop67:
 	VFMADD231PS Y0, Y0, Y11
 	VFMADD231PS Y0, Y0, Y12
 	DECQ        AX
-	JNZ         loop67
+	JNZ         loop103
 	VZEROUPPER
 	RET
 
@@ -2222,7 +3332,7 @@ TEXT ·peak16(SB), NOSPLIT, $0-12
 	VMOVAPS      Z0, Z12
 	MOVQ         count+0(FP), AX
 
-loop68:
+loop104:
 	VFMADD231PS Z0, Z0, Z1
 	VFMADD231PS Z0, Z0, Z2
 	VFMADD231PS Z0, Z0, Z3
@@ -2236,61 +3346,59 @@ loop68:
 	VFMADD231PS Z0, Z0, Z11
 	VFMADD231PS Z0, Z0, Z12
 	DECQ        AX
-	JNZ         loop68
+	JNZ         loop104
 	VZEROUPPER
 	RET
 
-// func gather8(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int, floor float32)
+// func gather8(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
 // Requires: AVX
 TEXT ·gather8(SB), NOSPLIT, $0-52
 	MOVQ         dense+0(FP), AX
 	VBROADCASTSS floor+48(FP), Y0
-	MOVQ         starts+8(FP), CX
+	MOVQ         spans+8(FP), CX
 	MOVQ         indices+16(FP), DX
 	MOVQ         table+24(FP), BX
 	MOVQ         stride+32(FP), SI
 	MOVQ         rows+40(FP), DI
 
-loop69:
+loop105:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
-	SUBQ    R8, R9
 	VXORPS  Y1, Y1, Y1
 
-loop70:
+loop106:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
 	VADDPS  (R10), Y1, Y1
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop70
+	JNZ     loop106
 	VMAXPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)
-	ADDQ    $0x00000004, CX
+	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop69
+	JNZ     loop105
 	VZEROUPPER
 	RET
 
-// func scatter8(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int)
+// func scatter8(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
 // Requires: AVX
 TEXT ·scatter8(SB), NOSPLIT, $0-48
 	MOVQ dense+0(FP), AX
-	MOVQ starts+8(FP), CX
+	MOVQ spans+8(FP), CX
 	MOVQ indices+16(FP), DX
 	MOVQ table+24(FP), BX
 	MOVQ stride+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop71:
+loop107:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
-	SUBQ    R8, R9
 	VMOVUPS (AX), Y0
 
-loop72:
+loop108:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -2298,29 +3406,28 @@ loop72:
 	VMOVUPS Y1, (R10)
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop72
-	ADDQ    $0x00000004, CX
+	JNZ     loop108
+	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop71
+	JNZ     loop107
 	VZEROUPPER
 	RET
 
-// func gather64(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int, floor float32)
+// func gather64(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
 // Requires: AVX
 TEXT ·gather64(SB), NOSPLIT, $0-52
 	MOVQ         dense+0(FP), AX
 	VBROADCASTSS floor+48(FP), Y0
-	MOVQ         starts+8(FP), CX
+	MOVQ         spans+8(FP), CX
 	MOVQ         indices+16(FP), DX
 	MOVQ         table+24(FP), BX
 	MOVQ         stride+32(FP), SI
 	MOVQ         rows+40(FP), DI
 
-loop73:
+loop109:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
-	SUBQ    R8, R9
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	VXORPS  Y3, Y3, Y3
@@ -2330,7 +3437,7 @@ loop73:
 	VXORPS  Y7, Y7, Y7
 	VXORPS  Y8, Y8, Y8
 
-loop74:
+loop110:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -2344,7 +3451,7 @@ loop74:
 	VADDPS  224(R10), Y8, Y8
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop74
+	JNZ     loop110
 	VMAXPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMAXPS  Y2, Y0, Y2
@@ -2361,27 +3468,26 @@ loop74:
 	VMOVUPS Y7, 192(AX)
 	VMAXPS  Y8, Y0, Y8
 	VMOVUPS Y8, 224(AX)
-	ADDQ    $0x00000004, CX
+	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop73
+	JNZ     loop109
 	VZEROUPPER
 	RET
 
-// func scatter64(dense *float32, starts *int32, indices *int32, table *float32, stride int, rows int)
+// func scatter64(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
 // Requires: AVX
 TEXT ·scatter64(SB), NOSPLIT, $0-48
 	MOVQ dense+0(FP), AX
-	MOVQ starts+8(FP), CX
+	MOVQ spans+8(FP), CX
 	MOVQ indices+16(FP), DX
 	MOVQ table+24(FP), BX
 	MOVQ stride+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop75:
+loop111:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
-	SUBQ    R8, R9
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -2391,7 +3497,7 @@ loop75:
 	VMOVUPS 192(AX), Y6
 	VMOVUPS 224(AX), Y7
 
-loop76:
+loop112:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -2413,11 +3519,96 @@ loop76:
 	VMOVUPS Y11, 224(R10)
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop76
-	ADDQ    $0x00000004, CX
+	JNZ     loop112
+	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop75
+	JNZ     loop111
+	VZEROUPPER
+	RET
+
+// func gather64Wide(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
+// Requires: AVX, AVX512F
+TEXT ·gather64Wide(SB), NOSPLIT, $0-52
+	MOVQ         dense+0(FP), AX
+	VBROADCASTSS floor+48(FP), Z0
+	MOVQ         spans+8(FP), CX
+	MOVQ         indices+16(FP), DX
+	MOVQ         table+24(FP), BX
+	MOVQ         stride+32(FP), SI
+	MOVQ         rows+40(FP), DI
+
+loop113:
+	MOVLQSX (CX), R8
+	MOVLQSX 4(CX), R9
+	VPXORD  Z1, Z1, Z1
+	VPXORD  Z2, Z2, Z2
+	VPXORD  Z3, Z3, Z3
+	VPXORD  Z4, Z4, Z4
+
+loop114:
+	MOVLQSX (DX)(R8*4), R10
+	IMULQ   SI, R10
+	ADDQ    BX, R10
+	VADDPS  (R10), Z1, Z1
+	VADDPS  64(R10), Z2, Z2
+	VADDPS  128(R10), Z3, Z3
+	VADDPS  192(R10), Z4, Z4
+	INCQ    R8
+	DECQ    R9
+	JNZ     loop114
+	VMAXPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	VMAXPS  Z2, Z0, Z2
+	VMOVUPS Z2, 64(AX)
+	VMAXPS  Z3, Z0, Z3
+	VMOVUPS Z3, 128(AX)
+	VMAXPS  Z4, Z0, Z4
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $0x00000008, CX
+	ADDQ    SI, AX
+	DECQ    DI
+	JNZ     loop113
+	VZEROUPPER
+	RET
+
+// func scatter64Wide(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
+// Requires: AVX, AVX512F
+TEXT ·scatter64Wide(SB), NOSPLIT, $0-48
+	MOVQ dense+0(FP), AX
+	MOVQ spans+8(FP), CX
+	MOVQ indices+16(FP), DX
+	MOVQ table+24(FP), BX
+	MOVQ stride+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop115:
+	MOVLQSX (CX), R8
+	MOVLQSX 4(CX), R9
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+
+loop116:
+	MOVLQSX (DX)(R8*4), R10
+	IMULQ   SI, R10
+	ADDQ    BX, R10
+	VADDPS  (R10), Z0, Z4
+	VADDPS  64(R10), Z1, Z5
+	VADDPS  128(R10), Z2, Z6
+	VADDPS  192(R10), Z3, Z7
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, 64(R10)
+	VMOVUPS Z6, 128(R10)
+	VMOVUPS Z7, 192(R10)
+	INCQ    R8
+	DECQ    R9
+	JNZ     loop116
+	ADDQ    $0x00000008, CX
+	ADDQ    SI, AX
+	DECQ    DI
+	JNZ     loop115
 	VZEROUPPER
 	RET
 
@@ -2638,7 +3829,7 @@ TEXT ·softmax8(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop77:
+loop117:
 	VMOVUPS      masked<>+0(SB), Y2
 	VPBROADCASTB (SI), Y3
 	VPAND        laneBits<>+0(SB), Y3, Y3
@@ -2702,7 +3893,7 @@ loop77:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop77
+	JNZ          loop117
 	VZEROUPPER
 	RET
 
@@ -2717,7 +3908,7 @@ TEXT ·softmax16(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop78:
+loop118:
 	VMOVUPS      masked<>+0(SB), Y3
 	VPBROADCASTB (SI), Y2
 	VPAND        laneBits<>+0(SB), Y2, Y2
@@ -2814,7 +4005,7 @@ loop78:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop78
+	JNZ          loop118
 	VZEROUPPER
 	RET
 
@@ -2829,7 +4020,7 @@ TEXT ·softmax24(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop79:
+loop119:
 	VMOVUPS      masked<>+0(SB), Y4
 	VPBROADCASTB (SI), Y2
 	VPAND        laneBits<>+0(SB), Y2, Y2
@@ -2959,7 +4150,7 @@ loop79:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop79
+	JNZ          loop119
 	VZEROUPPER
 	RET
 
@@ -2974,7 +4165,7 @@ TEXT ·softmax32(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop80:
+loop120:
 	VMOVUPS      masked<>+0(SB), Y5
 	VPBROADCASTB (SI), Y2
 	VPAND        laneBits<>+0(SB), Y2, Y2
@@ -3137,7 +4328,7 @@ loop80:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop80
+	JNZ          loop120
 	VZEROUPPER
 	RET
 
@@ -3152,7 +4343,7 @@ TEXT ·softmax40(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop81:
+loop121:
 	VMOVUPS      masked<>+0(SB), Y6
 	VPBROADCASTB (SI), Y2
 	VPAND        laneBits<>+0(SB), Y2, Y2
@@ -3348,7 +4539,7 @@ loop81:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop81
+	JNZ          loop121
 	VZEROUPPER
 	RET
 
@@ -3363,7 +4554,7 @@ TEXT ·softmax48(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop82:
+loop122:
 	VMOVUPS      masked<>+0(SB), Y7
 	VPBROADCASTB (SI), Y2
 	VPAND        laneBits<>+0(SB), Y2, Y2
@@ -3592,7 +4783,7 @@ loop82:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop82
+	JNZ          loop122
 	VZEROUPPER
 	RET
 
@@ -3607,7 +4798,7 @@ TEXT ·softmax56(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop83:
+loop123:
 	VMOVUPS      masked<>+0(SB), Y8
 	VPBROADCASTB (SI), Y2
 	VPAND        laneBits<>+0(SB), Y2, Y2
@@ -3869,7 +5060,7 @@ loop83:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop83
+	JNZ          loop123
 	VZEROUPPER
 	RET
 
@@ -3884,7 +5075,7 @@ TEXT ·softmax64(SB), NOSPLIT, $0-52
 	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         rows+40(FP), DI
 
-loop84:
+loop124:
 	VMOVUPS      masked<>+0(SB), Y9
 	VPBROADCASTB (SI), Y2
 	VPAND        laneBits<>+0(SB), Y2, Y2
@@ -4179,7 +5370,7 @@ loop84:
 	ADDQ         $0x00000004, BX
 	ADDQ         $0x00000008, SI
 	DECQ         DI
-	JNZ          loop84
+	JNZ          loop124
 	VZEROUPPER
 	RET
 
@@ -4200,7 +5391,7 @@ TEXT ·exps(SB), NOSPLIT, $0-24
 	MOVQ src+8(FP), CX
 	MOVQ vectors+16(FP), DX
 
-loop85:
+loop125:
 	VMOVUPS      overflowing<>+0(SB), Y0
 	VMINPS       (CX), Y0, Y0
 	VMAXPS       negligible<>+0(SB), Y0, Y1
@@ -4227,7 +5418,7 @@ loop85:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	DECQ         DX
-	JNZ          loop85
+	JNZ          loop125
 	VZEROUPPER
 	RET
 
@@ -4239,20 +5430,20 @@ TEXT ·scaleRows(SB), NOSPLIT, $0-40
 	MOVQ scales+16(FP), DX
 	MOVQ rows+24(FP), BX
 
-loop86:
+loop126:
 	VBROADCASTSS (DX), Y0
 	MOVQ         vectors+32(FP), SI
 
-loop87:
+loop127:
 	VMULPS  (CX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000020, CX
 	DECQ    SI
-	JNZ     loop87
+	JNZ     loop127
 	ADDQ    $0x00000004, DX
 	DECQ    BX
-	JNZ     loop86
+	JNZ     loop126
 	VZEROUPPER
 	RET
 
@@ -4264,14 +5455,14 @@ TEXT ·sumSquares(SB), NOSPLIT, $0-24
 	VXORPS Y1, Y1, Y1
 	MOVQ   vectors+8(FP), CX
 
-loop88:
+loop128:
 	VCVTPS2PD    (AX), Y2
 	VCVTPS2PD    16(AX), Y3
 	VFMADD231PD  Y2, Y2, Y0
 	VFMADD231PD  Y3, Y3, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop88
+	JNZ          loop128
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
@@ -4280,9 +5471,9 @@ loop88:
 	MOVSD        X0, ret+16(FP)
 	RET
 
-// func adam(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
+// func adam8(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
 // Requires: AVX, FMA3
-TEXT ·adam(SB), NOSPLIT, $8-48
+TEXT ·adam8(SB), NOSPLIT, $8-48
 	VSTMXCSR     (SP)
 	MOVL         (SP), AX
 	ORL          $0x00008040, AX
@@ -4303,7 +5494,7 @@ TEXT ·adam(SB), NOSPLIT, $8-48
 	VBROADCASTSS 28(SI), Y7
 	MOVQ         vectors+32(FP), SI
 
-loop89:
+loop129:
 	VMULPS       (CX), Y0, Y8
 	VMULPS       (DX), Y1, Y9
 	VMULPS       (BX), Y3, Y10
@@ -4324,7 +5515,56 @@ loop89:
 	ADDQ         $0x00000020, DX
 	ADDQ         $0x00000020, BX
 	DECQ         SI
-	JNZ          loop89
+	JNZ          loop129
+	VLDMXCSR     (SP)
+	VZEROUPPER
+	RET
+
+// func adam16Wide(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
+// Requires: AVX, AVX512F
+TEXT ·adam16Wide(SB), NOSPLIT, $8-48
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         weights+0(FP), AX
+	MOVQ         gradient+8(FP), CX
+	MOVQ         first+16(FP), DX
+	MOVQ         second+24(FP), BX
+	MOVQ         step+40(FP), SI
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS 4(SI), Z1
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
+	VBROADCASTSS 16(SI), Z4
+	VBROADCASTSS 20(SI), Z5
+	VBROADCASTSS 24(SI), Z6
+	VBROADCASTSS 28(SI), Z7
+	MOVQ         vectors+32(FP), SI
+
+loop130:
+	VMULPS       (CX), Z0, Z8
+	VMULPS       (DX), Z1, Z9
+	VMULPS       (BX), Z3, Z10
+	VMOVUPS      (AX), Z11
+	VFMADD231PS  Z8, Z2, Z9
+	VMULPS       Z8, Z8, Z8
+	VFMADD231PS  Z8, Z4, Z10
+	VMOVUPS      Z9, (DX)
+	VMOVUPS      Z10, (BX)
+	VMULPS       Z6, Z10, Z10
+	VSQRTPS      Z10, Z10
+	VADDPS       Z7, Z10, Z10
+	VDIVPS       Z10, Z9, Z9
+	VFNMADD231PS Z5, Z9, Z11
+	VMOVUPS      Z11, (AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	ADDQ         $0x00000040, BX
+	DECQ         SI
+	JNZ          loop130
 	VLDMXCSR     (SP)
 	VZEROUPPER
 	RET
@@ -4369,7 +5609,7 @@ TEXT ·philox(SB), NOSPLIT, $0-24
 	VPADDD       keySteps<>+0(SB), Y8, Y9
 	MOVQ         pairs+8(FP), CX
 
-loop90:
+loop131:
 	VMOVDQU  (AX), Y10
 	VPMULUDQ multipliers<>+0(SB), Y10, Y11
 	VPSRLQ   $0x20, Y10, Y10
@@ -4424,7 +5664,7 @@ loop90:
 	VMOVDQU  Y10, (AX)
 	ADDQ     $0x00000020, AX
 	DECQ     CX
-	JNZ      loop90
+	JNZ      loop131
 	VZEROUPPER
 	RET
 
@@ -4435,11 +5675,11 @@ TEXT ·accumulate(SB), NOSPLIT, $0-32
 	MOVQ src+8(FP), CX
 	MOVQ rows+16(FP), DX
 
-loop91:
+loop132:
 	VXORPS Y0, Y0, Y0
 	MOVQ   vectors+24(FP), BX
 
-loop92:
+loop133:
 	VMOVUPS      (CX), Y1
 	VPSLLDQ      $0x04, Y1, Y2
 	VADDPS       Y2, Y1, Y1
@@ -4454,9 +5694,9 @@ loop92:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	DECQ         BX
-	JNZ          loop92
+	JNZ          loop133
 	DECQ         DX
-	JNZ          loop91
+	JNZ          loop132
 	VZEROUPPER
 	RET
 
@@ -4470,7 +5710,7 @@ TEXT ·locate(SB), NOSPLIT, $0-40
 	IMUL3Q $0x20, BX, BX
 	MOVQ   count+8(FP), SI
 
-loop93:
+loop134:
 	MOVLQSX      (AX), DI
 	SUBQ         DX, DI
 	IMULQ        BX, DI
@@ -4479,7 +5719,7 @@ loop93:
 	XORL         R8, R8
 	MOVQ         vectors+32(FP), R9
 
-loop94:
+loop135:
 	VMOVUPS   (DI), Y1
 	VCMPPS    $0x02, Y0, Y1, Y1
 	VMOVMSKPS Y1, R10
@@ -4487,10 +5727,10 @@ loop94:
 	ADDL      R10, R8
 	ADDQ      $0x00000020, DI
 	DECQ      R9
-	JNZ       loop94
+	JNZ       loop135
 	MOVL      R8, 8(AX)
 	ADDQ      $0x0000000c, AX
 	DECQ      SI
-	JNZ       loop93
+	JNZ       loop134
 	VZEROUPPER
 	RET

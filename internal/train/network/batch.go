@@ -20,7 +20,8 @@ const forwardRows = 48
 type Batch struct {
 	shape  Shape
 	width  int
-	inputs kernels.Sparse
+	inputs *Inputs
+	ones   []kernels.Span // by row
 	legal  []uint64
 
 	capacity             int
@@ -32,39 +33,37 @@ type Batch struct {
 	scale                float32 // 1 / temperature
 }
 
-// NewBatch returns an empty batch with room for some rows.
-func NewBatch(shape Shape, capacity int) *Batch {
-	b := &Batch{shape: shape, width: shape.Width(), outputs: make([][]float32, len(shape))}
-	b.inputs.Starts = append(make([]int32, 0, capacity+1), 0)
-	b.inputs.Indices = make([]int32, 0, capacity*min(shape[0].Rows+1, 16))
-	b.legal = make([]uint64, 0, capacity)
+// NewBatch returns an empty batch with room for some rows, which it takes from a store.
+func NewBatch(shape Shape, inputs *Inputs, capacity int) *Batch {
+	b := &Batch{
+		shape:   shape,
+		width:   shape.Width(),
+		inputs:  inputs,
+		ones:    make([]kernels.Span, 0, capacity),
+		legal:   make([]uint64, 0, capacity),
+		outputs: make([][]float32, len(shape)),
+	}
 	b.reserve(capacity)
 	return b
 }
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	b.inputs.Starts = b.inputs.Starts[:1]
-	b.inputs.Indices = b.inputs.Indices[:0]
+	b.ones = b.ones[:0]
 	b.legal = b.legal[:0]
 }
 
 // Rows returns the number of inputs added.
 func (b *Batch) Rows() int { return len(b.legal) }
 
-// Add appends a row: the inputs that are 1, and a bit for each legal output.
-func (b *Batch) Add(ones []int32, legal uint64) {
-	bias := int32(b.shape[0].Rows) // The first layer's bias is an input that is always 1.
-	indices := b.inputs.Indices
-	for _, input := range ones {
-		if uint32(input) >= uint32(bias) { // The kernels would read out of bounds.
-			panic("network: input out of range")
-		}
-		indices = append(indices, input)
-	}
-	b.inputs.Indices = append(indices, bias) //nolint:gocritic // the same slice, kept in a register
-	b.inputs.Starts = append(b.inputs.Starts, int32(len(b.inputs.Indices)))
-	b.legal = append(b.legal, legal)
+// Add appends a row for an input of the batch's store.
+func (b *Batch) Add(input Input) {
+	b.ones = append(b.ones, input.ones)
+	b.legal = append(b.legal, input.legal)
+}
+
+func (b *Batch) sparse(first, end int) kernels.Sparse {
+	return kernels.Sparse{Rows: b.ones[first:end], Indices: b.inputs.ones}
 }
 
 func (b *Batch) reserve(rows int) {
@@ -119,8 +118,7 @@ func (b *Batch) Regress(outputs []float32, n Network) {
 func (b *Batch) runLayers(weights []float32, first, end int) {
 	last := len(b.shape) - 1
 	input := b.shape[0]
-	x := kernels.Sparse{Starts: b.inputs.Starts[first : end+1], Indices: b.inputs.Indices}
-	kernels.Gather(b.outputs[0][first*input.Cols:], x, input.all(weights), input.Cols, last > 0)
+	kernels.Gather(b.outputs[0][first*input.Cols:], b.sparse(first, end), input.all(weights), input.Cols, last > 0)
 	for l := 1; l <= last; l++ {
 		layer := b.shape[l]
 		kernels.MatMul(&kernels.Product{

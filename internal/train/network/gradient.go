@@ -17,7 +17,7 @@ type Gradient struct {
 
 // NewGradient returns a gradient with room for batches of some rows.
 func NewGradient(shape Shape, capacity int) *Gradient {
-	g := &Gradient{Values: make([]float32, shape.Size()), everyRow: kernels.Sparse{Starts: make([]int32, 2)}}
+	g := &Gradient{Values: make([]float32, shape.Size()), everyRow: kernels.Sparse{Rows: make([]kernels.Span, 1)}}
 	for _, layer := range shape[1:] {
 		g.transposed = resize(g.transposed, max(len(g.transposed), layer.Rows*layer.Cols))
 	}
@@ -36,7 +36,7 @@ func (g *Gradient) reserve(shape Shape, rows int) {
 	for row := len(g.everyRow.Indices); row < rows; row++ {
 		g.everyRow.Indices = append(g.everyRow.Indices, int32(row))
 	}
-	g.everyRow.Starts[1] = int32(rows)
+	g.everyRow.Rows[0].Count = int32(rows)
 }
 
 // Compute backpropagates a loss's slopes through a batch that n has just run. The choices
@@ -98,16 +98,7 @@ func (g *Gradient) backpropagate(n Network, b *Batch) {
 	for l := len(n.Shape) - 1; l > 0; l-- {
 		layer := n.Shape[l]
 		input := b.outputs[l-1]
-		kernels.MatMul(&kernels.Product{
-			Rows:        layer.Rows,
-			Depth:       rows,
-			Cols:        layer.Cols,
-			A:           input,
-			RowStride:   1,
-			DepthStride: layer.Rows,
-			B:           delta,
-			C:           layer.matrix(g.Values),
-		})
+		g.setMatrix(layer, input, delta, rows)
 		kernels.Gather(layer.bias(g.Values), g.everyRow, delta, layer.Cols, false)
 		kernels.Transpose(g.transposed, layer.matrix(n.Weights), layer.Rows, layer.Cols)
 		kernels.MatMul(&kernels.Product{
@@ -125,5 +116,24 @@ func (g *Gradient) backpropagate(n Network, b *Batch) {
 	}
 	first := n.Shape[0].all(g.Values)
 	clear(first)
-	kernels.Scatter(first, b.inputs, delta, n.Shape[0].Cols)
+	kernels.Scatter(first, b.sparse(0, rows), delta, n.Shape[0].Cols)
+}
+
+// setMatrix sets the gradient of a layer's matrix to inputᵀ·delta. For a narrow layer it works out
+// the transpose, which has the same sums, fills whole vectors, and spends nothing on padding.
+func (g *Gradient) setMatrix(layer Layer, input, delta []float32, rows int) {
+	product := kernels.Product{Depth: rows, RowStride: 1}
+	if layer.Outputs >= layer.Inputs {
+		product.Rows, product.Cols = layer.Rows, layer.Cols
+		product.A, product.DepthStride = input, layer.Rows
+		product.B, product.C = delta, layer.matrix(g.Values)
+		kernels.MatMul(&product)
+		return
+	}
+	product.Rows, product.Cols = layer.Outputs, layer.Rows
+	product.A, product.DepthStride = delta, layer.Cols
+	product.B, product.C = input, g.transposed
+	kernels.MatMul(&product)
+	clear(g.transposed[layer.Outputs*layer.Rows : layer.Cols*layer.Rows])
+	kernels.Transpose(layer.matrix(g.Values), g.transposed, layer.Cols, layer.Rows)
 }

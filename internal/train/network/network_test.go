@@ -65,9 +65,10 @@ func TestChoicesAreLegalAndFollowTheProbabilities(t *testing.T) {
 	shape := NewShape(1, nil, 4)
 	n := Network{shape, make([]float32, shape.Size())}
 	copy(n.Weights, []float32{9, 0, float32(2 * math.Log(3)), 9})
-	batch := NewBatch(shape, 1)
+	inputs := NewInputs(shape, 1)
+	batch := NewBatch(shape, inputs, 1)
 	for range 3 { // outgrows the capacity
-		batch.Add([]int32{0}, 0b0110)
+		batch.Add(inputs.Add([]int32{0}, 0b0110))
 	}
 	require.NoError(t, batch.Forward(n, 0, 2))
 	for u, want := range map[float32]int{0: 1, 0.249: 1, 0.251: 2, 1: 2} {
@@ -85,8 +86,9 @@ func TestTheEntropysGradientHasItsWorkedValue(t *testing.T) {
 	for action, p := range []float64{0.5, 0.3, 0.2} {
 		n.Weights[action] = float32(math.Log(p))
 	}
-	batch := NewBatch(shape, 1)
-	batch.Add([]int32{0}, 0b0111)
+	inputs := NewInputs(shape, 1)
+	batch := NewBatch(shape, inputs, 1)
+	batch.Add(inputs.Add([]int32{0}, 0b0111))
 	require.NoError(t, batch.Forward(n, 0, 1))
 	assert.InDelta(t, 1.029653, batch.LogSums()[0]-batch.MeanLogit(0), 1e-6)
 

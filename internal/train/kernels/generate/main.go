@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -15,7 +16,7 @@ const (
 	vectorBytes = 32
 )
 
-// unit is a kind of vector register. Only matrix products use any but AVX2's.
+// unit is a kind of vector register.
 type unit struct {
 	lanes    int
 	register func() VecVirtual
@@ -29,27 +30,82 @@ var (
 
 func (u unit) bytes() int { return 4 * u.lanes }
 
+// narrow returns as much of a register as is of this kind.
+func (u unit) narrow(wide VecVirtual) Register {
+	if u.masks {
+		return wide.AsZ()
+	}
+	return wide.AsY()
+}
+
+// layout lists the vectors that hold a row, the widest first.
+type layout []unit
+
+func (u unit) row(vectors int) layout { return slices.Repeat(layout{u}, vectors) }
+
+// offset returns where a vector begins, in bytes.
+func (l layout) offset(vector int) (bytes int) {
+	for _, u := range l[:vector] {
+		bytes += u.bytes()
+	}
+	return bytes
+}
+
+// name is the row's width, marked if it takes AVX-512.
+func (l layout) name() string {
+	width := l.offset(len(l)) / 4
+	if l[0].masks {
+		return fmt.Sprint(width, "Wide")
+	}
+	return fmt.Sprint(width)
+}
+
+func (l layout) registers() []VecVirtual {
+	all := make([]VecVirtual, len(l))
+	for v, u := range l {
+		all[v] = u.register()
+	}
+	return all
+}
+
+func (l layout) load(from Mem, row []VecVirtual) {
+	for v, vector := range row {
+		VMOVUPS(from.Offset(l.offset(v)), vector)
+	}
+}
+
+func (u unit) clear(vector VecVirtual) {
+	if u.masks {
+		VPXORD(vector, vector, vector)
+	} else {
+		VXORPS(vector, vector, vector)
+	}
+}
+
 func main() {
 	ConstraintExpr("!noasm")
 	for vectors := 1; vectors <= 3; vectors++ {
 		for rows := 1; rows <= min(6, 12/vectors); rows++ {
-			avx2.tile(rows, vectors)
+			tile(rows, avx2.row(vectors))
 		}
 	}
 	for rows := 1; rows <= 6; rows++ {
-		avx512.tile(rows, 4)
+		tile(rows, avx512.row(4))
+		tile(rows, avx512.row(2))
+		tile(rows, layout{avx512, avx2})
 	}
 	avx2.peak()
 	avx512.peak()
-	for _, vectors := range []int{1, 8} {
-		gather(vectors)
-		scatter(vectors)
+	for _, row := range []layout{avx2.row(1), avx2.row(8), avx512.row(4)} {
+		gather(row)
+		scatter(row)
 	}
 	transpose()
 	softmaxes()
 	scaleRows()
 	sumSquares()
-	adam()
+	avx2.adam()
+	avx512.adam()
 	philox()
 	accumulate()
 	locate()

@@ -11,8 +11,8 @@ import (
 // tile keeps a block of C in registers while it runs through the depth. Every
 // element is summed in the order of the depth, so a row's result does not depend
 // on the tile it falls in.
-func (u unit) tile(rows, vectors int) {
-	function(fmt.Sprintf("tile%dx%d", rows, vectors*u.lanes),
+func tile(rows int, l layout) {
+	function(fmt.Sprintf("tile%dx%s", rows, l.name()),
 		"func(a *float32, rowStride, depthStride int, b, c, bias, gate *float32, stride, depth, count int, "+
 			"floor float32)",
 		"multiplies count blocks of rows, one below the other. Strides are in bytes.")
@@ -23,7 +23,7 @@ func (u unit) tile(rows, vectors int) {
 	depthStride := argument("depthStride")
 	stride := argument("stride")
 	repeat(argument("count"), func() {
-		sums := u.startFromBias(rows, vectors)
+		sums := l.startFromBias(rows)
 		// An address reaches three rows, so the lower three get a pointer of their own.
 		halves := []Register{copyOf(a)}
 		b := pointer("b")
@@ -33,16 +33,16 @@ func (u unit) tile(rows, vectors int) {
 			ADDQ(rowStride, halves[1])
 		}
 		repeat(argument("depth"), func() {
-			u.addProducts(sums, halves, rowStride, b)
+			l.addProducts(sums, halves, rowStride, b)
 			ADDQ(stride, b.Base)
 			for _, half := range halves {
 				ADDQ(depthStride, half)
 			}
 		})
-		u.applyGate(sums, gate, stride)
-		floor := u.broadcast("floor")
+		l.applyGate(sums, gate, stride)
+		floor := l[0].broadcast("floor")
 		for _, row := range sums {
-			u.storeAbove(floor, row, c)
+			l.storeAbove(floor, row, c)
 			ADDQ(stride, c.Base)
 			ADDQ(rowStride, a)
 		}
@@ -51,57 +51,49 @@ func (u unit) tile(rows, vectors int) {
 }
 
 // startFromBias returns the registers of a block, with the bias in each row.
-func (u unit) startFromBias(rows, vectors int) [][]VecVirtual {
+func (l layout) startFromBias(rows int) [][]VecVirtual {
 	bias := pointer("bias")
 	sums := make([][]VecVirtual, rows)
 	for r := range sums {
-		sums[r] = u.vectors(vectors)
-		for v, sum := range sums[r] {
-			VMOVUPS(bias.Offset(v*u.bytes()), sum)
-		}
+		sums[r] = l.registers()
+		l.load(bias, sums[r])
 	}
 	return sums
 }
 
 // addProducts makes one step in depth. It adds to each row its element of A times the row of B.
-func (u unit) addProducts(sums [][]VecVirtual, halves []Register, rowStride Register, b Mem) {
-	columns := u.vectors(len(sums[0]))
-	for v, column := range columns {
-		VMOVUPS(b.Offset(v*u.bytes()), column)
-	}
+func (l layout) addProducts(sums [][]VecVirtual, halves []Register, rowStride Register, b Mem) {
+	columns := l.registers()
+	l.load(b, columns)
 	for r := range sums {
 		element := Mem{Base: halves[r/3]}
-		factor := u.register()
+		factor := l[0].register()
 		if r%3 > 0 {
 			element = element.Idx(rowStride, uint8(r%3))
 		}
 		VBROADCASTSS(element, factor)
 		for v, column := range columns {
-			VFMADD231PS(column, factor, sums[r][v])
+			VFMADD231PS(column, l[v].narrow(factor), sums[r][v])
 		}
 	}
 }
 
-func (u unit) applyGate(sums [][]VecVirtual, gate Mem, stride Register) {
+func (l layout) applyGate(sums [][]VecVirtual, gate Mem, stride Register) {
 	const lessThan = 1
 	skip := label("ungated")
 	TESTQ(gate.Base, gate.Base)
 	JZ(LabelRef(skip))
-	zero := u.register()
-	if u.masks {
-		VPXORD(zero, zero, zero)
-	} else {
-		VXORPS(zero, zero, zero)
-	}
+	zero := l[0].register()
+	l[0].clear(zero)
 	for _, row := range sums {
 		for v, sum := range row {
-			value := gate.Offset(v * u.bytes())
-			if u.masks {
+			value := gate.Offset(l.offset(v))
+			if l[0].masks {
 				open := K()
-				VCMPPS(U8(lessThan), value, zero, open)
+				VCMPPS(U8(lessThan), value, l[v].narrow(zero), open)
 				VMOVAPS_Z(sum, open, sum)
 			} else {
-				open := u.register()
+				open := YMM()
 				VCMPPS(U8(lessThan), value, zero, open)
 				VANDPS(open, sum, sum)
 			}
@@ -112,10 +104,10 @@ func (u unit) applyGate(sums [][]VecVirtual, gate Mem, stride Register) {
 }
 
 // storeAbove stores max(floor, row). The order of the operands lets NaN through.
-func (u unit) storeAbove(floor VecVirtual, row []VecVirtual, to Mem) {
+func (l layout) storeAbove(floor VecVirtual, row []VecVirtual, to Mem) {
 	for v, sum := range row {
-		VMAXPS(sum, floor, sum)
-		VMOVUPS(sum, to.Offset(v*u.bytes()))
+		VMAXPS(sum, l[v].narrow(floor), sum)
+		VMOVUPS(sum, to.Offset(l.offset(v)))
 	}
 }
 
@@ -142,16 +134,15 @@ func (u unit) peak() {
 // eachSparseRow emits the loops over a sparse matrix: before and after run for
 // each row, and each runs for the row of `table` that each of its indices names.
 func eachSparseRow(dense Mem, before func(), each func(row Mem), after func()) {
-	starts := pointer("starts")
+	spans := pointer("spans")
 	indices := argument("indices")
 	table := argument("table")
 	stride := argument("stride")
 	repeat(argument("rows"), func() {
 		next := GP64()
 		count := GP64()
-		MOVLQSX(starts, next)
-		MOVLQSX(starts.Offset(4), count)
-		SUBQ(next, count)
+		MOVLQSX(spans, next)
+		MOVLQSX(spans.Offset(4), count)
 		before()
 		repeat(count, func() {
 			row := GP64()
@@ -162,52 +153,48 @@ func eachSparseRow(dense Mem, before func(), each func(row Mem), after func()) {
 			INCQ(next)
 		})
 		after()
-		advance(4, starts)
+		advance(8, spans)
 		ADDQ(stride, dense.Base)
 	})
 	finish()
 }
 
-func gather(vectors int) {
+func gather(l layout) {
 	function(
-		fmt.Sprint("gather", vectors*lanes),
-		"func(dense *float32, starts, indices *int32, table *float32, stride, rows int, floor float32)",
+		"gather"+l.name(),
+		"func(dense *float32, spans, indices *int32, table *float32, stride, rows int, floor float32)",
 		"sets each dense row to the sum of the table rows that it names.",
 	)
 	dense := pointer("dense")
-	floor := avx2.broadcast("floor")
-	sums := vectorsOf(vectors)
+	floor := l[0].broadcast("floor")
+	sums := l.registers()
 	eachSparseRow(dense, func() {
-		for _, sum := range sums {
-			VXORPS(sum, sum, sum)
+		for v, sum := range sums {
+			l[v].clear(sum)
 		}
 	}, func(row Mem) {
 		for v, sum := range sums {
-			VADDPS(row.Offset(v*vectorBytes), sum, sum)
+			VADDPS(row.Offset(l.offset(v)), sum, sum)
 		}
-	}, func() { avx2.storeAbove(floor, sums, dense) })
+	}, func() { l.storeAbove(floor, sums, dense) })
 }
 
-func scatter(vectors int) {
+func scatter(l layout) {
 	function(
-		fmt.Sprint("scatter", vectors*lanes),
-		"func(dense *float32, starts, indices *int32, table *float32, stride, rows int)",
+		"scatter"+l.name(),
+		"func(dense *float32, spans, indices *int32, table *float32, stride, rows int)",
 		"adds each dense row to the table rows that it names.",
 	)
 	dense := pointer("dense")
-	values := vectorsOf(vectors)
-	eachSparseRow(dense, func() {
-		for v, value := range values {
-			VMOVUPS(dense.Offset(v*vectorBytes), value)
-		}
-	}, func(row Mem) {
-		sums := vectorsOf(min(vectors, 4))
-		for first := 0; first < vectors; first += len(sums) {
+	values := l.registers()
+	eachSparseRow(dense, func() { l.load(dense, values) }, func(row Mem) {
+		sums := l[:min(len(l), 4)].registers()
+		for first := 0; first < len(l); first += len(sums) {
 			for v, sum := range sums {
-				VADDPS(row.Offset((first+v)*vectorBytes), values[first+v], sum)
+				VADDPS(row.Offset(l.offset(first+v)), values[first+v], sum)
 			}
 			for v, sum := range sums {
-				VMOVUPS(sum, row.Offset((first+v)*vectorBytes))
+				VMOVUPS(sum, row.Offset(l.offset(first+v)))
 			}
 		}
 	}, func() {})

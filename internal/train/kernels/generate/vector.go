@@ -46,8 +46,8 @@ func sumSquares() {
 	RET()
 }
 
-func adam() {
-	function("adam", "func(weights, gradient, first, second *float32, vectors int, step *float32)",
+func (u unit) adam() {
+	function("adam"+u.row(1).name(), "func(weights, gradient, first, second *float32, vectors int, step *float32)",
 		"is Adam; step points at the fields of an AdamStep.")
 	// The moments of dead units decay into denormals, which are slow: flush them.
 	const flushToZero = 0x8040
@@ -65,7 +65,7 @@ func adam() {
 	first := pointer("first")
 	second := pointer("second")
 	step := pointer("step")
-	fields := vectorsOf(8)
+	fields := u.vectors(8)
 	for i, field := range fields {
 		VBROADCASTSS(step.Offset(4*i), field)
 	}
@@ -78,10 +78,10 @@ func adam() {
 	unbias2 := fields[6]
 	epsilon := fields[7]
 	repeat(argument("vectors"), func() {
-		g := YMM()
-		m := YMM()
-		v := YMM()
-		w := YMM()
+		g := u.register()
+		m := u.register()
+		v := u.register()
+		w := u.register()
 		VMULPS(gradient, scale, g)
 		VMULPS(first, beta1, m)
 		VMULPS(second, beta2, v)
@@ -97,7 +97,7 @@ func adam() {
 		VDIVPS(v, m, m)
 		VFNMADD231PS(rate, m, w)
 		VMOVUPS(w, weights)
-		advance(vectorBytes, weights, gradient, first, second)
+		advance(u.bytes(), weights, gradient, first, second)
 	})
 	VLDMXCSR(saved)
 	finish()

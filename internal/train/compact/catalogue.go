@@ -1,0 +1,150 @@
+package compact
+
+import (
+	"math/bits"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/network"
+)
+
+const (
+	// maxCatalogued is how many views a catalogue keeps from one batch to the next. That is
+	// most of those that a run returns to.
+	maxCatalogued = 6 << 10
+	// catalogueRoom leaves room for the views that a usual batch adds to those.
+	catalogueRoom = 8 << 10
+)
+
+// catalogue numbers the views that a network has met, and keeps the input of each. A run meets
+// the same few thousand again and again, so this saves turning them into inputs.
+type catalogue struct {
+	env        envs.Env
+	workflow   *envs.Workflow // or nil
+	questions  envs.Set
+	phaseInput int32
+	turnInput  bool
+
+	entries []entry
+	inputs  *network.Inputs
+	// slots is an open-addressed hash table, at most a quarter full. Each holds an entry's number plus 1, or 0.
+	slots []int32
+	shift uint // leaves of a hash the bits that pick a slot
+	// edition counts how often the catalogue was emptied, which gives its numbers to other views.
+	edition int
+	turn    uint32  // the last that was begun
+	ones    []int32 // room for the inputs of one view
+}
+
+// entry fills one line of a processor's cache.
+type entry struct {
+	view  agent.View
+	input network.Input
+	// The view was last met in this turn of a [viewBatch], and got this row.
+	row  int32
+	turn uint32
+}
+
+func newCatalogue(env envs.Env, shape network.Shape) *catalogue {
+	spec := env.Spec()
+	c := &catalogue{
+		env:        env,
+		questions:  spec.Questions(),
+		phaseInput: int32(spec.Inputs),
+		turnInput:  shape[0].Inputs > spec.Inputs+1,
+		entries:    make([]entry, 0, catalogueRoom),
+		inputs:     network.NewInputs(shape, catalogueRoom),
+		ones:       make([]int32, 0, spec.Inputs+2),
+	}
+	c.workflow, _ = env.(*envs.Workflow)
+	c.makeSlots(4 * catalogueRoom)
+	return c
+}
+
+// makeSlots takes a power of 2.
+func (c *catalogue) makeSlots(count int) {
+	c.slots = make([]int32, count)
+	c.shift = uint(64 - bits.TrailingZeros(uint(count)))
+	for i := range c.entries {
+		c.slots[c.slotOf(&c.entries[i].view)] = int32(i + 1)
+	}
+}
+
+// emptyIfFull may be called only while no batch holds a view.
+func (c *catalogue) emptyIfFull() {
+	if len(c.entries) > maxCatalogued {
+		c.entries = c.entries[:0]
+		c.inputs.Reset()
+		clear(c.slots)
+		c.edition++
+	}
+}
+
+// nextTurn returns a turn in which no view has been met.
+func (c *catalogue) nextTurn() uint32 {
+	c.turn++
+	if c.turn == 0 { // The count has wrapped round.
+		for i := range c.entries {
+			c.entries[i].turn = 0
+		}
+		c.turn++
+	}
+	return c.turn
+}
+
+// number returns that of a view. Views that give the network the same input may share one.
+func (c *catalogue) number(view *agent.View) int32 {
+	if c.workflow != nil {
+		view = &agent.View{State: c.workflow.Observed(view.State), Phase: view.Phase}
+	}
+	slot := c.slotOf(view)
+	if c.slots[slot] == 0 {
+		return c.add(view, slot)
+	}
+	return c.slots[slot] - 1
+}
+
+// slotOf returns the slot that has a view, or else the empty one where it belongs.
+func (c *catalogue) slotOf(view *agent.View) int {
+	slots := c.slots
+	slot := int(hash(view) >> (c.shift & 63))
+	for slots[slot] != 0 && !equal(&c.entries[slots[slot]-1].view, view) {
+		slot = (slot + 1) & (len(slots) - 1)
+	}
+	return slot
+}
+
+func (c *catalogue) add(view *agent.View, slot int) int32 {
+	legal := view.Phase.Allowed(c.env.Legal(view.State), c.questions)
+	ones := c.env.Inputs(c.ones, view.State)
+	if view.Phase == agent.Exploiting {
+		ones = append(ones, c.phaseInput)
+	}
+	if c.turnInput {
+		ones = append(ones, c.phaseInput+1+view.State.Turn)
+	}
+	c.entries = append(c.entries, entry{view: *view, input: c.inputs.Add(ones, uint64(legal))})
+	c.slots[slot] = int32(len(c.entries))
+	if 4*len(c.entries) > len(c.slots) {
+		c.makeSlots(2 * len(c.slots))
+	}
+	return int32(len(c.entries) - 1)
+}
+
+// hash mixes a view by multiplication, so only its high bits are fit for use.
+func hash(v *agent.View) uint64 {
+	s := &v.State
+	small := uint64(s.Family)<<32 | uint64(s.Turn)<<2 | uint64(v.Phase)
+	return uint64(s.Asked)*0x9E3779B97F4A7C15 +
+		uint64(s.Present)*0xC2B2AE3D27D4EB4F +
+		s.Memory*0x165667B19E3779F9 +
+		small*0xD6E8FEB86659FD93
+}
+
+// equal is == written out, which the compiler then inlines.
+func equal(v, w *agent.View) bool {
+	a := &v.State
+	b := &w.State
+	return a.Asked == b.Asked && a.Present == b.Present && a.Family == b.Family &&
+		a.Turn == b.Turn && a.Memory == b.Memory && v.Phase == w.Phase
+}

@@ -1,0 +1,36 @@
+package network
+
+import "github.com/rewardlab/rewardlab/internal/train/kernels"
+
+// Inputs stores inputs of a network, so that any number of batches can run them without a copy.
+type Inputs struct {
+	bias int32 // The first layer's bias is an input that is always 1.
+	ones []int32
+}
+
+// Input is one of the stored inputs, with a bit for each output that is legal there.
+type Input struct {
+	ones  kernels.Span
+	legal uint64
+}
+
+// NewInputs returns an empty store with room for so many inputs of usual size.
+func NewInputs(shape Shape, capacity int) *Inputs {
+	const usualOnes = 12
+	return &Inputs{bias: int32(shape[0].Rows), ones: make([]int32, 0, capacity*min(shape[0].Rows+1, usualOnes))}
+}
+
+// Add stores an input, given those of its entries that are 1.
+func (s *Inputs) Add(ones []int32, legal uint64) Input {
+	span := kernels.Span{First: int32(len(s.ones)), Count: int32(len(ones)) + 1}
+	for _, one := range ones {
+		if uint32(one) >= uint32(s.bias) { // The kernels would read out of bounds.
+			panic("network: input out of range")
+		}
+	}
+	s.ones = append(append(s.ones, ones...), s.bias)
+	return Input{ones: span, legal: legal}
+}
+
+// Reset forgets the inputs. No batch may hold one any more.
+func (s *Inputs) Reset() { s.ones = s.ones[:0] }
