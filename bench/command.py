@@ -28,7 +28,7 @@ class Command(NamedTuple):
 
 def measure(*arguments: str, cores: int = len(CORES), status: int = 0) -> Command:
     with tempfile.TemporaryFile("w+") as log:
-        environment = {**os.environ, "GOMAXPROCS": str(cores)}
+        environment = {**os.environ, "GOMAXPROCS": str(cores), "REWARDLAB_CACHE": "off"}
         began = time.perf_counter()
         process = subprocess.Popen(
             arguments, stdout=subprocess.PIPE, stderr=log, env=environment, text=True

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/cache"
 	"github.com/rewardlab/rewardlab/internal/python"
 	"github.com/rewardlab/rewardlab/internal/storing"
 )
@@ -33,6 +34,7 @@ type Options struct {
 // Otherwise it prints the error and exits: with 2 for bad input, with 130 after an
 // interrupt, and with 1 for any other failure.
 func Main(options Options) {
+	cache.Enable()
 	err := rootCommand(options).Execute()
 	python.StopWorkers()
 	if err == nil && hasCaller() {

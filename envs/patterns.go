@@ -26,7 +26,8 @@ func countPatterns(spec *Spec, findings Set) float64 {
 func (m *familyModel) tabulate() *patternTable {
 	t := &patternTable{spec: m.spec, listed: m.listed, states: len(m.spec.States)}
 	place := 1
-	for f := range m.listed.All() {
+	// The last finding moves fastest, as it does among a graph's nodes. So a solver reads the table in order.
+	for _, f := range slices.Backward(slices.Collect(m.listed.All())) {
 		t.stride[f] = place
 		place *= 1 + len(m.spec.Values(f))
 	}

@@ -1,6 +1,7 @@
 package envs
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rewardlab/rewardlab/internal/numbering"
@@ -149,3 +150,13 @@ func (g Group) String() string { return groupNames[g] }
 
 // MarshalText makes JSON use that name too.
 func (g Group) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
+
+// UnmarshalText reads what [Group.MarshalText] writes.
+func (g *Group) UnmarshalText(text []byte) error {
+	index := slices.Index(groupNames[:], string(text))
+	if index < 0 {
+		return fmt.Errorf("unknown risk group %q", text)
+	}
+	*g = Group(index)
+	return nil
+}

@@ -36,14 +36,16 @@ func (w *Workflow) listStations() error {
 	nodes := 0.0 // The count of a graph that will be refused may overflow an int.
 	for i := range w.tiers {
 		tier := &w.tiers[i]
-		tier.stations = map[stationKey]int{}
+		known := map[stationKey]bool{}
 		reach := func(p progress) {
 			key := w.keyOf(i, p)
-			_, known := tier.stations[key]
-			if known || key.place >= len(tier.places) {
+			if known[key] || key.place >= len(tier.places) {
 				return
 			}
-			tier.stations[key] = int(nodes)
+			known[key] = true
+			firsts := &tier.places[key.place].stations[key.overflows]
+			*firsts = append(*firsts, make([]int, max(key.shortfall+1-len(*firsts), 0))...)
+			(*firsts)[key.shortfall] = int(nodes)
 			w.stations = append(w.stations, station{stationKey: key, tier: i, arrival: p, first: int(nodes)})
 			nodes += float64(len(tier.places[key.place].looks) * w.detours() * w.drafts(Submit+1))
 		}
@@ -102,7 +104,8 @@ func (g workflowGraph) Node(s InfoState) int {
 		draft = draft*g.options[stage] + p.choice(stage)
 	}
 	detour := triangle(p.spareUsed()) + p.get(reroutes)
-	first := g.tiers[s.Family].stations[g.keyOf(int(s.Family), p)]
+	key := g.keyOf(int(s.Family), p)
+	first := g.tiers[s.Family].places[key.place].stations[key.overflows][key.shortfall]
 	situation := p.get(look)*g.detours() + detour
 	return first + situation*g.drafts(Submit+1) + g.drafts(p.stage()) + draft
 }

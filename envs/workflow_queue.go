@@ -16,11 +16,7 @@ const maxTicketsInAPlace = 255
 // evaluation plays.
 const maxQueues = 100_000
 
-type tier struct {
-	places []queuePlace
-	// stations holds the first node of each.
-	stations map[stationKey]int
-}
+type tier struct{ places []queuePlace }
 
 // queuePlace lists what may stand in one place of a queue.
 type queuePlace struct {
@@ -28,6 +24,8 @@ type queuePlace struct {
 	looks   []Set // their distinct sets of cues
 	// safeSpending is the most that can have been spent here without any risk to the budget. It may be negative.
 	safeSpending int
+	// stations holds the first node of each, by its overflows and then its shortfall.
+	stations [maxQueue][]int
 }
 
 // ticket is a kind of ticket with the cues that it happens to show.

@@ -4,6 +4,9 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
+
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
 )
@@ -59,29 +62,97 @@ func (o *Oracle) follow(checklists []envs.Set) Policy {
 // checklistValues returns the family's part of the value of each set of
 // questions. Noise cannot improve a checklist, so it is tried only alone.
 func (o *Oracle) checklistValues(family int) map[envs.Set]float64 {
+	roots := lo.Filter(o.graph.Roots(), func(root envs.Class, _ int) bool { return root.Family == family })
+	// The sets are shared out by their first question, and then by their second or the lack of one.
+	beginnings := []checklistPart{{}}
+	for first := range o.questions.All() {
+		later := o.laterQuestions(family, first)
+		beginnings = append(beginnings, checklistPart{questions: 1 << first})
+		for second := range later.All() {
+			beginnings = append(beginnings, checklistPart{1<<first | 1<<second, o.laterQuestions(family, second)})
+		}
+	}
+	parts := make([]map[envs.Set]float64, len(beginnings))
+	searches := sync.Pool{New: func() any { return &checklistSearch{walker: newWalker(o.training)} }}
+	lo.Must0(sideBySide(len(parts), func(i int) error {
+		search := searches.Get().(*checklistSearch)
+		defer searches.Put(search)
+		parts[i] = search.valuesOf(roots, beginnings[i])
+		return nil
+	}))
+	return lo.Assign(parts...)
+}
+
+// laterQuestions returns those that may follow a question in a checklist.
+func (o *Oracle) laterQuestions(family, question int) envs.Set {
 	relevant := o.spec.RelevantQuestions(family)
-	values := map[envs.Set]float64{}
-	walk := newWalker(o)
-	var extend func(class envs.Class, s envs.InfoState, asked, open envs.Set, cost float64)
-	extend = func(class envs.Class, s envs.InfoState, asked, open envs.Set, cost float64) {
-		// Over all the classes that reach s, the best commit earns BestUtility on average.
-		values[asked] += class.P * (o.BestUtility(s) - cost)
-		for action := range (open & o.env.Legal(s)).All() {
-			var later envs.Set
-			if relevant.Has(action) {
-				later = relevant >> (action + 1) << (action + 1)
-			}
-			for part, t := range walk.outcomes(class, s, action) {
-				extend(part, t.To, asked|1<<action, later, cost+t.Cost)
-			}
+	if !relevant.Has(question) {
+		return 0
+	}
+	return relevant >> (question + 1) << (question + 1)
+}
+
+// checklistPart is the checklists that have some questions, and any of some later ones.
+type checklistPart struct{ questions, later envs.Set }
+
+// checklistSearch finds the values of checklists, one question after another.
+type checklistSearch struct {
+	*walker
+	values map[envs.Set]float64
+	// frontiers has, for each number of questions, where the cases stand after those of the checklist in hand.
+	frontiers [envs.MaxActions + 1][]standing
+}
+
+type standing struct {
+	class envs.Class
+	state envs.InfoState
+	cost  float64
+}
+
+func (c *checklistSearch) valuesOf(roots []envs.Class, part checklistPart) map[envs.Set]float64 {
+	c.values = map[envs.Set]float64{}
+	c.frontiers[0] = c.frontiers[0][:0]
+	for _, root := range roots {
+		c.frontiers[0] = append(c.frontiers[0], standing{class: root, state: c.env.Start(root.Case)})
+	}
+	for asked, question := range slices.Collect(part.questions.All()) {
+		c.ask(asked, question)
+	}
+	c.extend(part.questions, part.later)
+	return c.values
+}
+
+// extend values the checklist in hand, and then each that adds some later questions to it.
+func (c *checklistSearch) extend(questions, later envs.Set) {
+	frontier := c.frontiers[questions.Len()]
+	if len(frontier) == 0 {
+		return
+	}
+	value := 0.0
+	for i := range frontier {
+		// Over all the classes that reach a state, the best commit earns BestUtility on average.
+		value += frontier[i].class.P * (c.BestUtility(frontier[i].state) - frontier[i].cost)
+	}
+	c.values[questions] = value
+	for question := range later.All() {
+		later &^= 1 << question
+		c.ask(questions.Len(), question)
+		c.extend(questions|1<<question, later)
+	}
+}
+
+// ask makes the next frontier, from that after so many questions.
+func (c *checklistSearch) ask(asked, question int) {
+	next := c.frontiers[asked+1][:0]
+	for _, from := range c.frontiers[asked] {
+		if !c.env.Legal(from.state).Has(question) {
+			continue
+		}
+		for part, t := range c.outcomes(from.class, from.state, question) {
+			next = append(next, standing{class: part, state: t.To, cost: from.cost + t.Cost})
 		}
 	}
-	for _, root := range o.graph.Roots() {
-		if root.Family == family {
-			extend(root, o.env.Start(root.Case), 0, o.questions, 0)
-		}
-	}
-	return values
+	c.frontiers[asked+1] = next
 }
 
 // bestChecklist breaks ties towards fewer questions, then earlier ones.

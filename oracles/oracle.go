@@ -18,6 +18,8 @@ type Oracle struct {
 	spec      *envs.Spec
 	questions envs.Set
 
+	// The tables of its beliefs go by the nodes of evidence.
+	evidence             envs.Graph
 	entropy, bestUtility *nodeTable
 	checklists           func() []Baseline // found on first use
 
@@ -32,16 +34,19 @@ type Oracle struct {
 
 // New solves an environment.
 func New(env envs.Env) (*Oracle, error) {
-	solution, err := solveForValue(env)
+	o := &Oracle{spec: env.Spec(), questions: env.Spec().Questions()}
+	bestUtilities, err := o.solve(env)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", env.Spec().Name, err)
 	}
-	o := &Oracle{Solution: solution, spec: env.Spec(), questions: env.Spec().Questions()}
 	o.entropy = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return look.entropy(len(o.spec.States)) })
 	o.bestUtility = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
 		_, utility := o.best(look, actions&^o.questions)
 		return utility
 	})
+	if bestUtilities != nil {
+		o.bestUtility.made.Store(&bestUtilities)
+	}
 	o.checklists = sync.OnceValue(o.findChecklists)
 	o.setCases(o.graph)
 	o.training = o
@@ -121,7 +126,7 @@ func (o *Oracle) Posterior(s envs.InfoState) []float64 {
 
 // Entropy returns the entropy of the hidden state given s, in nats.
 func (o *Oracle) Entropy(s envs.InfoState) float64 {
-	node := o.graph.Node(s)
+	node := o.evidence.Node(s)
 	if node == envs.NoNode {
 		look := o.lookAt(s, node)
 		defer look.release()
@@ -132,7 +137,7 @@ func (o *Oracle) Entropy(s envs.InfoState) float64 {
 
 // BestUtility returns the expected utility of the best commit at s.
 func (o *Oracle) BestUtility(s envs.InfoState) float64 {
-	node := o.graph.Node(s)
+	node := o.evidence.Node(s)
 	if node == envs.NoNode {
 		return o.V(s)
 	}
@@ -172,11 +177,11 @@ func (t *nodeTable) at(node int) float64 {
 
 func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) *nodeTable {
 	return &nodeTable{make: sync.OnceValue(func() []float64 {
-		table := make([]float64, o.graph.Len())
-		err := eachFamily(o.env, o.graph, func(first, end int) error {
+		table := make([]float64, o.evidence.Len())
+		err := backwards(o.env, o.evidence, func(first, end int) error {
 			look := new(lookahead)
 			for node := first; node < end; node++ {
-				state, actions := o.graph.Visit(node)
+				state, actions := o.evidence.Visit(node)
 				if actions != 0 {
 					table[node] = figure(look.at(o.graph, state), actions)
 				}

@@ -1,14 +1,9 @@
 package oracles
 
 import (
-	"fmt"
 	"iter"
 	"math"
-	"runtime"
 	"slices"
-	"sort"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rewardlab/rewardlab/envs"
 )
@@ -20,21 +15,6 @@ func Solve(env envs.Env, reads envs.Reads, reward Reward) (solution *Solution, e
 		break
 	}
 	return solution, err
-}
-
-// solveForValue is [Solve] for [Value]. Where it can, it passes over the questions that cannot pay.
-func solveForValue(env envs.Env) (*Solution, error) {
-	graph, err := env.Graph(envs.Reads{})
-	if err != nil {
-		return nil, err
-	}
-	p := newPass(env, graph, []Reward{Value}, [][]float64{{1}})
-	if askCommit, ok := env.(*envs.AskCommit); ok {
-		for _, state := range askCommit.Definition().States {
-			p.ceilings = append(p.ceilings, slices.Max(state.Utility))
-		}
-	}
-	return p.solution(0), eachFamily(env, graph, p.induct)
 }
 
 // NotFiniteError says which of the terms given to [SolveEach] is not finite.
@@ -62,7 +42,7 @@ func SolveEach(env envs.Env, reads envs.Reads, terms []Reward, weights [][]float
 		listsPerPass := max(togetherBytes/(bytesPerNode*graph.Len()), 1)
 		for some := range slices.Chunk(weights, listsPerPass) {
 			p := newPass(env, graph, terms, some)
-			if err := eachFamily(env, graph, p.induct); err != nil {
+			if err := backwards(env, graph, p.induct); err != nil {
 				yield(nil, err)
 				return
 			}
@@ -194,29 +174,4 @@ func preferred(actions, deferred envs.Set) int {
 		actions &^= deferred
 	}
 	return actions.First()
-}
-
-// eachFamily works on the nodes of the families side by side. No step leads from
-// one to another.
-func eachFamily(env envs.Env, graph envs.Graph, work func(first, end int) error) error {
-	firstOf := func(family int) int {
-		return sort.Search(graph.Len(), func(node int) bool {
-			state, _ := graph.Visit(node)
-			return int(state.Family) >= family
-		})
-	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for family := range env.Spec().Families {
-		group.Go(func() (err error) {
-			defer func() {
-				cause := recover()
-				if cause != nil { // A user's term has panicked, and no caller can recover on this goroutine.
-					err = fmt.Errorf("panic: %v", cause)
-				}
-			}()
-			return work(firstOf(family), firstOf(family+1))
-		})
-	}
-	return group.Wait()
 }

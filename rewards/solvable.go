@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/numbering"
 )
 
 // blindTerms pay nothing for an irrelevant question, its cost aside, and pay the
@@ -62,6 +63,11 @@ func (r relevantOnly) Graph(reads envs.Reads) (envs.Graph, error) {
 type relevantGraph struct {
 	envs.Graph
 	env relevantOnly
+}
+
+// Ranks lets the solver share the graph out among the cores.
+func (g relevantGraph) Ranks() (*numbering.Numbering, []uint64) {
+	return g.Graph.(numbering.Numbered).Ranks()
 }
 
 func (g relevantGraph) Visit(node int) (envs.InfoState, envs.Set) {

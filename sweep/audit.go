@@ -39,7 +39,11 @@ func (s *Study) Audit() []ConditionAudit {
 		audits = append(audits, ConditionAudit{Condition: c})
 	}
 	for _, group := range groups {
-		found, err := group.first.Blend().Audit(group.first.Oracle(), group.variants...)
+		c := group.first
+		question := []any{"audit", weightless(c.Settings().Reward), fmt.Sprint(group.variants)}
+		found, err := cached(c, question, func() ([]rewards.Audit, error) {
+			return c.Blend().Audit(c.Oracle(), group.variants...)
+		})
 		for _, member := range group.members {
 			audits[member.audit].Err = err
 			if err == nil {

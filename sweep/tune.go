@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/rewardlab/rewardlab/experiments"
@@ -51,7 +52,11 @@ func (t tuner) tune(c *experiments.Condition, label string) (rewards.Tuning, err
 			return rewards.Tuning{}, errors.New("too many blends to tune")
 		}
 		t.known[key] = sync.OnceValues(func() (rewards.Tuning, error) {
-			return recipe.TuneFor(c.Oracle(), label, c.Training())
+			tune := func() (rewards.Tuning, error) { return recipe.TuneFor(c.Oracle(), label, c.Training()) }
+			if !slices.ContainsFunc(c.Blend(), func(part rewards.Part) bool { return part.Label == label }) {
+				return tune() // Without the term's fingerprint, nothing tells whether it has changed.
+			}
+			return cached(c, []any{"tune", label, recipe, fmt.Sprint(c.Training())}, tune)
 		})
 	}
 	return t.known[key]()

@@ -13,9 +13,16 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rewardlab": 
 
 func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 	t.Helper()
+	solved := t.TempDir()
 	testscript.Run(t, testscript.Params{
-		Dir:                 dir,
-		Setup:               setup,
+		Dir: dir,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("REWARDLAB_CACHE", solved)
+			if setup == nil {
+				return nil
+			}
+			return setup(env)
+		},
 		RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// status N COMMAND... runs a command that must end with that exit status.

@@ -1,0 +1,35 @@
+package sweep
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/cache"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// cached answers an exact question about a condition's environment and some of its terms, from the cache
+// if it can. The question must say all else that the answer depends on.
+//
+// An environment in Go and a function in Python can change while the program and the study stay
+// the same, so what concerns those is always worked out.
+func cached[T any](c *experiments.Condition, question []any, answer func() (T, error)) (T, error) {
+	env := c.Oracle().Env()
+	_, isAskCommit := env.(*envs.AskCommit)
+	_, isWorkflow := env.(*envs.Workflow)
+	hasFunction := slices.ContainsFunc(c.Blend(), func(part rewards.Part) bool { return part.Function != nil })
+	if hasFunction || (!isAskCommit && !isWorkflow) {
+		return answer()
+	}
+	for _, part := range c.Blend() { // A term in Go may read a file.
+		question = append(question, part.Fingerprint(c.Oracle()))
+	}
+	text, err := json.Marshal(question)
+	if err != nil {
+		return answer()
+	}
+	return cache.Value(fmt.Sprintf("%s %s %s", env.Spec().Name, env.Spec().Version, text), answer)
+}
