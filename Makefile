@@ -14,7 +14,7 @@ RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test generate lint wheels python-test model-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
+.PHONY: build test arm-test generate lint wheels python-test model-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
 .DELETE_ON_ERROR:
 
 build:
@@ -23,9 +23,14 @@ build:
 test:
 	go test ./...
 
-# The x86-64 kernels, from internal/train/kernels/generate.
+# The kernels for x86-64 and arm64, from internal/train/kernels/generate.
 generate:
 	go generate ./internal/train/kernels
+
+# The NEON kernels against their plain twins, on an emulated processor.
+arm-test:
+	GOARCH=arm64 go vet ./internal/train/kernels
+	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/train/kernels ./internal/train/network
 
 # The tools of the checks, the benchmarks and the wheels.
 $(VENV)/%.installed: %/requirements.txt
@@ -35,7 +40,7 @@ $(VENV)/%.installed: %/requirements.txt
 
 lint: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed
 	go vet ./...
-	go vet -C internal/train/kernels/generate .
+	go vet -C internal/train/kernels/generate ./...
 	$(GOLANGCI_LINT) run
 	cd internal/train/kernels/generate && $(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check bench examples python internal/python .ci

@@ -2,8 +2,8 @@ package kernels
 
 // MatMul computes a product whose Depth is at least 1.
 func MatMul(p *Product) {
-	if useAVX2 {
-		matMulAVX2(p)
+	if useVectors {
+		matMulVector(p)
 		return
 	}
 	matMulPortable(p)
@@ -11,8 +11,8 @@ func MatMul(p *Product) {
 
 // Gather sets out to x·weights, with ReLU if asked.
 func Gather(out []float32, x Sparse, weights []float32, cols int, relu bool) {
-	if useAVX2 {
-		gatherAVX2(out, x, weights, cols, relu)
+	if useVectors {
+		gatherVector(out, x, weights, cols, relu)
 		return
 	}
 	gatherPortable(out, x, weights, cols, relu)
@@ -20,8 +20,8 @@ func Gather(out []float32, x Sparse, weights []float32, cols int, relu bool) {
 
 // Scatter adds xᵀ·rows to sums.
 func Scatter(sums []float32, x Sparse, rows []float32, cols int) {
-	if useAVX2 {
-		scatterAVX2(sums, x, rows, cols)
+	if useVectors {
+		scatterVector(sums, x, rows, cols)
 		return
 	}
 	scatterPortable(sums, x, rows, cols)
@@ -29,8 +29,8 @@ func Scatter(sums []float32, x Sparse, rows []float32, cols int) {
 
 // Transpose sets dst to srcᵀ. Both rows and cols are multiples of Lanes.
 func Transpose(dst, src []float32, rows, cols int) {
-	if useAVX2 {
-		transposeAVX2(dst, src, rows, cols)
+	if useVectors {
+		transposeVector(dst, src, rows, cols)
 		return
 	}
 	transposePortable(dst, src, rows, cols)
@@ -39,8 +39,8 @@ func Transpose(dst, src []float32, rows, cols int) {
 // Softmax turns each row of logits, times scale, into probabilities over its
 // legal columns. A row with a legal NaN gets a NaN sum.
 func Softmax(d *Distributions, scale float32) {
-	if useAVX2 {
-		softmaxAVX2(d, scale)
+	if useVectors {
+		softmaxVector(d, scale)
 		return
 	}
 	softmaxPortable(d, scale)
@@ -48,8 +48,8 @@ func Softmax(d *Distributions, scale float32) {
 
 // ScaleRows sets each row of dst to that of src times its scale.
 func ScaleRows(dst, src, scales []float32, cols int) {
-	if useAVX2 {
-		scaleRowsAVX2(dst, src, scales, cols)
+	if useVectors {
+		scaleRowsVector(dst, src, scales, cols)
 		return
 	}
 	scaleRowsPortable(dst, src, scales, cols)
@@ -57,16 +57,16 @@ func ScaleRows(dst, src, scales []float32, cols int) {
 
 // SumSquares returns x·x, summed in float64.
 func SumSquares(x []float32) float64 {
-	if useAVX2 {
-		return sumSquaresAVX2(x)
+	if useVectors {
+		return sumSquaresVector(x)
 	}
 	return sumSquaresPortable(x)
 }
 
 // Adam moves the weights, and the gradient's first and second moments, by one step.
 func Adam(weights, gradient, first, second []float32, step *AdamStep) {
-	if useAVX2 {
-		adamAVX2(weights, gradient, first, second, step)
+	if useVectors {
+		adamVector(weights, gradient, first, second, step)
 		return
 	}
 	adamPortable(weights, gradient, first, second, step)
@@ -74,8 +74,8 @@ func Adam(weights, gradient, first, second []float32, step *AdamStep) {
 
 // Exp sets dst to the exponentials of src: 0 under -40, and over 88 that of 88.
 func Exp(dst, src []float32) {
-	if useAVX2 {
-		expAVX2(dst, src)
+	if useVectors {
+		expVector(dst, src)
 		return
 	}
 	expPortable(dst, src)
@@ -83,8 +83,8 @@ func Exp(dst, src []float32) {
 
 // Accumulate sets each row of dst to the running sums of that of src.
 func Accumulate(dst, src []float32, cols int) {
-	if useAVX2 {
-		accumulateAVX2(dst, src, cols)
+	if useVectors {
+		accumulateVector(dst, src, cols)
 		return
 	}
 	accumulatePortable(dst, src, cols)
@@ -93,8 +93,8 @@ func Accumulate(dst, src []float32, cols int) {
 // Locate sets each pick's Action to the number of values in its row that are at
 // most its Draw. cumulative holds the rows from first on.
 func Locate(picks []Pick, cumulative []float32, first, cols int) {
-	if useAVX2 {
-		locateAVX2(picks, cumulative, first, cols)
+	if useVectors {
+		locateVector(picks, cumulative, first, cols)
 		return
 	}
 	locatePortable(picks, cumulative, first, cols)
@@ -102,8 +102,8 @@ func Locate(picks []Pick, cumulative []float32, first, cols int) {
 
 // Philox replaces each counter by its block of Philox4x32-10.
 func Philox(blocks [][4]uint32, key uint64) {
-	if useAVX2 {
-		philoxAVX2(blocks, key)
+	if useVectors {
+		philoxVector(blocks, key)
 		return
 	}
 	philoxPortable(blocks, key)

@@ -1,14 +1,15 @@
 // Package kernels holds the float32 arithmetic of the policy network.
 //
 // Each kernel has a plain Go twin, in portable.go, that defines what it does.
-// On x86-64 with AVX2 and FMA the generated assembly runs instead, unless the
-// build tag is noasm. The two round differently. With AVX-512, matrix products use
-// wider tiles, which round exactly as the others do.
+// On arm64, and on x86-64 with AVX2 and FMA, generated assembly runs instead, unless the
+// build tag is noasm. The three round differently. With AVX-512, some kernels use
+// wider vectors, which round exactly as those of AVX2 do.
 //
 // Matrices are row-major, and every row's length is a multiple of [Lanes].
 package kernels
 
 //go:generate go run -C generate . -out ../vector_amd64.s -stubs ../vector_amd64.go -pkg kernels
+//go:generate go run -C generate ./neon ../vector_arm64
 
 // Lanes divides the length of every matrix row.
 const Lanes = 8

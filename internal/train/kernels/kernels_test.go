@@ -46,7 +46,7 @@ func (o *operands) sparse(rows, cols int) Sparse {
 // twins calls a kernel and its twin on equal operands, and compares all their memory.
 func twins[Kernel any](t *testing.T, kernel, twin Kernel, call func(*operands, Kernel)) {
 	t.Helper()
-	if !useAVX2 {
+	if !useVectors {
 		t.Skip("no assembly on this CPU")
 	}
 	for seed := range uint64(300) {
@@ -252,8 +252,8 @@ func BenchmarkMatMul(b *testing.B) {
 		C:           o.floats(200 * 64),
 	}
 	for name, multiply := range map[string]func(*Product){
-		fmt.Sprint("avx2=", useAVX2): MatMul,
-		"portable":                   matMulPortable,
+		fmt.Sprint("vectors=", useVectors): MatMul,
+		"portable":                         matMulPortable,
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -1,23 +1,23 @@
-//go:build !amd64 || noasm
+//go:build !(amd64 || arm64) || noasm
 
 package kernels
 
-const useAVX2 = false
+const useVectors = false
 
 // Without assembly, the twins stand in for it.
 var (
-	matMulAVX2     = matMulPortable
-	gatherAVX2     = gatherPortable
-	scatterAVX2    = scatterPortable
-	transposeAVX2  = transposePortable
-	softmaxAVX2    = softmaxPortable
-	scaleRowsAVX2  = scaleRowsPortable
-	sumSquaresAVX2 = sumSquaresPortable
-	expAVX2        = expPortable
-	accumulateAVX2 = accumulatePortable
-	locateAVX2     = locatePortable
-	philoxAVX2     = philoxPortable
-	adamAVX2       = adamPortable
+	matMulVector     = matMulPortable
+	gatherVector     = gatherPortable
+	scatterVector    = scatterPortable
+	transposeVector  = transposePortable
+	softmaxVector    = softmaxPortable
+	scaleRowsVector  = scaleRowsPortable
+	sumSquaresVector = sumSquaresPortable
+	expVector        = expPortable
+	accumulateVector = accumulatePortable
+	locateVector     = locatePortable
+	philoxVector     = philoxPortable
+	adamVector       = adamPortable
 )
 
 // Saturate does nothing: without assembly there is no measure of the peak.

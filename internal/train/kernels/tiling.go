@@ -1,21 +1,13 @@
-//go:build !noasm
+//go:build (amd64 || arm64) && !noasm
 
 package kernels
 
 import (
 	"math"
-
-	"github.com/samber/lo"
-	"golang.org/x/sys/cpu"
 )
 
 // These functions cut the work into the tiles that the assembly handles. They
 // index the last element of each operand, since the assembly checks no bounds.
-
-var (
-	useAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT
-	useAVX512 = useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512VL
-)
 
 const floatBytes = 4
 
@@ -30,25 +22,12 @@ var tiles = [...][]tile{
 	3: {tile1x24, tile2x24, tile3x24, tile4x24},
 }
 
-// wideTiles are those of AVX-512.
-var wideTiles = [...][]tile{
-	3: {tile1x24Wide, tile2x24Wide, tile3x24Wide, tile4x24Wide, tile5x24Wide, tile6x24Wide},
-	4: {tile1x32Wide, tile2x32Wide, tile3x32Wide, tile4x32Wide, tile5x32Wide, tile6x32Wide},
-	8: {tile1x64Wide, tile2x64Wide, tile3x64Wide, tile4x64Wide, tile5x64Wide, tile6x64Wide},
-}
-
-// widestTiles returns the tiles for the first of so many vectors, and how many they cover.
-func widestTiles(vectors int) ([]tile, int) {
-	switch {
-	case useAVX512 && vectors >= 8:
-		return wideTiles[8], 8
-	case useAVX512 && vectors >= 3:
-		return wideTiles[min(vectors, 4)], min(vectors, 4)
-	case vectors > 3:
+// narrowTiles returns the tiles for the first of so many vectors, and how many they cover.
+func narrowTiles(vectors int) ([]tile, int) {
+	if vectors > 3 {
 		return tiles[2], 2
-	default:
-		return tiles[vectors], vectors
 	}
+	return tiles[vectors], vectors
 }
 
 var noBias [8 * Lanes]float32
@@ -60,7 +39,7 @@ func floor(relu bool) float32 {
 	return float32(math.Inf(-1))
 }
 
-func matMulAVX2(p *Product) {
+func matMulVector(p *Product) {
 	if p.Rows == 0 {
 		return
 	}
@@ -88,10 +67,15 @@ func matMulAVX2(p *Product) {
 	}
 }
 
+type (
+	gatherer  = func(dense *float32, spans, indices *int32, table *float32, stride, rows int, floor float32)
+	scatterer = func(dense *float32, spans, indices *int32, table *float32, stride, rows int)
+)
+
 // wide is the width of the sparse kernels' larger tile.
 const wide = 8 * Lanes
 
-func gatherAVX2(out []float32, x Sparse, weights []float32, cols int, relu bool) {
+func gatherVector(out []float32, x Sparse, weights []float32, cols int, relu bool) {
 	rows := len(x.Rows)
 	if rows == 0 {
 		return
@@ -100,14 +84,14 @@ func gatherAVX2(out []float32, x Sparse, weights []float32, cols int, relu bool)
 	for col := 0; col < cols; {
 		gather, width := gather8, Lanes
 		if col+wide <= cols {
-			gather, width = lo.Ternary(useAVX512, gather64Wide, gather64), wide
+			gather, width = widestGather(), wide
 		}
 		gather(&out[col], &x.Rows[0].First, &x.Indices[0], &weights[col], cols*floatBytes, rows, floor(relu))
 		col += width
 	}
 }
 
-func scatterAVX2(sums []float32, x Sparse, from []float32, cols int) {
+func scatterVector(sums []float32, x Sparse, from []float32, cols int) {
 	rows := len(x.Rows)
 	if rows == 0 {
 		return
@@ -116,14 +100,14 @@ func scatterAVX2(sums []float32, x Sparse, from []float32, cols int) {
 	for col := 0; col < cols; {
 		scatter, width := scatter8, Lanes
 		if col+wide <= cols {
-			scatter, width = lo.Ternary(useAVX512, scatter64Wide, scatter64), wide
+			scatter, width = widestScatter(), wide
 		}
 		scatter(&from[col], &x.Rows[0].First, &x.Indices[0], &sums[col], cols*floatBytes, rows)
 		col += width
 	}
 }
 
-func transposeAVX2(dst, src []float32, rows, cols int) {
+func transposeVector(dst, src []float32, rows, cols int) {
 	_ = dst[rows*cols-1]
 	_ = src[rows*cols-1]
 	for r := 0; r < rows; r += Lanes {
@@ -133,11 +117,7 @@ func transposeAVX2(dst, src []float32, rows, cols int) {
 	}
 }
 
-var softmaxes = [...]func(logits, probs, sums, means *float32, legal *uint64, rows int, scale float32){
-	softmax8, softmax16, softmax24, softmax32, softmax40, softmax48, softmax56, softmax64,
-}
-
-func softmaxAVX2(d *Distributions, scale float32) {
+func softmaxVector(d *Distributions, scale float32) {
 	rows := len(d.Legal)
 	if rows == 0 {
 		return
@@ -146,10 +126,10 @@ func softmaxAVX2(d *Distributions, scale float32) {
 	_ = d.Probs[rows*d.Cols-1]
 	_ = d.Sums[rows-1]
 	_ = d.Means[rows-1]
-	softmaxes[d.Cols/Lanes-1](&d.Logits[0], &d.Probs[0], &d.Sums[0], &d.Means[0], &d.Legal[0], rows, scale)
+	softmaxRows(d, scale)
 }
 
-func scaleRowsAVX2(dst, src, scales []float32, cols int) {
+func scaleRowsVector(dst, src, scales []float32, cols int) {
 	if len(scales) == 0 {
 		return
 	}
@@ -158,36 +138,26 @@ func scaleRowsAVX2(dst, src, scales []float32, cols int) {
 	scaleRows(&dst[0], &src[0], &scales[0], len(scales), cols/Lanes)
 }
 
-func sumSquaresAVX2(x []float32) float64 { return sumSquares(&x[0], len(x)/Lanes) }
+func sumSquaresVector(x []float32) float64 { return sumSquares(&x[0], len(x)/Lanes) }
 
-func adamAVX2(weights, gradient, first, second []float32, step *AdamStep) {
+func adamVector(weights, gradient, first, second []float32, step *AdamStep) {
 	last := len(weights) - 1
 	_ = gradient[last]
 	_ = first[last]
 	_ = second[last]
-	done := 0
-	if pairs := len(weights) / (2 * Lanes); useAVX512 && pairs > 0 {
-		adam16Wide(&weights[0], &gradient[0], &first[0], &second[0], pairs, &step.GradientScale)
-		done = pairs * 2 * Lanes
-	}
+	done := adamWidest(weights, gradient, first, second, step)
 	if rest := (len(weights) - done) / Lanes; rest > 0 {
 		adam8(&weights[done], &gradient[done], &first[done], &second[done], rest, &step.GradientScale)
 	}
 }
 
-func expAVX2(dst, src []float32) {
+func expVector(dst, src []float32) {
 	if len(src) > 0 {
 		exps(&dst[:len(src)][0], &src[0], len(src)/Lanes)
 	}
 }
 
-func accumulateAVX2(dst, src []float32, cols int) {
-	if len(src) >= cols {
-		accumulate(&dst[:len(src)][0], &src[0], len(src)/cols, cols/Lanes)
-	}
-}
-
-func locateAVX2(picks []Pick, cumulative []float32, first, cols int) {
+func locateVector(picks []Pick, cumulative []float32, first, cols int) {
 	rows := uint(len(cumulative) / cols)
 	for i := range picks {
 		if uint(int(picks[i].Row)-first) >= rows {
@@ -196,27 +166,5 @@ func locateAVX2(picks []Pick, cumulative []float32, first, cols int) {
 	}
 	if len(picks) > 0 {
 		locate(&picks[0].Row, len(picks), &cumulative[0], first, cols/Lanes)
-	}
-}
-
-func philoxAVX2(blocks [][4]uint32, key uint64) {
-	if len(blocks) > 1 {
-		philox(&blocks[0], len(blocks)/2, key)
-	}
-	philoxPortable(blocks[len(blocks)&^1:], key)
-}
-
-// Saturate keeps a core's arithmetic units as busy as they can be, for so many
-// rounds, and returns the float32 operations done. Benchmarks measure the peak by it.
-func Saturate(rounds int) int {
-	switch {
-	case useAVX512:
-		peak16(rounds, 0)
-		return rounds * 12 * 2 * 16
-	case useAVX2:
-		peak8(rounds, 0)
-		return rounds * 12 * 2 * 8
-	default:
-		return 0
 	}
 }

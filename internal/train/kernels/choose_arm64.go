@@ -1,0 +1,27 @@
+//go:build !noasm
+
+package kernels
+
+// Every arm64 processor has NEON, and its kernels come in one width.
+const useVectors = true
+
+func widestTiles(vectors int) ([]tile, int) { return narrowTiles(vectors) }
+
+func widestGather() gatherer { return gather64 }
+
+func widestScatter() scatterer { return scatter64 }
+
+func adamWidest(_, _, _, _ []float32, _ *AdamStep) int { return 0 }
+
+func softmaxRows(d *Distributions, scale float32) {
+	softmax(&d.Logits[0], &d.Probs[0], &d.Sums[0], &d.Means[0], &d.Legal[0], len(d.Legal), d.Cols/Lanes, scale)
+}
+
+// These two are chains of dependent steps, which vectors of four would hardly shorten.
+
+func accumulateVector(dst, src []float32, cols int) { accumulatePortable(dst, src, cols) }
+
+func philoxVector(blocks [][4]uint32, key uint64) { philoxPortable(blocks, key) }
+
+// Saturate does nothing: the peak is measured only on x86-64.
+func Saturate(int) int { return 0 }
