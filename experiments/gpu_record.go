@@ -17,13 +17,15 @@ func recordOutput(run Run, output *cuda.Output, elapsed time.Duration) (*results
 	switch {
 	case output.Diverged:
 		return nil, errAt(output.FailedUpdate, network.ErrDiverged)
+	case output.EmptyBand:
+		return nil, errAt(0, errEmptyBand(&c.settings.Train, output.Stats[0].Reward))
 	case output.BadTerm >= 0:
 		return nil, errAt(output.FailedUpdate, errBadReward(terms[output.BadTerm].Label))
 	}
 
 	record := newRecorder(run)
 	train := &c.settings.Train
-	temperature := orFlat(train.TemperatureRamp, train.Temperature)
+
 	for update, stats := range output.Stats {
 		row := results.Update{
 			Reward:            stats.Reward,
@@ -34,8 +36,8 @@ func recordOutput(run Run, output *cuda.Output, elapsed time.Duration) (*results
 			KL:                stats.KL,
 			Entropy:           stats.Entropy,
 			GradNorm:          stats.GradNorm,
-			Groups:            int64(train.Cases),
-			Temperature:       temperature.At(update, train.Updates),
+			Groups:            int64(stats.Groups),
+			Temperature:       stats.Temperature,
 		}
 		record.addUpdate(row, output.TermMeans[update*len(terms):][:len(terms)])
 	}

@@ -3,6 +3,7 @@ package experiments
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -18,11 +19,6 @@ func (s *Settings) kernelSettings() (cuda.Settings, error) {
 	train := s.Train
 	if s.Policy.IsModel() {
 		return cuda.Settings{}, errNeedsModelDevice
-	}
-	if train.aided() {
-		return cuda.Settings{}, errors.New(
-			"CUDA does not have train.difficulty_band, drop_saturated, drop_zero_std or stages; use --device cpu",
-		)
 	}
 	if train.FilterGroups {
 		return cuda.Settings{}, errors.New("CUDA does not have train.filter_groups; use --device cpu")
@@ -69,11 +65,28 @@ func (s *Settings) kernelSettings() (cuda.Settings, error) {
 		EvalSamples:    int32(s.Eval.Samples),
 		Tolerance:      s.Eval.Tolerance,
 	}
+	train.passAids(&numbers)
 	stop := s.Start.stop()
 	for turn := range numbers.Stop {
 		numbers.Stop[turn] = float32(stop[min(turn, len(stop)-1)])
 	}
 	return numbers, refusal
+}
+
+func (t Train) passAids(numbers *cuda.Settings) {
+	numbers.Screens = int32(lo.Ternary(t.screens(), 1, 0))
+	numbers.ScreenTries = int32(t.ScreenTries)
+	numbers.BandLow = math.Inf(-1)
+	numbers.BandHigh = math.Inf(1)
+	if len(t.DifficultyBand) > 0 {
+		numbers.BandLow = t.DifficultyBand[0]
+		numbers.BandHigh = t.DifficultyBand[1]
+	}
+	numbers.DropSaturated = t.DropSaturated
+	numbers.DropZeroStd = int32(lo.Ternary(t.DropZeroStd, 1, 0))
+	numbers.Stages = int32(t.Stages)
+	numbers.TemperatureGrowth = t.TemperatureGrowth
+	numbers.MaxTemperature = t.MaxTemperature
 }
 
 // CheckForGPU refuses the environments and settings that no GPU can train. It needs no GPU

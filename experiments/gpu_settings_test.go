@@ -52,11 +52,8 @@ var needsWhatIsRefused = map[string]func(*Settings){
 	"policy.launch":             withModel,
 	"start.batch":               withModel,
 
-	"train.screen_tries":       band(0, 1),
-	"train.temperature_growth": func(s *Settings) { s.Train.Stages = 2 },
-	"train.max_temperature":    func(s *Settings) { s.Train.Stages = 2 },
-	"train.lam":                estimatedBy("gae"),
-	"train.step_advantage_w":   estimatedBy("gigpo"),
+	"train.lam":              estimatedBy("gae"),
+	"train.step_advantage_w": estimatedBy("gigpo"),
 }
 
 // leftToTheCPU are the settings that the CPU acts on, whichever device trains.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/cuda"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -31,6 +33,7 @@ func (g *GPU) modelKey(run Run) modelKey {
 type tableKey struct {
 	oracle        *oracles.Oracle
 	term, options string
+	criteria      bool   // the table is of the criteria that are met, and not of a reward
 	builder       string // since two files of one text may import different ones
 }
 
@@ -58,21 +61,23 @@ func (g *GPU) translate(c *Condition) (cuda.Model, cuda.Run, error) {
 	}
 	run := cuda.Run{Settings: numbers}
 	for k, part := range terms {
-		table, err := g.termTable(c, env, part)
+		term, err := g.translateTerm(c, env, part)
 		if err != nil {
-			return cuda.Model{}, cuda.Run{}, err
+			return cuda.Model{}, cuda.Run{}, fmt.Errorf(
+				"CUDA cannot take reward term %q: %w; use --device cpu", part.Label, err)
 		}
 		odd := c.schedule.odd[k]
-		weights := [2]rewards.Ramp{orFlat(part.Ramp, part.Weight), orFlat(odd.Ramp, odd.Weight)}
-		run.Terms = append(run.Terms, cuda.Term{Table: table, Weights: weights})
+		term.Weights = [2]rewards.Ramp{orFlat(part.Ramp, part.Weight), orFlat(odd.Ramp, odd.Weight)}
+		run.Terms = append(run.Terms, term)
 	}
 	return model, run, nil
 }
 
 func (g *GPU) translateModel(c *Condition, env *envs.AskCommit, episodes int) (cuda.Model, error) {
-	if episodes > cuda.MaxEpisodes {
+	if train := &c.settings.Train; episodes > cuda.MaxEpisodes {
 		return cuda.Model{}, fmt.Errorf(
-			"train.cases x train.num_generations is %d, and CUDA takes at most %d; use --device cpu",
+			"train.cases x train.%s is %d, and CUDA takes at most %d; use --device cpu",
+			lo.Ternary(episodes == train.Cases*train.NumGenerations, "num_generations", "screen_tries"),
 			episodes, cuda.MaxEpisodes,
 		)
 	}
@@ -92,26 +97,25 @@ func (g *GPU) translateModel(c *Condition, env *envs.AskCommit, episodes int) (c
 	}, nil
 }
 
-func (g *GPU) termTable(c *Condition, env *envs.AskCommit, part rewards.Part) (*cuda.Table, error) {
-	if isRubric(part) && part.Rubric.Noisy() {
-		return nil, fmt.Errorf("CUDA does not draw a judge's errors, which reward term %q has; use --device cpu",
-			part.Label)
-	}
+func (g *GPU) translateTerm(c *Condition, env *envs.AskCommit, part rewards.Part) (term cuda.Term, err error) {
 	ingredient := c.settings.Reward[part.Label]
 	options, err := json.Marshal(ingredient.Options)
 	if err != nil {
-		return nil, err
+		return term, err
 	}
 	key := tableKey{oracle: c.oracle, term: cmp.Or(ingredient.Term, part.Label), options: string(options)}
 	key.builder = fmt.Sprintf("%p", ingredient.Builder)
 	if c.schedule.twoPhase { // Its terms are its own, whatever a user's of the same label may be.
 		key.options = "two_phase"
 	}
-	table, err := g.table(key, func() (*cuda.Table, error) { return cuda.TermTable(env, part.Term) })
-	if err != nil {
-		return nil, fmt.Errorf("CUDA cannot take reward term %q: %w; use --device cpu", part.Label, err)
+	describe := lo.Ternary(isRubric(part), cuda.TrueScoreTable, cuda.TermTable)
+	term.Table, err = g.table(key, func() (*cuda.Table, error) { return describe(env, part.Term) })
+	if err == nil && isRubric(part) && (part.Rubric.Noisy() || c.settings.Train.DropSaturated > 0) {
+		key.criteria = true
+		term.Rubric = part.Rubric
+		term.Met, err = g.table(key, func() (*cuda.Table, error) { return cuda.MetTable(env, part.Term) })
 	}
-	return table, nil
+	return term, err
 }
 
 // table returns the table that has a key, and describes it if it is the first.
@@ -137,7 +141,7 @@ func (g *GPU) compile(runs []Run) (model cuda.Model, jobs []cuda.Run, err error)
 				return model, nil, err
 			}
 			for k, term := range job.Terms {
-				if err := term.Table.Compile(g.workers); err != nil {
+				if err := term.Compile(g.workers); err != nil {
 					return model, nil, fmt.Errorf("reward term %q: %w", run.Condition.schedule.terms()[k].Label, err)
 				}
 			}

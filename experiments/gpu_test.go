@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/samber/lo"
@@ -277,6 +278,90 @@ func TestGPUMatchesCPUOnDiagnosis(t *testing.T) {
 	assert.Equal(t, train(t, CPU(1), run)[0].ExtraEvals, train(t, gpu, run)[0].ExtraEvals)
 }
 
+// twoRubrics has two judges, which share each episode's draws.
+func twoRubrics(falsePositive, falseNegative float64) func(*Settings) {
+	rubric := func(weight float64, criteria ...map[string]any) rewards.Ingredient {
+		return rewards.Ingredient{Term: "rubric", Weight: weight, Options: map[string]any{
+			"criteria": criteria, "false_positive": falsePositive, "false_negative": falseNegative,
+		}}
+	}
+	criterion := func(points int, formula string) map[string]any {
+		return map[string]any{"criterion": formula, "points": points, "formula": formula}
+	}
+	nsaids := criterion(2, `asked("nsaid_use")`)
+	nsaids["families"] = []string{"NSAID"}
+	return func(s *Settings) {
+		s.Reward = rewards.Recipe{
+			"first":   rubric(1, criterion(10, "correct"), criterion(1, "asks > 0"), criterion(-3, "asks > 5"), nsaids),
+			"outcome": {Weight: 0.25},
+			"second":  rubric(0.5, criterion(3, "asks < 4")),
+		}
+	}
+}
+
+func TestGPUMatchesCPUWithEachAidAndANoisyJudge(t *testing.T) {
+	gpu := openGPU(t)
+	saturated := func(s *Settings) { s.Train.DropSaturated = 0.75 }
+	zeroStd := func(s *Settings) {
+		s.Train.DropZeroStd = true
+		s.Train.NumGenerations = 2
+	}
+	stages := func(s *Settings) {
+		s.Train.Updates = 9
+		s.Train.Stages = 3
+		s.Train.MaxTemperature = 1.15
+		s.Eval.Every = 2
+	}
+	pool := func(s *Settings) { s.Train.CasePool = 40 }
+	accuracy := func(s *Settings) { s.Reward = rewards.Recipe{"accuracy": {Weight: 1}} }
+	few := func(s *Settings) { s.Train.Cases = 2 }
+	byEpisode := func(s *Settings) { s.Train.LossType = "grpo" }
+	byTerm := func(s *Settings) { s.Train.MultiObjectiveAggregation = "normalize_then_sum" }
+	small := func(s *Settings) {
+		s.Policy.Hidden = []int{16}
+		s.Train.Cases = 12
+		s.Train.ScreenTries = 4
+	}
+	exact := twoRubrics(0, 0)
+	noisy := twoRubrics(0.2, 0.1)
+	for name, changes := range map[string][]func(*Settings){
+		"noisy judge":          {noisy},
+		"noisy judge, by turn": {noisy, estimatedBy("reinforce_plus_plus")},
+		"noisy judge, by term": {noisy, byTerm},
+		"band":                 {credit, band(0.3, 0.7)},
+		"band that is too few": {credit, band(0.7, 2), byEpisode},
+		"band in two phases":   {twoPhase, band(0.2, 0.6), stages},
+		"saturated":            {exact, saturated},
+		"zero std":             {exact, zeroStd, byEpisode},
+		"no group left":        {accuracy, zeroStd, few, stages},
+		"stages":               {fadingCredit, stages},
+		"all":                  {noisy, band(0, 0.75), saturated, zeroStd, stages, pool},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := condition(t, "refill", append([]func(*Settings){brief, small}, changes...)...)
+			requireParity(t, gpu, Run{c, 3})
+			updates := train(t, gpu, Run{c, 3})[0].Updates
+			groups := lo.Map(updates, func(u results.Update, _ int) int64 { return u.Groups })
+			switch name {
+			case "band that is too few", "zero std":
+				assert.Less(t, slices.Min(groups), int64(12))
+			case "no group left":
+				assert.Contains(t, groups, int64(0))
+			}
+		})
+	}
+
+	empty := Run{condition(t, "refill", brief, small, band(5, 6)), 0}
+	var failures []string
+	for _, device := range []Device{CPU(1), gpu} {
+		require.NoError(t, device.Train(t.Context(), []Run{empty}, func(_ Run, _ *results.Record, err error) {
+			failures = append(failures, fmt.Sprint(err))
+		}))
+	}
+	assert.Contains(t, failures[0], "none of 192 cases")
+	assert.Equal(t, failures[0], failures[1])
+}
+
 func TestGPUMatchesCPUOnRandomEnvironments(t *testing.T) {
 	shortCloning(t)
 	gpu := openGPU(t)
@@ -370,7 +455,7 @@ func TestGPURefusesWhatItCannotDo(t *testing.T) {
 	assert.Regexp(t, `reward term "wide": .* GiB`, gpu.Check(wide))
 
 	assert.ErrorContains(
-		t, gpu.Check(condition(t, "refill", func(s *Settings) { s.Train.Stages = 2 })), "CUDA does not have",
+		t, gpu.Check(condition(t, "refill", estimatedBy("gae"))), "CUDA does not have",
 	)
 
 	oracle, err := oracles.New(struct{ envs.Env }{envtest.Builtin(t, "titration")})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/cuda"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -14,7 +15,7 @@ import (
 
 // maxScreenRounds bounds the search for cases in the band. Each round draws as many
 // cases as an update has.
-const maxScreenRounds = 16
+const maxScreenRounds = cuda.MaxScreenRounds
 
 // screen picks the training cases and the criteria that are worth learning from, as
 // InfiMed-ORBIT does before a stage. It has the stage's first policy try each case a
@@ -61,17 +62,20 @@ func (s *screen) choose(groups []group, update, search int, temperature float64)
 		}
 	}
 	if kept == 0 && update == 0 && search == 0 {
-		return fmt.Errorf(
-			"none of %d cases has a mean reward within train.difficulty_band, %v; the last %d averaged %.3g",
-			maxScreenRounds*len(groups), s.condition.settings.Train.DifficultyBand,
-			len(groups), stat.Mean(tries.rewards, nil),
-		)
+		return errEmptyBand(&s.condition.settings.Train, stat.Mean(tries.rewards, nil))
 	}
 	for i := kept; i < len(groups); i++ {
 		s.assign(&groups[i], tries, i)
 		groups[i].dropped = true
 	}
 	return nil
+}
+
+func errEmptyBand(train *Train, lastMean float64) error {
+	return fmt.Errorf(
+		"none of %d cases has a mean reward within train.difficulty_band, %v; the last %d averaged %.3g",
+		maxScreenRounds*train.Cases, train.DifficultyBand, train.Cases, lastMean,
+	)
 }
 
 // tryCases draws one round of cases, and scores the tries on each.

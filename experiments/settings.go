@@ -214,9 +214,6 @@ func (t Train) lrScheduler() string { return cmp.Or(t.LRSchedulerType, "constant
 // screens reports whether each case is tried before it is trained on.
 func (t Train) screens() bool { return len(t.DifficultyBand) > 0 || t.DropSaturated > 0 }
 
-// aided reports whether any training aid is on.
-func (t Train) aided() bool { return t.screens() || t.DropZeroStd || t.Stages > 1 }
-
 // canonical spells alike the settings that mean the same, so that they give the same run
 // ids. It also copies the lists, which the caller may go on to change.
 func (s Settings) canonical() Settings {

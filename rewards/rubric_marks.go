@@ -93,6 +93,11 @@ func (r *Rubric) expected(truth Marks) float64 {
 // then the mean over those errors, and a trainer draws them with [Rubric.Misjudge].
 func (r *Rubric) Noisy() bool { return r.options.FalsePositive > 0 || r.options.FalseNegative > 0 }
 
+// ErrorRates returns the chances that its judge takes a criterion for met that is not, and the reverse.
+func (r *Rubric) ErrorRates() (falsePositive, falseNegative float64) {
+	return r.options.FalsePositive, r.options.FalseNegative
+}
+
 // Misjudge gets each criterion wrong with its chance, independently.
 func (r *Rubric) Misjudge(truth Marks, random rand.Source) Marks {
 	marks := truth

@@ -2,6 +2,7 @@ package compact
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
@@ -52,13 +53,21 @@ func newCatalogue(env envs.Env, shape network.Shape) *catalogue {
 		questions:  spec.Questions(),
 		phaseInput: int32(spec.Inputs),
 		turnInput:  shape[0].Inputs > spec.Inputs+1,
-		entries:    make([]entry, 0, catalogueRoom),
-		inputs:     network.NewInputs(shape, catalogueRoom),
+		inputs:     network.NewInputs(shape),
 		ones:       make([]int32, 0, spec.Inputs+2),
 	}
 	c.workflow, _ = env.(*envs.Workflow)
-	c.makeSlots(4 * catalogueRoom)
+	c.makeSlots(64)
 	return c
+}
+
+// reserve makes the room that training needs, so that its updates allocate nothing.
+func (c *catalogue) reserve() {
+	if len(c.slots) < 4*catalogueRoom || cap(c.entries) < catalogueRoom {
+		c.entries = slices.Grow(c.entries, max(catalogueRoom-len(c.entries), 0))
+		c.inputs.Reserve(catalogueRoom)
+		c.makeSlots(max(len(c.slots), 4*catalogueRoom))
+	}
 }
 
 // makeSlots takes a power of 2.

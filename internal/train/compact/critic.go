@@ -28,9 +28,11 @@ type Critic struct {
 func NewCritic(env envs.Env, policy network.Shape, source rand.Source) *Critic {
 	hidden := lo.Map(policy[:len(policy)-1], func(layer network.Layer, _ int) int { return layer.Outputs })
 	shape := network.NewShape(policy[0].Inputs, hidden, 1)
+	views := newCatalogue(env, shape)
+	views.reserve()
 	return &Critic{
 		network:  network.New(shape, source),
-		batch:    newViewBatch(newCatalogue(env, shape), shape, maxReservedRows),
+		batch:    newViewBatch(views, shape, maxReservedRows),
 		gradient: network.NewGradient(shape, maxReservedRows),
 		adam:     network.NewAdam(shape),
 	}

@@ -71,6 +71,9 @@ func (p *Policy) Begin(plan agent.Plan) {
 	if p.views == nil {
 		p.views = newCatalogue(p.env, p.network.Shape)
 	}
+	if plan.Learning {
+		p.views.reserve()
+	}
 	if p.batch == nil || p.batch.reserved < rows {
 		p.batch = newViewBatch(p.views, p.network.Shape, rows)
 	}

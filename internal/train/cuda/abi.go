@@ -33,8 +33,12 @@ const (
 	maxTileRows        = 64
 
 	// A job's fault is the index of a term that was not finite, or one of these.
-	faultDiverged = 1 << 30
-	faultNone     = faultDiverged + 1
+	faultDiverged  = 1 << 30
+	faultEmptyBand = faultDiverged + 1
+	faultNone      = faultDiverged + 2
+
+	// MaxScreenRounds bounds the search for cases in the band. Each round draws as many cases as an update has.
+	MaxScreenRounds = 16
 )
 
 // launch is the argument of both kernels.
@@ -125,6 +129,19 @@ type term struct {
 	Columns ptr[int32] // of the questions, by family and outcome
 	Hidden  uint64
 	Weights [2]rewards.Ramp // in even and in odd updates
+	// Judged is 1 if the term is a rubric whose single criteria matter. Its table then has the true score.
+	Judged int32
+	Rubric rubric
+}
+
+// rubric is a rewards.Rubric.
+type rubric struct {
+	// Met is laid out as its term's table is. Each number's bits are the criteria that are met.
+	Met                          table
+	Applies                      ptr[uint64]  // by family and state
+	Points                       ptr[float64] // by criterion
+	Positive                     uint64
+	FalsePositive, FalseNegative float64
 }
 
 // layer is Rows rows of weights and one of biases. Stride pads each by four
@@ -152,7 +169,10 @@ type layout struct {
 
 	Weights, Gradient, Slopes, Inputs, Legal, Entropy, Users, Slots, Leaders int32
 
-	Episodes, Views, Decisions, LogProbs, Returns, Moments, Demonstrations, ScratchBytes int64
+	Episodes, Views, Decisions, LogProbs, Returns, Moments, Demonstrations int64
+	// These are for screening: the chosen groups, and the saturated criteria of those and of the cases last tried.
+	Groups, Saturated, TriedSaturated int64
+	ScratchBytes                      int64
 }
 
 // Cloning holds the constants of the warm start.
@@ -207,6 +227,10 @@ type Settings struct {
 	Iterations, Scheduler, WarmupSteps                        int32
 	EvalEvery, EvalCases, EvalSamples                         int32
 
+	// The training aids. Without a band, its ends are infinite.
+	BandLow, BandHigh, DropSaturated, TemperatureGrowth, MaxTemperature float64
+	Screens, ScreenTries, DropZeroStd, Stages                           int32
+
 	Stop [envs.MaxActions]float32 // the novice's, by turn
 }
 
@@ -217,19 +241,39 @@ type job struct {
 	Terms     ptr[term]
 	TermCount int32
 
-	Fault, FaultUpdate int32
+	Progress progress
 
 	Start       ptr[float32] // weights: the initial ones, until warm_start has run
-	State       ptr[float32] // weights and Adam's two moments, between launches
+	State       ptr[float32] // between launches: the weights, Adam's moments and any checkpoints
 	Stats       ptr[Stats]   // by update
 	TermMeans   ptr[float64] // by update and term
 	Tallies     ptr[Tally]   // by evaluation and risk group
 	Checkpoints ptr[float32] // weights, by evaluation
 }
 
+// progress is the part of a job that the kernels change.
+type progress struct {
+	Fault, FaultUpdate int32
+	AdamSteps          int32 // since the last restart
+	Restarts           int32
+	// The best checkpoint had this reward, after so many updates. The policy that screens cases had had so many.
+	BestReward                float64
+	BestUpdates, JudgeUpdates int32
+}
+
+// A job's State has these networks, one after another. Only a run of several stages has the last two.
+const (
+	stateWeights = iota
+	stateFirstMoment
+	stateSecondMoment
+	stateBest  // the best checkpoint so far
+	stateJudge // the first policy of the stage
+)
+
 // Stats describe one update.
 type Stats struct {
 	Reward, RewardStd, EqualShare, Value, Asks, KL, Entropy, GradNorm float64
+	Groups, Temperature                                               float64
 }
 
 // Tally sums the sampled episodes of one risk group in one evaluation.
@@ -257,8 +301,18 @@ type episode struct {
 	Steps              int32 // taken so far
 	Live               int32
 	Graded             int32
+	Learnt             int32 // 1 unless a training aid has dropped its group
+	// Verdicts counts the draws that its judges have made. Passed has the criteria of the last that it passed.
+	Verdicts int32
+	Passed   uint64
 	// Reward is the episode's value in an evaluation.
 	Reward, Advantage, Weight float64
 	// Tally is what one term has paid, and later the sum of the episode's log ratios.
 	Tally float64
+}
+
+// group is a case that screening has chosen.
+type group struct {
+	Findings, Detail       uint64
+	Family, State, Dropped int32
 }

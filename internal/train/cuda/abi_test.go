@@ -32,7 +32,14 @@ func TestHeaderIsCurrent(t *testing.T) {
 		{"Threads", threads},
 		{"BlocksPerProcessor", blocksPerProcessor},
 		{"FaultDiverged", faultDiverged},
+		{"FaultEmptyBand", faultEmptyBand},
 		{"FaultNone", faultNone},
+		{"MaxScreenRounds", MaxScreenRounds},
+		{"StateWeights", stateWeights},
+		{"StateFirstMoment", stateFirstMoment},
+		{"StateSecondMoment", stateSecondMoment},
+		{"StateBest", stateBest},
+		{"StateJudge", stateJudge},
 		{"MaxTileRows", maxTileRows},
 		{"MaxActions", envs.MaxActions},
 		{"GroupHigh", envs.High},
@@ -62,11 +69,16 @@ func TestHeaderIsCurrent(t *testing.T) {
 		{"StreamOracleCases", philox.OracleCases},
 		{"StreamOracleActions", philox.OracleActions},
 		{"StreamOracleBatches", philox.OracleBatches},
+		{"StreamScreenActions", philox.ScreenActions},
+		{"StreamValidationCases", philox.ValidationCases},
+		{"StreamValidationActions", philox.ValidationActions},
+		{"StreamVerdicts", philox.Verdicts},
 	} {
 		h.printf("constexpr int %s = %d;\n", strings.ToUpper(snakeCase(constant.name)), constant.value)
 	}
 	h.cType(reflect.TypeFor[launch]())
 	h.cType(reflect.TypeFor[episode]())
+	h.cType(reflect.TypeFor[group]())
 
 	if *update {
 		require.NoError(t, os.WriteFile(path, h.text, 0o666))

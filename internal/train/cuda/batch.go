@@ -3,6 +3,9 @@ package cuda
 import (
 	"context"
 	"fmt"
+	"math"
+
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/network"
@@ -27,8 +30,9 @@ func Pack(dst []float32, n network.Network) {
 
 // Output is what the GPU made of one run.
 type Output struct {
-	// Diverged, or a BadTerm of 0 or more, means that the run failed at FailedUpdate.
-	Diverged              bool
+	// Diverged, EmptyBand, or a BadTerm of 0 or more, means that the run failed at FailedUpdate. With
+	// an empty band, the first update's Reward is the mean of the cases last tried.
+	Diverged, EmptyBand   bool
 	BadTerm, FailedUpdate int
 
 	Stats     []Stats
@@ -47,7 +51,7 @@ func (o *Output) Policy(i int) network.Network {
 }
 
 // sizes are the lengths of a run's arrays, or the offsets of those in a batch's.
-type sizes struct{ terms, state, stats, termMeans, tallies, checkpoints int }
+type sizes struct{ terms, start, state, stats, termMeans, tallies, checkpoints int }
 
 func (t *Trainer) sizes(run Run) sizes {
 	updates := int(run.Settings.Updates)
@@ -56,7 +60,8 @@ func (t *Trainer) sizes(run Run) sizes {
 	evaluations := (updates+every-1)/every + 1
 	return sizes{
 		terms:       len(run.Terms),
-		state:       3 * weights,
+		start:       weights,
+		state:       (1 + lo.Ternary(run.Settings.Stages > 1, stateJudge, stateSecondMoment)) * weights,
 		stats:       updates,
 		termMeans:   updates * len(run.Terms),
 		tallies:     evaluations * int(envs.All),
@@ -77,7 +82,7 @@ func (s sizes) plus(o sizes) sizes {
 
 // bytes counts a start of the run's own too.
 func (s sizes) bytes() int {
-	return 2*sizeOf[job]() + s.terms*sizeOf[term]() + 4*(s.state+s.state/3+s.checkpoints) + s.stats*sizeOf[Stats]() +
+	return 2*sizeOf[job]() + s.terms*sizeOf[term]() + 4*(s.start+s.state+s.checkpoints) + s.stats*sizeOf[Stats]() +
 		8*s.termMeans + s.tallies*sizeOf[Tally]()
 }
 
@@ -93,8 +98,7 @@ func (t *Trainer) Train(ctx context.Context, batch Batch) ([]Output, error) {
 	for i, run := range batch.Runs {
 		offsets[i+1] = offsets[i].plus(t.sizes(run))
 		for _, used := range run.Terms {
-			terms = append(terms, t.terms[used.Table])
-			terms[len(terms)-1].Weights = used.Weights
+			terms = append(terms, t.termOf(used))
 		}
 	}
 	total := offsets[len(batch.Runs)]
@@ -118,7 +122,7 @@ func (t *Trainer) Train(ctx context.Context, batch Batch) ([]Output, error) {
 			Seed:        run.Seed,
 			Terms:       all.Terms.at(at.terms),
 			TermCount:   int32(len(run.Terms)),
-			Fault:       faultNone,
+			Progress:    progress{Fault: faultNone, BestReward: math.Inf(-1)},
 			Start:       all.Start.at(batch.StartOf[i] * int(t.launch.Net.Size)),
 			State:       all.State.at(at.state),
 			Stats:       all.Stats.at(at.stats),
@@ -154,17 +158,18 @@ func (t *Trainer) Train(ctx context.Context, batch Batch) ([]Output, error) {
 		from := offsets[i]
 		to := offsets[i+1]
 		outputs[i] = Output{
-			Diverged:     done.Fault == faultDiverged,
+			Diverged:     done.Progress.Fault == faultDiverged,
+			EmptyBand:    done.Progress.Fault == faultEmptyBand,
 			BadTerm:      -1,
-			FailedUpdate: int(done.FaultUpdate),
+			FailedUpdate: int(done.Progress.FaultUpdate),
 			Stats:        stats[from.stats:to.stats],
 			TermMeans:    termMeans[from.termMeans:to.termMeans],
 			Tallies:      tallies[from.tallies:to.tallies],
 			shape:        t.shape,
 			checkpoints:  checkpoints[from.checkpoints:to.checkpoints],
 		}
-		if done.Fault < faultDiverged {
-			outputs[i].BadTerm = int(done.Fault)
+		if done.Progress.Fault < faultDiverged {
+			outputs[i].BadTerm = int(done.Progress.Fault)
 		}
 	}
 	return outputs, nil

@@ -9,10 +9,16 @@ NVCC = $(CUDA_HOME)/bin/nvcc -std=c++17 -arch=compute_70 -ptx -I$(CUDA_ROOT)/inc
 KERNEL = internal/train/cuda/kernel
 STANDIN = .cache/standin/libcuda.so.1
 
-.PHONY: cuda gpu-check gpu-binaries ptx ptx-check cuda-test cuda-lint
+.PHONY: cuda-headers cuda gpu-check gpu-binaries ptx ptx-check cuda-test cuda-lint
+
+# The driver's binding, gorgonia.org/cu, does not compile with the headers of CUDA 13.
+cuda-headers:
+	@grep -qs '^#define CUDA_VERSION 12[0-9][0-9][0-9]' $(CUDA_ROOT)/include/cuda.h || { \
+		echo "This build needs the headers of CUDA 12, and CUDA_HOME ($(CUDA_HOME)) has none, or another version's." >&2; \
+		echo "The result also runs under a driver for CUDA 13. docs/gpu.md says how to get the headers." >&2; exit 1; }
 
 # Needs the headers, but no nvcc: the PTX is in the repository.
-cuda:
+cuda: cuda-headers
 	$(CUDA_GO) go build -tags cuda -o bin/rewardlab-cuda ./cmd/rewardlab
 
 # For a machine with a GPU: parity with the CPU, then speed beside it.
@@ -35,7 +41,7 @@ ptx-check:
 	cmp .cache/kernels.ptx $(KERNEL)/kernels.ptx
 	$(CUDA_HOME)/bin/ptxas -arch=sm_90 -v $(KERNEL)/kernels.ptx -o .cache/kernels.cubin
 
-$(STANDIN): $(wildcard internal/train/cuda/standin/* $(KERNEL)/*.h $(KERNEL)/*.cu $(KERNEL)/*.cuh)
+$(STANDIN): $(wildcard internal/train/cuda/standin/* $(KERNEL)/*.h $(KERNEL)/*.cu $(KERNEL)/*.cuh) | cuda-headers
 	mkdir -p $(@D)
 	$(CXX) -std=c++17 -O2 -march=native -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE \
 		-Wall -Werror -Wno-unknown-pragmas -shared -fPIC -Wl,-Bsymbolic -I$(CUDA_ROOT)/include internal/train/cuda/standin/libcuda.cpp -o $@

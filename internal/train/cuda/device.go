@@ -6,7 +6,6 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/network"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // ErrNotBuilt is what Open returns in the default build.
@@ -38,7 +37,7 @@ const MaxEpisodes = 16384
 // Episodes returns how many episodes a block sets aside room for.
 func (s Settings) Episodes(cloning Cloning) int {
 	const evalChunk = 2 * threads // more would merge more views, but take shared memory
-	return int(max(s.Cases*s.Generations, s.EvalSamples, cloning.Batch, evalChunk))
+	return int(max(s.Cases*s.Generations, s.Screens*s.Cases*s.ScreenTries, s.EvalSamples, cloning.Batch, evalChunk))
 }
 
 // Model is what the runs of a batch have in common.
@@ -57,18 +56,13 @@ type Run struct {
 	Terms    []Term
 }
 
-// Term is a compiled reward term, with its weights in even and in odd updates.
-type Term struct {
-	Table   *Table
-	Weights [2]rewards.Ramp
-}
-
 // Trainer holds a model's tables on the GPU, and trains batches of its runs.
 type Trainer struct {
 	tables      memory
 	shape       network.Shape
 	launch      launch
 	terms       map[*Table]term
+	rubrics     map[*Table]rubric
 	sharedBytes int
 	blocks      int
 	room        int // how many runs fit in the memory left
@@ -80,31 +74,25 @@ const maxBatchBytes = 1 << 30
 // Load uploads the compiled tables that the runs need, and sizes the grid and the
 // batches to the free memory.
 func (d *Device) Load(model Model, runs []Run) (*Trainer, error) {
-	t := &Trainer{tables: memory{driver: d.driver}, shape: model.Shape, terms: map[*Table]term{}}
+	t := &Trainer{
+		tables:  memory{driver: d.driver},
+		shape:   model.Shape,
+		terms:   map[*Table]term{},
+		rubrics: map[*Table]rubric{},
+	}
 	m := &t.tables
 	t.launch = launch{Env: uploadEnv(m, model.Env, model.Oracle), Net: newNet(model.Shape), Cloning: model.Cloning}
-	demonstrations := 0
+	var needed room
 	largest := 0
 	for _, run := range runs {
-		if run.Settings.Teacher != teacherNone {
-			demonstrations = max(demonstrations, int(model.Cloning.NoviceEpisodes))
-		}
-		if run.Settings.Teacher == teacherOracle {
-			demonstrations = max(demonstrations, int(run.Settings.Demonstrations))
-		}
+		needed.makeFor(run, model.Cloning)
 		largest = max(largest, t.sizes(run).bytes())
 		for _, used := range run.Terms {
-			if _, known := t.terms[used.Table]; !known {
-				t.terms[used.Table] = term{
-					Table:   used.Table.upload(m),
-					Columns: upload(m, used.Table.columns),
-					Hidden:  uint64(used.Table.hidden),
-				}
-			}
+			t.uploadTerm(model.Env.Spec(), used)
 		}
 	}
 	var perProcessor, free int
-	t.sharedBytes, perProcessor = t.launch.plan(d.driver.limits(), model.Episodes, demonstrations)
+	t.sharedBytes, perProcessor = t.launch.plan(d.driver.limits(), model.Episodes, needed)
 	if m.err == nil {
 		free, m.err = d.driver.freeMemory()
 	}

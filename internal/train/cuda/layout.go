@@ -33,10 +33,27 @@ func eachRow(host network.Network, device []float32, visit func(host, device []f
 	}
 }
 
+// room counts what only some runs keep in a block's scratch.
+type room struct{ demonstrations, groups, saturated int }
+
+func (r *room) makeFor(run Run, cloning Cloning) {
+	s := &run.Settings
+	if s.Teacher != teacherNone {
+		r.demonstrations = max(r.demonstrations, int(cloning.NoviceEpisodes))
+	}
+	if s.Teacher == teacherOracle {
+		r.demonstrations = max(r.demonstrations, int(s.Demonstrations))
+	}
+	if s.Screens != 0 {
+		r.groups = max(r.groups, int(s.Cases))
+		r.saturated = max(r.saturated, int(s.Cases)*len(run.Terms))
+	}
+}
+
 // plan sets the launch's layout, and returns the bytes of shared memory that a
 // block needs and how many blocks run on each processor. It prefers two blocks
 // with their near arrays in shared memory, then one, then device memory.
-func (l *launch) plan(gpu limits, episodes, demonstrations int) (sharedBytes, perProcessor int) {
+func (l *launch) plan(gpu limits, episodes int, needed room) (sharedBytes, perProcessor int) {
 	const minTileRows = 24
 	for _, option := range []struct{ bytes, blocks int }{
 		{gpu.sharedTogether, blocksPerProcessor},
@@ -46,12 +63,12 @@ func (l *launch) plan(gpu limits, episodes, demonstrations int) (sharedBytes, pe
 			near := l.planNear(rows, episodes)
 			if near <= option.bytes {
 				l.Layout.Shared = 1
-				l.planFar(0, demonstrations)
+				l.planFar(0, needed)
 				return near, option.blocks
 			}
 		}
 	}
-	l.planFar(l.planNear(maxTileRows, episodes), demonstrations)
+	l.planFar(l.planNear(maxTileRows, episodes), needed)
 	return 0, blocksPerProcessor
 }
 
@@ -91,7 +108,7 @@ func (l *launch) planNear(rows, episodes int) int {
 	return o.end
 }
 
-func (l *launch) planFar(first, demonstrations int) {
+func (l *launch) planFar(first int, needed room) {
 	o := offsets{first}
 	take := func(bytes int) int64 { return int64(o.take(bytes)) }
 	episodes := int(l.Layout.MaxEpisodes)
@@ -103,6 +120,9 @@ func (l *launch) planFar(first, demonstrations int) {
 	l.Layout.LogProbs = take(decisions * 8)
 	l.Layout.Returns = take(decisions * 8)
 	l.Layout.Moments = take(2 * 4 * int(l.Net.Size))
-	l.Layout.Demonstrations = take(demonstrations * turns * sizeOf[view]())
+	l.Layout.Demonstrations = take(needed.demonstrations * turns * sizeOf[view]())
+	l.Layout.Groups = take(needed.groups * sizeOf[group]())
+	l.Layout.Saturated = take(needed.saturated * 8)
+	l.Layout.TriedSaturated = take(needed.saturated * 8)
 	l.Layout.ScratchBytes = int64(o.end)
 }

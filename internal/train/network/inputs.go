@@ -1,6 +1,10 @@
 package network
 
-import "github.com/rewardlab/rewardlab/internal/train/kernels"
+import (
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/train/kernels"
+)
 
 // Inputs stores inputs of a network, so that any number of batches can run them without a copy.
 type Inputs struct {
@@ -14,10 +18,13 @@ type Input struct {
 	legal uint64
 }
 
-// NewInputs returns an empty store with room for so many inputs of usual size.
-func NewInputs(shape Shape, capacity int) *Inputs {
-	const usualOnes = 12
-	return &Inputs{bias: int32(shape[0].Rows), ones: make([]int32, 0, capacity*min(shape[0].Rows+1, usualOnes))}
+// NewInputs returns an empty store.
+func NewInputs(shape Shape) *Inputs { return &Inputs{bias: int32(shape[0].Rows)} }
+
+// Reserve makes room for so many more inputs of usual size.
+func (s *Inputs) Reserve(count int) {
+	const usualOnes = 10
+	s.ones = slices.Grow(s.ones, count*usualOnes)
 }
 
 // Add stores an input, given those of its entries that are 1.

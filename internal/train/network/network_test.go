@@ -65,7 +65,7 @@ func TestChoicesAreLegalAndFollowTheProbabilities(t *testing.T) {
 	shape := NewShape(1, nil, 4)
 	n := Network{shape, make([]float32, shape.Size())}
 	copy(n.Weights, []float32{9, 0, float32(2 * math.Log(3)), 9})
-	inputs := NewInputs(shape, 1)
+	inputs := NewInputs(shape)
 	batch := NewBatch(shape, inputs, 1)
 	for range 3 { // outgrows the capacity
 		batch.Add(inputs.Add([]int32{0}, 0b0110))
@@ -86,7 +86,7 @@ func TestTheEntropysGradientHasItsWorkedValue(t *testing.T) {
 	for action, p := range []float64{0.5, 0.3, 0.2} {
 		n.Weights[action] = float32(math.Log(p))
 	}
-	inputs := NewInputs(shape, 1)
+	inputs := NewInputs(shape)
 	batch := NewBatch(shape, inputs, 1)
 	batch.Add(inputs.Add([]int32{0}, 0b0111))
 	require.NoError(t, batch.Forward(n, 0, 1))

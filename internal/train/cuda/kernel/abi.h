@@ -6,7 +6,14 @@
 constexpr int THREADS = 256;
 constexpr int BLOCKS_PER_PROCESSOR = 2;
 constexpr int FAULT_DIVERGED = 1073741824;
-constexpr int FAULT_NONE = 1073741825;
+constexpr int FAULT_EMPTY_BAND = 1073741825;
+constexpr int FAULT_NONE = 1073741826;
+constexpr int MAX_SCREEN_ROUNDS = 16;
+constexpr int STATE_WEIGHTS = 0;
+constexpr int STATE_FIRST_MOMENT = 1;
+constexpr int STATE_SECOND_MOMENT = 2;
+constexpr int STATE_BEST = 3;
+constexpr int STATE_JUDGE = 4;
 constexpr int MAX_TILE_ROWS = 64;
 constexpr int MAX_ACTIONS = 64;
 constexpr int GROUP_HIGH = 2;
@@ -36,6 +43,10 @@ constexpr int STREAM_NOVICE_BATCHES = 8;
 constexpr int STREAM_ORACLE_CASES = 9;
 constexpr int STREAM_ORACLE_ACTIONS = 10;
 constexpr int STREAM_ORACLE_BATCHES = 11;
+constexpr int STREAM_SCREEN_ACTIONS = 12;
+constexpr int STREAM_VALIDATION_CASES = 13;
+constexpr int STREAM_VALIDATION_ACTIONS = 14;
+constexpr int STREAM_VERDICTS = 128;
 
 struct Field {
   uint64_t mask;
@@ -143,9 +154,12 @@ struct Layout {
   int64_t returns;
   int64_t moments;
   int64_t demonstrations;
+  int64_t groups;
+  int64_t saturated;
+  int64_t tried_saturated;
   int64_t scratch_bytes;
 };
-static_assert(sizeof(Layout) == 120 && offsetof(Layout, scratch_bytes) == 112, "as in Go");
+static_assert(sizeof(Layout) == 144 && offsetof(Layout, scratch_bytes) == 136, "as in Go");
 
 struct Cloning {
   double rate;
@@ -194,17 +208,49 @@ struct Settings {
   int32_t eval_every;
   int32_t eval_cases;
   int32_t eval_samples;
+  double band_low;
+  double band_high;
+  double drop_saturated;
+  double temperature_growth;
+  double max_temperature;
+  int32_t screens;
+  int32_t screen_tries;
+  int32_t drop_zero_std;
+  int32_t stages;
   float stop[64];
 };
-static_assert(sizeof(Settings) == 464 && offsetof(Settings, stop) == 204, "as in Go");
+static_assert(sizeof(Settings) == 520 && offsetof(Settings, stop) == 264, "as in Go");
+
+struct Rubric {
+  Table met;
+  uint64_t* applies;
+  double* points;
+  uint64_t positive;
+  double false_positive;
+  double false_negative;
+};
+static_assert(sizeof(Rubric) == 104 && offsetof(Rubric, false_negative) == 96, "as in Go");
 
 struct Term {
   Table table;
   int32_t* columns;
   uint64_t hidden;
   Ramp weights[2];
+  int32_t judged;
+  Rubric rubric;
 };
-static_assert(sizeof(Term) == 128 && offsetof(Term, weights) == 80, "as in Go");
+static_assert(sizeof(Term) == 240 && offsetof(Term, rubric) == 136, "as in Go");
+
+struct Progress {
+  int32_t fault;
+  int32_t fault_update;
+  int32_t adam_steps;
+  int32_t restarts;
+  double best_reward;
+  int32_t best_updates;
+  int32_t judge_updates;
+};
+static_assert(sizeof(Progress) == 32 && offsetof(Progress, judge_updates) == 28, "as in Go");
 
 struct Stats {
   double reward;
@@ -215,8 +261,10 @@ struct Stats {
   double kl;
   double entropy;
   double grad_norm;
+  double groups;
+  double temperature;
 };
-static_assert(sizeof(Stats) == 64 && offsetof(Stats, grad_norm) == 56, "as in Go");
+static_assert(sizeof(Stats) == 80 && offsetof(Stats, temperature) == 72, "as in Go");
 
 struct Tally {
   double value;
@@ -237,8 +285,7 @@ struct Job {
   int64_t seed;
   Term* terms;
   int32_t term_count;
-  int32_t fault;
-  int32_t fault_update;
+  Progress progress;
   float* start;
   float* state;
   Stats* stats;
@@ -246,7 +293,7 @@ struct Job {
   Tally* tallies;
   float* checkpoints;
 };
-static_assert(sizeof(Job) == 544 && offsetof(Job, checkpoints) == 536, "as in Go");
+static_assert(sizeof(Job) == 624 && offsetof(Job, checkpoints) == 616, "as in Go");
 
 struct Launch {
   Environment env;
@@ -260,7 +307,7 @@ struct Launch {
   int32_t from;
   int32_t to;
 };
-static_assert(sizeof(Launch) == 608 && offsetof(Launch, to) == 604, "as in Go");
+static_assert(sizeof(Launch) == 632 && offsetof(Launch, to) == 628, "as in Go");
 
 struct View {
   uint64_t asked;
@@ -284,9 +331,21 @@ struct Episode {
   int32_t steps;
   int32_t live;
   int32_t graded;
+  int32_t learnt;
+  int32_t verdicts;
+  uint64_t passed;
   double reward;
   double advantage;
   double weight;
   double tally;
 };
-static_assert(sizeof(Episode) == 112 && offsetof(Episode, tally) == 104, "as in Go");
+static_assert(sizeof(Episode) == 128 && offsetof(Episode, tally) == 120, "as in Go");
+
+struct Group {
+  uint64_t findings;
+  uint64_t detail;
+  int32_t family;
+  int32_t state;
+  int32_t dropped;
+};
+static_assert(sizeof(Group) == 32 && offsetof(Group, dropped) == 24, "as in Go");

@@ -53,6 +53,9 @@ __device__ inline void copy_weights(float* to, const float* from) {
   __syncthreads();
 }
 
+// state_network returns one of those that a job keeps between launches.
+__device__ inline float* state_network(int which) { return job.state + which * launch.net.size; }
+
 // across combines x over each aligned group of Lanes threads. A whole warp must call it.
 template <int Lanes, class T, class Combine>
 __device__ T across(T x, Combine combine) {
@@ -96,11 +99,11 @@ __device__ inline int sum_before(int x, int* total) {
 
 // Any thread may report a fault. The lowest wins, so a bad reward term is named
 // and not the divergence that it causes.
-__device__ inline void report_fault(int fault) { atomicMin(&job.fault, fault); }
+__device__ inline void report_fault(int fault) { atomicMin(&job.progress.fault, fault); }
 
 __device__ inline bool faulted() {
   __syncthreads();
-  bool any = job.fault != FAULT_NONE;
+  bool any = job.progress.fault != FAULT_NONE;
   __syncthreads();
   return any;
 }

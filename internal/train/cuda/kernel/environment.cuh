@@ -33,6 +33,9 @@ struct Source {
   uint4 block;
   int next;
 
+  // at returns a source that has made so many draws.
+  __device__ static Source at(Address address, int draws) { return {address, philox(address, draws / 2), draws}; }
+
   __device__ double uniform() {
     bool fresh = next % 2 == 0;
     if (fresh) block = philox(address, next / 2);
@@ -82,6 +85,18 @@ __device__ __noinline__ Case draw_case(int group, Address address) {
     drawn.detail |= value >> 1 << field.shift;
   }
   return {drawn.findings, drawn.detail, drawn.family, drawn.state};
+}
+
+// training_case returns case i of an update, and sets the address that it was drawn from.
+__device__ inline Case training_case(int update, int i, Address* address) {
+  const Settings& s = job.settings;
+  *address = {STREAM_TRAIN_CASES, update, i, 0};
+  int64_t ordinal = int64_t(update) * s.cases + i;
+  if (s.case_pool > 0) {
+    ordinal = below(word({STREAM_POOL_PICKS, update, i, 0}, 0), s.case_pool);
+    address->update = 0, address->number = int(ordinal);
+  }
+  return draw_case(s.balanced ? launch.env.groups[ordinal % launch.env.group_count] : GROUP_ALL, *address);
 }
 
 enum Stage : int16_t { JOINT, EXPLORING, EXPLOITING };

@@ -69,6 +69,7 @@ __device__ inline void compare_within_groups(int count, Stats* stats) {
     for (int g = 0; g < s.generations; g++) {
       double centred = s.by_term ? group[g].advantage : spread.equal ? 0 : group[g].reward - spread.mean;
       group[g].advantage = centred / divisor;
+      if (s.drop_zero_std && spread.equal) group[g].learnt = 0;
     }
     deviations += spread.deviation, equal += spread.equal;
   }

@@ -1,6 +1,6 @@
 // The sampled evaluation. It mirrors experiments/evaluate.go and oracles/metrics.go.
 #pragma once
-#include "rollout.cuh"
+#include "schedule.cuh"
 
 // count_episode tallies episode e beside the oracle's on the same case, and returns
 // the oracle's value.
@@ -48,9 +48,9 @@ __device__ __noinline__ void evaluate_group(int update, int group, Tally* tally)
     int cases = min(chunk, s.eval_cases - first);
     EACH(e, cases * samples) {
       int number = (first + e / samples) * GROUP_ALL + group;
-      begin_episode(e, draw_case(group, {STREAM_EVAL_CASES, 0, number, 0}), s.two_phase && update > 0 ? EXPLORING : JOINT, number, e % samples);
+      begin_episode(e, draw_case(group, {STREAM_EVAL_CASES, 0, number, 0}), first_stage_after(update), number, e % samples);
     }
-    play(cases * samples, STREAM_EVAL_ACTIONS, update, 1, false);
+    play(launch.layout.weights, cases * samples, STREAM_EVAL_ACTIONS, update, 1, false);
     EACH(e, cases * samples) oracle_value += count_episode(e, tally);
     __syncthreads();
     EACH(i, cases) {

@@ -20,7 +20,7 @@ __device__ void take_jobs(Launch* argument, Work work) {
     if (faulted()) continue;  // in an earlier launch
     work();
     __syncthreads();
-    if (threadIdx.x == 0) stored->fault = job.fault, stored->fault_update = job.fault_update;
+    if (threadIdx.x == 0) stored->progress = job.progress;
   }
 }
 
@@ -29,14 +29,14 @@ __device__ inline void train_job() {
   const Settings& s = job.settings;
   if (launch.from > s.updates) return;
   float* weights = near<float>(launch.layout.weights);
-  copy_weights(weights, launch.from == 0 ? job.start : job.state);
+  copy_weights(weights, launch.from == 0 ? job.start : state_network(STATE_WEIGHTS));
   for (int update = launch.from; update < launch.to && update <= s.updates; update++) {
-    if (threadIdx.x == 0) job.fault_update = update;
+    if (threadIdx.x == 0) job.progress.fault_update = update;
     if (update % s.eval_every == 0 || update == s.updates) evaluate(update);
     if (update < s.updates) make_update(update);
     if (faulted()) return;
   }
-  copy_weights(job.state, weights);
+  copy_weights(state_network(STATE_WEIGHTS), weights);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_PROCESSOR) warm_start(Launch* argument) {

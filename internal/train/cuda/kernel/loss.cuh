@@ -4,15 +4,23 @@
 
 constexpr double SAPO_POSITIVE = 1, SAPO_NEGATIVE = 1.05;
 
-// weigh_steps sets each episode's weight in the loss, and returns the number of steps in it.
-__device__ inline double weigh_steps(int count, Stage learnt) {
+// count_learnt returns how many of the episodes the loss takes in.
+__device__ inline int count_learnt(int count) {
+  if (!job.settings.screens && !job.settings.drop_zero_std) return count;
+  double kept = 0;
+  EACH(e, count) kept += episodes()[e].learnt;
+  return int(block_sum(kept));
+}
+
+// weigh_steps sets each episode's weight in the loss, given how many it takes in. It returns the number of steps in it.
+__device__ inline double weigh_steps(int count, int kept, Stage learnt) {
   double steps = 0;
-  EACH(e, count) steps += Turns(e, learnt).count();
+  EACH(e, count) steps += episodes()[e].learnt * Turns(e, learnt).count();
   steps = block_sum(steps);
   int type = job.settings.loss_type;
   bool over_episodes = type == LOSS_GRPO || type == LOSS_SAPO;
   EACH(e, count) {
-    double divisor = over_episodes ? Turns(e, learnt).count() * count : type == LOSS_DR_GRPO ? count * launch.env.max_turns : steps;
+    double divisor = over_episodes ? Turns(e, learnt).count() * kept : type == LOSS_DR_GRPO ? kept * launch.env.max_turns : steps;
     episodes()[e].weight = 1 / divisor;
   }
   return steps;

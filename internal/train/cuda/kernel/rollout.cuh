@@ -21,7 +21,7 @@ __device__ inline void begin_episode(int e, Case c, Stage stage, int number, int
   episode.view = first_view(c, stage);
   episode.findings = c.findings, episode.detail = c.detail, episode.state = c.state;
   episode.number = number, episode.generation = generation;
-  episode.steps = 0, episode.live = 1;
+  episode.steps = 0, episode.live = 1, episode.learnt = 1, episode.verdicts = 0;
 }
 
 __device__ inline bool same_view(const View& a, const View& b) {
@@ -83,16 +83,16 @@ __device__ inline int sample(const float* log_prob, uint64_t legal, float u) {
   return likeliest;
 }
 
-// play finishes episodes 0 to count-1. With shared_exploration, all generations
-// of a case explore as generation 0 does.
-__device__ __noinline__ void play(int count, int stream, int update, float scale, bool shared_exploration) {
+// play has the network at a near offset finish episodes 0 to count-1. With shared_exploration,
+// all generations of a case explore as generation 0 does.
+__device__ __noinline__ void play(int weights_offset, int count, int stream, int update, float scale, bool shared_exploration) {
   int step = 0, first = 0;
   for (int end; (end = merge_views(count, first)) > first; first = end, step++) {
     if (threadIdx.x == 0) first_rows[step] = first;
     EACH(e, count) decision(step, e) = -1;
     for (int tile = first; tile < end; tile += launch.layout.tile_rows) {
       int rows = min(end - tile, launch.layout.tile_rows);
-      forward(launch.layout.weights, views() + tile, rows, scale);
+      forward(weights_offset, views() + tile, rows, scale);
       EACH(e, count) {
         Episode& episode = episodes()[e];
         if (!episode.live || episode.row < tile || episode.row >= tile + rows) continue;

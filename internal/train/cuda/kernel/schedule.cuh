@@ -24,6 +24,18 @@ __device__ inline Stage learnt_stage_at(int update) {
   return !job.settings.two_phase ? JOINT : update % 2 == 0 ? EXPLORING : EXPLOITING;
 }
 
+__device__ inline Stage first_stage_after(int updates) { return job.settings.two_phase && updates > 0 ? EXPLORING : JOINT; }
+
+// temperature_at also raises the temperature once for each restart.
+__device__ inline double temperature_at(int update) {
+  const Settings& s = job.settings;
+  double temperature = ramp_at(s.temperature, update);
+  for (int restart = 0; restart < job.progress.restarts; restart++) {
+    temperature = fmax(fmin(temperature * s.temperature_growth, s.max_temperature), temperature);
+  }
+  return temperature;
+}
+
 // Turns are the steps of an episode that an update learns from: those from first up to end.
 // A two-phase episode's last step exploits, and the others explore.
 struct Turns {

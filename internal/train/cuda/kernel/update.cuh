@@ -1,20 +1,16 @@
 // One update: play, score, estimate and learn. It mirrors experiments/run.go and learn.go.
 #pragma once
+#include "aids.cuh"
 #include "loss.cuh"
-#include "score.cuh"
 
 __device__ inline void begin_groups(int update) {
   const Settings& s = job.settings;
   EACH(e, s.cases * s.generations) {
     int i = e / s.generations;
-    Address address = {STREAM_TRAIN_CASES, update, i, 0};
-    int64_t ordinal = int64_t(update) * s.cases + i;
-    if (s.case_pool > 0) {
-      ordinal = below(word({STREAM_POOL_PICKS, update, i, 0}, 0), s.case_pool);
-      address.update = 0, address.number = int(ordinal);
-    }
-    int group = s.balanced ? launch.env.groups[ordinal % launch.env.group_count] : GROUP_ALL;
-    begin_episode(e, draw_case(group, address), s.two_phase ? EXPLORING : JOINT, i, e % s.generations);
+    Address unused;
+    Case c = s.screens ? case_of(groups()[i]) : training_case(update, i, &unused);
+    begin_episode(e, c, s.two_phase ? EXPLORING : JOINT, i, e % s.generations);
+    if (s.screens && groups()[i].dropped) episodes()[e].learnt = 0;
   }
 }
 
@@ -34,10 +30,13 @@ __device__ __noinline__ void sum_log_ratios(int count, float scale, Stage learnt
 __device__ inline void learn(int update, int count, float scale, double largest_advantage, Stats* stats) {
   const Settings& s = job.settings;
   const Layout& layout = launch.layout;
+  int learnt_episodes = count_learnt(count), earlier_steps = job.progress.adam_steps;
+  if (threadIdx.x == 0) stats->groups = learnt_episodes / s.generations;
+  if (learnt_episodes == 0) return;
   Stage learnt = learnt_stage_at(update);
   double beta = ramp_at(s.beta, update), entropy_coef = ramp_at(s.entropy_coef, update);
   Slopes slopes(fmax(fmax(largest_advantage, fmax(beta, entropy_coef)), EQUAL_RANGE));
-  double steps = weigh_steps(count, learnt);
+  double steps = weigh_steps(count, learnt_episodes, learnt);
   EACH(row, MAX_TILE_ROWS) row_turns[row] = 0;
 
   copy_weights(near<float>(layout.gradient), job.start);  // the reference borrows the gradient's place
@@ -50,8 +49,8 @@ __device__ inline void learn(int update, int count, float scale, double largest_
     double kl = 0, entropy = 0;
     auto add_slope = [&](int step, int e, int row, int action) {
       Turns turns(e, learnt);
-      if (!turns.has(step)) return;
       const Episode& episode = episodes()[e];
+      if (!turns.has(step) || !episode.learnt) return;
       float2& before = kept(step, e);
       float log_prob = log_probs(row)[action];
       if (iteration == 0) before.y = log_prob;
@@ -67,24 +66,28 @@ __device__ inline void learn(int update, int count, float scale, double largest_
     };
     copy_weights(near<float>(layout.gradient), nullptr);
     revisit(layout.weights, count, scale, add_slope, finish_tile);
-    int step = update * s.iterations + iteration;
-    double norm = adam(job.state + launch.net.size, learning_rate_at(step), step + 1);
+    double rate = learning_rate_at(update * s.iterations + iteration);
+    double norm = adam(state_network(STATE_FIRST_MOMENT), rate, earlier_steps + iteration + 1);
     if (iteration == 0) {
       kl = block_sum(kl), entropy = block_sum(entropy);
       if (threadIdx.x == 0) stats->kl = kl / steps, stats->entropy = entropy / steps, stats->grad_norm = norm;
     }
   }
+  if (threadIdx.x == 0) job.progress.adam_steps = earlier_steps + s.iterations;
 }
 
 __device__ __noinline__ void make_update(int update) {
   const Settings& s = job.settings;
   Stats* stats = job.stats + update;
   int count = s.cases * s.generations;
-  float scale = float(1 / ramp_at(s.temperature, update));
   Stage learnt = learnt_stage_at(update);
 
+  if (s.stages > 1) restart_if_due(update);
+  if (threadIdx.x == 0) stats->temperature = temperature_at(update);
+  float scale = float(1 / temperature_at(update));
+  if (s.screens && !choose_groups(update, scale, stats)) return;
   begin_groups(update);
-  play(count, STREAM_TRAIN_ACTIONS, update, scale, learnt == EXPLOITING);
+  play(launch.layout.weights, count, STREAM_TRAIN_ACTIONS, update, scale, learnt == EXPLOITING);
   score(update, count, stats);
   double largest_advantage = estimate(count, learnt, stats);
   learn(update, count, scale, largest_advantage, stats);
