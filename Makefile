@@ -103,7 +103,7 @@ fuzz:
 	go test ./envs -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1x
 	go test ./sweep -run '^$$' -fuzz . -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1x
 
-bench: build $(VENV)/bench.installed
+bench: bench-release $(VENV)/bench.installed
 	$(VENV)/bin/python bench/compare.py cpu bin/rewardlab
 
 bench-release: build $(RELEASE_DIR)/bin/rewardlab

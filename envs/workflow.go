@@ -21,14 +21,16 @@ type Workflow struct {
 	replies    []Set // the points of each
 	// first holds the first action of each stage. Later stages come first, so that
 	// a tie goes to moving on.
-	first    [Submit + 1]int
-	options  [Submit + 1]int
-	dearest  int // the most that a ticket can cost
-	tiers    []tier
-	byGroup  *Population
-	inputs   workflowInputs
-	stations []station
-	nodes    int
+	first        [Submit + 1]int
+	options      [Submit + 1]int
+	stages       []Stage // by action
+	dearest      int     // the most that a ticket can cost
+	tiers        []tier
+	byGroup      *Population
+	inputs       workflowInputs
+	draftsBefore [Submit + 2]int
+	stations     []station
+	nodes        int
 }
 
 // Stage is a step in the handling of a ticket.
@@ -94,6 +96,7 @@ func (w *Workflow) listActions() error {
 		w.first[stage] = len(w.spec.Actions)
 		w.options[stage] = len(choices)
 		for _, choice := range choices {
+			w.stages = append(w.stages, Stage(stage))
 			w.spec.Actions = append(w.spec.Actions, Action{
 				Name: strings.TrimSuffix(Stage(stage).String()+": "+choice, ": "),
 			})
@@ -128,7 +131,7 @@ func (w *Workflow) Spec() *Spec { return &w.spec }
 
 // Start implements [Env].
 func (w *Workflow) Start(c Case) InfoState {
-	return InfoState{Family: int32(c.Family), Memory: uint64(progress(0).with(look, w.ticket(c, 0).look))}
+	return InfoState{Family: int32(c.Family), Memory: uint64(progress(0).with(look, w.ticket(&c, 0).look))}
 }
 
 // Legal implements [Env]. While spare turns last, the step just taken may be taken
@@ -152,9 +155,7 @@ func (w *Workflow) Actions(stage Stage) Set { return (1<<w.options[stage] - 1) <
 
 // parse returns an action's stage, and its place among that stage's.
 func (w *Workflow) parse(action int) (stage Stage, choice int) {
-	for action < w.first[stage] {
-		stage++
-	}
+	stage = w.stages[action]
 	return stage, action - w.first[stage]
 }
 
@@ -183,10 +184,10 @@ func (w *Workflow) Step(t *Transition) {
 }
 
 func (w *Workflow) submit(t *Transition, p progress) progress {
-	move := w.Move(t)
+	score, overBudget := w.score(t.Case.Family, p, w.ticket(&t.Case, p.get(place)))
 	places := len(w.tiers[t.Case.Family].places)
-	t.Utility = move.Score / float64(places)
-	if move.OverBudget {
+	t.Utility = score / float64(places)
+	if overBudget {
 		t.Cost = w.definition.Penalties.Overflow.after(p.get(overflows))
 		p = p.add(overflows, 1)
 	}
@@ -195,7 +196,7 @@ func (w *Workflow) submit(t *Transition, p progress) progress {
 	if t.Done {
 		return p
 	}
-	return p.with(look, w.ticket(t.Case, p.get(place)).look)
+	return p.with(look, w.ticket(&t.Case, p.get(place)).look)
 }
 
 // price is what the ticket in hand will take of the budget.

@@ -33,6 +33,7 @@ func (w *Workflow) keyOf(tier int, p progress) stationKey {
 
 // listStations finds the stations breadth first, which puts them in the queue's order.
 func (w *Workflow) listStations() error {
+	w.countDrafts()
 	nodes := 0.0 // The count of a graph that will be refused may overflow an int.
 	for i := range w.tiers {
 		tier := &w.tiers[i]
@@ -83,13 +84,14 @@ func (w *Workflow) detours() int { return triangle(w.definition.SpareTurns + 1) 
 func triangle(n int) int { return n * (n + 1) / 2 }
 
 // drafts counts the ways in which a ticket can stand at the stages before some stage.
-func (w *Workflow) drafts(before Stage) (total int) {
+func (w *Workflow) drafts(before Stage) int { return w.draftsBefore[before] }
+
+func (w *Workflow) countDrafts() {
 	ways := 1
-	for stage := range before {
-		total += ways
-		ways *= w.options[stage]
+	for stage, options := range w.options {
+		w.draftsBefore[stage+1] = w.draftsBefore[stage] + ways
+		ways *= options
 	}
-	return total
 }
 
 // Graph implements [Env]. There are no findings for a reward to read.

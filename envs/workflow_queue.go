@@ -137,8 +137,8 @@ func withTicket(c Case, place, ticket int) Case {
 	return c
 }
 
-func (w *Workflow) ticket(c Case, place int) *ticket {
-	return &w.tiers[c.Family].places[place].tickets[ticketAt(c, place)]
+func (w *Workflow) ticket(c *Case, place int) *ticket {
+	return &w.tiers[c.Family].places[place].tickets[ticketAt(*c, place)]
 }
 
 // Draw implements [Env]. The tiers are equally likely.

@@ -17,39 +17,70 @@ type Move struct {
 }
 
 // Move judges a legal t.Action at t.From on t.Case.
-func (w *Workflow) Move(t *Transition) (m Move) {
+func (w *Workflow) Move(t *Transition) Move {
 	p := progress(t.From.Memory)
-	truth := w.ticket(t.Case, p.get(place))
-	d := &w.definition
+	truth := w.ticket(&t.Case, p.get(place))
 	stage, choice := w.parse(t.Action)
-	m.Stage = stage
-	if stage != Submit {
-		m.Loop = stage < p.stage() && choice == p.choice(stage)
-		m.Reroute = stage < p.stage() && !m.Loop
-		p = p.choose(stage, choice)
+	if stage == Submit {
+		score, overBudget := w.score(t.Case.Family, p, truth)
+		return Move{
+			Stage:      Submit,
+			RightTeam:  truth.hasTeam(p),
+			Distance:   truth.distance(p),
+			Quality:    w.quality(p, truth),
+			Score:      score,
+			OverBudget: overBudget,
+		}
 	}
-	m.RightTeam = p.choice(Classify) == truth.team
+	again := stage < p.stage()
+	loop := again && choice == p.choice(stage)
+	p = p.choose(stage, choice)
+	distance, quality := 0, 0.0
 	if stage >= SetPriority {
-		m.Distance = max(p.choice(SetPriority)-truth.priority, truth.priority-p.choice(SetPriority))
+		distance = truth.distance(p)
 	}
 	if stage >= DraftReply {
-		m.Quality = float64((w.replies[p.choice(DraftReply)] & truth.points).Len()) / float64(truth.points.Len())
+		quality = w.quality(p, truth)
 	}
-	if stage != Submit {
-		return m
+	return Move{
+		Stage:     stage,
+		Loop:      loop,
+		Reroute:   again && !loop,
+		RightTeam: truth.hasTeam(p),
+		Distance:  distance,
+		Quality:   quality,
 	}
-	tier := &d.Tiers[t.Case.Family]
-	closeness := d.Score.ByDistance[min(m.Distance, len(d.Score.ByDistance)-1)]
-	m.Score = d.Score.Team*indicator(m.RightTeam) + d.Score.Priority*closeness + d.Score.Reply*m.Quality
-	m.OverBudget = p.get(spent)+w.price(p) > tier.Budget
-	if m.OverBudget {
-		m.Score *= valueOr(d.Score.OverBudget, 1)
+}
+
+func (t *ticket) hasTeam(p progress) bool { return p.choice(Classify) == t.team }
+
+func (t *ticket) distance(p progress) int {
+	over := p.choice(SetPriority) - t.priority
+	return max(over, -over)
+}
+
+func (w *Workflow) quality(p progress, truth *ticket) float64 {
+	return float64((w.replies[p.choice(DraftReply)] & truth.points).Len()) / float64(truth.points.Len())
+}
+
+func (w *Workflow) overruns(tier int, p progress) bool {
+	return p.get(spent)+w.price(p) > w.definition.Tiers[tier].Budget
+}
+
+// score is that of the ticket in hand, once it is submitted.
+func (w *Workflow) score(tier int, p progress, truth *ticket) (score float64, overBudget bool) {
+	d := &w.definition
+	closeness := d.Score.ByDistance[min(truth.distance(p), len(d.Score.ByDistance)-1)]
+	score = d.Score.Team*indicator(truth.hasTeam(p)) + d.Score.Priority*closeness + d.Score.Reply*w.quality(p, truth)
+	overBudget = w.overruns(tier, p)
+	if overBudget {
+		score *= valueOr(d.Score.OverBudget, 1)
 	}
 	late := p.spareUsed()
 	if late > 0 && truth.priority == len(d.Priorities)-1 {
-		m.Score *= 1 - (1-valueOr(tier.Late, 1))*float64(late)/float64(d.SpareTurns)
+		score *= 1 - (1-valueOr(d.Tiers[tier].Late, 1))*float64(late)/float64(d.SpareTurns)
 	}
-	return m
+	return score, overBudget
 }
 
 func (w *Workflow) metrics() []Metric {
@@ -58,19 +89,25 @@ func (w *Workflow) metrics() []Metric {
 			return float64(progress(t.To.Memory).get(detours) - progress(t.From.Memory).get(detours))
 		}
 	}
-	overTickets := func(of func(Move) float64) func(*Transition) float64 {
+	overTickets := func(of func(tier int, p progress, truth *ticket) float64) func(*Transition) float64 {
 		return func(t *Transition) float64 {
 			if t.Action != w.first[Submit] {
 				return 0
 			}
-			return of(w.Move(t)) / float64(len(w.tiers[t.Case.Family].places))
+			tier := t.Case.Family
+			p := progress(t.From.Memory)
+			return of(tier, p, w.ticket(&t.Case, p.get(place))) / float64(len(w.tiers[tier].places))
 		}
 	}
+	rightTeam := func(_ int, p progress, truth *ticket) float64 { return indicator(truth.hasTeam(p)) }
+	rightPriority := func(_ int, p progress, truth *ticket) float64 { return indicator(truth.distance(p) == 0) }
+	quality := func(_ int, p progress, truth *ticket) float64 { return w.quality(p, truth) }
+	overBudget := func(tier int, p progress, _ *ticket) float64 { return indicator(w.overruns(tier, p)) }
 	return []Metric{
-		{Name: "team_accuracy", Of: overTickets(func(m Move) float64 { return indicator(m.RightTeam) })},
-		{Name: "priority_accuracy", Of: overTickets(func(m Move) float64 { return indicator(m.Distance == 0) })},
-		{Name: "reply_quality", Of: overTickets(func(m Move) float64 { return m.Quality })},
-		{Name: "over_budget", Of: overTickets(func(m Move) float64 { return indicator(m.OverBudget) })},
+		{Name: "team_accuracy", Of: overTickets(rightTeam)},
+		{Name: "priority_accuracy", Of: overTickets(rightPriority)},
+		{Name: "reply_quality", Of: overTickets(quality)},
+		{Name: "over_budget", Of: overTickets(overBudget)},
 		{Name: "loops", Of: count(loops)},
 		{Name: "reroutes", Of: count(reroutes)},
 	}

@@ -332,7 +332,7 @@ func TestGPUMatchesCPUWithEachAidAndANoisyJudge(t *testing.T) {
 		"band that is too few": {credit, band(0.7, 2), byEpisode},
 		"band in two phases":   {twoPhase, band(0.2, 0.6), stages},
 		"saturated":            {exact, saturated},
-		"zero std":             {exact, zeroStd, byEpisode},
+		"zero std":             {accuracy, zeroStd, byEpisode},
 		"no group left":        {accuracy, zeroStd, few, stages},
 		"stages":               {fadingCredit, stages},
 		"all":                  {noisy, band(0, 0.75), saturated, zeroStd, stages, pool},

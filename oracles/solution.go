@@ -79,6 +79,24 @@ func (s *Solution) Q(state envs.InfoState, action int) float64 {
 	return s.q(look.at(s.graph, state), action)
 }
 
+// AppendQ appends [Solution.Q] for each of some legal actions.
+func (s *Solution) AppendQ(dst []float64, state envs.InfoState, actions envs.Set) []float64 {
+	isSeen := s.graph.Node(state) != envs.NoNode
+	look := newLookahead()
+	defer look.release()
+	if isSeen {
+		look.at(s.graph, state)
+	}
+	for action := range actions.All() {
+		if isSeen {
+			dst = append(dst, s.q(look, action))
+		} else {
+			dst = append(dst, s.unseenQ(state, action))
+		}
+	}
+	return dst
+}
+
 // Earns returns the reward that the best policy expects of a whole episode.
 func (s *Solution) Earns() (total float64) {
 	for _, root := range s.graph.Roots() {
@@ -149,6 +167,8 @@ func (l *lookahead) weigh(env envs.Env, graph envs.Graph, action int, terms []Re
 	t.Action = action
 	l.next = l.next[:0]
 	l.outcomes = graph.Split(l.outcomes[:0], l.posterior, t.From, action)
+	reached := t.From // which no step leads to
+	node := 0
 	for i := range l.outcomes {
 		p := l.outcomes[i].P
 		t.Case = l.outcomes[i].Case
@@ -156,9 +176,14 @@ func (l *lookahead) weigh(env envs.Env, graph envs.Graph, action int, terms []Re
 		for k, term := range terms {
 			earned[k] += p * term(t)
 		}
-		if !t.Done {
-			l.reach(graph.Node(t.To), p)
+		if t.Done {
+			continue
 		}
+		if t.To != reached { // Neighbouring outcomes often differ only in what is hidden.
+			reached = t.To
+			node = graph.Node(reached)
+		}
+		l.reach(node, p)
 	}
 }
 

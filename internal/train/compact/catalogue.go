@@ -10,10 +10,9 @@ import (
 )
 
 const (
-	// maxCatalogued is how many views a catalogue keeps from one batch to the next. That is
-	// most of those that a run returns to.
-	maxCatalogued = 6 << 10
-	// catalogueRoom leaves room for the views that a usual batch adds to those.
+	// maxCatalogued is how many views a catalogue keeps from one batch to the next.
+	maxCatalogued = 30 << 10
+	// catalogueRoom is more than the views that most runs meet.
 	catalogueRoom = 8 << 10
 )
 
@@ -32,9 +31,10 @@ type catalogue struct {
 	slots []int32
 	shift uint // leaves of a hash the bits that pick a slot
 	// edition counts how often the catalogue was emptied, which gives its numbers to other views.
-	edition int
-	turn    uint32  // the last that was begun
-	ones    []int32 // room for the inputs of one view
+	edition  int
+	turn     uint32       // the last that was begun
+	ones     []int32      // room for the inputs of one view
+	observed []agent.View // room for a turn's views, as a workflow's network sees them
 }
 
 // entry fills one line of a processor's cache.
@@ -101,11 +101,31 @@ func (c *catalogue) nextTurn() uint32 {
 	return c.turn
 }
 
-// number returns that of a view. Views that give the network the same input may share one.
-func (c *catalogue) number(view *agent.View) int32 {
+// number sets the number of each view. Views that give the network the same input may share one.
+func (c *catalogue) number(numbers []int32, views []agent.View) {
 	if c.workflow != nil {
-		view = &agent.View{State: c.workflow.Observed(view.State), Phase: view.Phase}
+		c.observed = append(c.observed[:0], views...)
+		views = c.observed
+		for i := range views {
+			views[i].State = c.workflow.Observed(views[i].State)
+		}
 	}
+	// Most views are in the first slot that is tried. In loops as plain as these, a processor
+	// fetches many slots and entries at once.
+	numbers = numbers[:len(views)]
+	slots := c.slots
+	for i := range views {
+		numbers[i] = slots[hash(&views[i])>>(c.shift&63)] - 1
+	}
+	for i, number := range numbers {
+		if number < 0 || !equal(&c.entries[number].view, &views[i]) {
+			numbers[i] = c.search(&views[i])
+		}
+	}
+}
+
+// search returns the number of a view, which it adds if it is new.
+func (c *catalogue) search(view *agent.View) int32 {
 	slot := c.slotOf(view)
 	if c.slots[slot] == 0 {
 		return c.add(view, slot)

@@ -40,10 +40,7 @@ func NewCritic(env envs.Env, policy network.Shape, source rand.Source) *Critic {
 
 // Values returns the value of each view. The list is valid until the next call of any method.
 func (c *Critic) Values(views []agent.View) []float32 {
-	c.batch.reset()
-	for i := range views {
-		c.batch.add(&views[i])
-	}
+	c.batch.fill(views)
 	c.values = resize(c.values, len(views))
 	c.batch.Regress(c.values, c.network)
 	return c.values

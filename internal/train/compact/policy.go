@@ -99,7 +99,7 @@ func (p *Policy) Sample(picks []agent.Pick) { p.batch.Sample(p.firstRow, picks) 
 // Greedy implements [agent.Actor].
 func (p *Policy) Greedy(view agent.View) (int, error) {
 	p.Begin(agent.Plan{Episodes: 1, Temperature: 1})
-	p.batch.add(&view)
+	p.batch.fill([]agent.View{view})
 	err := p.batch.Forward(p.network, 0, 1)
 	return p.batch.Greedy(0), err
 }

@@ -35,9 +35,7 @@ func (b *viewBatch) reset() {
 // addDistinct adds a row for each distinct view of a turn, and sets rows[i] to that of views[i].
 func (b *viewBatch) addDistinct(views []agent.View, rows []int32) {
 	c := b.catalogue
-	for i := range views {
-		rows[i] = c.number(&views[i])
-	}
+	c.number(rows, views)
 	turn := c.nextTurn()
 	first := len(b.numbers)
 	end := first
@@ -63,9 +61,12 @@ func (b *viewBatch) addDistinct(views []agent.View, rows []int32) {
 	}
 }
 
-// add appends a row for a view, without looking for an equal one.
-func (b *viewBatch) add(view *agent.View) {
-	number := b.catalogue.number(view)
-	b.Add(b.catalogue.entries[number].input)
-	b.numbers = append(b.numbers, number)
+// fill makes the batch a row for each view, without looking for equal ones.
+func (b *viewBatch) fill(views []agent.View) {
+	b.reset()
+	b.numbers = slices.Grow(b.numbers, len(views))[:len(views)]
+	b.catalogue.number(b.numbers, views)
+	for _, number := range b.numbers {
+		b.Add(b.catalogue.entries[number].input)
+	}
 }

@@ -7,6 +7,8 @@ package rollout
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
@@ -162,7 +164,6 @@ func (r *Rollout) branch() {
 	r.Moves = slices.Grow(r.Moves, len(t.live))
 	r.Steps = slices.Grow(r.Steps, len(t.live))
 	t.nextPaths = t.nextPaths[:0]
-	t.nextViews = t.nextViews[:0]
 	for i := range t.paths {
 		from := &t.paths[i]
 		from.firstChild = int32(len(t.nextPaths))
@@ -170,6 +171,28 @@ func (r *Rollout) branch() {
 			r.take(from, rest.First())
 		}
 	}
+	r.look()
+}
+
+// look gives a view to each of the next paths that goes on. Reading where a step has led as soon as
+// it is taken would stall the processor, so this is a pass of its own.
+func (r *Rollout) look() {
+	t := &r.turn
+	views := t.nextViews[:len(t.nextPaths)]
+	count := 0
+	for i := range t.nextPaths {
+		to := &t.nextPaths[i]
+		move := &r.Moves[to.move]
+		view := &views[count]
+		view.State = r.Steps[move.Step].To
+		view.Phase = move.Phase
+		if move.Phase == agent.Exploring && !r.questions.Has(int(move.Action)) {
+			*view = agent.View{State: t.views[to.view].State, Phase: agent.Exploiting}
+		}
+		to.view = int32(count)
+		count += to.ongoing
+	}
+	t.nextViews = views[:count]
 }
 
 // take makes one move from a path, and adds the path that it leads to.
@@ -180,7 +203,7 @@ func (r *Rollout) take(from *path, action int) {
 	to := extend(&t.nextPaths)
 	to.caseNumber = from.caseNumber
 	to.move = int32(len(r.Moves))
-	to.view = int32(len(t.nextViews))
+	to.view = from.view // until it has looked
 	to.picked = 0
 	to.ongoing = 1
 
@@ -193,7 +216,6 @@ func (r *Rollout) take(from *path, action int) {
 
 	stopsExploring := view.Phase == agent.Exploring && !r.questions.Has(action)
 	if stopsExploring {
-		t.nextViews = append(t.nextViews, agent.View{State: view.State, Phase: agent.Exploiting})
 		return
 	}
 
@@ -204,13 +226,7 @@ func (r *Rollout) take(from *path, action int) {
 	step.Action = action
 	r.env.Step(&step.Transition)
 	move.Step = int32(len(r.Steps) - 1)
-	if step.Done {
-		to.ongoing = 0
-		return
-	}
-	next := extend(&t.nextViews)
-	next.State = step.To
-	next.Phase = view.Phase
+	to.ongoing = lo.Ternary(step.Done, 0, 1)
 }
 
 // extend lengthens a list within its capacity, and returns the new entry for the

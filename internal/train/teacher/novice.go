@@ -40,24 +40,28 @@ func novice(oracle *oracles.Oracle, stop []float64) chooser {
 	for family := range relevant {
 		relevant[family] = spec.RelevantQuestions(family)
 	}
-	oddsByNode := map[int][]float64{}
+	var allOdds []float64
+	oddsByNode := map[int32]int32{} // where each node's begin
 	return func(s envs.InfoState, first, second uint32) int {
 		legal := env.Legal(s)
 		open := legal & relevant[s.Family]
 		if open != 0 && philox.Unit(first) >= float32(stop[min(int(s.Turn), len(stop)-1)]) {
 			return nth(open, philox.Below(second, open.Len()))
 		}
-		node := oracle.Graph().Node(s)
-		odds, known := oddsByNode[node]
+		commits := legal &^ questions
+		node := int32(oracle.Graph().Node(s))
+		begin, known := oddsByNode[node]
 		if !known {
-			odds = AppendNoviceOdds(nil, oracle, legal&^questions, s)
-			oddsByNode[node] = odds
+			begin = int32(len(allOdds))
+			allOdds = AppendNoviceOdds(allOdds, oracle, commits, s)
+			oddsByNode[node] = begin
 		}
+		odds := allOdds[begin:][:commits.Len()]
 		choice := 0
 		for choice < len(odds)-1 && odds[choice] <= float64(philox.Unit(second)) {
 			choice++
 		}
-		return nth(legal&^questions, choice)
+		return nth(commits, choice)
 	}
 }
 
@@ -66,9 +70,10 @@ func AppendNoviceOdds(dst []float64, oracle *oracles.Oracle, commits envs.Set, s
 	first := len(dst)
 	best := oracle.BestUtility(s)
 	total := 0.0
-	for action := range commits.All() {
-		total += math.Exp((oracle.Q(s, action) - best) / noviceTemperature)
-		dst = append(dst, total)
+	dst = oracle.AppendQ(dst, s, commits)
+	for i := first; i < len(dst); i++ {
+		total += math.Exp((dst[i] - best) / noviceTemperature)
+		dst[i] = total
 	}
 	for i := first; i < len(dst); i++ {
 		dst[i] /= total
