@@ -8,6 +8,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from safetensors.numpy import load_file
@@ -39,8 +40,11 @@ def in_order(rows):
     return rows.sort_values(list(rows.columns), ignore_index=True)
 
 
-def assert_same_results(released, current):
-    """Every table, column and weight that the release stores is stored again, bit for bit."""
+def assert_same_results(released, current, rounding=0):
+    """Every table, column and weight that the release stores is stored again.
+
+    The network's own figures may differ by so much rounding. All else is the same, bit for bit.
+    """
     tables = sorted({file.parent.name for file in released.glob("*/*.parquet")})
     assert {"runs", "updates", "evals", "episodes"} <= set(tables)
     assert read_table(released / "failures").empty
@@ -48,16 +52,21 @@ def assert_same_results(released, current):
     for table in tables:
         expected = without_corrections(table, read_table(released / table), runs)
         found = without_corrections(table, read_table(current / table), runs)[expected.columns]
+        found, expected = in_order(found), in_order(expected)
+        rounded = [name for name in ("kl", "entropy", "grad_norm") if name in expected]
+        np.testing.assert_allclose(found[rounded], expected[rounded], rtol=0, atol=rounding)
         pd.testing.assert_frame_equal(
-            in_order(found), in_order(expected), check_exact=True, obj=table
+            found.drop(columns=rounded), expected.drop(columns=rounded), check_exact=True, obj=table
         )
-    assert weights(released)
-    assert weights(current) == weights(released)
+    found, expected = weights(current), weights(released)
+    assert expected and found.keys() == expected.keys()
+    for name, tensor in expected.items():
+        np.testing.assert_allclose(found[name], tensor, rtol=0, atol=rounding, err_msg=name)
 
 
 def weights(folder):
     return {
-        name: tensor.tobytes()
+        name: tensor
         for file in folder.glob("weights/*.safetensors")
         for name, tensor in load_file(file).items()
     }
@@ -68,7 +77,9 @@ def test_a_pinned_study_gives_the_released_rows(study, tmp_path):
     for tree, name in (RELEASE, "released"), (ROOT, "current"):
         command = [tree / "bin/rewardlab", "run", study, "--no-report", "--out", tmp_path / name]
         subprocess.run(command, check=True)
-    assert_same_results(tmp_path / "released", tmp_path / "current")
+    # A workflow's states that look alike share a row, so its gradients are summed in another order.
+    rounding = 1e-4 if study.stem == "workflow" else 0
+    assert_same_results(tmp_path / "released", tmp_path / "current", rounding)
 
 
 @pytest.mark.parametrize("example", ["customenv", "customterm"])

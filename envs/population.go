@@ -56,6 +56,12 @@ func (p *Population) Draw(group Group, random rand.Source) Case {
 	}
 	tails := p.Tails[class.Family*len(p.spec.States)+class.State]
 	answers := class.answers()
+	if p.spec.named == 0 { // Each finding then has one tail, and one bit.
+		for f := range (^class.Known & (1<<len(tails) - 1)).All() {
+			answers.Low |= uint64(countAbove(tails[f:f+1], uniform(random))) << (f & 63)
+		}
+		return class.with(answers)
+	}
 	for f := range p.spec.packing {
 		count := p.spec.packing[f].Values - 1
 		if !class.Known.Has(f) {

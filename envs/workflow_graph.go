@@ -2,7 +2,10 @@ package envs
 
 import (
 	"fmt"
+	"slices"
 	"sort"
+
+	"github.com/rewardlab/rewardlab/internal/numbering"
 )
 
 // workflowGraph is the [Graph] of a [Workflow]. Its nodes are numbered by station,
@@ -98,6 +101,17 @@ func (w *Workflow) countDrafts() {
 func (w *Workflow) Graph(Reads) (Graph, error) { return workflowGraph{w}, nil }
 
 func (g workflowGraph) Len() int { return g.nodes }
+
+// Waves is [numbering.Numbering.Waves]. A step leads from a station only to those of the next place.
+func (g workflowGraph) Waves() [][]numbering.Span {
+	waves := make([][]numbering.Span, maxQueue)
+	end := g.nodes
+	for _, at := range slices.Backward(g.stations) {
+		waves[at.place] = append(waves[at.place], numbering.Span{First: at.first, End: end})
+		end = at.first
+	}
+	return waves
+}
 
 func (g workflowGraph) Node(s InfoState) int {
 	p := progress(s.Memory)

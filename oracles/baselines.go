@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/cores"
 )
 
 // Baseline is a policy to measure against.
@@ -74,7 +75,7 @@ func (o *Oracle) checklistValues(family int) map[envs.Set]float64 {
 	}
 	parts := make([]map[envs.Set]float64, len(beginnings))
 	searches := sync.Pool{New: func() any { return &checklistSearch{walker: newWalker(o.training)} }}
-	lo.Must0(sideBySide(len(parts), func(i int) error {
+	lo.Must0(cores.Share(len(parts), func(i int) error {
 		search := searches.Get().(*checklistSearch)
 		defer searches.Put(search)
 		parts[i] = search.valuesOf(roots, beginnings[i])

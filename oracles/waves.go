@@ -1,14 +1,11 @@
 package oracles
 
 import (
-	"fmt"
-	"runtime"
 	"slices"
 	"sort"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/cores"
 	"github.com/rewardlab/rewardlab/internal/numbering"
 )
 
@@ -16,7 +13,7 @@ import (
 // every node outside it that a step from there can lead to.
 func backwards(env envs.Env, graph envs.Graph, work func(first, end int) error) error {
 	for _, wave := range slices.Backward(wavesOf(env, graph)) {
-		err := sideBySide(len(wave), func(i int) error { return work(wave[i].First, wave[i].End) })
+		err := cores.Share(len(wave), func(i int) error { return work(wave[i].First, wave[i].End) })
 		if err != nil {
 			return err
 		}
@@ -29,6 +26,9 @@ func backwards(env envs.Env, graph envs.Graph, work func(first, end int) error) 
 func wavesOf(env envs.Env, graph envs.Graph) [][]numbering.Span {
 	if numbers := numberingOf(graph); numbers != nil {
 		return numbers.Waves()
+	}
+	if divided, ok := graph.(interface{ Waves() [][]numbering.Span }); ok {
+		return divided.Waves()
 	}
 	firstOf := func(family int) int {
 		return sort.Search(graph.Len(), func(node int) bool {
@@ -51,22 +51,4 @@ func numberingOf(graph envs.Graph) *numbering.Numbering {
 		}
 	}
 	return nil
-}
-
-// sideBySide does so many tasks, one on each core.
-func sideBySide(tasks int, work func(task int) error) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for task := range tasks {
-		group.Go(func() (err error) {
-			defer func() {
-				cause := recover()
-				if cause != nil { // A user's term has panicked, and no caller can recover on this goroutine.
-					err = fmt.Errorf("panic: %v", cause)
-				}
-			}()
-			return work(task)
-		})
-	}
-	return group.Wait()
 }

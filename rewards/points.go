@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/cores"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -60,10 +61,13 @@ func decisionPoints(oracle *oracles.Oracle, blend Blend, seen lens) ([]point, er
 				continue
 			}
 			byNode[node] = branch
-			points = append(points, player.weigh(branch))
+			points = append(points, point{Branch: branch})
 		}
 	}
-	return points, nil
+	return points, cores.Share(len(points), func(i int) error {
+		points[i] = player.weigh(points[i].Branch)
+		return nil
+	})
 }
 
 // exactPlayer plays whole classes of cases at once, and pays them by a blend's terms.
@@ -115,8 +119,9 @@ func (p exactPlayer) compare(s envs.InfoState, actions envs.Set) (deviations []d
 func (p exactPlayer) play(
 	class envs.Class, s envs.InfoState, action int, before earnings, end func(envs.Class, earnings),
 ) {
+	var step envs.Transition
 	for _, part := range p.graph.Split(nil, []envs.Class{class}, s, action) {
-		step := envs.Transition{Case: part.Case, From: s, Action: action}
+		step = envs.Transition{Case: part.Case, From: s, Action: action}
 		p.oracle.Env().Step(&step)
 		earned := earnings{
 			sums:       slices.Clone(before.sums),

@@ -34,7 +34,9 @@ type Family struct {
 	// form, with so many questions left.
 	Later []uint64
 
-	shortcuts []groupTable // or nil
+	// It has at most one of these shortcuts.
+	groups []groupTable
+	places *placeTables
 }
 
 // Numbering ranks the states of one family after another. Its fields are for reading.
@@ -64,11 +66,7 @@ func New(packing Packing, questions int, families []Digits) *Numbering {
 		n.Size += roughSize
 		first += size
 	}
-	if n.hasShortcuts() {
-		for i := range n.Families {
-			n.Families[i].shortcuts = n.groupTables(&n.Families[i])
-		}
-	}
+	n.addShortcuts()
 	return n
 }
 
@@ -111,6 +109,9 @@ func members(set uint64) (all []int) {
 // Rank counts the words before a state's.
 func (n *Numbering) Rank(s State) uint64 {
 	family := &n.Families[s.Family]
+	if family.places != nil {
+		return family.First + family.places.sum(s.Asked) + family.places.sum(s.Asked&s.Low)
+	}
 	width := n.Questions + 1
 	left := n.Questions
 	rank := family.First
@@ -119,8 +120,8 @@ func (n *Numbering) Rank(s State) uint64 {
 		rank += uint64(n.Packing.Value(s.Answers, f)) * family.Later[f*width+left]
 	}
 	var part uint64
-	if family.shortcuts != nil {
-		part, left = n.rankByGroups(family.shortcuts, s.Asked&family.Tracked, s.Low)
+	if family.groups != nil {
+		part, left = n.rankByGroups(family.groups, s.Asked&family.Tracked, s.Low)
 	} else {
 		part, left = n.rankTracked(family, s.Asked&family.Tracked, s.Answers, left)
 	}

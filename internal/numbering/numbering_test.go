@@ -2,6 +2,7 @@ package numbering_test
 
 import (
 	"math/bits"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -82,4 +83,46 @@ func TestFewQuestionsNeedFewRanks(t *testing.T) {
 	packing, detailBits := numbering.Pack(values)
 	assert.Zero(t, detailBits)
 	assert.Equal(t, 1.0+30*2, numbering.New(packing, 1, []numbering.Digits{{Tracked: 1<<30 - 1}}).Size)
+}
+
+// Each numbering has several ways to rank, and its waves must suit a solver that goes backwards.
+func TestShortcutsWavesAndBlocksAgreeWithTheRanks(t *testing.T) {
+	yesOrNo, _ := numbering.Pack(slices.Repeat([]int{2}, 13))
+	named, _ := numbering.Pack([]int{3, 2, 2, 4, 2, 2, 2, 2, 2, 3, 2, 2, 2})
+	type digits = []numbering.Digits
+	for name, n := range map[string]*numbering.Numbering{
+		"places": numbering.New(yesOrNo, 9, digits{{Tracked: 0x1379}, {Tracked: 0x5}}),
+		"groups": numbering.New(yesOrNo, 6, digits{{Tracked: 0xdfe, Noise: []uint64{0x1, 0x1200}}}),
+		"named":  numbering.New(named, 5, digits{{Known: 1 << 12, Tracked: 0x3ff, Noise: []uint64{0xc00}}}),
+	} {
+		waveOf := map[uint64]int{}
+		spanOf := map[uint64]numbering.Span{}
+		for wave, spans := range n.Waves() {
+			for _, span := range spans {
+				for rank := uint64(span.First); rank < uint64(span.End); rank++ {
+					_, isTaken := waveOf[rank]
+					require.False(t, isTaken, name)
+					waveOf[rank], spanOf[rank] = wave, span
+				}
+			}
+		}
+		require.Len(t, waveOf, int(n.Size), name)
+		require.NotEmpty(t, n.Waves()[1], name)
+
+		for rank := range uint64(n.Size) {
+			s := n.State(rank)
+			family := &n.Families[s.Family]
+			require.Equal(t, rank, n.Rank(s), name)
+			left := n.Questions - bits.OnesCount64(s.Asked&family.Tracked)
+			first := n.Rank(numbering.State{Family: s.Family, Asked: s.Asked & family.Tracked, Answers: s.Answers})
+			require.Equal(t, bits.OnesCount64(s.Asked&^family.Tracked), family.NoiseWords(left)[rank-first], name)
+			open := family.Tracked &^ s.Asked
+			for ; open != 0 && bits.OnesCount64(s.Asked) < n.Questions; open &= open - 1 {
+				next := n.Rank(numbering.State{Family: s.Family, Asked: s.Asked | open&-open, Answers: s.Answers})
+				if spanOf[next] != spanOf[rank] && waveOf[next] != waveOf[rank]+1 {
+					t.Fatalf("%s: rank %d leads to %d, in wave %d", name, rank, next, waveOf[next])
+				}
+			}
+		}
+	}
 }

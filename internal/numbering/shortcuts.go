@@ -7,7 +7,7 @@ import (
 )
 
 // Training ranks a state at almost every step. Going through its findings one by one is a loop of
-// unpredictable length, so where all are yes or no, tables give the sum for four findings at a time.
+// unpredictable length. So where all are yes or no, tables give the sum for several findings at a time.
 
 const (
 	groupSize = 4
@@ -18,14 +18,42 @@ const (
 // each set that was present.
 type groupTable [1 << (2 * groupSize)]uint32
 
-// hasShortcuts reports whether every finding is asked for, and is yes or no.
-func (n *Numbering) hasShortcuts() bool {
-	for _, family := range n.Families {
-		if family.Known != 0 {
-			return false
+// placeTables serve a family without noise, whose findings can all be asked. Its words are then plain
+// numbers in base 3. Each table has the sums of the place values of the findings in one byte of a set.
+type placeTables [3][256]uint32
+
+// addShortcuts gives each family its tables, if every finding is asked for, and is yes or no.
+func (n *Numbering) addShortcuts() {
+	isNamed := func(field Field) bool { return field.Values != 2 }
+	knowsSome := func(family Family) bool { return family.Known != 0 }
+	isLarge := n.Size > math.MaxUint32
+	if isLarge || slices.ContainsFunc(n.Packing, isNamed) || slices.ContainsFunc(n.Families, knowsSome) {
+		return
+	}
+	for i := range n.Families {
+		family := &n.Families[i]
+		isPlain := len(family.Noise) == 0 && bits.OnesCount64(family.Tracked) <= n.Questions
+		if isPlain && bits.Len64(family.Tracked) <= 8*len(placeTables{}) {
+			family.places = n.placeTables(family)
+		} else {
+			family.groups = n.groupTables(family)
 		}
 	}
-	return n.Size <= math.MaxUint32 && !slices.ContainsFunc(n.Packing, func(f Field) bool { return f.Values != 2 })
+}
+
+func (n *Numbering) placeTables(family *Family) *placeTables {
+	tables := new(placeTables)
+	for i := range tables {
+		for set := range uint64(256) {
+			part, _ := n.rankTracked(family, set<<(8*i)&family.Tracked, Answers{}, n.Questions)
+			tables[i][set] = uint32(part)
+		}
+	}
+	return tables
+}
+
+func (t *placeTables) sum(findings uint64) uint64 {
+	return uint64(t[0][uint8(findings)] + t[1][uint8(findings>>8)] + t[2][uint8(findings>>16)])
 }
 
 // groupTables returns those of a family, by group and then by the questions left.

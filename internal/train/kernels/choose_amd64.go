@@ -61,8 +61,13 @@ func accumulateVector(dst, src []float32, cols int) {
 }
 
 func philoxVector(blocks [][4]uint32, key uint64) {
+	const many = 8 // For fewer, setting up the wider keys does not pay.
+	if useAVX512 && len(blocks) >= many {
+		philox16Wide(&blocks[0], len(blocks)/4, key)
+		blocks = blocks[len(blocks)&^3:]
+	}
 	if len(blocks) > 1 {
-		philox(&blocks[0], len(blocks)/2, key)
+		philox8(&blocks[0], len(blocks)/2, key)
 	}
 	philoxPortable(blocks[len(blocks)&^1:], key)
 }

@@ -284,10 +284,15 @@ func adam8(weights *float32, gradient *float32, first *float32, second *float32,
 //go:noescape
 func adam16Wide(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
 
-// philox is Philox, for pairs of blocks.
+// philox8 is Philox, for as many blocks as fill so many vectors.
 //
 //go:noescape
-func philox(blocks *[4]uint32, pairs int, key uint64)
+func philox8(blocks *[4]uint32, vectors int, key uint64)
+
+// philox16Wide is Philox, for as many blocks as fill so many vectors.
+//
+//go:noescape
+func philox16Wide(blocks *[4]uint32, vectors int, key uint64)
 
 // accumulate is Accumulate.
 //

@@ -5589,82 +5589,165 @@ DATA keySteps<>+24(SB)/4, $0xbb67ae85
 DATA keySteps<>+28(SB)/4, $0x00000000
 GLOBL keySteps<>(SB), RODATA|NOPTR, $32
 
-// func philox(blocks *[4]uint32, pairs int, key uint64)
+// func philox8(blocks *[4]uint32, vectors int, key uint64)
 // Requires: AVX, AVX2
-TEXT ·philox(SB), NOSPLIT, $0-24
-	MOVQ         blocks+0(FP), AX
-	MOVQ         key+16(FP), CX
-	VMOVQ        CX, X0
-	VPBROADCASTQ X0, Y0
-	VXORPS       Y1, Y1, Y1
-	VPUNPCKLDQ   Y1, Y0, Y0
-	VPADDD       keySteps<>+0(SB), Y0, Y1
-	VPADDD       keySteps<>+0(SB), Y1, Y2
-	VPADDD       keySteps<>+0(SB), Y2, Y3
-	VPADDD       keySteps<>+0(SB), Y3, Y4
-	VPADDD       keySteps<>+0(SB), Y4, Y5
-	VPADDD       keySteps<>+0(SB), Y5, Y6
-	VPADDD       keySteps<>+0(SB), Y6, Y7
-	VPADDD       keySteps<>+0(SB), Y7, Y8
-	VPADDD       keySteps<>+0(SB), Y8, Y9
-	MOVQ         pairs+8(FP), CX
+TEXT ·philox8(SB), NOSPLIT, $0-24
+	MOVQ           blocks+0(FP), AX
+	VBROADCASTI128 multipliers<>+0(SB), Y0
+	VXORPS         Y1, Y1, Y1
+	MOVQ           key+16(FP), CX
+	VMOVQ          CX, X2
+	VPBROADCASTQ   X2, Y2
+	VPUNPCKLDQ     Y1, Y2, Y2
+	VBROADCASTI128 keySteps<>+0(SB), Y1
+	VPADDD         Y1, Y2, Y3
+	VPADDD         Y1, Y3, Y4
+	VPADDD         Y1, Y4, Y5
+	VPADDD         Y1, Y5, Y6
+	VPADDD         Y1, Y6, Y7
+	VPADDD         Y1, Y7, Y8
+	VPADDD         Y1, Y8, Y9
+	VPADDD         Y1, Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	MOVQ           vectors+8(FP), CX
 
 loop131:
-	VMOVDQU  (AX), Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y0, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y1, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y2, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y3, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y4, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y5, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y6, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y7, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y8, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VPMULUDQ multipliers<>+0(SB), Y10, Y11
-	VPSRLQ   $0x20, Y10, Y10
-	VPXOR    Y9, Y10, Y10
-	VPSHUFD  $0x1b, Y11, Y11
-	VPXOR    Y11, Y10, Y10
-	VMOVDQU  Y10, (AX)
+	VMOVUPS  (AX), Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y2, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y3, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y4, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y5, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y6, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y7, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y8, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y9, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y10, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VPMULUDQ Y0, Y11, Y12
+	VPSRLQ   $0x20, Y11, Y11
+	VPXOR    Y1, Y11, Y11
+	VPSHUFD  $0x1b, Y12, Y12
+	VPXOR    Y12, Y11, Y11
+	VMOVUPS  Y11, (AX)
 	ADDQ     $0x00000020, AX
 	DECQ     CX
 	JNZ      loop131
+	VZEROUPPER
+	RET
+
+// func philox16Wide(blocks *[4]uint32, vectors int, key uint64)
+// Requires: AVX, AVX512F
+TEXT ·philox16Wide(SB), NOSPLIT, $0-24
+	MOVQ            blocks+0(FP), AX
+	VBROADCASTI32X4 multipliers<>+0(SB), Z0
+	VPXORD          Z1, Z1, Z1
+	MOVQ            key+16(FP), CX
+	VMOVQ           CX, X2
+	VPBROADCASTQ    X2, Z2
+	VPUNPCKLDQ      Z1, Z2, Z2
+	VBROADCASTI32X4 keySteps<>+0(SB), Z1
+	VPADDD          Z1, Z2, Z3
+	VPADDD          Z1, Z3, Z4
+	VPADDD          Z1, Z4, Z5
+	VPADDD          Z1, Z5, Z6
+	VPADDD          Z1, Z6, Z7
+	VPADDD          Z1, Z7, Z8
+	VPADDD          Z1, Z8, Z9
+	VPADDD          Z1, Z9, Z10
+	VPADDD          Z1, Z10, Z1
+	MOVQ            vectors+8(FP), CX
+
+loop132:
+	VMOVUPS  (AX), Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z2, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z3, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z4, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z5, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z6, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z7, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z8, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z9, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z10, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VPMULUDQ Z0, Z11, Z12
+	VPSRLQ   $0x20, Z11, Z11
+	VPXORD   Z1, Z11, Z11
+	VPSHUFD  $0x1b, Z12, Z12
+	VPXORD   Z12, Z11, Z11
+	VMOVUPS  Z11, (AX)
+	ADDQ     $0x00000040, AX
+	DECQ     CX
+	JNZ      loop132
 	VZEROUPPER
 	RET
 
@@ -5675,11 +5758,11 @@ TEXT ·accumulate(SB), NOSPLIT, $0-32
 	MOVQ src+8(FP), CX
 	MOVQ rows+16(FP), DX
 
-loop132:
+loop133:
 	VXORPS Y0, Y0, Y0
 	MOVQ   vectors+24(FP), BX
 
-loop133:
+loop134:
 	VMOVUPS      (CX), Y1
 	VPSLLDQ      $0x04, Y1, Y2
 	VADDPS       Y2, Y1, Y1
@@ -5694,9 +5777,9 @@ loop133:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	DECQ         BX
-	JNZ          loop133
+	JNZ          loop134
 	DECQ         DX
-	JNZ          loop132
+	JNZ          loop133
 	VZEROUPPER
 	RET
 
@@ -5710,7 +5793,7 @@ TEXT ·locate(SB), NOSPLIT, $0-40
 	IMUL3Q $0x20, BX, BX
 	MOVQ   count+8(FP), SI
 
-loop134:
+loop135:
 	MOVLQSX      (AX), DI
 	SUBQ         DX, DI
 	IMULQ        BX, DI
@@ -5719,7 +5802,7 @@ loop134:
 	XORL         R8, R8
 	MOVQ         vectors+32(FP), R9
 
-loop135:
+loop136:
 	VMOVUPS   (DI), Y1
 	VCMPPS    $0x02, Y0, Y1, Y1
 	VMOVMSKPS Y1, R10
@@ -5727,10 +5810,10 @@ loop135:
 	ADDL      R10, R8
 	ADDQ      $0x00000020, DI
 	DECQ      R9
-	JNZ       loop135
+	JNZ       loop136
 	MOVL      R8, 8(AX)
 	ADDQ      $0x0000000c, AX
 	DECQ      SI
-	JNZ       loop134
+	JNZ       loop135
 	VZEROUPPER
 	RET

@@ -106,7 +106,7 @@ func main() {
 	sumSquares()
 	avx2.adam()
 	avx512.adam()
-	philox()
+	philoxes()
 	accumulate()
 	locate()
 	Generate()

@@ -5,37 +5,53 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// philox keeps two blocks in a vector. One multiplication then makes both products
+// philoxes keep a block in each 128 bits of a vector. One multiplication then makes both products
 // of a round, and reversing their words puts each where the next round wants it.
-func philox() {
+func philoxes() {
+	multipliers := constant("multipliers", func(i int) uint32 { return []uint32{0xD2511F53, 0, 0xCD9E8D57, 0}[i%4] })
+	keySteps := constant("keySteps", func(i int) uint32 { return []uint32{0x9E3779B9, 0, 0xBB67AE85, 0}[i%4] })
+	avx2.philox(multipliers, keySteps)
+	avx512.philox(multipliers, keySteps)
+}
+
+func (u unit) philox(multipliers, keySteps Mem) {
 	const (
 		rounds   = 10
 		reversed = 0b00011011
 	)
-	multipliers := constant("multipliers", func(i int) uint32 { return []uint32{0xD2511F53, 0, 0xCD9E8D57, 0}[i%4] })
-	keySteps := constant("keySteps", func(i int) uint32 { return []uint32{0x9E3779B9, 0, 0xBB67AE85, 0}[i%4] })
-	function("philox", "func(blocks *[4]uint32, pairs int, key uint64)", "is Philox, for pairs of blocks.")
+	function("philox"+u.row(1).name(), "func(blocks *[4]uint32, vectors int, key uint64)",
+		"is Philox, for as many blocks as fill so many vectors.")
+	xor, repeated := VPXOR, VBROADCASTI128
+	if u.masks {
+		xor = func(a, b, to Op) { VPXORD(a, b, to) }
+		repeated = func(from, to Op) { VBROADCASTI32X4(from, to) }
+	}
 	blocks := pointer("blocks")
-	keys := vectorsOf(rounds)
+	factors := u.register()
+	step := u.register()
+	repeated(multipliers, factors)
+	keys := u.vectors(rounds)
+	u.clear(step)
 	VMOVQ(argument("key"), keys[0].AsX())
 	VPBROADCASTQ(keys[0].AsX(), keys[0])
-	VPUNPCKLDQ(zeroed(), keys[0], keys[0])
+	VPUNPCKLDQ(step, keys[0], keys[0])
+	repeated(keySteps, step)
 	for round := 1; round < rounds; round++ {
-		VPADDD(keySteps, keys[round-1], keys[round])
+		VPADDD(step, keys[round-1], keys[round])
 	}
-	repeat(argument("pairs"), func() {
-		words := YMM()
-		products := YMM()
-		VMOVDQU(blocks, words)
+	repeat(argument("vectors"), func() {
+		words := u.register()
+		products := u.register()
+		VMOVUPS(blocks, words)
 		for _, key := range keys {
-			VPMULUDQ(multipliers, words, products)
+			VPMULUDQ(factors, words, products)
 			VPSRLQ(U8(32), words, words)
-			VPXOR(key, words, words)
+			xor(key, words, words)
 			VPSHUFD(U8(reversed), products, products)
-			VPXOR(products, words, words)
+			xor(products, words, words)
 		}
-		VMOVDQU(words, blocks)
-		advance(vectorBytes, blocks)
+		VMOVUPS(words, blocks)
+		advance(u.bytes(), blocks)
 	})
 	finish()
 }
