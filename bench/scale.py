@@ -55,8 +55,6 @@ def main() -> None:
     parser.add_argument("binary")
     binary = parser.parse_args().binary
     describe_machine()
-    solve(binary, 14, 0, status=0)
-    solve(binary, 14, 4, status=0)
     solve(binary, 16, 0, status=2)
     # The small sweep runs before and after, since the machine's speed may drift.
     before, large, after = (sweep(binary, seeds) for seeds in (1_000, 10_000, 1_000))

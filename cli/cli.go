@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,9 +35,6 @@ type Options struct {
 // interrupt, and with 1 for any other failure.
 func Main(options Options) {
 	cache.Enable()
-	// Runs make garbage fast, beside a small heap. This is never touched, and has Go collect less often.
-	ballast := make([]byte, 32<<20)
-	defer runtime.KeepAlive(ballast)
 	err := rootCommand(options).Execute()
 	python.StopWorkers()
 	if err == nil && hasCaller() {
