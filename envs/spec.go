@@ -153,7 +153,7 @@ func (g Group) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // UnmarshalText reads what [Group.MarshalText] writes.
 func (g *Group) UnmarshalText(text []byte) error {
-	index := slices.Index(groupNames[:], string(text))
+	index := slices.Index(groupNames, string(text))
 	if index < 0 {
 		return fmt.Errorf("unknown risk group %q", text)
 	}

@@ -95,34 +95,50 @@ func TestShortcutsWavesAndBlocksAgreeWithTheRanks(t *testing.T) {
 		"groups": numbering.New(yesOrNo, 6, digits{{Tracked: 0xdfe, Noise: []uint64{0x1, 0x1200}}}),
 		"named":  numbering.New(named, 5, digits{{Known: 1 << 12, Tracked: 0x3ff, Noise: []uint64{0xc00}}}),
 	} {
-		waveOf := map[uint64]int{}
-		spanOf := map[uint64]numbering.Span{}
-		for wave, spans := range n.Waves() {
-			for _, span := range spans {
-				for rank := uint64(span.First); rank < uint64(span.End); rank++ {
-					_, isTaken := waveOf[rank]
-					require.False(t, isTaken, name)
-					waveOf[rank], spanOf[rank] = wave, span
-				}
+		t.Run(name, func(t *testing.T) {
+			places := placesInWaves(t, n)
+			for rank := range uint64(n.Size) {
+				requireAgreementAt(t, n, rank, places)
+			}
+		})
+	}
+}
+
+type placeInWaves struct {
+	wave int
+	span numbering.Span
+}
+
+// placesInWaves requires that the waves have each rank once.
+func placesInWaves(t *testing.T, n *numbering.Numbering) map[uint64]placeInWaves {
+	t.Helper()
+	places := map[uint64]placeInWaves{}
+	total := 0
+	for wave, spans := range n.Waves() {
+		for _, span := range spans {
+			total += span.End - span.First
+			for rank := span.First; rank < span.End; rank++ {
+				places[uint64(rank)] = placeInWaves{wave, span}
 			}
 		}
-		require.Len(t, waveOf, int(n.Size), name)
-		require.NotEmpty(t, n.Waves()[1], name)
+	}
+	require.Equal(t, []int{int(n.Size), int(n.Size)}, []int{total, len(places)})
+	require.NotEmpty(t, n.Waves()[1])
+	return places
+}
 
-		for rank := range uint64(n.Size) {
-			s := n.State(rank)
-			family := &n.Families[s.Family]
-			require.Equal(t, rank, n.Rank(s), name)
-			left := n.Questions - bits.OnesCount64(s.Asked&family.Tracked)
-			first := n.Rank(numbering.State{Family: s.Family, Asked: s.Asked & family.Tracked, Answers: s.Answers})
-			require.Equal(t, bits.OnesCount64(s.Asked&^family.Tracked), family.NoiseWords(left)[rank-first], name)
-			open := family.Tracked &^ s.Asked
-			for ; open != 0 && bits.OnesCount64(s.Asked) < n.Questions; open &= open - 1 {
-				next := n.Rank(numbering.State{Family: s.Family, Asked: s.Asked | open&-open, Answers: s.Answers})
-				if spanOf[next] != spanOf[rank] && waveOf[next] != waveOf[rank]+1 {
-					t.Fatalf("%s: rank %d leads to %d, in wave %d", name, rank, next, waveOf[next])
-				}
-			}
+func requireAgreementAt(t *testing.T, n *numbering.Numbering, rank uint64, places map[uint64]placeInWaves) {
+	t.Helper()
+	s := n.State(rank)
+	family := &n.Families[s.Family]
+	require.Equal(t, rank, n.Rank(s))
+	left := n.Questions - bits.OnesCount64(s.Asked&family.Tracked)
+	first := n.Rank(numbering.State{Family: s.Family, Asked: s.Asked & family.Tracked, Answers: s.Answers})
+	require.Equal(t, bits.OnesCount64(s.Asked&^family.Tracked), family.NoiseWords(left)[rank-first])
+	for open := family.Tracked &^ s.Asked; open != 0 && bits.OnesCount64(s.Asked) < n.Questions; open &= open - 1 {
+		next := places[n.Rank(numbering.State{Family: s.Family, Asked: s.Asked | open&-open, Answers: s.Answers})]
+		if next != places[rank] && next.wave != places[rank].wave+1 {
+			t.Fatalf("rank %d, in %v, leads to %v", rank, places[rank], next)
 		}
 	}
 }

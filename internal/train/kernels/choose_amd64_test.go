@@ -21,11 +21,12 @@ func TestAVX512RoundsAsAVX2Does(t *testing.T) {
 			useAVX512 = i == 0
 			MatMul(o.product())
 			cols := Lanes * (1 + o.IntN(18))
-			Gather(o.floats(5*cols), o.sparse(5, 7), o.floats(7*cols), cols, true)
+			Gather(o.floats(5*cols), o.sparse(5, 9), o.floats(9*cols), cols, true)
 			Scatter(o.floats(7*cols), o.sparse(5, 7), o.floats(5*cols), cols)
 			second := o.floats(cols)
 			Exp(second, second)
-			Adam(o.floats(cols), o.floats(cols), o.floats(cols), second, &AdamStep{0.7, 0.9, 0.1, 0.99, 0.01, 0.3, 1.7, 1})
+			step := AdamStep{0.7, 0.9, 0.1, 0.99, 0.01, 0.3, 1.7, 1}
+			Adam(o.floats(cols), o.floats(cols), o.floats(cols), second, &step)
 			memory[i] = o.buffers
 		}
 		require.Equal(t, memory[0], memory[1], "seed %d", seed)
