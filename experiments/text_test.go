@@ -104,6 +104,8 @@ func TestAnUpdateInTextSurvivesItsCheckpoint(t *testing.T) {
 // This test fails for a new key of `train` until TRL gets it, or it is refused by name.
 func TestEachSettingReachesTRLOrIsRefused(t *testing.T) {
 	inRewardlab := []string{"train.cases", "train.case_pool", "train.case_sampling"}
+	// These act only beside a setting that is refused.
+	inert := []string{"train.gamma", "train.screen_tries", "train.temperature_growth", "train.max_temperature"}
 	base := condition(t, "titration", inText)
 	eachChange(t, func(key string, change func(*Settings)) {
 		section, name, _ := strings.Cut(key, ".")
@@ -120,7 +122,7 @@ func TestEachSettingReachesTRLOrIsRefused(t *testing.T) {
 			return
 		}
 		isSame := reflect.DeepEqual(Run{Condition: base}.grpoOptions(), Run{Condition: changed}.grpoOptions())
-		assert.Equal(t, slices.Contains(inRewardlab, key) || needsWhatIsRefused[key] != nil || key == "train.gamma",
+		assert.Equal(t, slices.Contains(inRewardlab, key) || needsWhatIsRefused[key] != nil || slices.Contains(inert, key),
 			isSame, key)
 	})
 }
