@@ -122,8 +122,8 @@ func TestEachSettingReachesTRLOrIsRefused(t *testing.T) {
 			return
 		}
 		isSame := reflect.DeepEqual(Run{Condition: base}.grpoOptions(), Run{Condition: changed}.grpoOptions())
-		assert.Equal(t, slices.Contains(inRewardlab, key) || needsWhatIsRefused[key] != nil || slices.Contains(inert, key),
-			isSame, key)
+		isInert := needsWhatIsRefused[key] != nil || slices.Contains(inert, key)
+		assert.Equal(t, slices.Contains(inRewardlab, key) || isInert, isSame, key)
 	})
 }
 
