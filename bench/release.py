@@ -71,7 +71,7 @@ def main() -> None:
 
     compare("bench", 10, binaries, lambda binary: train(binary, "bench"))
     compare("disaster-dense", 1, binaries, lambda b: train(b, "disaster-dense", "--set=seeds=10"))
-    compare("14 findings and 4 of noise", 1, binaries, lambda b: solve(b, environment(14, 4)))
+    compare("14 findings and 4 of noise", 5, binaries, lambda b: solve(b, environment(14, 4)))
     wide = solve(args.binary, noisy_environment(30))
     print(f"30 findings with a prior: {wide.seconds:.2f} s, {wide.megabytes:.0f} MB")
 
