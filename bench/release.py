@@ -5,12 +5,11 @@ The two programs take turns, and swap places each turn, so that neither gains fr
 
 import argparse
 import json
-import tempfile
 from collections.abc import Callable
 from statistics import median
 
-from command import Command, describe_machine, measure, train
-from scale import environment
+from command import Command, describe_machine, train
+from scale import environment, solve
 
 
 def compare(name: str, turns: int, binaries: list[str], work: Callable[[str], Command]) -> None:
@@ -33,12 +32,6 @@ def first_value(command: Command) -> float:
         return float(printed["policies"]["oracle"]["all"]["value"])
     rows = (row for row in printed["summary"] if (row["metric"], row["group"]) == ("value", "all"))
     return float(min(rows, key=lambda row: row["condition"])["mean"])
-
-
-def solve(binary: str, definition: str) -> Command:
-    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-        print(definition, file=file, flush=True)
-        return measure(binary, "oracle", file.name, "--json")
 
 
 def noisy_environment(findings: int) -> str:

@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from command import describe_machine, measure
+from command import Command, describe_machine, measure
 
 
 def sweep(binary: str, seeds: int) -> dict[str, float]:
@@ -42,12 +42,10 @@ def environment(relevant: int, noise: int) -> str:
     return json.dumps(definition)
 
 
-def solve(binary: str, relevant: int, noise: int, status: int) -> None:
+def solve(binary: str, definition: str, status: int = 0) -> Command:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-        print(environment(relevant, noise), file=file, flush=True)
-        done = measure(binary, "oracle", file.name, status=status)
-    size = f"{relevant} relevant findings and {noise} of noise"
-    print(f"{size}: {done.seconds:.2f} s, {done.megabytes:.0f} MB {done.notes.strip()}", flush=True)
+        print(definition, file=file, flush=True)
+        return measure(binary, "oracle", file.name, "--json", status=status)
 
 
 def main() -> None:
@@ -55,7 +53,9 @@ def main() -> None:
     parser.add_argument("binary")
     binary = parser.parse_args().binary
     describe_machine()
-    solve(binary, 16, 0, status=2)
+    refused = solve(binary, environment(16, 0), status=2)
+    cost = f"{refused.seconds:.2f} s, {refused.megabytes:.0f} MB"
+    print(f"16 relevant findings and 0 of noise: {cost} {refused.notes.strip()}", flush=True)
     # The small sweep runs before and after, since the machine's speed may drift.
     before, large, after = (sweep(binary, seeds) for seeds in (1_000, 10_000, 1_000))
     print(f"\n{'':<12}{'1,000':>9}{'10,000':>9}{'1,000':>9}{'ratio':>9}")

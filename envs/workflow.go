@@ -244,7 +244,7 @@ func (w *Workflow) Inputs(dst []int32, s InfoState) []int32 {
 // those that the network cannot tell apart, and may be one that no episode reaches.
 func (w *Workflow) Observed(s InfoState) InfoState {
 	p := progress(s.Memory)
-	p = p.with(spent, max(p.get(spent), w.tiers[s.Family].places[p.get(place)].safeSpending))
+	p = p.with(spent, max(p.get(spent), w.safeSpending(int(s.Family), p)))
 	p = p.with(loops, p.spareUsed()).with(reroutes, 0).with(overflows, 0)
 	s.Memory = uint64(p)
 	return s

@@ -26,8 +26,13 @@ type station struct {
 // shortfall is how far the rest of the queue could overrun the budget. At 0, what
 // has been spent no longer matters.
 func (w *Workflow) shortfall(tier int, p progress) int {
+	return max(p.get(spent)-w.safeSpending(tier, p), 0)
+}
+
+// safeSpending is the most that can have been spent by now without any risk to the budget. It may be negative.
+func (w *Workflow) safeSpending(tier int, p progress) int {
 	left := len(w.tiers[tier].places) - p.get(place)
-	return max(p.get(spent)+left*w.dearest-w.definition.Tiers[tier].Budget, 0)
+	return w.definition.Tiers[tier].Budget - left*w.dearest
 }
 
 func (w *Workflow) keyOf(tier int, p progress) stationKey {
@@ -175,19 +180,14 @@ func (g workflowGraph) open(dst []Class, class Class, place int) []Class {
 func (g workflowGraph) Posterior(dst []Class, s InfoState) []Class {
 	p := progress(s.Memory)
 	first := len(dst)
-	total := 0.0
 	for i, ticket := range g.tiers[s.Family].places[p.get(place)].tickets {
 		if ticket.look == p.get(look) {
 			dst = appendClass(
 				dst, withTicket(Case{Family: int(s.Family), State: int(s.Family)}, p.get(place), i), 0, ticket.p,
 			)
-			total += ticket.p
 		}
 	}
-	for i := range dst[first:] {
-		dst[first+i].P /= total
-	}
-	return dst
+	return normalised(dst, first)
 }
 
 // Split turns up the next ticket, when one is submitted.

@@ -22,8 +22,6 @@ type tier struct{ places []queuePlace }
 type queuePlace struct {
 	tickets []ticket
 	looks   []Set // their distinct sets of cues
-	// safeSpending is the most that can have been spent here without any risk to the budget. It may be negative.
-	safeSpending int
 	// stations holds the first node of each, by its overflows and then its shortfall.
 	stations [maxQueue][]int
 }
@@ -48,7 +46,6 @@ func (w *Workflow) listTiers() error {
 					"its kinds of ticket and their uncertain cues combine in over %d ways", maxTicketsInAPlace,
 				)
 			}
-			places[n].safeSpending = d.Budget - (len(places)-n)*w.dearest
 			count *= float64(len(places[n].tickets))
 		}
 		queues += count

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/bits"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -147,7 +146,8 @@ func (d *draft) chooseColumns() error {
 	})
 	detailBits := 0
 	for i, c := range ranked {
-		detailBits += bits.Len(uint(c.values()-1) >> 1)
+		_, own := numbering.Pack([]int{c.values()})
+		detailBits += own
 		if i+len(d.States) >= envs.MaxActions || detailBits > numbering.MaxDetailBits {
 			c.LeftOut = "an environment has no room for so many, and the others tell more"
 		}

@@ -117,6 +117,7 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 		Desk:   e.Desk(),
 		Result: result,
 	}
+	values := spec.EvidenceValues(e.State)
 	for i, turn := range e.Turns {
 		shown := cardTurn{
 			Ticket: e.TicketBegun(i),
@@ -128,7 +129,7 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 		action := spec.Actions[turn.Action]
 		if turn.Legal() && action.Role == envs.Question {
 			shown.Answer = new(spec.IsPresent(e.State, action.Finding))
-			shown.Value = spec.EvidenceValues(e.State)[spec.Findings[action.Finding]]
+			shown.Value = values[spec.Findings[action.Finding]]
 		}
 		c.Turns = append(c.Turns, shown)
 	}

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/cores"
 	"github.com/rewardlab/rewardlab/internal/numbering"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -150,24 +149,16 @@ func (t *Table) Compile(workers int) error {
 		const stretch = 2048
 		t.rows = make([]int32, t.graph.Len())
 		pool := &rowPool{index: map[string]int32{}}
-		var group errgroup.Group
-		group.SetLimit(workers)
-		for first := 0; first < len(t.rows); first += stretch {
-			group.Go(func() error { return t.fill(pool, first, min(first+stretch, len(t.rows))) })
-		}
-		t.err = group.Wait()
+		t.err = cores.ShareAmong(workers, (len(t.rows)+stretch-1)/stretch, func(task int) error {
+			t.fill(pool, task*stretch, min((task+1)*stretch, len(t.rows)))
+			return nil
+		})
 		t.values = pool.values
 	})
 	return t.err
 }
 
-func (t *Table) fill(pool *rowPool, first, end int) (err error) {
-	defer func() {
-		cause := recover()
-		if cause != nil { // A user's term has panicked.
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
+func (t *Table) fill(pool *rowPool, first, end int) {
 	fill := t.newFiller()
 	row := make([]float64, t.width)
 	for node := first; node < end; node++ {
@@ -178,7 +169,6 @@ func (t *Table) fill(pool *rowPool, first, end int) (err error) {
 			t.rows[node] = pool.add(row)
 		}
 	}
-	return nil
 }
 
 // rowPool keeps each distinct row once. Most nodes differ from another only in
