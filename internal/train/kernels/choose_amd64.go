@@ -10,7 +10,7 @@ import (
 // This file chooses between the kernels for AVX2 and those for AVX-512.
 
 var (
-	useVectors = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT
+	useVectors = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT && cpu.X86.HasBMI1
 	useAVX512  = useVectors && cpu.X86.HasAVX512F && cpu.X86.HasAVX512VL
 )
 
@@ -32,6 +32,14 @@ func widestTiles(vectors int) ([]tile, int) {
 	}
 }
 
+func fastestMatMul(p *Product) {
+	if skipsZeros(p) {
+		matMulSkipping(p)
+		return
+	}
+	matMulTiled(p)
+}
+
 func widestGather() gatherer { return lo.Ternary(useAVX512, gather64Wide, gather64) }
 
 func widestScatter() scatterer { return lo.Ternary(useAVX512, scatter64Wide, scatter64) }
@@ -46,12 +54,34 @@ func adamWidest(weights, gradient, first, second []float32, step *AdamStep) int 
 	return vectors * 2 * Lanes
 }
 
-var softmaxes = [...]func(logits, probs, sums, means *float32, legal *uint64, rows int, scale float32){
-	softmax8, softmax16, softmax24, softmax32, softmax40, softmax48, softmax56, softmax64,
+// These go by the vectors in a row, less 1.
+var (
+	shifts = [...]func(logits *float32, legal *uint64, rows int, scale float32){
+		shift8, shift16, shift24, shift32, shift40, shift48, shift56, shift64,
+	}
+	normalisers = [...]func(logits, probs, sums, means *float32, rows int){
+		normalise8, normalise16, normalise24, normalise32, normalise40, normalise48, normalise56, normalise64,
+	}
+)
+
+// softmaxRows makes three passes, since the steps of one row would wait on each other.
+func softmaxRows(d *Distributions, scale float32) {
+	rows := len(d.Legal)
+	shifts[d.Cols/Lanes-1](&d.Logits[0], &d.Legal[0], rows, scale)
+	expVector(d.Probs, d.Logits[:rows*d.Cols])
+	normalisers[d.Cols/Lanes-1](&d.Logits[0], &d.Probs[0], &d.Sums[0], &d.Means[0], rows)
 }
 
-func softmaxRows(d *Distributions, scale float32) {
-	softmaxes[d.Cols/Lanes-1](&d.Logits[0], &d.Probs[0], &d.Sums[0], &d.Means[0], &d.Legal[0], len(d.Legal), scale)
+func expVector(dst, src []float32) {
+	const many = 4 * Lanes
+	dst = dst[:len(src)]
+	done := len(src) / many * many
+	if done > 0 {
+		exps32(&dst[0], &src[0], done/many)
+	}
+	if done < len(src) {
+		exps8(&dst[done], &src[done], (len(src)-done)/Lanes)
+	}
 }
 
 func accumulateVector(dst, src []float32, cols int) {

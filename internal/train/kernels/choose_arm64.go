@@ -7,6 +7,8 @@ const useVectors = true
 
 func widestTiles(vectors int) ([]tile, int) { return narrowTiles(vectors) }
 
+func fastestMatMul(p *Product) { matMulTiled(p) }
+
 func widestGather() gatherer { return gather64 }
 
 func widestScatter() scatterer { return scatter64 }
@@ -15,6 +17,12 @@ func adamWidest(_, _, _, _ []float32, _ *AdamStep) int { return 0 }
 
 func softmaxRows(d *Distributions, scale float32) {
 	softmax(&d.Logits[0], &d.Probs[0], &d.Sums[0], &d.Means[0], &d.Legal[0], len(d.Legal), d.Cols/Lanes, scale)
+}
+
+func expVector(dst, src []float32) {
+	if len(src) > 0 {
+		exps(&dst[:len(src)][0], &src[0], len(src)/Lanes)
+	}
 }
 
 // These two are chains of dependent steps, which vectors of four would hardly shorten.

@@ -15,7 +15,9 @@ package kernels
 const Lanes = 8
 
 // Pad rounds a length up to a multiple of Lanes.
-func Pad(n int) int { return (n + Lanes - 1) / Lanes * Lanes }
+func Pad(n int) int { return roundUp(n, Lanes) }
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
 // Product describes C = A·B + Bias.
 type Product struct {

@@ -66,7 +66,11 @@ func twins[Kernel any](t *testing.T, kernel, twin Kernel, call func(*operands, K
 }
 
 func (o *operands) product() *Product {
-	p := Product{Rows: o.IntN(20), Depth: 1 + o.IntN(37), Cols: Lanes * (1 + o.IntN(18)), ReLU: o.IntN(2) == 0}
+	return o.productOf(o.IntN(20), 1+o.IntN(37), Lanes*(1+o.IntN(18)))
+}
+
+func (o *operands) productOf(rows, depth, cols int) *Product {
+	p := Product{Rows: rows, Depth: depth, Cols: cols, ReLU: o.IntN(2) == 0}
 	p.A = o.floats(p.Rows * p.Depth)
 	p.B = o.floats(p.Depth * p.Cols)
 	p.C = o.floats(p.Rows * p.Cols)
@@ -161,7 +165,7 @@ func TestAdamMatchesTwin(t *testing.T) {
 
 func TestExpMatchesTwin(t *testing.T) {
 	twins(t, Exp, expPortable, func(o *operands, exp func(dst, src []float32)) {
-		src := o.floats(Lanes * o.IntN(5))
+		src := o.floats(Lanes * o.IntN(11))
 		scaleRowsPortable(src, src, []float32{[]float32{1e-3, 1, 60}[o.IntN(3)]}, len(src))
 		exp(o.floats(len(src)), src)
 	})

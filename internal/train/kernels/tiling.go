@@ -46,25 +46,36 @@ func matMulVector(p *Product) {
 	_ = p.A[(p.Rows-1)*p.RowStride+(p.Depth-1)*p.DepthStride]
 	_ = p.B[p.Depth*p.Cols-1]
 	_ = p.C[p.Rows*p.Cols-1]
+	fastestMatMul(p)
+}
+
+func matMulTiled(p *Product) {
 	for col := 0; col < p.Cols; {
 		byHeight, vectors := widestTiles((p.Cols - col) / Lanes)
-		bias := &noBias[0]
-		if p.Bias != nil {
-			bias = &p.Bias[:p.Cols][col]
-		}
 		for row := 0; row < p.Rows; {
 			height := min(len(byHeight), p.Rows-row)
 			count := (p.Rows - row) / height
-			var gate *float32
-			if p.Gate != nil {
-				gate = &p.Gate[:p.Rows*p.Cols][row*p.Cols+col]
-			}
 			byHeight[height-1](&p.A[row*p.RowStride], p.RowStride*floatBytes, p.DepthStride*floatBytes,
-				&p.B[col], &p.C[row*p.Cols+col], bias, gate, p.Cols*floatBytes, p.Depth, count, floor(p.ReLU))
+				&p.B[col], &p.C[row*p.Cols+col], p.biasAt(col), p.gateAt(row, col),
+				p.Cols*floatBytes, p.Depth, count, floor(p.ReLU))
 			row += height * count
 		}
 		col += vectors * Lanes
 	}
+}
+
+func (p *Product) biasAt(col int) *float32 {
+	if p.Bias == nil {
+		return &noBias[0]
+	}
+	return &p.Bias[:p.Cols][col]
+}
+
+func (p *Product) gateAt(row, col int) *float32 {
+	if p.Gate == nil {
+		return nil
+	}
+	return &p.Gate[:p.Rows*p.Cols][row*p.Cols+col]
 }
 
 type (
@@ -148,12 +159,6 @@ func adamVector(weights, gradient, first, second []float32, step *AdamStep) {
 	done := adamWidest(weights, gradient, first, second, step)
 	if rest := (len(weights) - done) / Lanes; rest > 0 {
 		adam8(&weights[done], &gradient[done], &first[done], &second[done], rest, &step.GradientScale)
-	}
-}
-
-func expVector(dst, src []float32) {
-	if len(src) > 0 {
-		exps(&dst[:len(src)][0], &src[0], len(src)/Lanes)
 	}
 }
 

@@ -174,6 +174,21 @@ func tile6x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *flo
 //go:noescape
 func tile6x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 
+// markNonzero sets 32 bits count times, one for each element of four vectors that is not 0. Distances are in bytes.
+//
+//go:noescape
+func markNonzero(marks *uint32, markStep int, a *float32, step int, count int, apart int)
+
+// transposeMarks turns each run of 64 bytes into 8 words, of which word i has bit i of every byte.
+//
+//go:noescape
+func transposeMarks(marks *uint32, vectors int)
+
+// skippingTile adds to each row's start the rows of B that its mark names, each times its element of A.
+//
+//go:noescape
+func skippingTile(a *float32, rowStride int, depthStride int, marks *uint32, inDepth uint64, b *float32, c *float32, start *float32, startStride int, gate *float32, rows int, floor float32)
+
 // peak8 makes 12 fused multiply-adds of whole vectors, count times.
 //
 //go:noescape
@@ -219,50 +234,95 @@ func scatter64Wide(dense *float32, spans *int32, indices *int32, table *float32,
 //go:noescape
 func transpose8x8(dst *float32, src *float32, dstStride int, srcStride int)
 
-// softmax8 is Softmax for rows of this width.
+// shift8 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
 //
 //go:noescape
-func softmax8(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func shift8(logits *float32, legal *uint64, rows int, scale float32)
 
-// softmax16 is Softmax for rows of this width.
+// normalise8 divides rows of exponentials of this width by their sums, and finds the mean logits.
 //
 //go:noescape
-func softmax16(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func normalise8(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 
-// softmax24 is Softmax for rows of this width.
+// shift16 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
 //
 //go:noescape
-func softmax24(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func shift16(logits *float32, legal *uint64, rows int, scale float32)
 
-// softmax32 is Softmax for rows of this width.
+// normalise16 divides rows of exponentials of this width by their sums, and finds the mean logits.
 //
 //go:noescape
-func softmax32(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func normalise16(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 
-// softmax40 is Softmax for rows of this width.
+// shift24 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
 //
 //go:noescape
-func softmax40(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func shift24(logits *float32, legal *uint64, rows int, scale float32)
 
-// softmax48 is Softmax for rows of this width.
+// normalise24 divides rows of exponentials of this width by their sums, and finds the mean logits.
 //
 //go:noescape
-func softmax48(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func normalise24(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 
-// softmax56 is Softmax for rows of this width.
+// shift32 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
 //
 //go:noescape
-func softmax56(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func shift32(logits *float32, legal *uint64, rows int, scale float32)
 
-// softmax64 is Softmax for rows of this width.
+// normalise32 divides rows of exponentials of this width by their sums, and finds the mean logits.
 //
 //go:noescape
-func softmax64(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
+func normalise32(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 
-// exps is Exp.
+// shift40 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
 //
 //go:noescape
-func exps(dst *float32, src *float32, vectors int)
+func shift40(logits *float32, legal *uint64, rows int, scale float32)
+
+// normalise40 divides rows of exponentials of this width by their sums, and finds the mean logits.
+//
+//go:noescape
+func normalise40(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+
+// shift48 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
+//
+//go:noescape
+func shift48(logits *float32, legal *uint64, rows int, scale float32)
+
+// normalise48 divides rows of exponentials of this width by their sums, and finds the mean logits.
+//
+//go:noescape
+func normalise48(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+
+// shift56 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
+//
+//go:noescape
+func shift56(logits *float32, legal *uint64, rows int, scale float32)
+
+// normalise56 divides rows of exponentials of this width by their sums, and finds the mean logits.
+//
+//go:noescape
+func normalise56(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+
+// shift64 scales rows of this width, masks their illegal columns, and takes off each row's maximum.
+//
+//go:noescape
+func shift64(logits *float32, legal *uint64, rows int, scale float32)
+
+// normalise64 divides rows of exponentials of this width by their sums, and finds the mean logits.
+//
+//go:noescape
+func normalise64(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+
+// exps8 is Exp, for count times so many values.
+//
+//go:noescape
+func exps8(dst *float32, src *float32, count int)
+
+// exps32 is Exp, for count times so many values.
+//
+//go:noescape
+func exps32(dst *float32, src *float32, count int)
 
 // scaleRows is ScaleRows.
 //

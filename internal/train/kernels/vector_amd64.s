@@ -3278,6 +3278,206 @@ ungated102:
 	VZEROUPPER
 	RET
 
+DATA narrowedOrder<>+0(SB)/4, $0x00000000
+DATA narrowedOrder<>+4(SB)/4, $0x00000004
+DATA narrowedOrder<>+8(SB)/4, $0x00000001
+DATA narrowedOrder<>+12(SB)/4, $0x00000005
+DATA narrowedOrder<>+16(SB)/4, $0x00000002
+DATA narrowedOrder<>+20(SB)/4, $0x00000006
+DATA narrowedOrder<>+24(SB)/4, $0x00000003
+DATA narrowedOrder<>+28(SB)/4, $0x00000007
+GLOBL narrowedOrder<>(SB), RODATA|NOPTR, $32
+
+// func markNonzero(marks *uint32, markStep int, a *float32, step int, count int, apart int)
+// Requires: AVX, AVX2
+TEXT ·markNonzero(SB), NOSPLIT, $0-48
+	MOVQ    marks+0(FP), AX
+	MOVQ    a+16(FP), CX
+	MOVQ    markStep+8(FP), DX
+	MOVQ    step+24(FP), BX
+	MOVQ    apart+40(FP), SI
+	LEAQ    (SI)(SI*2), DI
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS narrowedOrder<>+0(SB), Y1
+	MOVQ    count+32(FP), R8
+
+loop103:
+	VCMPPS    $0x04, (CX), Y0, Y2
+	VCMPPS    $0x04, (CX)(SI*1), Y0, Y3
+	VCMPPS    $0x04, (CX)(SI*2), Y0, Y4
+	VCMPPS    $0x04, (CX)(DI*1), Y0, Y5
+	VPACKSSDW Y3, Y2, Y2
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSWB Y4, Y2, Y2
+	VPERMD    Y2, Y1, Y2
+	VPMOVMSKB Y2, R9
+	MOVL      R9, (AX)
+	ADDQ      DX, AX
+	ADDQ      BX, CX
+	DECQ      R8
+	JNZ       loop103
+	VZEROUPPER
+	RET
+
+// func transposeMarks(marks *uint32, vectors int)
+// Requires: AVX, AVX2
+TEXT ·transposeMarks(SB), NOSPLIT, $0-16
+	MOVQ marks+0(FP), AX
+	MOVQ vectors+8(FP), CX
+
+loop104:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   32(AX), Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, 56(AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 60(AX)
+	VPADDB    Y1, Y1, Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, 48(AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 52(AX)
+	VPADDB    Y1, Y1, Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, 40(AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 44(AX)
+	VPADDB    Y1, Y1, Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, 32(AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 36(AX)
+	VPADDB    Y1, Y1, Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, 24(AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 28(AX)
+	VPADDB    Y1, Y1, Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, 16(AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 20(AX)
+	VPADDB    Y1, Y1, Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, 8(AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 12(AX)
+	VPADDB    Y1, Y1, Y1
+	VPMOVMSKB Y0, DX
+	MOVL      DX, (AX)
+	VPADDB    Y0, Y0, Y0
+	VPMOVMSKB Y1, DX
+	MOVL      DX, 4(AX)
+	VPADDB    Y1, Y1, Y1
+	ADDQ      $0x00000040, AX
+	DECQ      CX
+	JNZ       loop104
+	VZEROUPPER
+	RET
+
+// func skippingTile(a *float32, rowStride int, depthStride int, marks *uint32, inDepth uint64, b *float32, c *float32, start *float32, startStride int, gate *float32, rows int, floor float32)
+// Requires: AVX, BMI, FMA3
+TEXT ·skippingTile(SB), NOSPLIT, $0-92
+	MOVQ         a+0(FP), AX
+	MOVQ         b+40(FP), CX
+	MOVQ         c+48(FP), DX
+	MOVQ         start+56(FP), BX
+	MOVQ         gate+72(FP), SI
+	MOVQ         marks+24(FP), DI
+	MOVQ         depthStride+16(FP), R8
+	VBROADCASTSS floor+88(FP), Y0
+	MOVQ         rows+80(FP), R9
+
+loop105:
+	VMOVUPS (BX), Y1
+	VMOVUPS 32(BX), Y2
+	VMOVUPS 64(BX), Y3
+	VMOVUPS 96(BX), Y4
+	VMOVUPS 128(BX), Y5
+	VMOVUPS 160(BX), Y6
+	VMOVUPS 192(BX), Y7
+	VMOVUPS 224(BX), Y8
+	MOVQ    inDepth+32(FP), R10
+	ANDQ    (DI), R10
+	TESTQ   R10, R10
+	JZ      done107
+
+bit106:
+	TZCNTQ       R10, R11
+	MOVQ         R11, R12
+	IMULQ        R8, R12
+	VBROADCASTSS (AX)(R12*1), Y9
+	SHLQ         $0x08, R11
+	ADDQ         CX, R11
+	VFMADD231PS  (R11), Y9, Y1
+	VFMADD231PS  32(R11), Y9, Y2
+	VFMADD231PS  64(R11), Y9, Y3
+	VFMADD231PS  96(R11), Y9, Y4
+	VFMADD231PS  128(R11), Y9, Y5
+	VFMADD231PS  160(R11), Y9, Y6
+	VFMADD231PS  192(R11), Y9, Y7
+	VFMADD231PS  224(R11), Y9, Y8
+	BLSRQ        R10, R10
+	JNZ          bit106
+
+done107:
+	MOVQ   $0x00000100, R10
+	TESTQ  SI, SI
+	JZ     ungated108
+	VXORPS Y9, Y9, Y9
+	VCMPPS $0x01, (SI), Y9, Y10
+	VANDPS Y10, Y1, Y1
+	VCMPPS $0x01, 32(SI), Y9, Y10
+	VANDPS Y10, Y2, Y2
+	VCMPPS $0x01, 64(SI), Y9, Y10
+	VANDPS Y10, Y3, Y3
+	VCMPPS $0x01, 96(SI), Y9, Y10
+	VANDPS Y10, Y4, Y4
+	VCMPPS $0x01, 128(SI), Y9, Y10
+	VANDPS Y10, Y5, Y5
+	VCMPPS $0x01, 160(SI), Y9, Y10
+	VANDPS Y10, Y6, Y6
+	VCMPPS $0x01, 192(SI), Y9, Y10
+	VANDPS Y10, Y7, Y7
+	VCMPPS $0x01, 224(SI), Y9, Y9
+	VANDPS Y9, Y8, Y8
+	ADDQ   R10, SI
+
+ungated108:
+	VMAXPS  Y1, Y0, Y1
+	VMOVUPS Y1, (DX)
+	VMAXPS  Y2, Y0, Y2
+	VMOVUPS Y2, 32(DX)
+	VMAXPS  Y3, Y0, Y3
+	VMOVUPS Y3, 64(DX)
+	VMAXPS  Y4, Y0, Y4
+	VMOVUPS Y4, 96(DX)
+	VMAXPS  Y5, Y0, Y5
+	VMOVUPS Y5, 128(DX)
+	VMAXPS  Y6, Y0, Y6
+	VMOVUPS Y6, 160(DX)
+	VMAXPS  Y7, Y0, Y7
+	VMOVUPS Y7, 192(DX)
+	VMAXPS  Y8, Y0, Y8
+	VMOVUPS Y8, 224(DX)
+	ADDQ    R10, DX
+	MOVQ    rowStride+8(FP), R10
+	ADDQ    R10, AX
+	MOVQ    startStride+64(FP), R10
+	ADDQ    R10, BX
+	ADDQ    $0x00000008, DI
+	DECQ    R9
+	JNZ     loop105
+	VZEROUPPER
+	RET
+
 // func peak8(count int, zero float32)
 // Requires: AVX, FMA3
 TEXT ·peak8(SB), NOSPLIT, $0-12
@@ -3296,7 +3496,7 @@ TEXT ·peak8(SB), NOSPLIT, $0-12
 	VMOVAPS      Y0, Y12
 	MOVQ         count+0(FP), AX
 
-loop103:
+loop109:
 	VFMADD231PS Y0, Y0, Y1
 	VFMADD231PS Y0, Y0, Y2
 	VFMADD231PS Y0, Y0, Y3
@@ -3310,7 +3510,7 @@ loop103:
 	VFMADD231PS Y0, Y0, Y11
 	VFMADD231PS Y0, Y0, Y12
 	DECQ        AX
-	JNZ         loop103
+	JNZ         loop109
 	VZEROUPPER
 	RET
 
@@ -3332,7 +3532,7 @@ TEXT ·peak16(SB), NOSPLIT, $0-12
 	VMOVAPS      Z0, Z12
 	MOVQ         count+0(FP), AX
 
-loop104:
+loop110:
 	VFMADD231PS Z0, Z0, Z1
 	VFMADD231PS Z0, Z0, Z2
 	VFMADD231PS Z0, Z0, Z3
@@ -3346,7 +3546,7 @@ loop104:
 	VFMADD231PS Z0, Z0, Z11
 	VFMADD231PS Z0, Z0, Z12
 	DECQ        AX
-	JNZ         loop104
+	JNZ         loop110
 	VZEROUPPER
 	RET
 
@@ -3361,25 +3561,25 @@ TEXT ·gather8(SB), NOSPLIT, $0-52
 	MOVQ         stride+32(FP), SI
 	MOVQ         rows+40(FP), DI
 
-loop105:
+loop111:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
 	VXORPS  Y1, Y1, Y1
 
-loop106:
+loop112:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
 	VADDPS  (R10), Y1, Y1
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop106
+	JNZ     loop112
 	VMAXPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop105
+	JNZ     loop111
 	VZEROUPPER
 	RET
 
@@ -3393,12 +3593,12 @@ TEXT ·scatter8(SB), NOSPLIT, $0-48
 	MOVQ stride+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop107:
+loop113:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
 	VMOVUPS (AX), Y0
 
-loop108:
+loop114:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -3406,11 +3606,11 @@ loop108:
 	VMOVUPS Y1, (R10)
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop108
+	JNZ     loop114
 	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop107
+	JNZ     loop113
 	VZEROUPPER
 	RET
 
@@ -3425,7 +3625,7 @@ TEXT ·gather64(SB), NOSPLIT, $0-52
 	MOVQ         stride+32(FP), SI
 	MOVQ         rows+40(FP), DI
 
-loop109:
+loop115:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
 	VXORPS  Y1, Y1, Y1
@@ -3437,7 +3637,7 @@ loop109:
 	VXORPS  Y7, Y7, Y7
 	VXORPS  Y8, Y8, Y8
 
-loop110:
+loop116:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -3451,7 +3651,7 @@ loop110:
 	VADDPS  224(R10), Y8, Y8
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop110
+	JNZ     loop116
 	VMAXPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)
 	VMAXPS  Y2, Y0, Y2
@@ -3471,7 +3671,7 @@ loop110:
 	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop109
+	JNZ     loop115
 	VZEROUPPER
 	RET
 
@@ -3485,7 +3685,7 @@ TEXT ·scatter64(SB), NOSPLIT, $0-48
 	MOVQ stride+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop111:
+loop117:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
 	VMOVUPS (AX), Y0
@@ -3497,7 +3697,7 @@ loop111:
 	VMOVUPS 192(AX), Y6
 	VMOVUPS 224(AX), Y7
 
-loop112:
+loop118:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -3519,11 +3719,11 @@ loop112:
 	VMOVUPS Y11, 224(R10)
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop112
+	JNZ     loop118
 	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop111
+	JNZ     loop117
 	VZEROUPPER
 	RET
 
@@ -3538,7 +3738,7 @@ TEXT ·gather64Wide(SB), NOSPLIT, $0-52
 	MOVQ         stride+32(FP), SI
 	MOVQ         rows+40(FP), DI
 
-loop113:
+loop119:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
 	VPXORD  Z1, Z1, Z1
@@ -3546,7 +3746,7 @@ loop113:
 	VPXORD  Z3, Z3, Z3
 	VPXORD  Z4, Z4, Z4
 
-loop114:
+loop120:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -3556,7 +3756,7 @@ loop114:
 	VADDPS  192(R10), Z4, Z4
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop114
+	JNZ     loop120
 	VMAXPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)
 	VMAXPS  Z2, Z0, Z2
@@ -3568,7 +3768,7 @@ loop114:
 	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop113
+	JNZ     loop119
 	VZEROUPPER
 	RET
 
@@ -3582,7 +3782,7 @@ TEXT ·scatter64Wide(SB), NOSPLIT, $0-48
 	MOVQ stride+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop115:
+loop121:
 	MOVLQSX (CX), R8
 	MOVLQSX 4(CX), R9
 	VMOVUPS (AX), Z0
@@ -3590,7 +3790,7 @@ loop115:
 	VMOVUPS 128(AX), Z2
 	VMOVUPS 192(AX), Z3
 
-loop116:
+loop122:
 	MOVLQSX (DX)(R8*4), R10
 	IMULQ   SI, R10
 	ADDQ    BX, R10
@@ -3604,11 +3804,11 @@ loop116:
 	VMOVUPS Z7, 192(R10)
 	INCQ    R8
 	DECQ    R9
-	JNZ     loop116
+	JNZ     loop122
 	ADDQ    $0x00000008, CX
 	ADDQ    SI, AX
 	DECQ    DI
-	JNZ     loop115
+	JNZ     loop121
 	VZEROUPPER
 	RET
 
@@ -3818,110 +4018,21 @@ DATA taylor0<>+24(SB)/4, $0x3f800000
 DATA taylor0<>+28(SB)/4, $0x3f800000
 GLOBL taylor0<>(SB), RODATA|NOPTR, $32
 
-// func softmax8(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax8(SB), NOSPLIT, $0-52
+// func shift8(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift8(SB), NOSPLIT, $0-28
 	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
-
-loop117:
-	VMOVUPS      masked<>+0(SB), Y2
-	VPBROADCASTB (SI), Y3
-	VPAND        laneBits<>+0(SB), Y3, Y3
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y3, Y3
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y3, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y2, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y3
-	VMAXPS       Y3, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VSUBPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y2
-	VMULPS       log2e<>+0(SB), Y2, Y5
-	VROUNDPS     $0x00, Y5, Y5
-	VFNMADD231PS ln2High<>+0(SB), Y5, Y2
-	VFNMADD231PS ln2Low<>+0(SB), Y5, Y2
-	VMOVUPS      taylor7<>+0(SB), Y6
-	VFMADD213PS  taylor6<>+0(SB), Y2, Y6
-	VFMADD213PS  taylor5<>+0(SB), Y2, Y6
-	VFMADD213PS  taylor4<>+0(SB), Y2, Y6
-	VFMADD213PS  taylor3<>+0(SB), Y2, Y6
-	VFMADD213PS  taylor2<>+0(SB), Y2, Y6
-	VFMADD213PS  taylor1<>+0(SB), Y2, Y6
-	VFMADD213PS  taylor0<>+0(SB), Y2, Y6
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $0x17, Y5, Y5
-	VPADDD       Y5, Y6, Y6
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y5
-	VANDPS       Y5, Y6, Y6
-	VSUBPS       Y1, Y1, Y2
-	VADDPS       Y2, Y6, Y6
-	VADDPS       Y6, Y3, Y3
-	VFMADD231PS  Y6, Y1, Y4
-	VPERM2F128   $0x01, Y3, Y3, Y1
-	VADDPS       Y1, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y1
-	VADDPS       Y1, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y1
-	VADDPS       Y1, Y3, Y3
-	VPERM2F128   $0x01, Y4, Y4, Y1
-	VADDPS       Y1, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y1
-	VADDPS       Y1, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y1
-	VADDPS       Y1, Y4, Y4
-	VDIVPS       Y3, Y6, Y6
-	VMOVUPS      Y6, (CX)
-	VDIVPS       Y3, Y4, Y4
-	VMOVSS       X3, (DX)
-	VMOVSS       X4, (BX)
-	ADDQ         $0x00000020, AX
-	ADDQ         $0x00000020, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop117
-	VZEROUPPER
-	RET
+	MOVQ         rows+16(FP), DX
 
-// func softmax16(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax16(SB), NOSPLIT, $0-52
-	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
-
-loop118:
+loop123:
 	VMOVUPS      masked<>+0(SB), Y3
-	VPBROADCASTB (SI), Y2
-	VPAND        laneBits<>+0(SB), Y2, Y2
-	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y2, Y2
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y2, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y3, Y3
-	VPBROADCASTB 1(SI), Y4
+	VPBROADCASTB (CX), Y4
 	VPAND        laneBits<>+0(SB), Y4, Y4
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y4, Y4
-	VMULPS       32(AX), Y0, Y2
+	VPCMPEQD     Y1, Y4, Y4
+	VMULPS       (AX), Y0, Y2
 	VBLENDVPS    Y4, masked<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y3, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
@@ -3930,117 +4041,77 @@ loop118:
 	VMAXPS       Y4, Y3, Y3
 	VPERMILPS    $0xb1, Y3, Y4
 	VMAXPS       Y4, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VSUBPS       Y3, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y6
-	VMULPS       log2e<>+0(SB), Y6, Y7
-	VROUNDPS     $0x00, Y7, Y7
-	VFNMADD231PS ln2High<>+0(SB), Y7, Y6
-	VFNMADD231PS ln2Low<>+0(SB), Y7, Y6
-	VMOVUPS      taylor7<>+0(SB), Y8
-	VFMADD213PS  taylor6<>+0(SB), Y6, Y8
-	VFMADD213PS  taylor5<>+0(SB), Y6, Y8
-	VFMADD213PS  taylor4<>+0(SB), Y6, Y8
-	VFMADD213PS  taylor3<>+0(SB), Y6, Y8
-	VFMADD213PS  taylor2<>+0(SB), Y6, Y8
-	VFMADD213PS  taylor1<>+0(SB), Y6, Y8
-	VFMADD213PS  taylor0<>+0(SB), Y6, Y8
-	VCVTPS2DQ    Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       Y7, Y8, Y8
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y7
-	VANDPS       Y7, Y8, Y8
-	VSUBPS       Y1, Y1, Y6
-	VADDPS       Y6, Y8, Y8
-	VADDPS       Y8, Y4, Y4
-	VFMADD231PS  Y8, Y1, Y5
 	VSUBPS       Y3, Y2, Y2
-	VMOVUPS      Y2, 32(AX)
-	VMAXPS       negligible<>+0(SB), Y2, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y3
-	VROUNDPS     $0x00, Y3, Y3
-	VFNMADD231PS ln2High<>+0(SB), Y3, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y3, Y1
-	VMOVUPS      taylor7<>+0(SB), Y6
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y6
-	VCVTPS2DQ    Y3, Y3
-	VPSLLD       $0x17, Y3, Y3
-	VPADDD       Y3, Y6, Y6
-	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y3
-	VANDPS       Y3, Y6, Y6
-	VSUBPS       Y2, Y2, Y1
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y6, Y4, Y4
-	VFMADD231PS  Y6, Y2, Y5
-	VPERM2F128   $0x01, Y4, Y4, Y1
-	VADDPS       Y1, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y1
-	VADDPS       Y1, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y1
-	VADDPS       Y1, Y4, Y4
-	VPERM2F128   $0x01, Y5, Y5, Y1
-	VADDPS       Y1, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y1
-	VADDPS       Y1, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y1
-	VADDPS       Y1, Y5, Y5
-	VDIVPS       Y4, Y8, Y8
-	VMOVUPS      Y8, (CX)
-	VDIVPS       Y4, Y6, Y6
-	VMOVUPS      Y6, 32(CX)
-	VDIVPS       Y4, Y5, Y5
-	VMOVSS       X4, (DX)
-	VMOVSS       X5, (BX)
-	ADDQ         $0x00000040, AX
-	ADDQ         $0x00000040, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop118
+	VMOVUPS      Y2, (AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop123
 	VZEROUPPER
 	RET
 
-// func softmax24(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax24(SB), NOSPLIT, $0-52
-	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
+// func normalise8(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise8(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
 
-loop119:
-	VMOVUPS      masked<>+0(SB), Y4
-	VPBROADCASTB (SI), Y2
-	VPAND        laneBits<>+0(SB), Y2, Y2
+loop124:
+	VXORPS      Y1, Y1, Y1
+	VXORPS      Y2, Y2, Y2
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y1, Y1
+	VFMADD231PS (AX), Y0, Y2
+	VPERM2F128  $0x01, Y1, Y1, Y3
+	VADDPS      Y3, Y1, Y1
+	VPERMILPS   $0x4e, Y1, Y3
+	VADDPS      Y3, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y3
+	VADDPS      Y3, Y1, Y1
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VDIVPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVSS      X1, X2, X2
+	VMOVSS      X1, (DX)
+	VMOVSS      X2, (BX)
+	ADDQ        $0x00000020, AX
+	ADDQ        $0x00000020, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop124
+	VZEROUPPER
+	RET
+
+// func shift16(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift16(SB), NOSPLIT, $0-28
+	MOVQ         logits+0(FP), AX
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y2, Y2
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y2, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y4, Y4
-	VPBROADCASTB 1(SI), Y3
+	MOVQ         rows+16(FP), DX
+
+loop125:
+	VMOVUPS      masked<>+0(SB), Y4
+	VPBROADCASTB (CX), Y3
 	VPAND        laneBits<>+0(SB), Y3, Y3
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y3, Y3
-	VMULPS       32(AX), Y0, Y2
+	VPCMPEQD     Y1, Y3, Y3
+	VMULPS       (AX), Y0, Y2
 	VBLENDVPS    Y3, masked<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y4, Y4
-	VPBROADCASTB 2(SI), Y5
+	VPBROADCASTB 1(CX), Y5
 	VPAND        laneBits<>+0(SB), Y5, Y5
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y5, Y5
-	VMULPS       64(AX), Y0, Y3
+	VPCMPEQD     Y1, Y5, Y5
+	VMULPS       32(AX), Y0, Y3
 	VBLENDVPS    Y5, masked<>+0(SB), Y3, Y3
 	VMAXPS       Y3, Y4, Y4
 	VPERM2F128   $0x01, Y4, Y4, Y5
@@ -4049,150 +4120,90 @@ loop119:
 	VMAXPS       Y5, Y4, Y4
 	VPERMILPS    $0xb1, Y4, Y5
 	VMAXPS       Y5, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y7
-	VMULPS       log2e<>+0(SB), Y7, Y8
-	VROUNDPS     $0x00, Y8, Y8
-	VFNMADD231PS ln2High<>+0(SB), Y8, Y7
-	VFNMADD231PS ln2Low<>+0(SB), Y8, Y7
-	VMOVUPS      taylor7<>+0(SB), Y9
-	VFMADD213PS  taylor6<>+0(SB), Y7, Y9
-	VFMADD213PS  taylor5<>+0(SB), Y7, Y9
-	VFMADD213PS  taylor4<>+0(SB), Y7, Y9
-	VFMADD213PS  taylor3<>+0(SB), Y7, Y9
-	VFMADD213PS  taylor2<>+0(SB), Y7, Y9
-	VFMADD213PS  taylor1<>+0(SB), Y7, Y9
-	VFMADD213PS  taylor0<>+0(SB), Y7, Y9
-	VCVTPS2DQ    Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y9, Y9
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y8
-	VANDPS       Y8, Y9, Y9
-	VSUBPS       Y1, Y1, Y7
-	VADDPS       Y7, Y9, Y9
-	VADDPS       Y9, Y5, Y5
-	VFMADD231PS  Y9, Y1, Y6
 	VSUBPS       Y4, Y2, Y2
-	VMOVUPS      Y2, 32(AX)
-	VMAXPS       negligible<>+0(SB), Y2, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y7
-	VROUNDPS     $0x00, Y7, Y7
-	VFNMADD231PS ln2High<>+0(SB), Y7, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y7, Y1
-	VMOVUPS      taylor7<>+0(SB), Y8
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y8
-	VCVTPS2DQ    Y7, Y7
-	VPSLLD       $0x17, Y7, Y7
-	VPADDD       Y7, Y8, Y8
-	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y7
-	VANDPS       Y7, Y8, Y8
-	VSUBPS       Y2, Y2, Y1
-	VADDPS       Y1, Y8, Y8
-	VADDPS       Y8, Y5, Y5
-	VFMADD231PS  Y8, Y2, Y6
+	VMOVUPS      Y2, (AX)
 	VSUBPS       Y4, Y3, Y3
-	VMOVUPS      Y3, 64(AX)
-	VMAXPS       negligible<>+0(SB), Y3, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y4
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y4
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VCMPPS       $0x05, negligible<>+0(SB), Y3, Y2
-	VANDPS       Y2, Y4, Y4
-	VSUBPS       Y3, Y3, Y1
-	VADDPS       Y1, Y4, Y4
-	VADDPS       Y4, Y5, Y5
-	VFMADD231PS  Y4, Y3, Y6
-	VPERM2F128   $0x01, Y5, Y5, Y1
-	VADDPS       Y1, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y1
-	VADDPS       Y1, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y1
-	VADDPS       Y1, Y5, Y5
-	VPERM2F128   $0x01, Y6, Y6, Y1
-	VADDPS       Y1, Y6, Y6
-	VPERMILPS    $0x4e, Y6, Y1
-	VADDPS       Y1, Y6, Y6
-	VPERMILPS    $0xb1, Y6, Y1
-	VADDPS       Y1, Y6, Y6
-	VDIVPS       Y5, Y9, Y9
-	VMOVUPS      Y9, (CX)
-	VDIVPS       Y5, Y8, Y8
-	VMOVUPS      Y8, 32(CX)
-	VDIVPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 64(CX)
-	VDIVPS       Y5, Y6, Y6
-	VMOVSS       X5, (DX)
-	VMOVSS       X6, (BX)
-	ADDQ         $0x00000060, AX
-	ADDQ         $0x00000060, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop119
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop125
 	VZEROUPPER
 	RET
 
-// func softmax32(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax32(SB), NOSPLIT, $0-52
-	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
+// func normalise16(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise16(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
 
-loop120:
-	VMOVUPS      masked<>+0(SB), Y5
-	VPBROADCASTB (SI), Y2
-	VPAND        laneBits<>+0(SB), Y2, Y2
+loop126:
+	VXORPS      Y2, Y2, Y2
+	VXORPS      Y3, Y3, Y3
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y2, Y2
+	VFMADD231PS (AX), Y0, Y3
+	VMOVUPS     32(CX), Y1
+	VADDPS      Y1, Y2, Y2
+	VFMADD231PS 32(AX), Y1, Y3
+	VPERM2F128  $0x01, Y2, Y2, Y4
+	VADDPS      Y4, Y2, Y2
+	VPERMILPS   $0x4e, Y2, Y4
+	VADDPS      Y4, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y4
+	VADDPS      Y4, Y2, Y2
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVPS      Y2, Y1, Y1
+	VMOVUPS     Y1, 32(CX)
+	VDIVSS      X2, X3, X3
+	VMOVSS      X2, (DX)
+	VMOVSS      X3, (BX)
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000040, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop126
+	VZEROUPPER
+	RET
+
+// func shift24(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift24(SB), NOSPLIT, $0-28
+	MOVQ         logits+0(FP), AX
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y2, Y2
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y2, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y5, Y5
-	VPBROADCASTB 1(SI), Y3
+	MOVQ         rows+16(FP), DX
+
+loop127:
+	VMOVUPS      masked<>+0(SB), Y5
+	VPBROADCASTB (CX), Y3
 	VPAND        laneBits<>+0(SB), Y3, Y3
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y3, Y3
-	VMULPS       32(AX), Y0, Y2
+	VPCMPEQD     Y1, Y3, Y3
+	VMULPS       (AX), Y0, Y2
 	VBLENDVPS    Y3, masked<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y5, Y5
-	VPBROADCASTB 2(SI), Y4
+	VPBROADCASTB 1(CX), Y4
 	VPAND        laneBits<>+0(SB), Y4, Y4
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y4, Y4
-	VMULPS       64(AX), Y0, Y3
+	VPCMPEQD     Y1, Y4, Y4
+	VMULPS       32(AX), Y0, Y3
 	VBLENDVPS    Y4, masked<>+0(SB), Y3, Y3
 	VMAXPS       Y3, Y5, Y5
-	VPBROADCASTB 3(SI), Y6
+	VPBROADCASTB 2(CX), Y6
 	VPAND        laneBits<>+0(SB), Y6, Y6
-	VXORPS       Y4, Y4, Y4
-	VPCMPEQD     Y4, Y6, Y6
-	VMULPS       96(AX), Y0, Y4
+	VPCMPEQD     Y1, Y6, Y6
+	VMULPS       64(AX), Y0, Y4
 	VBLENDVPS    Y6, masked<>+0(SB), Y4, Y4
 	VMAXPS       Y4, Y5, Y5
 	VPERM2F128   $0x01, Y5, Y5, Y6
@@ -4201,183 +4212,103 @@ loop120:
 	VMAXPS       Y6, Y5, Y5
 	VPERMILPS    $0xb1, Y5, Y6
 	VMAXPS       Y6, Y5, Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y8
-	VMULPS       log2e<>+0(SB), Y8, Y9
-	VROUNDPS     $0x00, Y9, Y9
-	VFNMADD231PS ln2High<>+0(SB), Y9, Y8
-	VFNMADD231PS ln2Low<>+0(SB), Y9, Y8
-	VMOVUPS      taylor7<>+0(SB), Y10
-	VFMADD213PS  taylor6<>+0(SB), Y8, Y10
-	VFMADD213PS  taylor5<>+0(SB), Y8, Y10
-	VFMADD213PS  taylor4<>+0(SB), Y8, Y10
-	VFMADD213PS  taylor3<>+0(SB), Y8, Y10
-	VFMADD213PS  taylor2<>+0(SB), Y8, Y10
-	VFMADD213PS  taylor1<>+0(SB), Y8, Y10
-	VFMADD213PS  taylor0<>+0(SB), Y8, Y10
-	VCVTPS2DQ    Y9, Y9
-	VPSLLD       $0x17, Y9, Y9
-	VPADDD       Y9, Y10, Y10
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y9
-	VANDPS       Y9, Y10, Y10
-	VSUBPS       Y1, Y1, Y8
-	VADDPS       Y8, Y10, Y10
-	VADDPS       Y10, Y6, Y6
-	VFMADD231PS  Y10, Y1, Y7
 	VSUBPS       Y5, Y2, Y2
-	VMOVUPS      Y2, 32(AX)
-	VMAXPS       negligible<>+0(SB), Y2, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y8
-	VROUNDPS     $0x00, Y8, Y8
-	VFNMADD231PS ln2High<>+0(SB), Y8, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y8, Y1
-	VMOVUPS      taylor7<>+0(SB), Y9
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y9
-	VCVTPS2DQ    Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y9, Y9
-	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y8
-	VANDPS       Y8, Y9, Y9
-	VSUBPS       Y2, Y2, Y1
-	VADDPS       Y1, Y9, Y9
-	VADDPS       Y9, Y6, Y6
-	VFMADD231PS  Y9, Y2, Y7
+	VMOVUPS      Y2, (AX)
 	VSUBPS       Y5, Y3, Y3
-	VMOVUPS      Y3, 64(AX)
-	VMAXPS       negligible<>+0(SB), Y3, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y8
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y8
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y8
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y8, Y8
-	VCMPPS       $0x05, negligible<>+0(SB), Y3, Y2
-	VANDPS       Y2, Y8, Y8
-	VSUBPS       Y3, Y3, Y1
-	VADDPS       Y1, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	VFMADD231PS  Y8, Y3, Y7
+	VMOVUPS      Y3, 32(AX)
 	VSUBPS       Y5, Y4, Y4
-	VMOVUPS      Y4, 96(AX)
-	VMAXPS       negligible<>+0(SB), Y4, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y3
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y3, Y3
-	VCMPPS       $0x05, negligible<>+0(SB), Y4, Y2
-	VANDPS       Y2, Y3, Y3
-	VSUBPS       Y4, Y4, Y1
-	VADDPS       Y1, Y3, Y3
-	VADDPS       Y3, Y6, Y6
-	VFMADD231PS  Y3, Y4, Y7
-	VPERM2F128   $0x01, Y6, Y6, Y1
-	VADDPS       Y1, Y6, Y6
-	VPERMILPS    $0x4e, Y6, Y1
-	VADDPS       Y1, Y6, Y6
-	VPERMILPS    $0xb1, Y6, Y1
-	VADDPS       Y1, Y6, Y6
-	VPERM2F128   $0x01, Y7, Y7, Y1
-	VADDPS       Y1, Y7, Y7
-	VPERMILPS    $0x4e, Y7, Y1
-	VADDPS       Y1, Y7, Y7
-	VPERMILPS    $0xb1, Y7, Y1
-	VADDPS       Y1, Y7, Y7
-	VDIVPS       Y6, Y10, Y10
-	VMOVUPS      Y10, (CX)
-	VDIVPS       Y6, Y9, Y9
-	VMOVUPS      Y9, 32(CX)
-	VDIVPS       Y6, Y8, Y8
-	VMOVUPS      Y8, 64(CX)
-	VDIVPS       Y6, Y3, Y3
-	VMOVUPS      Y3, 96(CX)
-	VDIVPS       Y6, Y7, Y7
-	VMOVSS       X6, (DX)
-	VMOVSS       X7, (BX)
-	ADDQ         $0x00000080, AX
-	ADDQ         $0x00000080, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop120
+	VMOVUPS      Y4, 64(AX)
+	ADDQ         $0x00000060, AX
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop127
 	VZEROUPPER
 	RET
 
-// func softmax40(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax40(SB), NOSPLIT, $0-52
-	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
+// func normalise24(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise24(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
 
-loop121:
-	VMOVUPS      masked<>+0(SB), Y6
-	VPBROADCASTB (SI), Y2
-	VPAND        laneBits<>+0(SB), Y2, Y2
+loop128:
+	VXORPS      Y3, Y3, Y3
+	VXORPS      Y4, Y4, Y4
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y3, Y3
+	VFMADD231PS (AX), Y0, Y4
+	VMOVUPS     32(CX), Y1
+	VADDPS      Y1, Y3, Y3
+	VFMADD231PS 32(AX), Y1, Y4
+	VMOVUPS     64(CX), Y2
+	VADDPS      Y2, Y3, Y3
+	VFMADD231PS 64(AX), Y2, Y4
+	VPERM2F128  $0x01, Y3, Y3, Y5
+	VADDPS      Y5, Y3, Y3
+	VPERMILPS   $0x4e, Y3, Y5
+	VADDPS      Y5, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y5
+	VADDPS      Y5, Y3, Y3
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+	VPERMILPS   $0x4e, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+	VPERMILPS   $0xb1, Y4, Y5
+	VADDPS      Y5, Y4, Y4
+	VDIVPS      Y3, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVPS      Y3, Y1, Y1
+	VMOVUPS     Y1, 32(CX)
+	VDIVPS      Y3, Y2, Y2
+	VMOVUPS     Y2, 64(CX)
+	VDIVSS      X3, X4, X4
+	VMOVSS      X3, (DX)
+	VMOVSS      X4, (BX)
+	ADDQ        $0x00000060, AX
+	ADDQ        $0x00000060, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop128
+	VZEROUPPER
+	RET
+
+// func shift32(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift32(SB), NOSPLIT, $0-28
+	MOVQ         logits+0(FP), AX
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y2, Y2
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y2, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y6, Y6
-	VPBROADCASTB 1(SI), Y3
+	MOVQ         rows+16(FP), DX
+
+loop129:
+	VMOVUPS      masked<>+0(SB), Y6
+	VPBROADCASTB (CX), Y3
 	VPAND        laneBits<>+0(SB), Y3, Y3
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y3, Y3
-	VMULPS       32(AX), Y0, Y2
+	VPCMPEQD     Y1, Y3, Y3
+	VMULPS       (AX), Y0, Y2
 	VBLENDVPS    Y3, masked<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y6, Y6
-	VPBROADCASTB 2(SI), Y4
+	VPBROADCASTB 1(CX), Y4
 	VPAND        laneBits<>+0(SB), Y4, Y4
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y4, Y4
-	VMULPS       64(AX), Y0, Y3
+	VPCMPEQD     Y1, Y4, Y4
+	VMULPS       32(AX), Y0, Y3
 	VBLENDVPS    Y4, masked<>+0(SB), Y3, Y3
 	VMAXPS       Y3, Y6, Y6
-	VPBROADCASTB 3(SI), Y5
+	VPBROADCASTB 2(CX), Y5
 	VPAND        laneBits<>+0(SB), Y5, Y5
-	VXORPS       Y4, Y4, Y4
-	VPCMPEQD     Y4, Y5, Y5
-	VMULPS       96(AX), Y0, Y4
+	VPCMPEQD     Y1, Y5, Y5
+	VMULPS       64(AX), Y0, Y4
 	VBLENDVPS    Y5, masked<>+0(SB), Y4, Y4
 	VMAXPS       Y4, Y6, Y6
-	VPBROADCASTB 4(SI), Y7
+	VPBROADCASTB 3(CX), Y7
 	VPAND        laneBits<>+0(SB), Y7, Y7
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y7, Y7
-	VMULPS       128(AX), Y0, Y5
+	VPCMPEQD     Y1, Y7, Y7
+	VMULPS       96(AX), Y0, Y5
 	VBLENDVPS    Y7, masked<>+0(SB), Y5, Y5
 	VMAXPS       Y5, Y6, Y6
 	VPERM2F128   $0x01, Y6, Y6, Y7
@@ -4386,216 +4317,116 @@ loop121:
 	VMAXPS       Y7, Y6, Y6
 	VPERMILPS    $0xb1, Y6, Y7
 	VMAXPS       Y7, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VSUBPS       Y6, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y9
-	VMULPS       log2e<>+0(SB), Y9, Y10
-	VROUNDPS     $0x00, Y10, Y10
-	VFNMADD231PS ln2High<>+0(SB), Y10, Y9
-	VFNMADD231PS ln2Low<>+0(SB), Y10, Y9
-	VMOVUPS      taylor7<>+0(SB), Y11
-	VFMADD213PS  taylor6<>+0(SB), Y9, Y11
-	VFMADD213PS  taylor5<>+0(SB), Y9, Y11
-	VFMADD213PS  taylor4<>+0(SB), Y9, Y11
-	VFMADD213PS  taylor3<>+0(SB), Y9, Y11
-	VFMADD213PS  taylor2<>+0(SB), Y9, Y11
-	VFMADD213PS  taylor1<>+0(SB), Y9, Y11
-	VFMADD213PS  taylor0<>+0(SB), Y9, Y11
-	VCVTPS2DQ    Y10, Y10
-	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y11, Y11
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y10
-	VANDPS       Y10, Y11, Y11
-	VSUBPS       Y1, Y1, Y9
-	VADDPS       Y9, Y11, Y11
-	VADDPS       Y11, Y7, Y7
-	VFMADD231PS  Y11, Y1, Y8
 	VSUBPS       Y6, Y2, Y2
-	VMOVUPS      Y2, 32(AX)
-	VMAXPS       negligible<>+0(SB), Y2, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y9
-	VROUNDPS     $0x00, Y9, Y9
-	VFNMADD231PS ln2High<>+0(SB), Y9, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y9, Y1
-	VMOVUPS      taylor7<>+0(SB), Y10
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y10
-	VCVTPS2DQ    Y9, Y9
-	VPSLLD       $0x17, Y9, Y9
-	VPADDD       Y9, Y10, Y10
-	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y9
-	VANDPS       Y9, Y10, Y10
-	VSUBPS       Y2, Y2, Y1
-	VADDPS       Y1, Y10, Y10
-	VADDPS       Y10, Y7, Y7
-	VFMADD231PS  Y10, Y2, Y8
+	VMOVUPS      Y2, (AX)
 	VSUBPS       Y6, Y3, Y3
-	VMOVUPS      Y3, 64(AX)
-	VMAXPS       negligible<>+0(SB), Y3, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y9
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y9
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y9
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y9, Y9
-	VCMPPS       $0x05, negligible<>+0(SB), Y3, Y2
-	VANDPS       Y2, Y9, Y9
-	VSUBPS       Y3, Y3, Y1
-	VADDPS       Y1, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VFMADD231PS  Y9, Y3, Y8
+	VMOVUPS      Y3, 32(AX)
 	VSUBPS       Y6, Y4, Y4
-	VMOVUPS      Y4, 96(AX)
-	VMAXPS       negligible<>+0(SB), Y4, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y3
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y3, Y3
-	VCMPPS       $0x05, negligible<>+0(SB), Y4, Y2
-	VANDPS       Y2, Y3, Y3
-	VSUBPS       Y4, Y4, Y1
-	VADDPS       Y1, Y3, Y3
-	VADDPS       Y3, Y7, Y7
-	VFMADD231PS  Y3, Y4, Y8
+	VMOVUPS      Y4, 64(AX)
 	VSUBPS       Y6, Y5, Y5
-	VMOVUPS      Y5, 128(AX)
-	VMAXPS       negligible<>+0(SB), Y5, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y4
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y4
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VCMPPS       $0x05, negligible<>+0(SB), Y5, Y2
-	VANDPS       Y2, Y4, Y4
-	VSUBPS       Y5, Y5, Y1
-	VADDPS       Y1, Y4, Y4
-	VADDPS       Y4, Y7, Y7
-	VFMADD231PS  Y4, Y5, Y8
-	VPERM2F128   $0x01, Y7, Y7, Y1
-	VADDPS       Y1, Y7, Y7
-	VPERMILPS    $0x4e, Y7, Y1
-	VADDPS       Y1, Y7, Y7
-	VPERMILPS    $0xb1, Y7, Y1
-	VADDPS       Y1, Y7, Y7
-	VPERM2F128   $0x01, Y8, Y8, Y1
-	VADDPS       Y1, Y8, Y8
-	VPERMILPS    $0x4e, Y8, Y1
-	VADDPS       Y1, Y8, Y8
-	VPERMILPS    $0xb1, Y8, Y1
-	VADDPS       Y1, Y8, Y8
-	VDIVPS       Y7, Y11, Y11
-	VMOVUPS      Y11, (CX)
-	VDIVPS       Y7, Y10, Y10
-	VMOVUPS      Y10, 32(CX)
-	VDIVPS       Y7, Y9, Y9
-	VMOVUPS      Y9, 64(CX)
-	VDIVPS       Y7, Y3, Y3
-	VMOVUPS      Y3, 96(CX)
-	VDIVPS       Y7, Y4, Y4
-	VMOVUPS      Y4, 128(CX)
-	VDIVPS       Y7, Y8, Y8
-	VMOVSS       X7, (DX)
-	VMOVSS       X8, (BX)
-	ADDQ         $0x000000a0, AX
-	ADDQ         $0x000000a0, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop121
+	VMOVUPS      Y5, 96(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop129
 	VZEROUPPER
 	RET
 
-// func softmax48(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax48(SB), NOSPLIT, $0-52
-	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
+// func normalise32(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise32(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
 
-loop122:
-	VMOVUPS      masked<>+0(SB), Y7
-	VPBROADCASTB (SI), Y2
-	VPAND        laneBits<>+0(SB), Y2, Y2
+loop130:
+	VXORPS      Y4, Y4, Y4
+	VXORPS      Y5, Y5, Y5
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y4, Y4
+	VFMADD231PS (AX), Y0, Y5
+	VMOVUPS     32(CX), Y1
+	VADDPS      Y1, Y4, Y4
+	VFMADD231PS 32(AX), Y1, Y5
+	VMOVUPS     64(CX), Y2
+	VADDPS      Y2, Y4, Y4
+	VFMADD231PS 64(AX), Y2, Y5
+	VMOVUPS     96(CX), Y3
+	VADDPS      Y3, Y4, Y4
+	VFMADD231PS 96(AX), Y3, Y5
+	VPERM2F128  $0x01, Y4, Y4, Y6
+	VADDPS      Y6, Y4, Y4
+	VPERMILPS   $0x4e, Y4, Y6
+	VADDPS      Y6, Y4, Y4
+	VPERMILPS   $0xb1, Y4, Y6
+	VADDPS      Y6, Y4, Y4
+	VPERM2F128  $0x01, Y5, Y5, Y6
+	VADDPS      Y6, Y5, Y5
+	VPERMILPS   $0x4e, Y5, Y6
+	VADDPS      Y6, Y5, Y5
+	VPERMILPS   $0xb1, Y5, Y6
+	VADDPS      Y6, Y5, Y5
+	VDIVPS      Y4, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVPS      Y4, Y1, Y1
+	VMOVUPS     Y1, 32(CX)
+	VDIVPS      Y4, Y2, Y2
+	VMOVUPS     Y2, 64(CX)
+	VDIVPS      Y4, Y3, Y3
+	VMOVUPS     Y3, 96(CX)
+	VDIVSS      X4, X5, X5
+	VMOVSS      X4, (DX)
+	VMOVSS      X5, (BX)
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop130
+	VZEROUPPER
+	RET
+
+// func shift40(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift40(SB), NOSPLIT, $0-28
+	MOVQ         logits+0(FP), AX
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y2, Y2
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y2, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y7, Y7
-	VPBROADCASTB 1(SI), Y3
+	MOVQ         rows+16(FP), DX
+
+loop131:
+	VMOVUPS      masked<>+0(SB), Y7
+	VPBROADCASTB (CX), Y3
 	VPAND        laneBits<>+0(SB), Y3, Y3
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y3, Y3
-	VMULPS       32(AX), Y0, Y2
+	VPCMPEQD     Y1, Y3, Y3
+	VMULPS       (AX), Y0, Y2
 	VBLENDVPS    Y3, masked<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y7, Y7
-	VPBROADCASTB 2(SI), Y4
+	VPBROADCASTB 1(CX), Y4
 	VPAND        laneBits<>+0(SB), Y4, Y4
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y4, Y4
-	VMULPS       64(AX), Y0, Y3
+	VPCMPEQD     Y1, Y4, Y4
+	VMULPS       32(AX), Y0, Y3
 	VBLENDVPS    Y4, masked<>+0(SB), Y3, Y3
 	VMAXPS       Y3, Y7, Y7
-	VPBROADCASTB 3(SI), Y5
+	VPBROADCASTB 2(CX), Y5
 	VPAND        laneBits<>+0(SB), Y5, Y5
-	VXORPS       Y4, Y4, Y4
-	VPCMPEQD     Y4, Y5, Y5
-	VMULPS       96(AX), Y0, Y4
+	VPCMPEQD     Y1, Y5, Y5
+	VMULPS       64(AX), Y0, Y4
 	VBLENDVPS    Y5, masked<>+0(SB), Y4, Y4
 	VMAXPS       Y4, Y7, Y7
-	VPBROADCASTB 4(SI), Y6
+	VPBROADCASTB 3(CX), Y6
 	VPAND        laneBits<>+0(SB), Y6, Y6
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y6, Y6
-	VMULPS       128(AX), Y0, Y5
+	VPCMPEQD     Y1, Y6, Y6
+	VMULPS       96(AX), Y0, Y5
 	VBLENDVPS    Y6, masked<>+0(SB), Y5, Y5
 	VMAXPS       Y5, Y7, Y7
-	VPBROADCASTB 5(SI), Y8
+	VPBROADCASTB 4(CX), Y8
 	VPAND        laneBits<>+0(SB), Y8, Y8
-	VXORPS       Y6, Y6, Y6
-	VPCMPEQD     Y6, Y8, Y8
-	VMULPS       160(AX), Y0, Y6
+	VPCMPEQD     Y1, Y8, Y8
+	VMULPS       128(AX), Y0, Y6
 	VBLENDVPS    Y8, masked<>+0(SB), Y6, Y6
 	VMAXPS       Y6, Y7, Y7
 	VPERM2F128   $0x01, Y7, Y7, Y8
@@ -4604,249 +4435,129 @@ loop122:
 	VMAXPS       Y8, Y7, Y7
 	VPERMILPS    $0xb1, Y7, Y8
 	VMAXPS       Y8, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VSUBPS       Y7, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y10
-	VMULPS       log2e<>+0(SB), Y10, Y11
-	VROUNDPS     $0x00, Y11, Y11
-	VFNMADD231PS ln2High<>+0(SB), Y11, Y10
-	VFNMADD231PS ln2Low<>+0(SB), Y11, Y10
-	VMOVUPS      taylor7<>+0(SB), Y12
-	VFMADD213PS  taylor6<>+0(SB), Y10, Y12
-	VFMADD213PS  taylor5<>+0(SB), Y10, Y12
-	VFMADD213PS  taylor4<>+0(SB), Y10, Y12
-	VFMADD213PS  taylor3<>+0(SB), Y10, Y12
-	VFMADD213PS  taylor2<>+0(SB), Y10, Y12
-	VFMADD213PS  taylor1<>+0(SB), Y10, Y12
-	VFMADD213PS  taylor0<>+0(SB), Y10, Y12
-	VCVTPS2DQ    Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y11, Y12, Y12
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y11
-	VANDPS       Y11, Y12, Y12
-	VSUBPS       Y1, Y1, Y10
-	VADDPS       Y10, Y12, Y12
-	VADDPS       Y12, Y8, Y8
-	VFMADD231PS  Y12, Y1, Y9
 	VSUBPS       Y7, Y2, Y2
-	VMOVUPS      Y2, 32(AX)
-	VMAXPS       negligible<>+0(SB), Y2, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y10
-	VROUNDPS     $0x00, Y10, Y10
-	VFNMADD231PS ln2High<>+0(SB), Y10, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y10, Y1
-	VMOVUPS      taylor7<>+0(SB), Y11
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y11
-	VCVTPS2DQ    Y10, Y10
-	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y11, Y11
-	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y10
-	VANDPS       Y10, Y11, Y11
-	VSUBPS       Y2, Y2, Y1
-	VADDPS       Y1, Y11, Y11
-	VADDPS       Y11, Y8, Y8
-	VFMADD231PS  Y11, Y2, Y9
+	VMOVUPS      Y2, (AX)
 	VSUBPS       Y7, Y3, Y3
-	VMOVUPS      Y3, 64(AX)
-	VMAXPS       negligible<>+0(SB), Y3, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y10
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y10
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y10
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y10, Y10
-	VCMPPS       $0x05, negligible<>+0(SB), Y3, Y2
-	VANDPS       Y2, Y10, Y10
-	VSUBPS       Y3, Y3, Y1
-	VADDPS       Y1, Y10, Y10
-	VADDPS       Y10, Y8, Y8
-	VFMADD231PS  Y10, Y3, Y9
+	VMOVUPS      Y3, 32(AX)
 	VSUBPS       Y7, Y4, Y4
-	VMOVUPS      Y4, 96(AX)
-	VMAXPS       negligible<>+0(SB), Y4, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y3
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y3, Y3
-	VCMPPS       $0x05, negligible<>+0(SB), Y4, Y2
-	VANDPS       Y2, Y3, Y3
-	VSUBPS       Y4, Y4, Y1
-	VADDPS       Y1, Y3, Y3
-	VADDPS       Y3, Y8, Y8
-	VFMADD231PS  Y3, Y4, Y9
+	VMOVUPS      Y4, 64(AX)
 	VSUBPS       Y7, Y5, Y5
-	VMOVUPS      Y5, 128(AX)
-	VMAXPS       negligible<>+0(SB), Y5, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y4
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y4
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VCMPPS       $0x05, negligible<>+0(SB), Y5, Y2
-	VANDPS       Y2, Y4, Y4
-	VSUBPS       Y5, Y5, Y1
-	VADDPS       Y1, Y4, Y4
-	VADDPS       Y4, Y8, Y8
-	VFMADD231PS  Y4, Y5, Y9
+	VMOVUPS      Y5, 96(AX)
 	VSUBPS       Y7, Y6, Y6
-	VMOVUPS      Y6, 160(AX)
-	VMAXPS       negligible<>+0(SB), Y6, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y5
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y5
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y5, Y5
-	VCMPPS       $0x05, negligible<>+0(SB), Y6, Y2
-	VANDPS       Y2, Y5, Y5
-	VSUBPS       Y6, Y6, Y1
-	VADDPS       Y1, Y5, Y5
-	VADDPS       Y5, Y8, Y8
-	VFMADD231PS  Y5, Y6, Y9
-	VPERM2F128   $0x01, Y8, Y8, Y1
-	VADDPS       Y1, Y8, Y8
-	VPERMILPS    $0x4e, Y8, Y1
-	VADDPS       Y1, Y8, Y8
-	VPERMILPS    $0xb1, Y8, Y1
-	VADDPS       Y1, Y8, Y8
-	VPERM2F128   $0x01, Y9, Y9, Y1
-	VADDPS       Y1, Y9, Y9
-	VPERMILPS    $0x4e, Y9, Y1
-	VADDPS       Y1, Y9, Y9
-	VPERMILPS    $0xb1, Y9, Y1
-	VADDPS       Y1, Y9, Y9
-	VDIVPS       Y8, Y12, Y12
-	VMOVUPS      Y12, (CX)
-	VDIVPS       Y8, Y11, Y11
-	VMOVUPS      Y11, 32(CX)
-	VDIVPS       Y8, Y10, Y10
-	VMOVUPS      Y10, 64(CX)
-	VDIVPS       Y8, Y3, Y3
-	VMOVUPS      Y3, 96(CX)
-	VDIVPS       Y8, Y4, Y4
-	VMOVUPS      Y4, 128(CX)
-	VDIVPS       Y8, Y5, Y5
-	VMOVUPS      Y5, 160(CX)
-	VDIVPS       Y8, Y9, Y9
-	VMOVSS       X8, (DX)
-	VMOVSS       X9, (BX)
-	ADDQ         $0x000000c0, AX
-	ADDQ         $0x000000c0, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop122
+	VMOVUPS      Y6, 128(AX)
+	ADDQ         $0x000000a0, AX
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop131
 	VZEROUPPER
 	RET
 
-// func softmax56(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax56(SB), NOSPLIT, $0-52
-	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
+// func normalise40(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise40(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
 
-loop123:
-	VMOVUPS      masked<>+0(SB), Y8
-	VPBROADCASTB (SI), Y2
-	VPAND        laneBits<>+0(SB), Y2, Y2
+loop132:
+	VXORPS      Y5, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y5, Y5
+	VFMADD231PS (AX), Y0, Y6
+	VMOVUPS     32(CX), Y1
+	VADDPS      Y1, Y5, Y5
+	VFMADD231PS 32(AX), Y1, Y6
+	VMOVUPS     64(CX), Y2
+	VADDPS      Y2, Y5, Y5
+	VFMADD231PS 64(AX), Y2, Y6
+	VMOVUPS     96(CX), Y3
+	VADDPS      Y3, Y5, Y5
+	VFMADD231PS 96(AX), Y3, Y6
+	VMOVUPS     128(CX), Y4
+	VADDPS      Y4, Y5, Y5
+	VFMADD231PS 128(AX), Y4, Y6
+	VPERM2F128  $0x01, Y5, Y5, Y7
+	VADDPS      Y7, Y5, Y5
+	VPERMILPS   $0x4e, Y5, Y7
+	VADDPS      Y7, Y5, Y5
+	VPERMILPS   $0xb1, Y5, Y7
+	VADDPS      Y7, Y5, Y5
+	VPERM2F128  $0x01, Y6, Y6, Y7
+	VADDPS      Y7, Y6, Y6
+	VPERMILPS   $0x4e, Y6, Y7
+	VADDPS      Y7, Y6, Y6
+	VPERMILPS   $0xb1, Y6, Y7
+	VADDPS      Y7, Y6, Y6
+	VDIVPS      Y5, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVPS      Y5, Y1, Y1
+	VMOVUPS     Y1, 32(CX)
+	VDIVPS      Y5, Y2, Y2
+	VMOVUPS     Y2, 64(CX)
+	VDIVPS      Y5, Y3, Y3
+	VMOVUPS     Y3, 96(CX)
+	VDIVPS      Y5, Y4, Y4
+	VMOVUPS     Y4, 128(CX)
+	VDIVSS      X5, X6, X6
+	VMOVSS      X5, (DX)
+	VMOVSS      X6, (BX)
+	ADDQ        $0x000000a0, AX
+	ADDQ        $0x000000a0, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop132
+	VZEROUPPER
+	RET
+
+// func shift48(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift48(SB), NOSPLIT, $0-28
+	MOVQ         logits+0(FP), AX
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y2, Y2
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y2, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y8, Y8
-	VPBROADCASTB 1(SI), Y3
+	MOVQ         rows+16(FP), DX
+
+loop133:
+	VMOVUPS      masked<>+0(SB), Y8
+	VPBROADCASTB (CX), Y3
 	VPAND        laneBits<>+0(SB), Y3, Y3
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y3, Y3
-	VMULPS       32(AX), Y0, Y2
+	VPCMPEQD     Y1, Y3, Y3
+	VMULPS       (AX), Y0, Y2
 	VBLENDVPS    Y3, masked<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y8, Y8
-	VPBROADCASTB 2(SI), Y4
+	VPBROADCASTB 1(CX), Y4
 	VPAND        laneBits<>+0(SB), Y4, Y4
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y4, Y4
-	VMULPS       64(AX), Y0, Y3
+	VPCMPEQD     Y1, Y4, Y4
+	VMULPS       32(AX), Y0, Y3
 	VBLENDVPS    Y4, masked<>+0(SB), Y3, Y3
 	VMAXPS       Y3, Y8, Y8
-	VPBROADCASTB 3(SI), Y5
+	VPBROADCASTB 2(CX), Y5
 	VPAND        laneBits<>+0(SB), Y5, Y5
-	VXORPS       Y4, Y4, Y4
-	VPCMPEQD     Y4, Y5, Y5
-	VMULPS       96(AX), Y0, Y4
+	VPCMPEQD     Y1, Y5, Y5
+	VMULPS       64(AX), Y0, Y4
 	VBLENDVPS    Y5, masked<>+0(SB), Y4, Y4
 	VMAXPS       Y4, Y8, Y8
-	VPBROADCASTB 4(SI), Y6
+	VPBROADCASTB 3(CX), Y6
 	VPAND        laneBits<>+0(SB), Y6, Y6
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y6, Y6
-	VMULPS       128(AX), Y0, Y5
+	VPCMPEQD     Y1, Y6, Y6
+	VMULPS       96(AX), Y0, Y5
 	VBLENDVPS    Y6, masked<>+0(SB), Y5, Y5
 	VMAXPS       Y5, Y8, Y8
-	VPBROADCASTB 5(SI), Y7
+	VPBROADCASTB 4(CX), Y7
 	VPAND        laneBits<>+0(SB), Y7, Y7
-	VXORPS       Y6, Y6, Y6
-	VPCMPEQD     Y6, Y7, Y7
-	VMULPS       160(AX), Y0, Y6
+	VPCMPEQD     Y1, Y7, Y7
+	VMULPS       128(AX), Y0, Y6
 	VBLENDVPS    Y7, masked<>+0(SB), Y6, Y6
 	VMAXPS       Y6, Y8, Y8
-	VPBROADCASTB 6(SI), Y9
+	VPBROADCASTB 5(CX), Y9
 	VPAND        laneBits<>+0(SB), Y9, Y9
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y7, Y9, Y9
-	VMULPS       192(AX), Y0, Y7
+	VPCMPEQD     Y1, Y9, Y9
+	VMULPS       160(AX), Y0, Y7
 	VBLENDVPS    Y9, masked<>+0(SB), Y7, Y7
 	VMAXPS       Y7, Y8, Y8
 	VPERM2F128   $0x01, Y8, Y8, Y9
@@ -4855,282 +4566,142 @@ loop123:
 	VMAXPS       Y9, Y8, Y8
 	VPERMILPS    $0xb1, Y8, Y9
 	VMAXPS       Y9, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VSUBPS       Y8, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y11
-	VMULPS       log2e<>+0(SB), Y11, Y12
-	VROUNDPS     $0x00, Y12, Y12
-	VFNMADD231PS ln2High<>+0(SB), Y12, Y11
-	VFNMADD231PS ln2Low<>+0(SB), Y12, Y11
-	VMOVUPS      taylor7<>+0(SB), Y13
-	VFMADD213PS  taylor6<>+0(SB), Y11, Y13
-	VFMADD213PS  taylor5<>+0(SB), Y11, Y13
-	VFMADD213PS  taylor4<>+0(SB), Y11, Y13
-	VFMADD213PS  taylor3<>+0(SB), Y11, Y13
-	VFMADD213PS  taylor2<>+0(SB), Y11, Y13
-	VFMADD213PS  taylor1<>+0(SB), Y11, Y13
-	VFMADD213PS  taylor0<>+0(SB), Y11, Y13
-	VCVTPS2DQ    Y12, Y12
-	VPSLLD       $0x17, Y12, Y12
-	VPADDD       Y12, Y13, Y13
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y12
-	VANDPS       Y12, Y13, Y13
-	VSUBPS       Y1, Y1, Y11
-	VADDPS       Y11, Y13, Y13
-	VADDPS       Y13, Y9, Y9
-	VFMADD231PS  Y13, Y1, Y10
 	VSUBPS       Y8, Y2, Y2
-	VMOVUPS      Y2, 32(AX)
-	VMAXPS       negligible<>+0(SB), Y2, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y11
-	VROUNDPS     $0x00, Y11, Y11
-	VFNMADD231PS ln2High<>+0(SB), Y11, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y11, Y1
-	VMOVUPS      taylor7<>+0(SB), Y12
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y12
-	VCVTPS2DQ    Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y11, Y12, Y12
-	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y11
-	VANDPS       Y11, Y12, Y12
-	VSUBPS       Y2, Y2, Y1
-	VADDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y9, Y9
-	VFMADD231PS  Y12, Y2, Y10
+	VMOVUPS      Y2, (AX)
 	VSUBPS       Y8, Y3, Y3
-	VMOVUPS      Y3, 64(AX)
-	VMAXPS       negligible<>+0(SB), Y3, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y11
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y11
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y11
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y11, Y11
-	VCMPPS       $0x05, negligible<>+0(SB), Y3, Y2
-	VANDPS       Y2, Y11, Y11
-	VSUBPS       Y3, Y3, Y1
-	VADDPS       Y1, Y11, Y11
-	VADDPS       Y11, Y9, Y9
-	VFMADD231PS  Y11, Y3, Y10
+	VMOVUPS      Y3, 32(AX)
 	VSUBPS       Y8, Y4, Y4
-	VMOVUPS      Y4, 96(AX)
-	VMAXPS       negligible<>+0(SB), Y4, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y3
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y3, Y3
-	VCMPPS       $0x05, negligible<>+0(SB), Y4, Y2
-	VANDPS       Y2, Y3, Y3
-	VSUBPS       Y4, Y4, Y1
-	VADDPS       Y1, Y3, Y3
-	VADDPS       Y3, Y9, Y9
-	VFMADD231PS  Y3, Y4, Y10
+	VMOVUPS      Y4, 64(AX)
 	VSUBPS       Y8, Y5, Y5
-	VMOVUPS      Y5, 128(AX)
-	VMAXPS       negligible<>+0(SB), Y5, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y4
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y4
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VCMPPS       $0x05, negligible<>+0(SB), Y5, Y2
-	VANDPS       Y2, Y4, Y4
-	VSUBPS       Y5, Y5, Y1
-	VADDPS       Y1, Y4, Y4
-	VADDPS       Y4, Y9, Y9
-	VFMADD231PS  Y4, Y5, Y10
+	VMOVUPS      Y5, 96(AX)
 	VSUBPS       Y8, Y6, Y6
-	VMOVUPS      Y6, 160(AX)
-	VMAXPS       negligible<>+0(SB), Y6, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y5
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y5
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y5, Y5
-	VCMPPS       $0x05, negligible<>+0(SB), Y6, Y2
-	VANDPS       Y2, Y5, Y5
-	VSUBPS       Y6, Y6, Y1
-	VADDPS       Y1, Y5, Y5
-	VADDPS       Y5, Y9, Y9
-	VFMADD231PS  Y5, Y6, Y10
+	VMOVUPS      Y6, 128(AX)
 	VSUBPS       Y8, Y7, Y7
-	VMOVUPS      Y7, 192(AX)
-	VMAXPS       negligible<>+0(SB), Y7, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y6
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y6
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y6, Y6
-	VCMPPS       $0x05, negligible<>+0(SB), Y7, Y2
-	VANDPS       Y2, Y6, Y6
-	VSUBPS       Y7, Y7, Y1
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y6, Y9, Y9
-	VFMADD231PS  Y6, Y7, Y10
-	VPERM2F128   $0x01, Y9, Y9, Y1
-	VADDPS       Y1, Y9, Y9
-	VPERMILPS    $0x4e, Y9, Y1
-	VADDPS       Y1, Y9, Y9
-	VPERMILPS    $0xb1, Y9, Y1
-	VADDPS       Y1, Y9, Y9
-	VPERM2F128   $0x01, Y10, Y10, Y1
-	VADDPS       Y1, Y10, Y10
-	VPERMILPS    $0x4e, Y10, Y1
-	VADDPS       Y1, Y10, Y10
-	VPERMILPS    $0xb1, Y10, Y1
-	VADDPS       Y1, Y10, Y10
-	VDIVPS       Y9, Y13, Y13
-	VMOVUPS      Y13, (CX)
-	VDIVPS       Y9, Y12, Y12
-	VMOVUPS      Y12, 32(CX)
-	VDIVPS       Y9, Y11, Y11
-	VMOVUPS      Y11, 64(CX)
-	VDIVPS       Y9, Y3, Y3
-	VMOVUPS      Y3, 96(CX)
-	VDIVPS       Y9, Y4, Y4
-	VMOVUPS      Y4, 128(CX)
-	VDIVPS       Y9, Y5, Y5
-	VMOVUPS      Y5, 160(CX)
-	VDIVPS       Y9, Y6, Y6
-	VMOVUPS      Y6, 192(CX)
-	VDIVPS       Y9, Y10, Y10
-	VMOVSS       X9, (DX)
-	VMOVSS       X10, (BX)
-	ADDQ         $0x000000e0, AX
-	ADDQ         $0x000000e0, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop123
+	VMOVUPS      Y7, 160(AX)
+	ADDQ         $0x000000c0, AX
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop133
 	VZEROUPPER
 	RET
 
-// func softmax64(logits *float32, probs *float32, sums *float32, means *float32, legal *uint64, rows int, scale float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·softmax64(SB), NOSPLIT, $0-52
-	MOVQ         logits+0(FP), AX
-	MOVQ         probs+8(FP), CX
-	MOVQ         sums+16(FP), DX
-	MOVQ         means+24(FP), BX
-	MOVQ         legal+32(FP), SI
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         rows+40(FP), DI
+// func normalise48(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise48(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
 
-loop124:
-	VMOVUPS      masked<>+0(SB), Y9
-	VPBROADCASTB (SI), Y2
-	VPAND        laneBits<>+0(SB), Y2, Y2
+loop134:
+	VXORPS      Y6, Y6, Y6
+	VXORPS      Y7, Y7, Y7
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y6, Y6
+	VFMADD231PS (AX), Y0, Y7
+	VMOVUPS     32(CX), Y1
+	VADDPS      Y1, Y6, Y6
+	VFMADD231PS 32(AX), Y1, Y7
+	VMOVUPS     64(CX), Y2
+	VADDPS      Y2, Y6, Y6
+	VFMADD231PS 64(AX), Y2, Y7
+	VMOVUPS     96(CX), Y3
+	VADDPS      Y3, Y6, Y6
+	VFMADD231PS 96(AX), Y3, Y7
+	VMOVUPS     128(CX), Y4
+	VADDPS      Y4, Y6, Y6
+	VFMADD231PS 128(AX), Y4, Y7
+	VMOVUPS     160(CX), Y5
+	VADDPS      Y5, Y6, Y6
+	VFMADD231PS 160(AX), Y5, Y7
+	VPERM2F128  $0x01, Y6, Y6, Y8
+	VADDPS      Y8, Y6, Y6
+	VPERMILPS   $0x4e, Y6, Y8
+	VADDPS      Y8, Y6, Y6
+	VPERMILPS   $0xb1, Y6, Y8
+	VADDPS      Y8, Y6, Y6
+	VPERM2F128  $0x01, Y7, Y7, Y8
+	VADDPS      Y8, Y7, Y7
+	VPERMILPS   $0x4e, Y7, Y8
+	VADDPS      Y8, Y7, Y7
+	VPERMILPS   $0xb1, Y7, Y8
+	VADDPS      Y8, Y7, Y7
+	VDIVPS      Y6, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVPS      Y6, Y1, Y1
+	VMOVUPS     Y1, 32(CX)
+	VDIVPS      Y6, Y2, Y2
+	VMOVUPS     Y2, 64(CX)
+	VDIVPS      Y6, Y3, Y3
+	VMOVUPS     Y3, 96(CX)
+	VDIVPS      Y6, Y4, Y4
+	VMOVUPS     Y4, 128(CX)
+	VDIVPS      Y6, Y5, Y5
+	VMOVUPS     Y5, 160(CX)
+	VDIVSS      X6, X7, X7
+	VMOVSS      X6, (DX)
+	VMOVSS      X7, (BX)
+	ADDQ        $0x000000c0, AX
+	ADDQ        $0x000000c0, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop134
+	VZEROUPPER
+	RET
+
+// func shift56(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift56(SB), NOSPLIT, $0-28
+	MOVQ         logits+0(FP), AX
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y2, Y2
-	VMULPS       (AX), Y0, Y1
-	VBLENDVPS    Y2, masked<>+0(SB), Y1, Y1
-	VMAXPS       Y1, Y9, Y9
-	VPBROADCASTB 1(SI), Y3
+	MOVQ         rows+16(FP), DX
+
+loop135:
+	VMOVUPS      masked<>+0(SB), Y9
+	VPBROADCASTB (CX), Y3
 	VPAND        laneBits<>+0(SB), Y3, Y3
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y3, Y3
-	VMULPS       32(AX), Y0, Y2
+	VPCMPEQD     Y1, Y3, Y3
+	VMULPS       (AX), Y0, Y2
 	VBLENDVPS    Y3, masked<>+0(SB), Y2, Y2
 	VMAXPS       Y2, Y9, Y9
-	VPBROADCASTB 2(SI), Y4
+	VPBROADCASTB 1(CX), Y4
 	VPAND        laneBits<>+0(SB), Y4, Y4
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y4, Y4
-	VMULPS       64(AX), Y0, Y3
+	VPCMPEQD     Y1, Y4, Y4
+	VMULPS       32(AX), Y0, Y3
 	VBLENDVPS    Y4, masked<>+0(SB), Y3, Y3
 	VMAXPS       Y3, Y9, Y9
-	VPBROADCASTB 3(SI), Y5
+	VPBROADCASTB 2(CX), Y5
 	VPAND        laneBits<>+0(SB), Y5, Y5
-	VXORPS       Y4, Y4, Y4
-	VPCMPEQD     Y4, Y5, Y5
-	VMULPS       96(AX), Y0, Y4
+	VPCMPEQD     Y1, Y5, Y5
+	VMULPS       64(AX), Y0, Y4
 	VBLENDVPS    Y5, masked<>+0(SB), Y4, Y4
 	VMAXPS       Y4, Y9, Y9
-	VPBROADCASTB 4(SI), Y6
+	VPBROADCASTB 3(CX), Y6
 	VPAND        laneBits<>+0(SB), Y6, Y6
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y6, Y6
-	VMULPS       128(AX), Y0, Y5
+	VPCMPEQD     Y1, Y6, Y6
+	VMULPS       96(AX), Y0, Y5
 	VBLENDVPS    Y6, masked<>+0(SB), Y5, Y5
 	VMAXPS       Y5, Y9, Y9
-	VPBROADCASTB 5(SI), Y7
+	VPBROADCASTB 4(CX), Y7
 	VPAND        laneBits<>+0(SB), Y7, Y7
-	VXORPS       Y6, Y6, Y6
-	VPCMPEQD     Y6, Y7, Y7
-	VMULPS       160(AX), Y0, Y6
+	VPCMPEQD     Y1, Y7, Y7
+	VMULPS       128(AX), Y0, Y6
 	VBLENDVPS    Y7, masked<>+0(SB), Y6, Y6
 	VMAXPS       Y6, Y9, Y9
-	VPBROADCASTB 6(SI), Y8
+	VPBROADCASTB 5(CX), Y8
 	VPAND        laneBits<>+0(SB), Y8, Y8
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y7, Y8, Y8
-	VMULPS       192(AX), Y0, Y7
+	VPCMPEQD     Y1, Y8, Y8
+	VMULPS       160(AX), Y0, Y7
 	VBLENDVPS    Y8, masked<>+0(SB), Y7, Y7
 	VMAXPS       Y7, Y9, Y9
-	VPBROADCASTB 7(SI), Y10
+	VPBROADCASTB 6(CX), Y10
 	VPAND        laneBits<>+0(SB), Y10, Y10
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y8, Y10, Y10
-	VMULPS       224(AX), Y0, Y8
+	VPCMPEQD     Y1, Y10, Y10
+	VMULPS       192(AX), Y0, Y8
 	VBLENDVPS    Y10, masked<>+0(SB), Y8, Y8
 	VMAXPS       Y8, Y9, Y9
 	VPERM2F128   $0x01, Y9, Y9, Y10
@@ -5139,238 +4710,259 @@ loop124:
 	VMAXPS       Y10, Y9, Y9
 	VPERMILPS    $0xb1, Y9, Y10
 	VMAXPS       Y10, Y9, Y9
-	VXORPS       Y10, Y10, Y10
-	VXORPS       Y11, Y11, Y11
-	VSUBPS       Y9, Y1, Y1
-	VMOVUPS      Y1, (AX)
-	VMAXPS       negligible<>+0(SB), Y1, Y12
-	VMULPS       log2e<>+0(SB), Y12, Y13
-	VROUNDPS     $0x00, Y13, Y13
-	VFNMADD231PS ln2High<>+0(SB), Y13, Y12
-	VFNMADD231PS ln2Low<>+0(SB), Y13, Y12
-	VMOVUPS      taylor7<>+0(SB), Y14
-	VFMADD213PS  taylor6<>+0(SB), Y12, Y14
-	VFMADD213PS  taylor5<>+0(SB), Y12, Y14
-	VFMADD213PS  taylor4<>+0(SB), Y12, Y14
-	VFMADD213PS  taylor3<>+0(SB), Y12, Y14
-	VFMADD213PS  taylor2<>+0(SB), Y12, Y14
-	VFMADD213PS  taylor1<>+0(SB), Y12, Y14
-	VFMADD213PS  taylor0<>+0(SB), Y12, Y14
-	VCVTPS2DQ    Y13, Y13
-	VPSLLD       $0x17, Y13, Y13
-	VPADDD       Y13, Y14, Y14
-	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y13
-	VANDPS       Y13, Y14, Y14
-	VSUBPS       Y1, Y1, Y12
-	VADDPS       Y12, Y14, Y14
-	VADDPS       Y14, Y10, Y10
-	VFMADD231PS  Y14, Y1, Y11
 	VSUBPS       Y9, Y2, Y2
-	VMOVUPS      Y2, 32(AX)
-	VMAXPS       negligible<>+0(SB), Y2, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y12
-	VROUNDPS     $0x00, Y12, Y12
-	VFNMADD231PS ln2High<>+0(SB), Y12, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y12, Y1
-	VMOVUPS      taylor7<>+0(SB), Y13
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y13
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y13
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y13
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y13
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y13
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y13
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y13
-	VCVTPS2DQ    Y12, Y12
-	VPSLLD       $0x17, Y12, Y12
-	VPADDD       Y12, Y13, Y13
-	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y12
-	VANDPS       Y12, Y13, Y13
-	VSUBPS       Y2, Y2, Y1
-	VADDPS       Y1, Y13, Y13
-	VADDPS       Y13, Y10, Y10
-	VFMADD231PS  Y13, Y2, Y11
+	VMOVUPS      Y2, (AX)
 	VSUBPS       Y9, Y3, Y3
-	VMOVUPS      Y3, 64(AX)
-	VMAXPS       negligible<>+0(SB), Y3, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y12
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y12
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y12
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y12, Y12
-	VCMPPS       $0x05, negligible<>+0(SB), Y3, Y2
-	VANDPS       Y2, Y12, Y12
-	VSUBPS       Y3, Y3, Y1
-	VADDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y10, Y10
-	VFMADD231PS  Y12, Y3, Y11
+	VMOVUPS      Y3, 32(AX)
 	VSUBPS       Y9, Y4, Y4
-	VMOVUPS      Y4, 96(AX)
-	VMAXPS       negligible<>+0(SB), Y4, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y3
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y3
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y3, Y3
-	VCMPPS       $0x05, negligible<>+0(SB), Y4, Y2
-	VANDPS       Y2, Y3, Y3
-	VSUBPS       Y4, Y4, Y1
-	VADDPS       Y1, Y3, Y3
-	VADDPS       Y3, Y10, Y10
-	VFMADD231PS  Y3, Y4, Y11
+	VMOVUPS      Y4, 64(AX)
 	VSUBPS       Y9, Y5, Y5
-	VMOVUPS      Y5, 128(AX)
-	VMAXPS       negligible<>+0(SB), Y5, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y4
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y4
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y4
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VCMPPS       $0x05, negligible<>+0(SB), Y5, Y2
-	VANDPS       Y2, Y4, Y4
-	VSUBPS       Y5, Y5, Y1
-	VADDPS       Y1, Y4, Y4
-	VADDPS       Y4, Y10, Y10
-	VFMADD231PS  Y4, Y5, Y11
+	VMOVUPS      Y5, 96(AX)
 	VSUBPS       Y9, Y6, Y6
-	VMOVUPS      Y6, 160(AX)
-	VMAXPS       negligible<>+0(SB), Y6, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y5
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y5
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y5
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y5, Y5
-	VCMPPS       $0x05, negligible<>+0(SB), Y6, Y2
-	VANDPS       Y2, Y5, Y5
-	VSUBPS       Y6, Y6, Y1
-	VADDPS       Y1, Y5, Y5
-	VADDPS       Y5, Y10, Y10
-	VFMADD231PS  Y5, Y6, Y11
+	VMOVUPS      Y6, 128(AX)
 	VSUBPS       Y9, Y7, Y7
-	VMOVUPS      Y7, 192(AX)
-	VMAXPS       negligible<>+0(SB), Y7, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y6
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y6
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y6
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y6, Y6
-	VCMPPS       $0x05, negligible<>+0(SB), Y7, Y2
-	VANDPS       Y2, Y6, Y6
-	VSUBPS       Y7, Y7, Y1
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y6, Y10, Y10
-	VFMADD231PS  Y6, Y7, Y11
+	VMOVUPS      Y7, 160(AX)
 	VSUBPS       Y9, Y8, Y8
-	VMOVUPS      Y8, 224(AX)
-	VMAXPS       negligible<>+0(SB), Y8, Y1
-	VMULPS       log2e<>+0(SB), Y1, Y2
-	VROUNDPS     $0x00, Y2, Y2
-	VFNMADD231PS ln2High<>+0(SB), Y2, Y1
-	VFNMADD231PS ln2Low<>+0(SB), Y2, Y1
-	VMOVUPS      taylor7<>+0(SB), Y7
-	VFMADD213PS  taylor6<>+0(SB), Y1, Y7
-	VFMADD213PS  taylor5<>+0(SB), Y1, Y7
-	VFMADD213PS  taylor4<>+0(SB), Y1, Y7
-	VFMADD213PS  taylor3<>+0(SB), Y1, Y7
-	VFMADD213PS  taylor2<>+0(SB), Y1, Y7
-	VFMADD213PS  taylor1<>+0(SB), Y1, Y7
-	VFMADD213PS  taylor0<>+0(SB), Y1, Y7
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       Y2, Y7, Y7
-	VCMPPS       $0x05, negligible<>+0(SB), Y8, Y2
-	VANDPS       Y2, Y7, Y7
-	VSUBPS       Y8, Y8, Y1
-	VADDPS       Y1, Y7, Y7
-	VADDPS       Y7, Y10, Y10
-	VFMADD231PS  Y7, Y8, Y11
-	VPERM2F128   $0x01, Y10, Y10, Y1
-	VADDPS       Y1, Y10, Y10
-	VPERMILPS    $0x4e, Y10, Y1
-	VADDPS       Y1, Y10, Y10
-	VPERMILPS    $0xb1, Y10, Y1
-	VADDPS       Y1, Y10, Y10
-	VPERM2F128   $0x01, Y11, Y11, Y1
-	VADDPS       Y1, Y11, Y11
-	VPERMILPS    $0x4e, Y11, Y1
-	VADDPS       Y1, Y11, Y11
-	VPERMILPS    $0xb1, Y11, Y1
-	VADDPS       Y1, Y11, Y11
-	VDIVPS       Y10, Y14, Y14
-	VMOVUPS      Y14, (CX)
-	VDIVPS       Y10, Y13, Y13
-	VMOVUPS      Y13, 32(CX)
-	VDIVPS       Y10, Y12, Y12
-	VMOVUPS      Y12, 64(CX)
-	VDIVPS       Y10, Y3, Y3
-	VMOVUPS      Y3, 96(CX)
-	VDIVPS       Y10, Y4, Y4
-	VMOVUPS      Y4, 128(CX)
-	VDIVPS       Y10, Y5, Y5
-	VMOVUPS      Y5, 160(CX)
-	VDIVPS       Y10, Y6, Y6
-	VMOVUPS      Y6, 192(CX)
-	VDIVPS       Y10, Y7, Y7
-	VMOVUPS      Y7, 224(CX)
-	VDIVPS       Y10, Y11, Y11
-	VMOVSS       X10, (DX)
-	VMOVSS       X11, (BX)
+	VMOVUPS      Y8, 192(AX)
+	ADDQ         $0x000000e0, AX
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop135
+	VZEROUPPER
+	RET
+
+// func normalise56(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise56(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
+
+loop136:
+	VXORPS      Y7, Y7, Y7
+	VXORPS      Y8, Y8, Y8
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y7, Y7
+	VFMADD231PS (AX), Y0, Y8
+	VMOVUPS     32(CX), Y1
+	VADDPS      Y1, Y7, Y7
+	VFMADD231PS 32(AX), Y1, Y8
+	VMOVUPS     64(CX), Y2
+	VADDPS      Y2, Y7, Y7
+	VFMADD231PS 64(AX), Y2, Y8
+	VMOVUPS     96(CX), Y3
+	VADDPS      Y3, Y7, Y7
+	VFMADD231PS 96(AX), Y3, Y8
+	VMOVUPS     128(CX), Y4
+	VADDPS      Y4, Y7, Y7
+	VFMADD231PS 128(AX), Y4, Y8
+	VMOVUPS     160(CX), Y5
+	VADDPS      Y5, Y7, Y7
+	VFMADD231PS 160(AX), Y5, Y8
+	VMOVUPS     192(CX), Y6
+	VADDPS      Y6, Y7, Y7
+	VFMADD231PS 192(AX), Y6, Y8
+	VPERM2F128  $0x01, Y7, Y7, Y9
+	VADDPS      Y9, Y7, Y7
+	VPERMILPS   $0x4e, Y7, Y9
+	VADDPS      Y9, Y7, Y7
+	VPERMILPS   $0xb1, Y7, Y9
+	VADDPS      Y9, Y7, Y7
+	VPERM2F128  $0x01, Y8, Y8, Y9
+	VADDPS      Y9, Y8, Y8
+	VPERMILPS   $0x4e, Y8, Y9
+	VADDPS      Y9, Y8, Y8
+	VPERMILPS   $0xb1, Y8, Y9
+	VADDPS      Y9, Y8, Y8
+	VDIVPS      Y7, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVPS      Y7, Y1, Y1
+	VMOVUPS     Y1, 32(CX)
+	VDIVPS      Y7, Y2, Y2
+	VMOVUPS     Y2, 64(CX)
+	VDIVPS      Y7, Y3, Y3
+	VMOVUPS     Y3, 96(CX)
+	VDIVPS      Y7, Y4, Y4
+	VMOVUPS     Y4, 128(CX)
+	VDIVPS      Y7, Y5, Y5
+	VMOVUPS     Y5, 160(CX)
+	VDIVPS      Y7, Y6, Y6
+	VMOVUPS     Y6, 192(CX)
+	VDIVSS      X7, X8, X8
+	VMOVSS      X7, (DX)
+	VMOVSS      X8, (BX)
+	ADDQ        $0x000000e0, AX
+	ADDQ        $0x000000e0, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop136
+	VZEROUPPER
+	RET
+
+// func shift64(logits *float32, legal *uint64, rows int, scale float32)
+// Requires: AVX, AVX2
+TEXT ·shift64(SB), NOSPLIT, $0-28
+	MOVQ         logits+0(FP), AX
+	MOVQ         legal+8(FP), CX
+	VBROADCASTSS scale+24(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         rows+16(FP), DX
+
+loop137:
+	VMOVUPS      masked<>+0(SB), Y10
+	VPBROADCASTB (CX), Y3
+	VPAND        laneBits<>+0(SB), Y3, Y3
+	VPCMPEQD     Y1, Y3, Y3
+	VMULPS       (AX), Y0, Y2
+	VBLENDVPS    Y3, masked<>+0(SB), Y2, Y2
+	VMAXPS       Y2, Y10, Y10
+	VPBROADCASTB 1(CX), Y4
+	VPAND        laneBits<>+0(SB), Y4, Y4
+	VPCMPEQD     Y1, Y4, Y4
+	VMULPS       32(AX), Y0, Y3
+	VBLENDVPS    Y4, masked<>+0(SB), Y3, Y3
+	VMAXPS       Y3, Y10, Y10
+	VPBROADCASTB 2(CX), Y5
+	VPAND        laneBits<>+0(SB), Y5, Y5
+	VPCMPEQD     Y1, Y5, Y5
+	VMULPS       64(AX), Y0, Y4
+	VBLENDVPS    Y5, masked<>+0(SB), Y4, Y4
+	VMAXPS       Y4, Y10, Y10
+	VPBROADCASTB 3(CX), Y6
+	VPAND        laneBits<>+0(SB), Y6, Y6
+	VPCMPEQD     Y1, Y6, Y6
+	VMULPS       96(AX), Y0, Y5
+	VBLENDVPS    Y6, masked<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y10, Y10
+	VPBROADCASTB 4(CX), Y7
+	VPAND        laneBits<>+0(SB), Y7, Y7
+	VPCMPEQD     Y1, Y7, Y7
+	VMULPS       128(AX), Y0, Y6
+	VBLENDVPS    Y7, masked<>+0(SB), Y6, Y6
+	VMAXPS       Y6, Y10, Y10
+	VPBROADCASTB 5(CX), Y8
+	VPAND        laneBits<>+0(SB), Y8, Y8
+	VPCMPEQD     Y1, Y8, Y8
+	VMULPS       160(AX), Y0, Y7
+	VBLENDVPS    Y8, masked<>+0(SB), Y7, Y7
+	VMAXPS       Y7, Y10, Y10
+	VPBROADCASTB 6(CX), Y9
+	VPAND        laneBits<>+0(SB), Y9, Y9
+	VPCMPEQD     Y1, Y9, Y9
+	VMULPS       192(AX), Y0, Y8
+	VBLENDVPS    Y9, masked<>+0(SB), Y8, Y8
+	VMAXPS       Y8, Y10, Y10
+	VPBROADCASTB 7(CX), Y11
+	VPAND        laneBits<>+0(SB), Y11, Y11
+	VPCMPEQD     Y1, Y11, Y11
+	VMULPS       224(AX), Y0, Y9
+	VBLENDVPS    Y11, masked<>+0(SB), Y9, Y9
+	VMAXPS       Y9, Y10, Y10
+	VPERM2F128   $0x01, Y10, Y10, Y11
+	VMAXPS       Y11, Y10, Y10
+	VPERMILPS    $0x4e, Y10, Y11
+	VMAXPS       Y11, Y10, Y10
+	VPERMILPS    $0xb1, Y10, Y11
+	VMAXPS       Y11, Y10, Y10
+	VSUBPS       Y10, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	VSUBPS       Y10, Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	VSUBPS       Y10, Y4, Y4
+	VMOVUPS      Y4, 64(AX)
+	VSUBPS       Y10, Y5, Y5
+	VMOVUPS      Y5, 96(AX)
+	VSUBPS       Y10, Y6, Y6
+	VMOVUPS      Y6, 128(AX)
+	VSUBPS       Y10, Y7, Y7
+	VMOVUPS      Y7, 160(AX)
+	VSUBPS       Y10, Y8, Y8
+	VMOVUPS      Y8, 192(AX)
+	VSUBPS       Y10, Y9, Y9
+	VMOVUPS      Y9, 224(AX)
 	ADDQ         $0x00000100, AX
-	ADDQ         $0x00000100, CX
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, BX
-	ADDQ         $0x00000008, SI
-	DECQ         DI
-	JNZ          loop124
+	ADDQ         $0x00000008, CX
+	DECQ         DX
+	JNZ          loop137
+	VZEROUPPER
+	RET
+
+// func normalise64(logits *float32, probs *float32, sums *float32, means *float32, rows int)
+// Requires: AVX, FMA3
+TEXT ·normalise64(SB), NOSPLIT, $0-40
+	MOVQ logits+0(FP), AX
+	MOVQ probs+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ rows+32(FP), SI
+
+loop138:
+	VXORPS      Y8, Y8, Y8
+	VXORPS      Y9, Y9, Y9
+	VMOVUPS     (CX), Y0
+	VADDPS      Y0, Y8, Y8
+	VFMADD231PS (AX), Y0, Y9
+	VMOVUPS     32(CX), Y1
+	VADDPS      Y1, Y8, Y8
+	VFMADD231PS 32(AX), Y1, Y9
+	VMOVUPS     64(CX), Y2
+	VADDPS      Y2, Y8, Y8
+	VFMADD231PS 64(AX), Y2, Y9
+	VMOVUPS     96(CX), Y3
+	VADDPS      Y3, Y8, Y8
+	VFMADD231PS 96(AX), Y3, Y9
+	VMOVUPS     128(CX), Y4
+	VADDPS      Y4, Y8, Y8
+	VFMADD231PS 128(AX), Y4, Y9
+	VMOVUPS     160(CX), Y5
+	VADDPS      Y5, Y8, Y8
+	VFMADD231PS 160(AX), Y5, Y9
+	VMOVUPS     192(CX), Y6
+	VADDPS      Y6, Y8, Y8
+	VFMADD231PS 192(AX), Y6, Y9
+	VMOVUPS     224(CX), Y7
+	VADDPS      Y7, Y8, Y8
+	VFMADD231PS 224(AX), Y7, Y9
+	VPERM2F128  $0x01, Y8, Y8, Y10
+	VADDPS      Y10, Y8, Y8
+	VPERMILPS   $0x4e, Y8, Y10
+	VADDPS      Y10, Y8, Y8
+	VPERMILPS   $0xb1, Y8, Y10
+	VADDPS      Y10, Y8, Y8
+	VPERM2F128  $0x01, Y9, Y9, Y10
+	VADDPS      Y10, Y9, Y9
+	VPERMILPS   $0x4e, Y9, Y10
+	VADDPS      Y10, Y9, Y9
+	VPERMILPS   $0xb1, Y9, Y10
+	VADDPS      Y10, Y9, Y9
+	VDIVPS      Y8, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	VDIVPS      Y8, Y1, Y1
+	VMOVUPS     Y1, 32(CX)
+	VDIVPS      Y8, Y2, Y2
+	VMOVUPS     Y2, 64(CX)
+	VDIVPS      Y8, Y3, Y3
+	VMOVUPS     Y3, 96(CX)
+	VDIVPS      Y8, Y4, Y4
+	VMOVUPS     Y4, 128(CX)
+	VDIVPS      Y8, Y5, Y5
+	VMOVUPS     Y5, 160(CX)
+	VDIVPS      Y8, Y6, Y6
+	VMOVUPS     Y6, 192(CX)
+	VDIVPS      Y8, Y7, Y7
+	VMOVUPS     Y7, 224(CX)
+	VDIVSS      X8, X9, X9
+	VMOVSS      X8, (DX)
+	VMOVSS      X9, (BX)
+	ADDQ        $0x00000100, AX
+	ADDQ        $0x00000100, CX
+	ADDQ        $0x00000004, DX
+	ADDQ        $0x00000004, BX
+	DECQ        SI
+	JNZ         loop138
 	VZEROUPPER
 	RET
 
@@ -5384,14 +4976,14 @@ DATA overflowing<>+24(SB)/4, $0x42b00000
 DATA overflowing<>+28(SB)/4, $0x42b00000
 GLOBL overflowing<>(SB), RODATA|NOPTR, $32
 
-// func exps(dst *float32, src *float32, vectors int)
+// func exps8(dst *float32, src *float32, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·exps(SB), NOSPLIT, $0-24
+TEXT ·exps8(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ vectors+16(FP), DX
+	MOVQ count+16(FP), DX
 
-loop125:
+loop139:
 	VMOVUPS      overflowing<>+0(SB), Y0
 	VMINPS       (CX), Y0, Y0
 	VMAXPS       negligible<>+0(SB), Y0, Y1
@@ -5418,7 +5010,114 @@ loop125:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	DECQ         DX
-	JNZ          loop125
+	JNZ          loop139
+	VZEROUPPER
+	RET
+
+// func exps32(dst *float32, src *float32, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·exps32(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ count+16(FP), DX
+
+loop140:
+	VMOVUPS      overflowing<>+0(SB), Y0
+	VMINPS       (CX), Y0, Y0
+	VMOVUPS      overflowing<>+0(SB), Y1
+	VMINPS       32(CX), Y1, Y1
+	VMOVUPS      overflowing<>+0(SB), Y2
+	VMINPS       64(CX), Y2, Y2
+	VMOVUPS      overflowing<>+0(SB), Y3
+	VMINPS       96(CX), Y3, Y3
+	VMAXPS       negligible<>+0(SB), Y0, Y4
+	VMAXPS       negligible<>+0(SB), Y1, Y5
+	VMAXPS       negligible<>+0(SB), Y2, Y6
+	VMAXPS       negligible<>+0(SB), Y3, Y7
+	VMULPS       log2e<>+0(SB), Y4, Y8
+	VMULPS       log2e<>+0(SB), Y5, Y9
+	VMULPS       log2e<>+0(SB), Y6, Y10
+	VMULPS       log2e<>+0(SB), Y7, Y11
+	VROUNDPS     $0x00, Y8, Y8
+	VROUNDPS     $0x00, Y9, Y9
+	VROUNDPS     $0x00, Y10, Y10
+	VROUNDPS     $0x00, Y11, Y11
+	VFNMADD231PS ln2High<>+0(SB), Y8, Y4
+	VFNMADD231PS ln2High<>+0(SB), Y9, Y5
+	VFNMADD231PS ln2High<>+0(SB), Y10, Y6
+	VFNMADD231PS ln2High<>+0(SB), Y11, Y7
+	VFNMADD231PS ln2Low<>+0(SB), Y8, Y4
+	VFNMADD231PS ln2Low<>+0(SB), Y9, Y5
+	VFNMADD231PS ln2Low<>+0(SB), Y10, Y6
+	VFNMADD231PS ln2Low<>+0(SB), Y11, Y7
+	VMOVUPS      taylor7<>+0(SB), Y12
+	VMOVUPS      taylor7<>+0(SB), Y13
+	VMOVUPS      taylor7<>+0(SB), Y14
+	VMOVUPS      taylor7<>+0(SB), Y15
+	VFMADD213PS  taylor6<>+0(SB), Y4, Y12
+	VFMADD213PS  taylor6<>+0(SB), Y5, Y13
+	VFMADD213PS  taylor6<>+0(SB), Y6, Y14
+	VFMADD213PS  taylor6<>+0(SB), Y7, Y15
+	VFMADD213PS  taylor5<>+0(SB), Y4, Y12
+	VFMADD213PS  taylor5<>+0(SB), Y5, Y13
+	VFMADD213PS  taylor5<>+0(SB), Y6, Y14
+	VFMADD213PS  taylor5<>+0(SB), Y7, Y15
+	VFMADD213PS  taylor4<>+0(SB), Y4, Y12
+	VFMADD213PS  taylor4<>+0(SB), Y5, Y13
+	VFMADD213PS  taylor4<>+0(SB), Y6, Y14
+	VFMADD213PS  taylor4<>+0(SB), Y7, Y15
+	VFMADD213PS  taylor3<>+0(SB), Y4, Y12
+	VFMADD213PS  taylor3<>+0(SB), Y5, Y13
+	VFMADD213PS  taylor3<>+0(SB), Y6, Y14
+	VFMADD213PS  taylor3<>+0(SB), Y7, Y15
+	VFMADD213PS  taylor2<>+0(SB), Y4, Y12
+	VFMADD213PS  taylor2<>+0(SB), Y5, Y13
+	VFMADD213PS  taylor2<>+0(SB), Y6, Y14
+	VFMADD213PS  taylor2<>+0(SB), Y7, Y15
+	VFMADD213PS  taylor1<>+0(SB), Y4, Y12
+	VFMADD213PS  taylor1<>+0(SB), Y5, Y13
+	VFMADD213PS  taylor1<>+0(SB), Y6, Y14
+	VFMADD213PS  taylor1<>+0(SB), Y7, Y15
+	VFMADD213PS  taylor0<>+0(SB), Y4, Y12
+	VFMADD213PS  taylor0<>+0(SB), Y5, Y13
+	VFMADD213PS  taylor0<>+0(SB), Y6, Y14
+	VFMADD213PS  taylor0<>+0(SB), Y7, Y15
+	VCVTPS2DQ    Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VPADDD       Y8, Y12, Y12
+	VCMPPS       $0x05, negligible<>+0(SB), Y0, Y8
+	VANDPS       Y8, Y12, Y12
+	VSUBPS       Y0, Y0, Y4
+	VADDPS       Y4, Y12, Y12
+	VCVTPS2DQ    Y9, Y9
+	VPSLLD       $0x17, Y9, Y9
+	VPADDD       Y9, Y13, Y13
+	VCMPPS       $0x05, negligible<>+0(SB), Y1, Y9
+	VANDPS       Y9, Y13, Y13
+	VSUBPS       Y1, Y1, Y5
+	VADDPS       Y5, Y13, Y13
+	VCVTPS2DQ    Y10, Y10
+	VPSLLD       $0x17, Y10, Y10
+	VPADDD       Y10, Y14, Y14
+	VCMPPS       $0x05, negligible<>+0(SB), Y2, Y10
+	VANDPS       Y10, Y14, Y14
+	VSUBPS       Y2, Y2, Y6
+	VADDPS       Y6, Y14, Y14
+	VCVTPS2DQ    Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VPADDD       Y11, Y15, Y15
+	VCMPPS       $0x05, negligible<>+0(SB), Y3, Y11
+	VANDPS       Y11, Y15, Y15
+	VSUBPS       Y3, Y3, Y7
+	VADDPS       Y7, Y15, Y15
+	VMOVUPS      Y12, (AX)
+	VMOVUPS      Y13, 32(AX)
+	VMOVUPS      Y14, 64(AX)
+	VMOVUPS      Y15, 96(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, CX
+	DECQ         DX
+	JNZ          loop140
 	VZEROUPPER
 	RET
 
@@ -5430,20 +5129,20 @@ TEXT ·scaleRows(SB), NOSPLIT, $0-40
 	MOVQ scales+16(FP), DX
 	MOVQ rows+24(FP), BX
 
-loop126:
+loop141:
 	VBROADCASTSS (DX), Y0
 	MOVQ         vectors+32(FP), SI
 
-loop127:
+loop142:
 	VMULPS  (CX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000020, CX
 	DECQ    SI
-	JNZ     loop127
+	JNZ     loop142
 	ADDQ    $0x00000004, DX
 	DECQ    BX
-	JNZ     loop126
+	JNZ     loop141
 	VZEROUPPER
 	RET
 
@@ -5455,14 +5154,14 @@ TEXT ·sumSquares(SB), NOSPLIT, $0-24
 	VXORPS Y1, Y1, Y1
 	MOVQ   vectors+8(FP), CX
 
-loop128:
+loop143:
 	VCVTPS2PD    (AX), Y2
 	VCVTPS2PD    16(AX), Y3
 	VFMADD231PD  Y2, Y2, Y0
 	VFMADD231PD  Y3, Y3, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop128
+	JNZ          loop143
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
@@ -5494,7 +5193,7 @@ TEXT ·adam8(SB), NOSPLIT, $8-48
 	VBROADCASTSS 28(SI), Y7
 	MOVQ         vectors+32(FP), SI
 
-loop129:
+loop144:
 	VMULPS       (CX), Y0, Y8
 	VMULPS       (DX), Y1, Y9
 	VMULPS       (BX), Y3, Y10
@@ -5515,7 +5214,7 @@ loop129:
 	ADDQ         $0x00000020, DX
 	ADDQ         $0x00000020, BX
 	DECQ         SI
-	JNZ          loop129
+	JNZ          loop144
 	VLDMXCSR     (SP)
 	VZEROUPPER
 	RET
@@ -5543,7 +5242,7 @@ TEXT ·adam16Wide(SB), NOSPLIT, $8-48
 	VBROADCASTSS 28(SI), Z7
 	MOVQ         vectors+32(FP), SI
 
-loop130:
+loop145:
 	VMULPS       (CX), Z0, Z8
 	VMULPS       (DX), Z1, Z9
 	VMULPS       (BX), Z3, Z10
@@ -5564,7 +5263,7 @@ loop130:
 	ADDQ         $0x00000040, DX
 	ADDQ         $0x00000040, BX
 	DECQ         SI
-	JNZ          loop130
+	JNZ          loop145
 	VLDMXCSR     (SP)
 	VZEROUPPER
 	RET
@@ -5611,7 +5310,7 @@ TEXT ·philox8(SB), NOSPLIT, $0-24
 	VPADDD         Y1, Y10, Y1
 	MOVQ           vectors+8(FP), CX
 
-loop131:
+loop146:
 	VMOVUPS  (AX), Y11
 	VPMULUDQ Y0, Y11, Y12
 	VPSRLQ   $0x20, Y11, Y11
@@ -5666,7 +5365,7 @@ loop131:
 	VMOVUPS  Y11, (AX)
 	ADDQ     $0x00000020, AX
 	DECQ     CX
-	JNZ      loop131
+	JNZ      loop146
 	VZEROUPPER
 	RET
 
@@ -5692,7 +5391,7 @@ TEXT ·philox16Wide(SB), NOSPLIT, $0-24
 	VPADDD          Z1, Z10, Z1
 	MOVQ            vectors+8(FP), CX
 
-loop132:
+loop147:
 	VMOVUPS  (AX), Z11
 	VPMULUDQ Z0, Z11, Z12
 	VPSRLQ   $0x20, Z11, Z11
@@ -5747,7 +5446,7 @@ loop132:
 	VMOVUPS  Z11, (AX)
 	ADDQ     $0x00000040, AX
 	DECQ     CX
-	JNZ      loop132
+	JNZ      loop147
 	VZEROUPPER
 	RET
 
@@ -5758,11 +5457,11 @@ TEXT ·accumulate(SB), NOSPLIT, $0-32
 	MOVQ src+8(FP), CX
 	MOVQ rows+16(FP), DX
 
-loop133:
+loop148:
 	VXORPS Y0, Y0, Y0
 	MOVQ   vectors+24(FP), BX
 
-loop134:
+loop149:
 	VMOVUPS      (CX), Y1
 	VPSLLDQ      $0x04, Y1, Y2
 	VADDPS       Y2, Y1, Y1
@@ -5777,9 +5476,9 @@ loop134:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	DECQ         BX
-	JNZ          loop134
+	JNZ          loop149
 	DECQ         DX
-	JNZ          loop133
+	JNZ          loop148
 	VZEROUPPER
 	RET
 
@@ -5793,7 +5492,7 @@ TEXT ·locate(SB), NOSPLIT, $0-40
 	IMUL3Q $0x20, BX, BX
 	MOVQ   count+8(FP), SI
 
-loop135:
+loop150:
 	MOVLQSX      (AX), DI
 	SUBQ         DX, DI
 	IMULQ        BX, DI
@@ -5802,7 +5501,7 @@ loop135:
 	XORL         R8, R8
 	MOVQ         vectors+32(FP), R9
 
-loop136:
+loop151:
 	VMOVUPS   (DI), Y1
 	VCMPPS    $0x02, Y0, Y1, Y1
 	VMOVMSKPS Y1, R10
@@ -5810,10 +5509,10 @@ loop136:
 	ADDL      R10, R8
 	ADDQ      $0x00000020, DI
 	DECQ      R9
-	JNZ       loop136
+	JNZ       loop151
 	MOVL      R8, 8(AX)
 	ADDQ      $0x0000000c, AX
 	DECQ      SI
-	JNZ       loop135
+	JNZ       loop150
 	VZEROUPPER
 	RET

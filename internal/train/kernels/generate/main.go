@@ -94,6 +94,9 @@ func main() {
 		tile(rows, avx512.row(2))
 		tile(rows, layout{avx512, avx2})
 	}
+	markNonzero()
+	transposeMarks()
+	skippingTile()
 	avx2.peak()
 	avx512.peak()
 	for _, row := range []layout{avx2.row(1), avx2.row(8), avx512.row(4)} {

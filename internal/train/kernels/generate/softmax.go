@@ -41,37 +41,42 @@ func softmaxes() {
 		c.taylor = append(c.taylor, splat(fmt.Sprint("taylor", n), 1/math.Gamma(float64(n+1))))
 	}
 	for vectors := 1; vectors <= 8; vectors++ {
-		c.softmax(vectors)
+		c.shift(vectors)
+		normalise(vectors)
 	}
-	c.exps(splat("overflowing", 88))
+	overflowing := splat("overflowing", 88)
+	c.exps(1, overflowing)
+	c.exps(4, overflowing)
 }
 
-func (c constants) exps(overflowing Mem) {
-	function("exps", "func(dst, src *float32, vectors int)", "is Exp.")
+// exps takes several vectors at a time, so that their long chains of steps overlap.
+func (c constants) exps(together int, overflowing Mem) {
+	function(fmt.Sprint("exps", together*lanes), "func(dst, src *float32, count int)",
+		"is Exp, for count times so many values.")
 	dst := pointer("dst")
 	src := pointer("src")
-	repeat(argument("vectors"), func() {
-		z := YMM()
-		VMOVUPS(overflowing, z)
-		VMINPS(src, z, z)
-		VMOVUPS(c.exp(z), dst)
-		advance(vectorBytes, dst, src)
+	l := avx2.row(together)
+	repeat(argument("count"), func() {
+		all := l.registers()
+		for v, z := range all {
+			VMOVUPS(overflowing, z)
+			VMINPS(src.Offset(l.offset(v)), z, z)
+		}
+		for v, e := range c.exp(all) {
+			VMOVUPS(e, dst.Offset(l.offset(v)))
+		}
+		advance(together*vectorBytes, dst, src)
 	})
 	finish()
 }
 
-func (c constants) softmax(vectors int) {
-	function(
-		fmt.Sprint("softmax", vectors*lanes),
-		"func(logits, probs, sums, means *float32, legal *uint64, rows int, scale float32)",
-		"is Softmax for rows of this width.",
-	)
+func (c constants) shift(vectors int) {
+	function(fmt.Sprint("shift", vectors*lanes), "func(logits *float32, legal *uint64, rows int, scale float32)",
+		"scales rows of this width, masks their illegal columns, and takes off each row's maximum.")
 	logits := pointer("logits")
-	probs := pointer("probs")
-	sums := pointer("sums")
-	means := pointer("means")
 	legal := pointer("legal")
 	scale := avx2.broadcast("scale")
+	zero := zeroed()
 	repeat(argument("rows"), func() {
 		row := vectorsOf(vectors)
 		top := YMM()
@@ -80,20 +85,37 @@ func (c constants) softmax(vectors int) {
 			illegal := YMM()
 			VPBROADCASTB(legal.Offset(v), illegal)
 			VPAND(c.bits, illegal, illegal)
-			VPCMPEQD(zeroed(), illegal, illegal)
+			VPCMPEQD(zero, illegal, illegal)
 			VMULPS(logits.Offset(v*vectorBytes), scale, z)
 			VBLENDVPS(illegal, c.masked, z, z)
 			VMAXPS(z, top, top)
 		}
 		across(VMAXPS, top)
-		sum := zeroed()
-		mean := zeroed()
 		for v, z := range row {
 			VSUBPS(top, z, z)
 			VMOVUPS(z, logits.Offset(v*vectorBytes))
-			row[v] = c.exp(z)
-			VADDPS(row[v], sum, sum)
-			VFMADD231PS(row[v], z, mean)
+		}
+		advance(vectors*vectorBytes, logits)
+		advance(8, legal)
+	})
+	finish()
+}
+
+func normalise(vectors int) {
+	function(fmt.Sprint("normalise", vectors*lanes), "func(logits, probs, sums, means *float32, rows int)",
+		"divides rows of exponentials of this width by their sums, and finds the mean logits.")
+	logits := pointer("logits")
+	probs := pointer("probs")
+	sums := pointer("sums")
+	means := pointer("means")
+	repeat(argument("rows"), func() {
+		row := vectorsOf(vectors)
+		sum := zeroed()
+		mean := zeroed()
+		for v, e := range row {
+			VMOVUPS(probs.Offset(v*vectorBytes), e)
+			VADDPS(e, sum, sum)
+			VFMADD231PS(logits.Offset(v*vectorBytes), e, mean)
 		}
 		across(VADDPS, sum)
 		across(VADDPS, mean)
@@ -101,43 +123,49 @@ func (c constants) softmax(vectors int) {
 			VDIVPS(sum, e, e)
 			VMOVUPS(e, probs.Offset(v*vectorBytes))
 		}
-		VDIVPS(sum, mean, mean)
+		VDIVSS(sum.AsX(), mean.AsX(), mean.AsX())
 		VMOVSS(sum.AsX(), sums)
 		VMOVSS(mean.AsX(), means)
 		advance(vectors*vectorBytes, logits, probs)
 		advance(4, sums, means)
-		advance(8, legal)
 	})
 	finish()
 }
 
-// exp writes z as n·ln 2 + r, and returns 2ⁿ times the Taylor series of r. It
+// exp writes each z as n·ln 2 + r, and returns 2ⁿ times the Taylor series of r. It
 // gives 0 for a negligible z, and NaN for NaN.
-func (c constants) exp(z VecVirtual) VecVirtual {
+func (c constants) exp(z []VecVirtual) []VecVirtual {
 	const (
 		nearest      = 0
 		notLessThan  = 5
 		mantissaBits = 23
 	)
-	r := YMM()
-	n := YMM()
-	series := YMM()
-	VMAXPS(c.negligible, z, r)
-	VMULPS(c.log2e, r, n)
-	VROUNDPS(U8(nearest), n, n)
-	VFNMADD231PS(c.ln2High, n, r)
-	VFNMADD231PS(c.ln2Low, n, r)
-	VMOVUPS(c.taylor[0], series)
-	for _, coefficient := range c.taylor[1:] {
-		VFMADD213PS(coefficient, r, series)
+	r := vectorsOf(len(z))
+	n := vectorsOf(len(z))
+	series := vectorsOf(len(z))
+	each := func(step func(i int)) {
+		for i := range z {
+			step(i)
+		}
 	}
-	VCVTPS2DQ(n, n)
-	VPSLLD(U8(mantissaBits), n, n)
-	VPADDD(n, series, series)
-	VCMPPS(U8(notLessThan), c.negligible, z, n)
-	VANDPS(n, series, series)
-	VSUBPS(z, z, r) // 0, or NaN for a z that is not finite
-	VADDPS(r, series, series)
+	each(func(i int) { VMAXPS(c.negligible, z[i], r[i]) })
+	each(func(i int) { VMULPS(c.log2e, r[i], n[i]) })
+	each(func(i int) { VROUNDPS(U8(nearest), n[i], n[i]) })
+	each(func(i int) { VFNMADD231PS(c.ln2High, n[i], r[i]) })
+	each(func(i int) { VFNMADD231PS(c.ln2Low, n[i], r[i]) })
+	each(func(i int) { VMOVUPS(c.taylor[0], series[i]) })
+	for _, coefficient := range c.taylor[1:] {
+		each(func(i int) { VFMADD213PS(coefficient, r[i], series[i]) })
+	}
+	each(func(i int) {
+		VCVTPS2DQ(n[i], n[i])
+		VPSLLD(U8(mantissaBits), n[i], n[i])
+		VPADDD(n[i], series[i], series[i])
+		VCMPPS(U8(notLessThan), c.negligible, z[i], n[i])
+		VANDPS(n[i], series[i], series[i])
+		VSUBPS(z[i], z[i], r[i]) // 0, or NaN for a z that is not finite
+		VADDPS(r[i], series[i], series[i])
+	})
 	return series
 }
 
