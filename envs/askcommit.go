@@ -18,12 +18,23 @@ type AskCommit struct {
 	spec       Spec
 	commits    int
 	actions    Set
+	effects    []effect // by action
 	inputs     [][][]int32 // by finding and value
 	population *Population
 
 	// Its cases come from just one of these.
 	families []*familyModel
 	table    *Table
+}
+
+// effect is what an action does. Questions and commits have the same fields, so that a step need
+// not branch on a random choice.
+type effect struct {
+	turns     int32
+	asks      Set    // no finding, for a commit
+	detail    uint64 // the bits of a case's Detail that the answer shows
+	cost      float64
+	utilities []float64 // by hidden state
 }
 
 // New checks a definition and builds its environment. It keeps d's slices and
@@ -39,7 +50,7 @@ func New(d Definition) (*AskCommit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.spec.setValues(mapped(d.Findings, FindingDefinition.valueNames)); err != nil {
+	if err := e.setValues(mapped(d.Findings, FindingDefinition.valueNames)); err != nil {
 		return nil, err
 	}
 	if err := e.modelFamilies(); err != nil {
@@ -108,6 +119,28 @@ func highest(utilities []float64) (actions Set) {
 	return actions
 }
 
+// setValues names the values of each finding, which settles what each action does.
+func (e *AskCommit) setValues(names [][]string) error {
+	if err := e.spec.setValues(names); err != nil {
+		return err
+	}
+	states := e.definition.States
+	for commit := range e.commits {
+		utilities := mapped(states, func(s StateDefinition) float64 { return s.Utility[commit] })
+		e.effects = append(e.effects, effect{utilities: utilities})
+	}
+	for _, question := range e.spec.Actions[e.commits:] {
+		e.effects = append(e.effects, effect{
+			turns:     1,
+			asks:      1 << question.Finding,
+			detail:    e.spec.packing[question.Finding].Mask,
+			cost:      question.Cost,
+			utilities: make([]float64, len(states)),
+		})
+	}
+	return nil
+}
+
 // numberInputs gives each value of a hand-written finding an input of its own.
 func (e *AskCommit) numberInputs() {
 	present := int32(len(e.spec.Families))
@@ -170,24 +203,16 @@ func (e *AskCommit) Legal(s InfoState) Set {
 
 // Step implements [Env].
 func (e *AskCommit) Step(t *Transition) {
+	effect := &e.effects[t.Action]
 	s := t.From
-	if t.Action < e.commits {
-		t.To = s
-		t.Utility = e.definition.States[t.Case.State].Utility[t.Action]
-		t.Cost = 0
-		t.Done = true
-		return
-	}
-	f := t.Action - e.commits
-	finding := Set(1) << uint(f)
-	s.Turn++
-	s.Asked |= finding
-	s.Present |= finding & t.Case.Findings
-	s.Memory |= e.spec.packing[f].Mask & t.Case.Detail
+	s.Turn += effect.turns
+	s.Asked |= effect.asks
+	s.Present |= effect.asks & t.Case.Findings
+	s.Memory |= effect.detail & t.Case.Detail
 	t.To = s
-	t.Utility = 0
-	t.Cost = e.spec.Actions[t.Action].Cost
-	t.Done = false
+	t.Utility = effect.utilities[t.Case.State]
+	t.Cost = effect.cost
+	t.Done = effect.asks == 0
 }
 
 // Inputs implements [Env].

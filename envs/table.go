@@ -47,7 +47,7 @@ func NewTable(d TableDefinition) (*AskCommit, error) {
 		return nil, err
 	}
 	e := newAskCommit(d.task())
-	err = e.spec.setValues(mapped(columns.findings, func(f tableFinding) []string { return f.valueNames() }))
+	err = e.setValues(mapped(columns.findings, func(f tableFinding) []string { return f.valueNames() }))
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,9 @@ var (
 	normalisers = [...]func(logits, probs, sums, means *float32, rows int){
 		normalise8, normalise16, normalise24, normalise32, normalise40, normalise48, normalise56, normalise64,
 	}
+	locators = [...]func(picks *int32, count int, cumulative, probs *float32, first, rows int) (left int){
+		locate8, locate16, locate24, locate32, locate40, locate48, locate56, locate64,
+	}
 )
 
 // softmaxRows makes three passes, since the steps of one row would wait on each other.
@@ -88,6 +91,17 @@ func accumulateVector(dst, src []float32, cols int) {
 	if len(src) >= cols {
 		accumulate(&dst[:len(src)][0], &src[0], len(src)/cols, cols/Lanes)
 	}
+}
+
+// locateVector also stops at a row that is out of range.
+func locateVector(picks []Pick, odds *Odds) int {
+	if len(picks) == 0 {
+		return 0
+	}
+	rows := len(odds.Probs) / odds.Cols
+	cumulative := odds.Cumulative[:len(odds.Probs)]
+	locate := locators[odds.Cols/Lanes-1]
+	return len(picks) - locate(&picks[0].Row, len(picks), &cumulative[0], &odds.Probs[0], odds.First, rows)
 }
 
 func philoxVector(blocks [][4]uint32, key uint64) {

@@ -25,6 +25,24 @@ func expVector(dst, src []float32) {
 	}
 }
 
+func locateVector(picks []Pick, odds *Odds) int {
+	rows := uint(len(odds.Cumulative) / odds.Cols)
+	for i := range picks {
+		if uint(int(picks[i].Row)-odds.First) >= rows {
+			panic("kernels: a pick's row is out of range")
+		}
+	}
+	if len(picks) > 0 {
+		locate(&picks[0].Row, len(picks), &odds.Cumulative[0], odds.First, odds.Cols/Lanes)
+	}
+	for i, pick := range picks {
+		if !odds.isPossible(pick) {
+			return i
+		}
+	}
+	return len(picks)
+}
+
 // These two are chains of dependent steps, which vectors of four would hardly shorten.
 
 func accumulateVector(dst, src []float32, cols int) { accumulatePortable(dst, src, cols) }

@@ -90,14 +90,14 @@ func Accumulate(dst, src []float32, cols int) {
 	accumulatePortable(dst, src, cols)
 }
 
-// Locate sets each pick's Action to the number of values in its row that are at
-// most its Draw. cumulative holds the rows from first on.
-func Locate(picks []Pick, cumulative []float32, first, cols int) {
+// Locate sets each pick's Action to the number of its row's cumulative probabilities that are
+// at most its Draw. It stops at a pick for which that is no column, or one of probability 0, and
+// returns how many came before it. The actions from there on mean nothing.
+func Locate(picks []Pick, odds *Odds) int {
 	if useVectors {
-		locateVector(picks, cumulative, first, cols)
-		return
+		return locateVector(picks, odds)
 	}
-	locatePortable(picks, cumulative, first, cols)
+	return locatePortable(picks, odds)
 }
 
 // Philox replaces each counter by its block of Philox4x32-10.

@@ -75,6 +75,17 @@ type AdamStep struct {
 	Epsilon       float32
 }
 
+// Odds are the probabilities of the rows from First on, and their running sums.
+type Odds struct {
+	First, Cols       int
+	Probs, Cumulative []float32
+}
+
+// isPossible reports whether a pick's Action is a column whose probability is above 0.
+func (o *Odds) isPossible(pick Pick) bool {
+	return int(pick.Action) < o.Cols && o.Probs[(int(pick.Row)-o.First)*o.Cols+int(pick.Action)] != 0
+}
+
 // Pick is a draw from [0, 1) for a row of probabilities, and the column that it falls on.
 type Pick struct {
 	Row    int32

@@ -180,15 +180,17 @@ func TestAccumulateMatchesTwin(t *testing.T) {
 }
 
 func TestLocateMatchesTwin(t *testing.T) {
-	twins(t, Locate, locatePortable, func(o *operands, locate func([]Pick, []float32, int, int)) {
+	twins(t, Locate, locatePortable, func(o *operands, locate func([]Pick, *Odds) int) {
 		cols := Lanes * (1 + o.IntN(8))
+		odds := &Odds{First: 5, Cols: cols, Probs: o.floats(3 * cols), Cumulative: o.floats(3 * cols)}
+		clear(odds.Probs[:cols/2])
 		picks := make([]Pick, o.IntN(9))
-		values := o.floats(3 * cols)
 		for i := range picks {
-			picks[i] = Pick{Row: 5 + o.Int32N(3), Draw: values[o.IntN(len(values))]}
+			picks[i] = Pick{Row: 5 + o.Int32N(3), Draw: odds.Cumulative[o.IntN(3*cols)]}
 		}
-		locate(picks, values, 5, cols)
-		for _, pick := range picks {
+		located := locate(picks, odds)
+		o.floats(1)[0] = float32(located)
+		for _, pick := range picks[:located] {
 			o.floats(1)[0] = float32(pick.Action)
 		}
 	})

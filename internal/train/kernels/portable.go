@@ -143,16 +143,20 @@ func accumulatePortable(dst, src []float32, cols int) {
 	}
 }
 
-func locatePortable(picks []Pick, cumulative []float32, first, cols int) {
+func locatePortable(picks []Pick, odds *Odds) int {
 	for i, pick := range picks {
-		count := int32(0)
-		for _, value := range cumulative[(int(pick.Row)-first)*cols:][:cols] {
+		pick.Action = 0
+		for _, value := range odds.Cumulative[(int(pick.Row)-odds.First)*odds.Cols:][:odds.Cols] {
 			if value <= pick.Draw {
-				count++
+				pick.Action++
 			}
 		}
-		picks[i].Action = count
+		if !odds.isPossible(pick) {
+			return i
+		}
+		picks[i] = pick
 	}
+	return len(picks)
 }
 
 func philoxPortable(blocks [][4]uint32, key uint64) {

@@ -161,15 +161,3 @@ func adamVector(weights, gradient, first, second []float32, step *AdamStep) {
 		adam8(&weights[done], &gradient[done], &first[done], &second[done], rest, &step.GradientScale)
 	}
 }
-
-func locateVector(picks []Pick, cumulative []float32, first, cols int) {
-	rows := uint(len(cumulative) / cols)
-	for i := range picks {
-		if uint(int(picks[i].Row)-first) >= rows {
-			panic("kernels: a pick's row is out of range")
-		}
-	}
-	if len(picks) > 0 {
-		locate(&picks[0].Row, len(picks), &cumulative[0], first, cols/Lanes)
-	}
-}

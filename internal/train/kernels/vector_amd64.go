@@ -359,7 +359,42 @@ func philox16Wide(blocks *[4]uint32, vectors int, key uint64)
 //go:noescape
 func accumulate(dst *float32, src *float32, rows int, vectors int)
 
-// locate is Locate.
+// locate8 is Locate for rows of this width. It returns how many picks are left.
 //
 //go:noescape
-func locate(picks *int32, count int, cumulative *float32, first int, vectors int)
+func locate8(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+
+// locate16 is Locate for rows of this width. It returns how many picks are left.
+//
+//go:noescape
+func locate16(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+
+// locate24 is Locate for rows of this width. It returns how many picks are left.
+//
+//go:noescape
+func locate24(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+
+// locate32 is Locate for rows of this width. It returns how many picks are left.
+//
+//go:noescape
+func locate32(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+
+// locate40 is Locate for rows of this width. It returns how many picks are left.
+//
+//go:noescape
+func locate40(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+
+// locate48 is Locate for rows of this width. It returns how many picks are left.
+//
+//go:noescape
+func locate48(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+
+// locate56 is Locate for rows of this width. It returns how many picks are left.
+//
+//go:noescape
+func locate56(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+
+// locate64 is Locate for rows of this width. It returns how many picks are left.
+//
+//go:noescape
+func locate64(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)

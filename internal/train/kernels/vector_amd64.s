@@ -5147,7 +5147,7 @@ loop142:
 	RET
 
 // func sumSquares(x *float32, vectors int) float64
-// Requires: AVX, FMA3, SSE2
+// Requires: AVX, SSE2
 TEXT ·sumSquares(SB), NOSPLIT, $0-24
 	MOVQ   x+0(FP), AX
 	VXORPS Y0, Y0, Y0
@@ -5156,9 +5156,11 @@ TEXT ·sumSquares(SB), NOSPLIT, $0-24
 
 loop143:
 	VCVTPS2PD    (AX), Y2
-	VCVTPS2PD    16(AX), Y3
-	VFMADD231PD  Y2, Y2, Y0
-	VFMADD231PD  Y3, Y3, Y1
+	VMULPD       Y2, Y2, Y2
+	VADDPD       Y2, Y0, Y0
+	VCVTPS2PD    16(AX), Y2
+	VMULPD       Y2, Y2, Y2
+	VADDPD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
 	JNZ          loop143
@@ -5482,37 +5484,446 @@ loop149:
 	VZEROUPPER
 	RET
 
-// func locate(picks *int32, count int, cumulative *float32, first int, vectors int)
+// func locate8(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
-TEXT ·locate(SB), NOSPLIT, $0-40
-	MOVQ   picks+0(FP), AX
-	MOVQ   cumulative+16(FP), CX
-	MOVQ   first+24(FP), DX
-	MOVQ   vectors+32(FP), BX
-	IMUL3Q $0x20, BX, BX
-	MOVQ   count+8(FP), SI
-
-loop150:
-	MOVLQSX      (AX), DI
-	SUBQ         DX, DI
-	IMULQ        BX, DI
-	ADDQ         CX, DI
-	VBROADCASTSS 4(AX), Y0
-	XORL         R8, R8
-	MOVQ         vectors+32(FP), R9
+TEXT ·locate8(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
 
 loop151:
-	VMOVUPS   (DI), Y1
-	VCMPPS    $0x02, Y0, Y1, Y1
-	VMOVMSKPS Y1, R10
-	POPCNTL   R10, R10
-	ADDL      R10, R8
-	ADDQ      $0x00000020, DI
-	DECQ      R9
-	JNZ       loop151
-	MOVL      R8, 8(AX)
-	ADDQ      $0x0000000c, AX
-	DECQ      SI
-	JNZ       loop150
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop150
+	IMUL3Q       $0x08, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x08
+	JEQ          stop150
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop150
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop151
+
+stop150:
+	MOVQ CX, left+48(FP)
+	VZEROUPPER
+	RET
+
+// func locate16(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+// Requires: AVX, POPCNT
+TEXT ·locate16(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop153:
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop152
+	IMUL3Q       $0x10, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x10
+	JEQ          stop152
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop152
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop153
+
+stop152:
+	MOVQ CX, left+48(FP)
+	VZEROUPPER
+	RET
+
+// func locate24(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+// Requires: AVX, POPCNT
+TEXT ·locate24(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop155:
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop154
+	IMUL3Q       $0x18, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      64(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x18
+	JEQ          stop154
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop154
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop155
+
+stop154:
+	MOVQ CX, left+48(FP)
+	VZEROUPPER
+	RET
+
+// func locate32(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+// Requires: AVX, POPCNT
+TEXT ·locate32(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop157:
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop156
+	IMUL3Q       $0x20, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      64(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      96(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x20
+	JEQ          stop156
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop156
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop157
+
+stop156:
+	MOVQ CX, left+48(FP)
+	VZEROUPPER
+	RET
+
+// func locate40(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+// Requires: AVX, POPCNT
+TEXT ·locate40(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop159:
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop158
+	IMUL3Q       $0x28, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      64(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      96(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      128(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x28
+	JEQ          stop158
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop158
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop159
+
+stop158:
+	MOVQ CX, left+48(FP)
+	VZEROUPPER
+	RET
+
+// func locate48(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+// Requires: AVX, POPCNT
+TEXT ·locate48(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop161:
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop160
+	IMUL3Q       $0x30, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      64(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      96(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      128(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      160(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x30
+	JEQ          stop160
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop160
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop161
+
+stop160:
+	MOVQ CX, left+48(FP)
+	VZEROUPPER
+	RET
+
+// func locate56(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+// Requires: AVX, POPCNT
+TEXT ·locate56(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop163:
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop162
+	IMUL3Q       $0x38, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      64(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      96(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      128(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      160(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      192(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x38
+	JEQ          stop162
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop162
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop163
+
+stop162:
+	MOVQ CX, left+48(FP)
+	VZEROUPPER
+	RET
+
+// func locate64(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
+// Requires: AVX, POPCNT
+TEXT ·locate64(SB), NOSPLIT, $0-56
+	MOVQ picks+0(FP), AX
+	MOVQ count+8(FP), CX
+	MOVQ cumulative+16(FP), DX
+	MOVQ probs+24(FP), BX
+	MOVQ first+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop165:
+	MOVLQSX      (AX), R8
+	SUBQ         SI, R8
+	CMPQ         R8, DI
+	JCC          stop164
+	IMUL3Q       $0x40, R8, R8
+	VBROADCASTSS 4(AX), Y0
+	XORQ         R9, R9
+	VMOVUPS      (DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      32(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      64(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      96(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      128(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      160(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      192(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	VMOVUPS      224(DX)(R8*4), Y1
+	VCMPPS       $0x02, Y0, Y1, Y1
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	ADDL         R10, R9
+	CMPQ         R9, $0x40
+	JEQ          stop164
+	ADDQ         R9, R8
+	CMPL         (BX)(R8*4), $0x00
+	JEQ          stop164
+	MOVL         R9, 8(AX)
+	ADDQ         $0x0000000c, AX
+	DECQ         CX
+	JNZ          loop165
+
+stop164:
+	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET

@@ -11,14 +11,15 @@ import (
 // picks' rows are from first on.
 func (b *Batch) Sample(first int, picks []kernels.Pick) {
 	probs := b.probs[first*b.width : b.Rows()*b.width]
-	cumulative := b.cumulative[:len(probs)]
-	kernels.Accumulate(cumulative, probs, b.width)
-	kernels.Locate(picks, cumulative, first, b.width)
-	for i := range picks {
-		pick := &picks[i]
-		if int(pick.Action) == b.width || b.probs[int(pick.Row)*b.width+int(pick.Action)] == 0 {
-			pick.Action = int32(b.Greedy(int(pick.Row)))
+	odds := kernels.Odds{First: first, Cols: b.width, Probs: probs, Cumulative: b.cumulative[:len(probs)]}
+	kernels.Accumulate(odds.Cumulative, probs, b.width)
+	for {
+		picks = picks[kernels.Locate(picks, &odds):]
+		if len(picks) == 0 {
+			return
 		}
+		picks[0].Action = int32(b.Greedy(int(picks[0].Row)))
+		picks = picks[1:]
 	}
 }
 

@@ -46,10 +46,13 @@ type Address struct {
 
 // Count sets a block to the counter of words 4n to 4n+3 of the sequence. Many
 // counters are made first, since [Generate] is fastest on many.
-func (a *Address) Count(block *[4]uint32, n int) {
+func (a *Address) Count(block *[4]uint32, n int) { a.CountGeneration(block, a.Generation, n) }
+
+// CountGeneration does so for the address that differs from this one in its generation.
+func (a *Address) CountGeneration(block *[4]uint32, generation, n int) {
 	block[0] = uint32(a.Update)
 	block[1] = uint32(a.Case)
-	block[2] = uint32(a.Generation)
+	block[2] = uint32(generation)
 	block[3] = uint32(a.Stream)<<24 | uint32(n)
 }
 

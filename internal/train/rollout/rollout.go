@@ -34,7 +34,8 @@ type Rollout struct {
 // Case is a queued case, with the address of the draws for its actions.
 type Case struct {
 	envs.Case
-	Draws philox.Address
+	Draws        philox.Address
+	firstEpisode int32
 }
 
 // Move is a choice of the policy, which some episodes of a case made together.
@@ -91,12 +92,16 @@ func (r *Rollout) Reset() {
 func (r *Rollout) Add(c envs.Case, first agent.Phase, draws philox.Address, generations int) {
 	t := &r.turn
 	number := int32(len(r.Cases))
-	r.Cases = append(r.Cases, Case{Case: c, Draws: draws})
-	t.paths = append(t.paths, path{caseNumber: number, view: number, ongoing: 1})
+	r.Cases = append(r.Cases, Case{Case: c, Draws: draws, firstEpisode: int32(len(t.live))})
+	t.paths = append(t.paths, path{caseNumber: number})
 	t.views = append(t.views, agent.View{State: r.env.Start(c), Phase: first})
-	for generation := range int32(generations) {
-		t.live = append(t.live, episode{number: int32(len(t.live)), generation: generation, path: number})
+	begin := len(t.live)
+	live := t.live[:begin+generations]
+	for i := begin; i < len(live); i++ {
+		live[i].number = int32(i)
+		live[i].path = number
 	}
+	t.live = live
 }
 
 // Play finishes the queued episodes.
@@ -119,8 +124,11 @@ func (r *Rollout) Play(actor agent.Actor, options Options) error {
 			t.drawBlocks(r.Cases, number, options.ShareExploration)
 		}
 		actor.Sample(t.picksFor(number))
-		r.branch()
-		t.follow(r.LastMoves)
+		t.fork()
+		firstMove := len(r.Moves)
+		r.take(r.addMoves())
+		r.look(firstMove)
+		t.follow(r.LastMoves, int32(firstMove))
 	}
 	return nil
 }
@@ -136,13 +144,7 @@ func (r *Rollout) Transitions(episode int) []*envs.Transition { return r.upTo(r.
 
 // Histories implements [agent.Past], for the turn that is being played.
 func (r *Rollout) Histories() [][]*envs.Transition {
-	histories := make([][]*envs.Transition, len(r.turn.views))
-	for _, at := range r.turn.paths {
-		if at.ongoing == 1 {
-			histories[at.view] = r.upTo(r.Moves[at.move].Step)
-		}
-	}
-	return histories
+	return lo.Map(r.turn.paths, func(at path, _ int) []*envs.Transition { return r.upTo(at.step) })
 }
 
 func (r *Rollout) upTo(last int32) []*envs.Transition {
@@ -154,84 +156,83 @@ func (r *Rollout) upTo(last int32) []*envs.Transition {
 	return transitions
 }
 
-// branch makes each move that some episode of a path has picked.
-func (r *Rollout) branch() {
+// addMoves makes a move of each branch, and returns the steps that those are to take.
+func (r *Rollout) addMoves() []Step {
 	t := &r.turn
-	for i, e := range t.live {
-		t.paths[e.path].picked |= 1 << (t.picks[i].Action & 63)
-	}
-	// No turn has more moves than episodes, so take can extend the lists in place.
-	r.Moves = slices.Grow(r.Moves, len(t.live))
-	r.Steps = slices.Grow(r.Steps, len(t.live))
-	t.nextPaths = t.nextPaths[:0]
-	for i := range t.paths {
-		from := &t.paths[i]
-		from.firstChild = int32(len(t.nextPaths))
-		for rest := from.picked; rest != 0; rest &= rest - 1 {
-			r.take(from, rest.First())
+	moves := extend(&r.Moves, len(t.branches))
+	firstStep := len(r.Steps)
+	steps := slices.Grow(r.Steps, len(moves))
+	for i, b := range t.branches {
+		from := &t.paths[b.from]
+		view := &t.views[b.from]
+		move := &moves[i]
+		move.Row = t.rows[b.from]
+		move.Action = b.action
+		move.Phase = view.Phase
+		move.Before = from.move
+		if r.stopsExploring(move) {
+			move.Step = from.step
+			continue
 		}
+		move.Step = int32(len(steps))
+		steps = steps[:len(steps)+1]
+		// The step is filled in place, because copying it is measurably slower.
+		step := &steps[len(steps)-1]
+		step.Before = from.step
+		step.Case = r.Cases[from.caseNumber].Case
+		step.From = view.State
+		step.Action = int(b.action)
 	}
-	r.look()
+	r.Steps = steps
+	return steps[firstStep:]
 }
 
-// look gives a view to each of the next paths that goes on. Reading where a step has led as soon as
-// it is taken would stall the processor, so this is a pass of its own.
-func (r *Rollout) look() {
-	t := &r.turn
-	views := t.nextViews[:len(t.nextPaths)]
-	count := 0
-	for i := range t.nextPaths {
-		to := &t.nextPaths[i]
-		move := &r.Moves[to.move]
-		view := &views[count]
-		view.State = r.Steps[move.Step].To
-		view.Phase = move.Phase
-		if move.Phase == agent.Exploring && !r.questions.Has(int(move.Action)) {
-			*view = agent.View{State: t.views[to.view].State, Phase: agent.Exploiting}
-		}
-		to.view = int32(count)
-		count += to.ongoing
+func (r *Rollout) stopsExploring(move *Move) bool {
+	return move.Phase == agent.Exploring && !r.questions.Has(int(move.Action))
+}
+
+func (r *Rollout) take(steps []Step) {
+	env := r.env
+	for i := range steps {
+		env.Step(&steps[i].Transition)
 	}
+}
+
+// look gives a path and a view to each branch that goes on.
+func (r *Rollout) look(firstMove int) {
+	t := &r.turn
+	branches := t.branches
+	moves := r.Moves[firstMove:][:len(branches)]
+	paths := t.nextPaths[:len(branches)]
+	views := t.nextViews[:len(branches)]
+	count := int32(0)
+	for i := range branches {
+		b := &branches[i]
+		move := &moves[i]
+		step := &r.Steps[move.Step]
+		goesOn := lo.Ternary[int32](step.Done, 0, 1)
+		view := &views[count]
+		view.State = step.To
+		view.Phase = move.Phase
+		if r.stopsExploring(move) {
+			*view = agent.View{State: t.views[b.from].State, Phase: agent.Exploiting}
+		}
+		to := &paths[count]
+		to.caseNumber = t.paths[b.from].caseNumber
+		to.move = int32(firstMove + i)
+		to.step = move.Step
+		to.picked = 0
+		b.to = count
+		b.goesOn = goesOn
+		count += goesOn
+	}
+	t.nextPaths = paths[:count]
 	t.nextViews = views[:count]
 }
 
-// take makes one move from a path, and adds the path that it leads to.
-func (r *Rollout) take(from *path, action int) {
-	t := &r.turn
-	view := &t.views[from.view]
-
-	to := extend(&t.nextPaths)
-	to.caseNumber = from.caseNumber
-	to.move = int32(len(r.Moves))
-	to.view = from.view // until it has looked
-	to.picked = 0
-	to.ongoing = 1
-
-	move := extend(&r.Moves)
-	move.Row = t.rows[from.view]
-	move.Action = int32(action)
-	move.Phase = view.Phase
-	move.Before = from.move
-	move.Step = r.Moves[from.move].Step
-
-	stopsExploring := view.Phase == agent.Exploring && !r.questions.Has(action)
-	if stopsExploring {
-		return
-	}
-
-	step := extend(&r.Steps)
-	step.Before = move.Step
-	step.Case = r.Cases[from.caseNumber].Case
-	step.From = view.State
-	step.Action = action
-	r.env.Step(&step.Transition)
-	move.Step = int32(len(r.Steps) - 1)
-	to.ongoing = lo.Ternary(step.Done, 0, 1)
-}
-
-// extend lengthens a list within its capacity, and returns the new entry for the
-// caller to fill. Building an entry first and then copying it is measurably slower.
-func extend[T any](list *[]T) *T {
-	*list = (*list)[:len(*list)+1]
-	return &(*list)[len(*list)-1]
+// extend lengthens a list, and returns the new entries for the caller to fill.
+func extend[T any](list *[]T, count int) []T {
+	first := len(*list)
+	*list = slices.Grow(*list, count)[:first+count]
+	return (*list)[first:]
 }

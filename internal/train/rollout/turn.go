@@ -10,14 +10,20 @@ import (
 const turnsPerBlock = 4
 
 // turn is where the episodes of a rollout stand.
+//
+// What an episode picks, and whether it ends, is random, and a processor that guesses a branch
+// wrongly loses more time than a step takes. So the loops here count instead of branching.
 type turn struct {
 	live   []episode
 	picks  []agent.Pick // one for each live episode
 	blocks [][4]uint32  // their random words
 
+	// These have an entry for each path.
 	paths []path
-	views []agent.View // one for each path that goes on
-	rows  []int32      // the policy's row for each view
+	views []agent.View
+	rows  []int32
+
+	branches []branch
 
 	nextPaths []path
 	nextViews []agent.View
@@ -25,21 +31,27 @@ type turn struct {
 
 // episode is an episode that has not ended.
 type episode struct {
-	number     int32 // in the queue
-	generation int32 // among the episodes of its case
-	path       int32
-	block      int32
+	number int32 // in the queue
+	path   int32
+	branch int32 // that it has picked in this turn
+	block  int32
 }
 
-// path is where some episodes of a case stand.
+// path is where some live episodes of a case stand.
 type path struct {
 	caseNumber int32
-	move       int32 // that led here
-	view       int32
-	// The picked actions lead, in their order, to the next paths from firstChild on.
-	firstChild int32
-	picked     envs.Set
-	ongoing    int // 1, or 0 once its episodes are over
+	move, step int32 // the last of each that led here
+	// The picked actions have, in their order, the branches from firstBranch on.
+	firstBranch int32
+	picked      envs.Set
+}
+
+// branch is an action that some episodes of a path have picked.
+type branch struct {
+	from   int32
+	action int32
+	to     int32 // the next turn's path, if it goes on
+	goesOn int32 // 1 or 0
 }
 
 func newTurn(episodes int) turn {
@@ -50,6 +62,7 @@ func newTurn(episodes int) turn {
 		paths:     make([]path, 0, episodes),
 		views:     make([]agent.View, 0, episodes),
 		rows:      make([]int32, episodes),
+		branches:  make([]branch, 0, episodes),
 		nextPaths: make([]path, 0, episodes),
 		nextViews: make([]agent.View, 0, episodes),
 	}
@@ -59,47 +72,77 @@ func newTurn(episodes int) turn {
 // Under shared exploration an episode's address changes with its phase, so the blocks
 // must then be drawn on every turn.
 func (t *turn) drawBlocks(cases []Case, number int, shareExploration bool) {
-	for i := range t.live {
-		e := &t.live[i]
-		at := &t.paths[e.path]
-		draws := &cases[at.caseNumber].Draws
-		draws.Generation = int(e.generation)
-		if shareExploration && t.views[at.view].Phase == agent.Exploring {
-			draws.Generation = 0
+	live := t.live
+	paths := t.paths
+	blocks := t.blocks[:len(live)]
+	for i := range live {
+		e := &live[i]
+		c := &cases[paths[e.path].caseNumber]
+		generation := e.number - c.firstEpisode
+		if shareExploration && t.views[e.path].Phase == agent.Exploring {
+			generation = 0
 		}
-		draws.Count(&t.blocks[i], number/turnsPerBlock)
+		c.Draws.CountGeneration(&blocks[i], int(generation), number/turnsPerBlock)
 		e.block = int32(i)
 	}
-	philox.Generate(t.blocks[:len(t.live)], cases[0].Draws.Seed)
+	philox.Generate(blocks, cases[0].Draws.Seed)
 }
 
 // picksFor returns each live episode's row and random draw for a turn.
 func (t *turn) picksFor(number int) []agent.Pick {
-	picks := t.picks[:len(t.live)]
+	live := t.live
+	picks := t.picks[:len(live)]
+	rows := t.rows
+	blocks := t.blocks
 	word := number & (turnsPerBlock - 1)
-	for i, e := range t.live {
-		picks[i].Row = t.rows[t.paths[e.path].view]
-		picks[i].Draw = philox.Unit(t.blocks[e.block][word])
+	for i := range live {
+		picks[i].Row = rows[live[i].path]
+		picks[i].Draw = philox.Unit(blocks[live[i].block][word])
 	}
 	return picks
 }
 
-// follow moves each episode down the branch that it picked, notes that move as its
-// last, and drops the episodes that end there.
-func (t *turn) follow(lastMoves []int32) {
+// fork lists the branches, by path and then by action.
+func (t *turn) fork() {
 	live := t.live
 	picks := t.picks[:len(live)]
 	paths := t.paths
-	next := t.nextPaths
-	remaining := 0
-	for i, e := range live {
+	for i := range live {
+		paths[live[i].path].picked |= 1 << (picks[i].Action & 63)
+	}
+	count := 0
+	for i := range paths {
+		paths[i].firstBranch = int32(count)
+		count += paths[i].picked.Len()
+	}
+	branches := t.branches[:count]
+	t.branches = branches
+	for i := range live {
+		e := &live[i]
+		action := picks[i].Action
 		from := &paths[e.path]
-		earlierSiblings := from.picked & (1<<(picks[i].Action&63) - 1)
-		e.path = from.firstChild + int32(earlierSiblings.Len())
-		lastMoves[e.number] = next[e.path].move
-		// Whether an episode ends is unpredictable, so this counts instead of branching.
-		live[remaining] = e
-		remaining += next[e.path].ongoing
+		earlier := from.picked & (1<<(action&63) - 1)
+		e.branch = from.firstBranch + int32(earlier.Len())
+		b := &branches[e.branch]
+		b.from = e.path
+		b.action = action
+	}
+}
+
+// follow takes each episode down its branch, notes that move as its last, and drops the
+// episodes that end there. The branches have made the moves from firstMove on.
+func (t *turn) follow(lastMoves []int32, firstMove int32) {
+	live := t.live
+	branches := t.branches
+	remaining := 0
+	for _, e := range live {
+		b := &branches[e.branch]
+		lastMoves[e.number] = firstMove + e.branch
+		kept := &live[remaining]
+		kept.number = e.number
+		kept.path = b.to
+		kept.block = e.block
+		remaining += int(b.goesOn)
 	}
 	t.live = live[:remaining]
 	t.paths, t.nextPaths = t.nextPaths, t.paths

@@ -111,7 +111,9 @@ func main() {
 	avx512.adam()
 	philoxes()
 	accumulate()
-	locate()
+	for vectors := 1; vectors <= 8; vectors++ {
+		locate(vectors)
+	}
 	Generate()
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
@@ -56,44 +58,55 @@ func (u unit) philox(multipliers, keySteps Mem) {
 	finish()
 }
 
-// locate counts the cumulative probabilities that do not pass a draw.
-func locate() {
+// locate counts the cumulative probabilities that do not pass a draw, in rows of so many vectors.
+func locate(vectors int) {
 	const lessOrEqual = 2
 	const (
 		row       = 0
 		draw      = 4
-		output    = 8
+		action    = 8
 		pickBytes = 12
 	) // the layout of a Pick
-	function("locate", "func(picks *int32, count int, cumulative *float32, first, vectors int)", "is Locate.")
+	function(fmt.Sprint("locate", vectors*lanes),
+		"func(picks *int32, count int, cumulative, probs *float32, first, rows int) (left int)",
+		"is Locate for rows of this width. It returns how many picks are left.")
 	picks := pointer("picks")
+	left := argument("count")
 	cumulative := argument("cumulative")
+	probs := argument("probs")
 	first := argument("first")
-	stride := argument("vectors")
-	IMUL3Q(U8(vectorBytes), stride, stride)
-	repeat(argument("count"), func() {
-		values := Mem{Base: GP64()}
+	rows := argument("rows")
+	stop := label("stop")
+	repeat(left, func() {
+		at := GP64()
+		MOVLQSX(picks.Offset(row), at)
+		SUBQ(first, at)
+		CMPQ(at, rows)
+		JCC(LabelRef(stop))
+		IMUL3Q(U8(vectors*lanes), at, at)
 		limit := YMM()
-		total := GP32()
-		MOVLQSX(picks.Offset(row), values.Base)
-		SUBQ(first, values.Base)
-		IMULQ(stride, values.Base)
-		ADDQ(cumulative, values.Base)
 		VBROADCASTSS(picks.Offset(draw), limit)
-		XORL(total, total)
-		repeat(argument("vectors"), func() {
+		total := GP64()
+		XORQ(total, total)
+		for v := range vectors {
 			passed := YMM()
 			count := GP32()
-			VMOVUPS(values, passed)
+			VMOVUPS(Mem{Base: cumulative, Index: at, Scale: 4, Disp: v * vectorBytes}, passed)
 			VCMPPS(U8(lessOrEqual), limit, passed, passed)
 			VMOVMSKPS(passed, count)
 			POPCNTL(count, count)
-			ADDL(count, total)
-			advance(vectorBytes, values)
-		})
-		MOVL(total, picks.Offset(output))
+			ADDL(count, total.As32())
+		}
+		CMPQ(total, U8(vectors*lanes))
+		JEQ(LabelRef(stop))
+		ADDQ(total, at)
+		CMPL(Mem{Base: probs, Index: at, Scale: 4}, U8(0))
+		JEQ(LabelRef(stop))
+		MOVL(total.As32(), picks.Offset(action))
 		advance(pickBytes, picks)
 	})
+	Label(stop)
+	Store(left, ReturnIndex(0))
 	finish()
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
 )
 
 func scaleRows() {
@@ -30,11 +31,14 @@ func sumSquares() {
 	low := zeroed()
 	high := zeroed()
 	repeat(argument("vectors"), func() {
-		wide := vectorsOf(2)
-		VCVTPS2PD(x, wide[0])
-		VCVTPS2PD(x.Offset(vectorBytes/2), wide[1])
-		VFMADD231PD(wide[0], wide[0], low)
-		VFMADD231PD(wide[1], wide[1], high)
+		// A square is exact in float64. Adding it apart is quicker than a fused multiply-add, which
+		// each sum would have to wait for.
+		for half, sum := range []VecVirtual{low, high} {
+			square := YMM()
+			VCVTPS2PD(x.Offset(half*vectorBytes/2), square)
+			VMULPD(square, square, square)
+			VADDPD(square, sum, sum)
+		}
 		advance(vectorBytes, x)
 	})
 	VADDPD(high, low, low)
