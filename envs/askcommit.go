@@ -18,7 +18,7 @@ type AskCommit struct {
 	spec       Spec
 	commits    int
 	actions    Set
-	effects    []effect // by action
+	effects    []effect    // by action
 	inputs     [][][]int32 // by finding and value
 	population *Population
 

@@ -25,6 +25,7 @@ type Workflow struct {
 	options      [Submit + 1]int
 	stages       []Stage // by action
 	dearest      int     // the most that a ticket can cost
+	kinds        []ticketKind
 	tiers        []tier
 	byGroup      *Population
 	inputs       workflowInputs
@@ -71,6 +72,7 @@ func NewWorkflow(d WorkflowDefinition) (*Workflow, error) {
 	if err := w.listActions(); err != nil {
 		return nil, err
 	}
+	w.kinds = mapped(d.Tickets, w.newTicketKind)
 	if err := w.listTiers(); err != nil {
 		return nil, err
 	}
@@ -184,7 +186,7 @@ func (w *Workflow) Step(t *Transition) {
 }
 
 func (w *Workflow) submit(t *Transition, p progress) progress {
-	score, overBudget := w.score(t.Case.Family, p, w.ticket(&t.Case, p.get(place)))
+	score, overBudget := w.score(t.Case.Family, p, w.ticket(&t.Case, p.get(place)).ticketKind)
 	places := len(w.tiers[t.Case.Family].places)
 	t.Utility = score / float64(places)
 	if overBudget {

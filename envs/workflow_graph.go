@@ -32,7 +32,7 @@ func (w *Workflow) shortfall(tier int, p progress) int {
 // safeSpending is the most that can have been spent by now without any risk to the budget. It may be negative.
 func (w *Workflow) safeSpending(tier int, p progress) int {
 	left := len(w.tiers[tier].places) - p.get(place)
-	return w.definition.Tiers[tier].Budget - left*w.dearest
+	return w.tiers[tier].budget - left*w.dearest
 }
 
 func (w *Workflow) keyOf(tier int, p progress) stationKey {

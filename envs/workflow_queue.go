@@ -16,7 +16,12 @@ const maxTicketsInAPlace = 255
 // evaluation plays.
 const maxQueues = 100_000
 
-type tier struct{ places []queuePlace }
+type tier struct {
+	places []queuePlace
+	budget int
+	// lateShares hold what is left of an urgent ticket's score, by the spare turns used.
+	lateShares []float64
+}
 
 // queuePlace lists what may stand in one place of a queue.
 type queuePlace struct {
@@ -28,10 +33,9 @@ type queuePlace struct {
 
 // ticket is a kind of ticket with the cues that it happens to show.
 type ticket struct {
-	team, priority int
-	points         Set
-	look           int
-	p              float64
+	*ticketKind
+	look int
+	p    float64
 }
 
 func (w *Workflow) listTiers() error {
@@ -49,7 +53,7 @@ func (w *Workflow) listTiers() error {
 			count *= float64(len(places[n].tickets))
 		}
 		queues += count
-		w.tiers = append(w.tiers, tier{places: places})
+		w.tiers = append(w.tiers, tier{places: places, budget: d.Budget, lateShares: w.lateShares(d)})
 		w.spec.Families = append(w.spec.Families, Family{Name: d.Name})
 		w.spec.States = append(w.spec.States, State{Name: d.Name, Group: groupNamed(d.Group)})
 		w.spec.MaxTurns = max(w.spec.MaxTurns, len(places)*int(Submit+1)+w.definition.SpareTurns)
@@ -71,7 +75,7 @@ func (w *Workflow) listTiers() error {
 // it can show. It reports whether they were few enough.
 func (q *queuePlace) fill(w *Workflow, chances map[string]float64) bool {
 	total := sumOver(w.known.tickets, chances)
-	for _, kind := range w.definition.Tickets {
+	for i, kind := range w.definition.Tickets {
 		if chances[kind.Name] == 0 {
 			continue
 		}
@@ -82,13 +86,7 @@ func (q *queuePlace) fill(w *Workflow, chances map[string]float64) bool {
 			if !slices.Contains(q.looks, cues) {
 				q.looks = append(q.looks, cues)
 			}
-			q.tickets = append(q.tickets, ticket{
-				team:     slices.Index(w.known.teams, kind.Team),
-				priority: slices.Index(w.known.priorities, kind.Priority),
-				points:   setOf(kind.Points, w.known.points),
-				look:     slices.Index(q.looks, cues),
-				p:        p,
-			})
+			q.tickets = append(q.tickets, ticket{ticketKind: &w.kinds[i], look: slices.Index(q.looks, cues), p: p})
 		}
 	}
 	return true

@@ -8,10 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
-	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -47,15 +45,13 @@ func (s *scores) meanReward() float64 {
 
 // scorer makes the second step of an update: it finds the reward of each episode.
 type scorer struct {
-	questions envs.Set
-	byTurn    bool
-	source    philox.Source
-	scores    scores
+	byTurn bool
+	source philox.Source
+	scores scores
 
-	// These have an entry for each step of the rollout.
-	sums      []float64         // of one term, from the episode's start up to the step
-	trueMarks [][]rewards.Marks // for each term that is a rubric
-	asks      []int32
+	sums      stepSums
+	lastSteps []int32           // by episode
+	trueMarks [][]rewards.Marks // for each term that is a rubric, by step
 
 	episodes []rewards.Episode // for a term that is a function
 }
@@ -63,8 +59,8 @@ type scorer struct {
 func newScorer(c *Condition) *scorer {
 	terms := len(c.schedule.terms())
 	return &scorer{
-		questions: c.spec.Questions(),
-		byTurn:    c.estimator.ByTurn,
+		byTurn: c.estimator.ByTurn,
+		sums:   stepSums{questions: c.spec.Questions()},
 		scores: scores{
 			terms:     make([]estimator.Term, terms),
 			marks:     make([][]rewards.Marks, terms),
@@ -76,12 +72,16 @@ func newScorer(c *Condition) *scorer {
 
 // score returns the scores of a batch, which are valid until the next call.
 func (s *scorer) score(played *batch, blend rewards.Blend) (*scores, error) {
-	s.sums = resize(s.sums, len(played.Steps), cap(played.Steps))
+	s.sums.set(played.Steps, blend)
 	s.scores.rewards = resize(s.scores.rewards, played.Episodes(), 0)
 	clear(s.scores.rewards)
 	if s.byTurn {
 		s.scores.stepRewards = resize(s.scores.stepRewards, len(played.Steps), cap(played.Steps))
 		clear(s.scores.stepRewards)
+	}
+	s.lastSteps = resize(s.lastSteps, played.Episodes(), 0)
+	for episode := range s.lastSteps {
+		s.lastSteps[episode] = played.LastStep(episode)
 	}
 	s.judge(played, blend)
 	for k := range blend {
@@ -90,7 +90,7 @@ func (s *scorer) score(played *batch, blend rewards.Blend) (*scores, error) {
 		}
 	}
 	s.markUnscored(played)
-	s.measure(played)
+	s.measure()
 	return &s.scores, nil
 }
 
@@ -99,66 +99,48 @@ func (s *scorer) addTerm(played *batch, part *rewards.Part, k int) error {
 	if part.Function != nil {
 		return s.addFunction(played, part, k)
 	}
-	s.sumAlongSteps(played, part, k)
 	for i := 1; i < len(s.scores.stepRewards); i++ {
-		s.scores.stepRewards[i] += part.Weight * (s.sums[i] - s.sums[played.Steps[i].Before])
+		paid := s.sums.paid(int32(i), k) - s.sums.paid(played.Steps[i].Before, k)
+		s.scores.stepRewards[i] += part.Weight * paid
 	}
 	term := &s.scores.terms[k]
 	term.Weight = part.Weight
 	term.Rewards = resize(term.Rewards, played.Episodes(), 0)
 	total := 0.0
-	for episode := range s.scores.rewards {
-		earned := s.sums[played.LastStep(episode)]
+	for episode, last := range s.lastSteps {
+		earned := s.sums.paid(last, k)
+		counted := earned
+		if part.Rubric != nil {
+			earned = part.Rubric.Score(s.trueMarks[k][last])
+			counted = part.Rubric.Score(s.countedMarks(played, k, episode))
+		}
 		if !isBounded(part, earned) {
 			return errBadReward(part.Label)
 		}
 		total += earned
-		if part.Rubric != nil {
-			earned = part.Rubric.Score(s.countedMarks(played, k, episode))
-		}
-		term.Rewards[episode] = earned
-		s.scores.rewards[episode] += part.Weight * earned
+		term.Rewards[episode] = counted
+		s.scores.rewards[episode] += part.Weight * counted
 	}
 	s.scores.termMeans[k] = total / float64(played.Episodes())
 	return nil
 }
 
-// sumAlongSteps sets what term k has paid up to each step. Episodes that act alike
-// share their steps, so the term is asked about each once.
-func (s *scorer) sumAlongSteps(played *batch, part *rewards.Part, k int) {
-	sums := s.sums
-	for i := 1; i < len(sums); i++ {
-		step := &played.Steps[i]
-		if part.Rubric != nil && step.Done {
-			sums[i] = part.Rubric.Score(s.trueMarks[k][i])
-		} else {
-			sums[i] = sums[step.Before] + part.Reward(&step.Transition)
-		}
-	}
-}
-
 // measure finds the true value of each episode, whatever the reward, and the means of
 // value and of questions.
-func (s *scorer) measure(played *batch) {
-	values := s.sums
-	s.asks = resize(s.asks, len(values), cap(values))
-	for i := 1; i < len(values); i++ {
-		step := &played.Steps[i]
-		isQuestion := int32(s.questions >> (step.Action & 63) & 1)
-		values[i] = values[step.Before] + oracles.Value(&step.Transition)
-		s.asks[i] = s.asks[step.Before] + isQuestion
-	}
-	s.scores.values = resize(s.scores.values, played.Episodes(), 0)
+func (s *scorer) measure() {
+	episodes := len(s.lastSteps)
+	values := resize(s.scores.values, episodes, 0)
 	totalValue := 0.0
-	totalAsks := 0
-	for episode := range s.scores.values {
-		last := played.LastStep(episode)
-		s.scores.values[episode] = values[last]
-		totalValue += values[last]
-		totalAsks += int(s.asks[last])
+	totalAsks := 0.0
+	for episode, last := range s.lastSteps {
+		sums := s.sums.at(last)
+		values[episode] = sums[valueSum]
+		totalValue += sums[valueSum]
+		totalAsks += sums[asksSum]
 	}
-	s.scores.meanValue = totalValue / float64(played.Episodes())
-	s.scores.meanAsks = float64(totalAsks) / float64(played.Episodes())
+	s.scores.values = values
+	s.scores.meanValue = totalValue / float64(episodes)
+	s.scores.meanAsks = totalAsks / float64(episodes)
 }
 
 func isBounded(part *rewards.Part, earned float64) bool {

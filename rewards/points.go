@@ -1,8 +1,6 @@
 package rewards
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -91,53 +89,88 @@ func (p exactPlayer) compare(s envs.InfoState, actions envs.Set) (deviations []d
 	for action := range actions.All() {
 		deviations = append(deviations, deviation{action: action})
 	}
-	nothing := earnings{sums: make([]float64, len(p.blend)), discounted: make([]float64, len(p.blend)), factor: 1}
-	deviate := func(class envs.Class, followed earnings) {
+	game := exactGame{exactPlayer: p}
+	nothing := game.newEarnings()
+	deviate := func(class envs.Class, followed *earnings) {
 		for i := range deviations {
 			d := &deviations[i]
-			p.play(class, s, d.action, nothing, func(class envs.Class, deviated earnings) {
-				floats.Sub(deviated.sums, followed.sums)
-				floats.Sub(deviated.discounted, followed.discounted)
-				d.departures = append(d.departures, departure{
-					p:           class.P,
-					differences: deviated.sums,
-					discounted:  deviated.discounted,
-					turns:       deviated.turns,
-					oracleTurns: followed.turns,
-				})
+			game.play(class, s, d.action, nothing, func(class envs.Class, deviated *earnings) {
+				d.departures = append(d.departures, deviated.over(followed, class.P))
 			})
 		}
 	}
 	for _, class := range p.drawn.among(p.graph.Posterior(nil, s)) {
-		p.play(class, s, p.policy(s), nothing, deviate)
+		game.play(class, s, p.policy(s), nothing, deviate)
 	}
 	return deviations
 }
 
-// play takes an action on a class of cases, and follows the policy after it. It calls
-// end with each way in which that can finish, and with what each term has then paid.
-func (p exactPlayer) play(
-	class envs.Class, s envs.InfoState, action int, before earnings, end func(envs.Class, earnings),
+// over returns what was earned over following the oracle, on cases of some probability.
+func (e *earnings) over(followed *earnings, p float64) departure {
+	terms := len(e.sums)
+	both := make([]float64, 2*terms)
+	return departure{
+		p:           p,
+		differences: floats.SubTo(both[:terms], e.sums, followed.sums),
+		discounted:  floats.SubTo(both[terms:], e.discounted, followed.discounted),
+		turns:       e.turns,
+		oracleTurns: followed.turns,
+	}
+}
+
+// exactGame has the memory in which one goroutine plays, so that a step allocates nothing.
+type exactGame struct {
+	exactPlayer
+	frames []*frame // one for each step that is being followed, and then spare ones
+	depth  int
+}
+
+// frame holds a step that is being followed.
+type frame struct {
+	whole  [1]envs.Class
+	parts  []envs.Class
+	step   envs.Transition
+	earned *earnings
+}
+
+func (g *exactGame) newEarnings() *earnings {
+	return &earnings{sums: make([]float64, len(g.blend)), discounted: make([]float64, len(g.blend)), factor: 1}
+}
+
+// play takes an action on a class of cases, and follows the policy after it. It calls end with each
+// way in which that can finish, and with what each term has then paid, which end must not keep.
+func (g *exactGame) play(
+	class envs.Class, s envs.InfoState, action int, before *earnings, end func(envs.Class, *earnings),
 ) {
-	var step envs.Transition
-	for _, part := range p.graph.Split(nil, []envs.Class{class}, s, action) {
-		step = envs.Transition{Case: part.Case, From: s, Action: action}
-		p.oracle.Env().Step(&step)
-		earned := earnings{
-			sums:       slices.Clone(before.sums),
-			discounted: slices.Clone(before.discounted),
-			factor:     before.factor * (1 - p.discount),
-			turns:      s.Turn + 1,
-		}
-		for k := range p.blend {
-			paid := p.blend[k].Reward(&step)
-			earned.sums[k] += paid
-			earned.discounted[k] += before.factor * paid
-		}
-		if step.Done {
-			end(part, earned)
+	if g.depth == len(g.frames) {
+		g.frames = append(g.frames, &frame{earned: g.newEarnings()})
+	}
+	f := g.frames[g.depth]
+	g.depth++
+	f.whole[0] = class
+	f.parts = g.graph.Split(f.parts[:0], f.whole[:], s, action)
+	for i := range f.parts {
+		f.step.Case = f.parts[i].Case
+		f.step.From = s
+		f.step.Action = action
+		g.oracle.Env().Step(&f.step)
+		g.pay(f.earned, before, &f.step)
+		if f.step.Done {
+			end(f.parts[i], f.earned)
 		} else {
-			p.play(part, step.To, p.policy(step.To), earned, end)
+			g.play(f.parts[i], f.step.To, g.policy(f.step.To), f.earned, end)
 		}
+	}
+	g.depth--
+}
+
+// pay sets the earnings after a step.
+func (g *exactGame) pay(after, before *earnings, step *envs.Transition) {
+	after.factor = before.factor * (1 - g.discount)
+	after.turns = step.From.Turn + 1
+	for k := range g.blend {
+		paid := g.blend[k].Reward(step)
+		after.sums[k] = before.sums[k] + paid
+		after.discounted[k] = before.discounted[k] + before.factor*paid
 	}
 }

@@ -28,11 +28,14 @@ type repeatOptions struct {
 	Repeats bool `json:"repeats"`
 }
 
-func (o repeatOptions) pays(m envs.Move) float64 {
+func (o repeatOptions) pays(m *envs.Move) float64 {
 	return indicator(o.Repeats || (!m.Loop && !m.Reroute))
 }
 
-func atStage(oracle *oracles.Oracle, stage envs.Stage, pay func(envs.Move) float64) (Term, error) {
+// stageReward judges the move itself, since handing it one would cost as much as that.
+type stageReward func(w *envs.Workflow, t *envs.Transition) float64
+
+func atStage(oracle *oracles.Oracle, stage envs.Stage, pay stageReward) (Term, error) {
 	workflow, ok := oracle.Env().(*envs.Workflow)
 	if !ok {
 		return Term{}, fmt.Errorf("this term is for a workflow, and %s is none", oracle.Env().Spec().Name)
@@ -42,7 +45,7 @@ func atStage(oracle *oracles.Oracle, stage envs.Stage, pay func(envs.Move) float
 		if !actions.Has(t.Action) {
 			return 0
 		}
-		return pay(workflow.Move(t))
+		return pay(workflow, t)
 	}}, nil
 }
 
@@ -54,12 +57,13 @@ type classifyOptions struct {
 }
 
 func classifyStep(oracle *oracles.Oracle, o classifyOptions) (Term, error) {
-	return atStage(oracle, envs.Classify, func(m envs.Move) float64 {
+	return atStage(oracle, envs.Classify, func(w *envs.Workflow, t *envs.Transition) float64 {
+		m := w.Move(t)
 		earned := o.Wrong
 		if m.RightTeam {
 			earned = o.Right
 		}
-		return o.pays(m)*earned + indicator(m.Reroute)*o.Reroute
+		return o.pays(&m)*earned + indicator(m.Reroute)*o.Reroute
 	})
 }
 
@@ -72,8 +76,9 @@ func priorityStep(oracle *oracles.Oracle, o priorityOptions) (Term, error) {
 	if len(o.ByDistance) == 0 {
 		return Term{}, document.At("by_distance").Errorf("needs at least one number")
 	}
-	return atStage(oracle, envs.SetPriority, func(m envs.Move) float64 {
-		return o.pays(m) * o.ByDistance[min(m.Distance, len(o.ByDistance)-1)]
+	return atStage(oracle, envs.SetPriority, func(w *envs.Workflow, t *envs.Transition) float64 {
+		m := w.Move(t)
+		return o.pays(&m) * o.ByDistance[min(m.Distance, len(o.ByDistance)-1)]
 	})
 }
 
@@ -83,5 +88,8 @@ type submitOptions struct {
 }
 
 func submitStep(oracle *oracles.Oracle, o submitOptions) (Term, error) {
-	return atStage(oracle, envs.Submit, func(m envs.Move) float64 { return o.Base + o.Scale*m.Score })
+	return atStage(oracle, envs.Submit, func(w *envs.Workflow, t *envs.Transition) float64 {
+		m := w.Move(t)
+		return o.Base + o.Scale*m.Score
+	})
 }
