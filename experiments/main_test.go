@@ -24,7 +24,7 @@ var solved = map[string]*oracles.Oracle{}
 func condition(t testing.TB, env string, changes ...func(*Settings)) *Condition {
 	t.Helper()
 	if solved[env] == nil {
-		oracle, err := oracles.New(envtest.Builtin(t, env))
+		oracle, err := oracles.New(envtest.Named(t, env))
 		require.NoError(t, err)
 		solved[env] = oracle
 	}

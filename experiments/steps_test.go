@@ -9,6 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -92,6 +93,21 @@ func TestEachRewardLandsOnTheTurnThatEarnedIt(t *testing.T) {
 	assert.Equal(t, []int32{0, 1, 3, 5}, step.batch.Starts)
 	assert.InDeltaSlice(t, []float64{1, -0.2, 2, -0.2, 0}, step.batch.TurnRewards, 1e-12)
 	assert.Equal(t, []int32{0, 0, 1, 0, 1}, step.batch.States)
+}
+
+// A workflow's states that look alike to the network share a row of the policy.
+func TestStatesThatShareARowAreStillToldApart(t *testing.T) {
+	c := condition(t, "disaster", estimatedBy("gigpo"))
+	trainer := fresh(c, 0)
+	require.NoError(t, trainer.update(0))
+	played := &trainer.player.batch
+	step := trainer.estimator
+	for turn, move := range step.turns.moves {
+		from := played.Steps[played.Moves[move].Step].From
+		require.Equal(t, from, step.states.views[step.batch.States[turn]].State)
+	}
+	rows, _ := trainer.policy.(*compact.Policy).Passes()
+	assert.Less(t, rows, len(step.states.views))
 }
 
 // recordingPolicy stays its reference, and keeps the slopes that it is given.

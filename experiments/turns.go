@@ -54,9 +54,9 @@ type stateIndex struct {
 	env     envs.Env
 	views   []agent.View // by number
 	numbers map[agent.View]int32
-	// byRow holds a number plus 1, or 0 for a row not met yet. Moves on one row of the policy
-	// have one view, so most turns need no look-up.
-	byRow []int32
+	// byMove holds a number plus 1, or 0 for a move not met yet. byRow has the last such entry on each
+	// row of the policy. Most rows stand for one view, so most moves need no look-up.
+	byMove, byRow []int32
 }
 
 // number sets the number of each turn's view.
@@ -64,17 +64,28 @@ func (x *stateIndex) number(byTurn []int32, turns *turnList, played *batch) {
 	x.views = x.views[:0]
 	clear(x.numbers)
 	x.byRow = resize(x.byRow, len(played.Moves), cap(played.Moves)) // Every row has a move.
+	x.byMove = resize(x.byMove, len(played.Moves), cap(played.Moves))
 	clear(x.byRow)
+	clear(x.byMove)
 	for episode := range played.Episodes() {
 		first, end := turns.span(episode)
 		for turn := first; turn < end; turn++ {
-			move := &played.Moves[turns.moves[turn]]
-			if x.byRow[move.Row] == 0 {
-				x.byRow[move.Row] = 1 + x.numberOf(x.viewAt(played, episode, move))
+			i := turns.moves[turn]
+			if x.byMove[i] == 0 {
+				move := &played.Moves[i]
+				x.byMove[i] = 1 + x.numberOn(move.Row, x.viewAt(played, episode, move))
 			}
-			byTurn[turn] = x.byRow[move.Row] - 1
+			byTurn[turn] = x.byMove[i] - 1
 		}
 	}
+}
+
+// numberOn returns the number of a view that the policy has given some row.
+func (x *stateIndex) numberOn(row int32, view agent.View) int32 {
+	if x.byRow[row] == 0 || x.views[x.byRow[row]-1] != view {
+		x.byRow[row] = 1 + x.numberOf(view)
+	}
+	return x.byRow[row] - 1
 }
 
 func (x *stateIndex) viewAt(played *batch, episode int, move *rollout.Move) agent.View {
