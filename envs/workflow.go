@@ -252,6 +252,17 @@ func (w *Workflow) Observed(s InfoState) InfoState {
 	return s
 }
 
+// ObservedByPolicy is [Workflow.Observed], but that one state stands for all those at which the ticket
+// can only be submitted. A policy's choice is certain there, whatever its inputs.
+func (w *Workflow) ObservedByPolicy(s InfoState) InfoState {
+	p := progress(s.Memory)
+	if p.spareUsed() < w.definition.SpareTurns || p.stage() < Submit {
+		return w.Observed(s)
+	}
+	p = progress(0).choose(Classify, 0).choose(SetPriority, 0).choose(DraftReply, 0).with(loops, p.spareUsed())
+	return InfoState{Memory: uint64(p)}
+}
+
 // cues returns those that the ticket in hand shows.
 func (w *Workflow) cues(s InfoState) Set {
 	p := progress(s.Memory)

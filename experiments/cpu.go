@@ -87,7 +87,9 @@ func (j job) train(ctx context.Context) (*results.Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
-	return newTrainer(j.Run, j.Condition.newPolicy(start)).train(ctx, "cpu")
+	policy := j.Condition.newPolicy(start)
+	defer policy.Release()
+	return newTrainer(j.Run, policy).train(ctx, "cpu")
 }
 
 // guarded turns a panic, such as one in a user's term, into the failure of one run.

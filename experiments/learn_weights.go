@@ -45,12 +45,10 @@ func (w *weigher) weigh(played *rollout.Rollout, estimate *estimate, phase agent
 // weighEpisodes counts each episode's steps, and has the loss say what each carries.
 func (w *weigher) weighEpisodes(played *rollout.Rollout, estimate *estimate, phase agent.Phase) {
 	w.depths = resize(w.depths, len(played.Moves), cap(played.Moves))
-	for i := 1; i < len(played.Moves); i++ {
-		move := &played.Moves[i]
-		w.depths[i] = w.depths[move.Before]
-		if move.Phase == phase {
-			w.depths[i]++
-		}
+	moves := played.Moves
+	depths := w.depths[:len(moves)]
+	for i := 1; i < len(moves); i++ {
+		depths[i] = depths[moves[i].Before] + lo.Ternary[int32](moves[i].Phase == phase, 1, 0)
 	}
 	w.lengths = resize(w.lengths, len(estimate.learnt), played.Episodes())
 	w.weights = resize(w.weights, len(estimate.learnt), played.Episodes())

@@ -57,6 +57,7 @@ func (r Run) warmStart(ctx context.Context) (network.Network, error) {
 		if err := teacher.Imitate(ctx, pupil, l.shown, l.steps, l.draws); err != nil {
 			return taught, err
 		}
+		pupil.Release()
 		taught = pupil.Network()
 	}
 	return taught, nil

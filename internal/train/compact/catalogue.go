@@ -20,10 +20,11 @@ const (
 // the same few thousand again and again, so this saves turning them into inputs.
 type catalogue struct {
 	env        envs.Env
-	workflow   *envs.Workflow // or nil
 	questions  envs.Set
 	phaseInput int32
 	turnInput  bool
+	// observe, if set, returns one state for all those that give the network the same output.
+	observe func(envs.InfoState) envs.InfoState
 
 	entries []entry
 	inputs  *network.Inputs
@@ -34,7 +35,7 @@ type catalogue struct {
 	edition  int
 	turn     uint32       // the last that was begun
 	ones     []int32      // room for the inputs of one view
-	observed []agent.View // room for a turn's views, as a workflow's network sees them
+	observed []agent.View // room for a turn's views, as they are observed
 }
 
 // entry fills one line of a processor's cache.
@@ -56,7 +57,6 @@ func newCatalogue(env envs.Env, shape network.Shape) *catalogue {
 		inputs:     network.NewInputs(shape),
 		ones:       make([]int32, 0, spec.Inputs+2),
 	}
-	c.workflow, _ = env.(*envs.Workflow)
 	c.makeSlots(64)
 	return c
 }
@@ -82,11 +82,15 @@ func (c *catalogue) makeSlots(count int) {
 // emptyIfFull may be called only while no batch holds a view.
 func (c *catalogue) emptyIfFull() {
 	if len(c.entries) > maxCatalogued {
-		c.entries = c.entries[:0]
-		c.inputs.Reset()
-		clear(c.slots)
-		c.edition++
+		c.empty()
 	}
+}
+
+func (c *catalogue) empty() {
+	c.entries = c.entries[:0]
+	c.inputs.Reset()
+	clear(c.slots)
+	c.edition++
 }
 
 // nextTurn returns a turn in which no view has been met.
@@ -103,12 +107,8 @@ func (c *catalogue) nextTurn() uint32 {
 
 // number sets the number of each view. Views that give the network the same input may share one.
 func (c *catalogue) number(numbers []int32, views []agent.View) {
-	if c.workflow != nil {
-		c.observed = append(c.observed[:0], views...)
-		views = c.observed
-		for i := range views {
-			views[i].State = c.workflow.Observed(views[i].State)
-		}
+	if c.observe != nil {
+		views = c.asObserved(views)
 	}
 	// Most views are in the first slot that is tried. In loops as plain as these, a processor
 	// fetches many slots and entries at once.
@@ -122,6 +122,16 @@ func (c *catalogue) number(numbers []int32, views []agent.View) {
 			numbers[i] = c.search(&views[i])
 		}
 	}
+}
+
+func (c *catalogue) asObserved(views []agent.View) []agent.View {
+	observed := resize(c.observed, len(views))
+	for i := range views {
+		observed[i].State = c.observe(views[i].State)
+		observed[i].Phase = views[i].Phase
+	}
+	c.observed = observed
+	return observed
 }
 
 // search returns the number of a view, which it adds if it is new.

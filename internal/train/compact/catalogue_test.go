@@ -20,6 +20,8 @@ func TestTheReferenceIsRightAfterTheCatalogueHasGrownAndBeenEmptied(t *testing.T
 	views := make([]agent.View, 5000)
 	rows := make([]int32, len(views))
 	choices := make([]agent.Choice, len(views))
+	policy.Begin(agent.Plan{})
+	firstEdition := policy.views.edition
 	for range 10 {
 		for i := range views {
 			asked := envs.Set(random.Uint64N(1 << 18))
@@ -34,7 +36,7 @@ func TestTheReferenceIsRightAfterTheCatalogueHasGrownAndBeenEmptied(t *testing.T
 		require.NoError(t, err)
 		require.Equal(t, assessment.LogProbs, assessment.ReferenceLogProbs)
 	}
-	assert.Equal(t, 1, policy.views.edition)
+	assert.Equal(t, firstEdition+1, policy.views.edition)
 }
 
 func TestAWorkflowsStatesShareARowOnlyIfTheirInputsAreEqual(t *testing.T) {
@@ -47,6 +49,11 @@ func TestAWorkflowsStatesShareARowOnlyIfTheirInputsAreEqual(t *testing.T) {
 		observed := workflow.Observed(state)
 		require.Equal(t, legal, workflow.Legal(observed))
 		require.Equal(t, workflow.Inputs(nil, state), workflow.Inputs(nil, observed))
+		if legal.Len() > 1 {
+			require.Equal(t, observed, workflow.ObservedByPolicy(state))
+		} else {
+			require.Equal(t, legal, workflow.Legal(workflow.ObservedByPolicy(state)))
+		}
 		if observed != state {
 			merged++
 		}

@@ -29,18 +29,12 @@ type Policy struct {
 	env     envs.Env
 	network network.Network
 	start   network.Network
+	adam    *network.Adam // made on first use
 
-	plan     agent.Plan
-	views    *catalogue
-	batch    *viewBatch
-	firstRow int  // of the last turn
-	outdated bool // whether the weights have changed since the batch was run
-
-	// These are made on first use, since many policies only play.
-	reference *reference
-	gradient  *network.Gradient
-	adam      *network.Adam
-
+	*workspace
+	plan           agent.Plan
+	firstRow       int  // of the last turn
+	outdated       bool // whether the weights have changed since the batch was run
 	referenceKnown bool // whether the reference has looked up this batch
 	assessment     agent.Assessment
 }
@@ -68,8 +62,8 @@ func (p *Policy) Begin(plan agent.Plan) {
 		rows *= p.env.Spec().MaxTurns + 1 // A two-phase episode also decides to stop.
 	}
 	rows = min(rows, maxReservedRows)
-	if p.views == nil {
-		p.views = newCatalogue(p.env, p.network.Shape)
+	if p.workspace == nil {
+		p.workspace = newWorkspace(p.env, p.network.Shape)
 	}
 	if plan.Learning {
 		p.views.reserve()
@@ -112,19 +106,13 @@ func (p *Policy) Assess(choices []agent.Choice) (agent.Assessment, error) {
 	if err := p.refresh(); err != nil {
 		return agent.Assessment{}, err
 	}
-	logProbs := resize(p.assessment.LogProbs, len(choices))
-	referenceLogProbs := resize(p.assessment.ReferenceLogProbs, len(choices))
-	entropies := resize(p.assessment.Entropies, len(choices))
-	logSums := p.batch.LogSums()
-	for i, choice := range choices {
-		row := int(choice.Row)
-		action := int(choice.Action)
-		logProbs[i] = p.batch.Logit(row, action) - logSums[row]
-		referenceLogProbs[i] = p.reference.logProb(p.batch.numbers[row], action)
-		entropies[i] = logSums[row] - p.batch.MeanLogit(row)
-	}
-	p.assessment = agent.Assessment{LogProbs: logProbs, ReferenceLogProbs: referenceLogProbs, Entropies: entropies}
-	return p.assessment, nil
+	now := &p.assessment
+	now.LogProbs = resize(now.LogProbs, len(choices))
+	now.ReferenceLogProbs = resize(now.ReferenceLogProbs, len(choices))
+	now.Entropies = resize(now.Entropies, len(choices))
+	p.batch.Assess(choices, now.LogProbs, now.Entropies)
+	p.reference.assess(choices, p.batch.numbers, now.ReferenceLogProbs)
+	return *now, nil
 }
 
 func (p *Policy) lookUpReference() error {
@@ -132,10 +120,10 @@ func (p *Policy) lookUpReference() error {
 		return nil
 	}
 	if p.reference == nil {
-		p.reference = newReference(p.views, p.start, p.batch.reserved)
+		p.reference = newReference(p.views, p.shape, p.batch.reserved)
 	}
 	p.referenceKnown = true
-	return p.reference.lookUp(p.batch.numbers, p.plan.Temperature)
+	return p.reference.lookUp(p.start, p.batch.numbers, p.plan.Temperature)
 }
 
 // refresh runs the batch again if the weights have changed since it was last run.
@@ -152,9 +140,11 @@ func (p *Policy) Learn(choices []agent.Choice, slopes agent.Slopes, learningRate
 	if err := p.refresh(); err != nil {
 		return 0, err
 	}
+	if p.gradient == nil {
+		p.gradient = network.NewGradient(p.shape, p.batch.reserved)
+	}
 	if p.adam == nil {
-		p.gradient = network.NewGradient(p.network.Shape, p.batch.reserved)
-		p.adam = network.NewAdam(p.network.Shape)
+		p.adam = network.NewAdam(p.shape)
 	}
 	p.gradient.Compute(p.network, p.batch.Batch, choices, slopes)
 	p.outdated = true

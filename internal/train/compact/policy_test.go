@@ -84,3 +84,18 @@ func TestStoredWeightsAreThePolicy(t *testing.T) {
 	_, err = FromWeights(own.Shape, slices.Delete(tensors, 3, 4))
 	assert.ErrorContains(t, err, "layer 1")
 }
+
+func TestAPolicyLearnsNothingFromTheOneWhoseMemoryItGets(t *testing.T) {
+	first := newTestPolicy(t)
+	shape := first.Network().Shape
+	for seed := range uint64(5) { // A pool may drop what it is given, so this tries several times.
+		start := network.New(shape, rand.NewPCG(seed, 3))
+		want, _ := assess(t, New(first.env, start), 1)
+		assess(t, first, 1)
+		first.Release()
+
+		got, reference := assess(t, New(first.env, start), 1)
+		assert.Equal(t, want, got)
+		assert.Equal(t, want, reference)
+	}
+}

@@ -3,13 +3,13 @@ package compact
 import (
 	"slices"
 
+	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/network"
 )
 
-// reference is the frozen start policy. It never changes, so its outputs are kept for as long
-// as the catalogue keeps their views.
+// reference holds the outputs of the frozen start policy. That never changes, so they are kept for
+// as long as the catalogue keeps their views.
 type reference struct {
-	network   network.Network
 	catalogue *catalogue
 	width     int // of a row of log probabilities
 
@@ -23,21 +23,20 @@ type reference struct {
 	missed []int32 // the view that each miss stands for
 }
 
-func newReference(views *catalogue, start network.Network, rows int) *reference {
-	width := start.Shape.Width()
+func newReference(views *catalogue, shape network.Shape, rows int) *reference {
+	width := shape.Width()
 	return &reference{
-		network:   start,
 		catalogue: views,
 		width:     width,
 		known:     make([]bool, 0, catalogueRoom),
 		logProbs:  make([]float32, 0, catalogueRoom*width),
-		misses:    network.NewBatch(start.Shape, views.inputs, rows),
+		misses:    network.NewBatch(shape, views.inputs, rows),
 		missed:    make([]int32, 0, rows),
 	}
 }
 
 // lookUp makes sure that the log probabilities of some views are known.
-func (r *reference) lookUp(numbers []int32, temperature float64) error {
+func (r *reference) lookUp(start network.Network, numbers []int32, temperature float64) error {
 	entries := r.catalogue.entries
 	if temperature != r.temperature || r.catalogue.edition != r.edition {
 		r.temperature = temperature
@@ -55,7 +54,7 @@ func (r *reference) lookUp(numbers []int32, temperature float64) error {
 			r.missed = append(r.missed, number)
 		}
 	}
-	if err := r.misses.Forward(r.network, 0, temperature); err != nil {
+	if err := r.misses.Forward(start, 0, temperature); err != nil {
 		return err
 	}
 	for miss, logSum := range r.misses.LogSums() {
@@ -69,6 +68,11 @@ func (r *reference) lookUp(numbers []int32, temperature float64) error {
 	return nil
 }
 
-func (r *reference) logProb(number int32, action int) float32 {
-	return r.logProbs[int(number)*r.width+action]
+// assess sets the log probability of each choice, given the number of each row's view.
+func (r *reference) assess(choices []agent.Choice, numbers []int32, logProbs []float32) {
+	known := r.logProbs
+	width := r.width
+	for i, choice := range choices {
+		logProbs[i] = known[int(numbers[choice.Row])*width+int(choice.Action)]
+	}
 }

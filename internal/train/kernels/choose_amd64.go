@@ -105,12 +105,15 @@ func locateVector(picks []Pick, odds *Odds) int {
 }
 
 func philoxVector(blocks [][4]uint32, key uint64) {
-	const many = 8 // For fewer, setting up the wider keys does not pay.
-	if useAVX512 && len(blocks) >= many {
-		philox16Wide(&blocks[0], len(blocks)/4, key)
-		blocks = blocks[len(blocks)&^3:]
+	if useAVX512 && len(blocks) >= 12 {
+		philox48Wide(&blocks[0], len(blocks)/12, key)
+		blocks = blocks[len(blocks)/12*12:]
 	}
-	if len(blocks) > 1 {
+	if len(blocks) >= 6 {
+		philox24(&blocks[0], len(blocks)/6, key)
+		blocks = blocks[len(blocks)/6*6:]
+	}
+	if len(blocks) >= 2 {
 		philox8(&blocks[0], len(blocks)/2, key)
 	}
 	philoxPortable(blocks[len(blocks)&^1:], key)

@@ -199,7 +199,7 @@ func TestLocateMatchesTwin(t *testing.T) {
 // The answers are those published with the generator.
 func TestPhilox(t *testing.T) {
 	for _, philox := range []func([][4]uint32, uint64){Philox, philoxPortable} {
-		for n := range 13 {
+		for n := range 34 {
 			blocks := slices.Repeat([][4]uint32{{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}}, n+1)
 			philox(blocks[:n], 0x299f31d0_a4093822)
 			philox(blocks[n:n], 1)

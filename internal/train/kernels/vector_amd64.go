@@ -344,15 +344,20 @@ func adam8(weights *float32, gradient *float32, first *float32, second *float32,
 //go:noescape
 func adam16Wide(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
 
-// philox8 is Philox, for as many blocks as fill so many vectors.
+// philox8 is Philox, for count times as many blocks as have so many words.
 //
 //go:noescape
-func philox8(blocks *[4]uint32, vectors int, key uint64)
+func philox8(blocks *[4]uint32, count int, key uint64)
 
-// philox16Wide is Philox, for as many blocks as fill so many vectors.
+// philox24 is Philox, for count times as many blocks as have so many words.
 //
 //go:noescape
-func philox16Wide(blocks *[4]uint32, vectors int, key uint64)
+func philox24(blocks *[4]uint32, count int, key uint64)
+
+// philox48Wide is Philox, for count times as many blocks as have so many words.
+//
+//go:noescape
+func philox48Wide(blocks *[4]uint32, count int, key uint64)
 
 // accumulate is Accumulate.
 //

@@ -5290,7 +5290,7 @@ DATA keySteps<>+24(SB)/4, $0xbb67ae85
 DATA keySteps<>+28(SB)/4, $0x00000000
 GLOBL keySteps<>(SB), RODATA|NOPTR, $32
 
-// func philox8(blocks *[4]uint32, vectors int, key uint64)
+// func philox8(blocks *[4]uint32, count int, key uint64)
 // Requires: AVX, AVX2
 TEXT ·philox8(SB), NOSPLIT, $0-24
 	MOVQ           blocks+0(FP), AX
@@ -5301,79 +5301,268 @@ TEXT ·philox8(SB), NOSPLIT, $0-24
 	VPBROADCASTQ   X2, Y2
 	VPUNPCKLDQ     Y1, Y2, Y2
 	VBROADCASTI128 keySteps<>+0(SB), Y1
-	VPADDD         Y1, Y2, Y3
-	VPADDD         Y1, Y3, Y4
-	VPADDD         Y1, Y4, Y5
-	VPADDD         Y1, Y5, Y6
-	VPADDD         Y1, Y6, Y7
-	VPADDD         Y1, Y7, Y8
-	VPADDD         Y1, Y8, Y9
-	VPADDD         Y1, Y9, Y10
-	VPADDD         Y1, Y10, Y1
-	MOVQ           vectors+8(FP), CX
+	MOVQ           count+8(FP), CX
 
 loop146:
-	VMOVUPS  (AX), Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y2, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y3, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y4, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y5, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y6, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y7, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y8, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y9, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y10, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VPMULUDQ Y0, Y11, Y12
-	VPSRLQ   $0x20, Y11, Y11
-	VPXOR    Y1, Y11, Y11
-	VPSHUFD  $0x1b, Y12, Y12
-	VPXOR    Y12, Y11, Y11
-	VMOVUPS  Y11, (AX)
+	VMOVUPS  (AX), Y3
+	VMOVUPS  Y2, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VPMULUDQ Y0, Y3, Y5
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y4, Y3, Y3
+	VPSHUFD  $0x1b, Y5, Y5
+	VPXOR    Y5, Y3, Y3
+	VPADDD   Y1, Y4, Y4
+	VMOVUPS  Y3, (AX)
 	ADDQ     $0x00000020, AX
 	DECQ     CX
 	JNZ      loop146
 	VZEROUPPER
 	RET
 
-// func philox16Wide(blocks *[4]uint32, vectors int, key uint64)
+// func philox24(blocks *[4]uint32, count int, key uint64)
+// Requires: AVX, AVX2
+TEXT ·philox24(SB), NOSPLIT, $0-24
+	MOVQ           blocks+0(FP), AX
+	VBROADCASTI128 multipliers<>+0(SB), Y0
+	VXORPS         Y1, Y1, Y1
+	MOVQ           key+16(FP), CX
+	VMOVQ          CX, X2
+	VPBROADCASTQ   X2, Y2
+	VPUNPCKLDQ     Y1, Y2, Y2
+	VBROADCASTI128 keySteps<>+0(SB), Y1
+	MOVQ           count+8(FP), CX
+
+loop147:
+	VMOVUPS  (AX), Y3
+	VMOVUPS  32(AX), Y4
+	VMOVUPS  64(AX), Y5
+	VMOVUPS  Y2, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VPMULUDQ Y0, Y3, Y7
+	VPSRLQ   $0x20, Y3, Y3
+	VPXOR    Y6, Y3, Y3
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y3, Y3
+	VPMULUDQ Y0, Y4, Y7
+	VPSRLQ   $0x20, Y4, Y4
+	VPXOR    Y6, Y4, Y4
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y4, Y4
+	VPMULUDQ Y0, Y5, Y7
+	VPSRLQ   $0x20, Y5, Y5
+	VPXOR    Y6, Y5, Y5
+	VPSHUFD  $0x1b, Y7, Y7
+	VPXOR    Y7, Y5, Y5
+	VPADDD   Y1, Y6, Y6
+	VMOVUPS  Y3, (AX)
+	VMOVUPS  Y4, 32(AX)
+	VMOVUPS  Y5, 64(AX)
+	ADDQ     $0x00000060, AX
+	DECQ     CX
+	JNZ      loop147
+	VZEROUPPER
+	RET
+
+// func philox48Wide(blocks *[4]uint32, count int, key uint64)
 // Requires: AVX, AVX512F
-TEXT ·philox16Wide(SB), NOSPLIT, $0-24
+TEXT ·philox48Wide(SB), NOSPLIT, $0-24
 	MOVQ            blocks+0(FP), AX
 	VBROADCASTI32X4 multipliers<>+0(SB), Z0
 	VPXORD          Z1, Z1, Z1
@@ -5382,73 +5571,179 @@ TEXT ·philox16Wide(SB), NOSPLIT, $0-24
 	VPBROADCASTQ    X2, Z2
 	VPUNPCKLDQ      Z1, Z2, Z2
 	VBROADCASTI32X4 keySteps<>+0(SB), Z1
-	VPADDD          Z1, Z2, Z3
-	VPADDD          Z1, Z3, Z4
-	VPADDD          Z1, Z4, Z5
-	VPADDD          Z1, Z5, Z6
-	VPADDD          Z1, Z6, Z7
-	VPADDD          Z1, Z7, Z8
-	VPADDD          Z1, Z8, Z9
-	VPADDD          Z1, Z9, Z10
-	VPADDD          Z1, Z10, Z1
-	MOVQ            vectors+8(FP), CX
+	MOVQ            count+8(FP), CX
 
-loop147:
-	VMOVUPS  (AX), Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z2, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z3, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z4, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z5, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z6, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z7, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z8, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z9, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z10, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VPMULUDQ Z0, Z11, Z12
-	VPSRLQ   $0x20, Z11, Z11
-	VPXORD   Z1, Z11, Z11
-	VPSHUFD  $0x1b, Z12, Z12
-	VPXORD   Z12, Z11, Z11
-	VMOVUPS  Z11, (AX)
-	ADDQ     $0x00000040, AX
+loop148:
+	VMOVUPS  (AX), Z3
+	VMOVUPS  64(AX), Z4
+	VMOVUPS  128(AX), Z5
+	VMOVUPS  Z2, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VPMULUDQ Z0, Z3, Z7
+	VPSRLQ   $0x20, Z3, Z3
+	VPXORD   Z6, Z3, Z3
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z3, Z3
+	VPMULUDQ Z0, Z4, Z7
+	VPSRLQ   $0x20, Z4, Z4
+	VPXORD   Z6, Z4, Z4
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z4, Z4
+	VPMULUDQ Z0, Z5, Z7
+	VPSRLQ   $0x20, Z5, Z5
+	VPXORD   Z6, Z5, Z5
+	VPSHUFD  $0x1b, Z7, Z7
+	VPXORD   Z7, Z5, Z5
+	VPADDD   Z1, Z6, Z6
+	VMOVUPS  Z3, (AX)
+	VMOVUPS  Z4, 64(AX)
+	VMOVUPS  Z5, 128(AX)
+	ADDQ     $0x000000c0, AX
 	DECQ     CX
-	JNZ      loop147
+	JNZ      loop148
 	VZEROUPPER
 	RET
 
@@ -5459,11 +5754,11 @@ TEXT ·accumulate(SB), NOSPLIT, $0-32
 	MOVQ src+8(FP), CX
 	MOVQ rows+16(FP), DX
 
-loop148:
+loop149:
 	VXORPS Y0, Y0, Y0
 	MOVQ   vectors+24(FP), BX
 
-loop149:
+loop150:
 	VMOVUPS      (CX), Y1
 	VPSLLDQ      $0x04, Y1, Y2
 	VADDPS       Y2, Y1, Y1
@@ -5478,9 +5773,9 @@ loop149:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	DECQ         BX
-	JNZ          loop149
+	JNZ          loop150
 	DECQ         DX
-	JNZ          loop148
+	JNZ          loop149
 	VZEROUPPER
 	RET
 
@@ -5494,11 +5789,11 @@ TEXT ·locate8(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop151:
+loop152:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop150
+	JCC          stop151
 	IMUL3Q       $0x08, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5508,16 +5803,16 @@ loop151:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x08
-	JEQ          stop150
+	JEQ          stop151
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop150
+	JEQ          stop151
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop151
+	JNZ          loop152
 
-stop150:
+stop151:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5532,11 +5827,11 @@ TEXT ·locate16(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop153:
+loop154:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop152
+	JCC          stop153
 	IMUL3Q       $0x10, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5551,16 +5846,16 @@ loop153:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x10
-	JEQ          stop152
+	JEQ          stop153
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop152
+	JEQ          stop153
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop153
+	JNZ          loop154
 
-stop152:
+stop153:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5575,11 +5870,11 @@ TEXT ·locate24(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop155:
+loop156:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop154
+	JCC          stop155
 	IMUL3Q       $0x18, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5599,16 +5894,16 @@ loop155:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x18
-	JEQ          stop154
+	JEQ          stop155
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop154
+	JEQ          stop155
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop155
+	JNZ          loop156
 
-stop154:
+stop155:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5623,11 +5918,11 @@ TEXT ·locate32(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop157:
+loop158:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop156
+	JCC          stop157
 	IMUL3Q       $0x20, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5652,16 +5947,16 @@ loop157:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x20
-	JEQ          stop156
+	JEQ          stop157
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop156
+	JEQ          stop157
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop157
+	JNZ          loop158
 
-stop156:
+stop157:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5676,11 +5971,11 @@ TEXT ·locate40(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop159:
+loop160:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop158
+	JCC          stop159
 	IMUL3Q       $0x28, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5710,16 +6005,16 @@ loop159:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x28
-	JEQ          stop158
+	JEQ          stop159
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop158
+	JEQ          stop159
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop159
+	JNZ          loop160
 
-stop158:
+stop159:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5734,11 +6029,11 @@ TEXT ·locate48(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop161:
+loop162:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop160
+	JCC          stop161
 	IMUL3Q       $0x30, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5773,16 +6068,16 @@ loop161:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x30
-	JEQ          stop160
+	JEQ          stop161
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop160
+	JEQ          stop161
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop161
+	JNZ          loop162
 
-stop160:
+stop161:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5797,11 +6092,11 @@ TEXT ·locate56(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop163:
+loop164:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop162
+	JCC          stop163
 	IMUL3Q       $0x38, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5841,16 +6136,16 @@ loop163:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x38
-	JEQ          stop162
+	JEQ          stop163
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop162
+	JEQ          stop163
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop163
+	JNZ          loop164
 
-stop162:
+stop163:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5865,11 +6160,11 @@ TEXT ·locate64(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop165:
+loop166:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop164
+	JCC          stop165
 	IMUL3Q       $0x40, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5914,16 +6209,16 @@ loop165:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x40
-	JEQ          stop164
+	JEQ          stop165
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop164
+	JEQ          stop165
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop165
+	JNZ          loop166
 
-stop164:
+stop165:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET

@@ -72,9 +72,12 @@ func (b *Batch) SetProbabilities(now agent.Assessment, played []float32) {
 	b.logRatios = slices.Grow(b.logRatios[:0], padded)[:padded]
 	b.referenceLogRatios = slices.Grow(b.referenceLogRatios[:0], padded)[:padded]
 	b.referenceRatios = slices.Grow(b.referenceRatios[:0], padded)[:padded]
-	for i, logProb := range now.LogProbs {
-		b.logRatios[i] = logProb - played[i]
-		b.referenceLogRatios[i] = now.ReferenceLogProbs[i] - logProb
+	logRatios := b.logRatios[:len(played)]
+	referenceLogRatios := b.referenceLogRatios[:len(played)]
+	referenceLogProbs := now.ReferenceLogProbs[:len(played)]
+	for i, logProb := range now.LogProbs[:len(played)] {
+		logRatios[i] = logProb - played[i]
+		referenceLogRatios[i] = referenceLogProbs[i] - logProb
 	}
 	kernels.Exp(b.referenceRatios, b.referenceLogRatios)
 	b.surrogateLogRatios = b.logRatios

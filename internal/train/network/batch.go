@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/kernels"
 )
 
@@ -111,7 +112,7 @@ func (b *Batch) Regress(outputs []float32, n Network) {
 		b.runLayers(n.Weights, row, min(row+forwardRows, b.Rows()))
 	}
 	for row := range b.Rows() {
-		outputs[row] = b.Logit(row, 0)
+		outputs[row] = b.Logits(row)[0]
 	}
 }
 
@@ -150,16 +151,26 @@ func (b *Batch) softmax(first, end int) {
 // Logits returns a row's log probabilities plus its entry in [Batch.LogSums].
 func (b *Batch) Logits(row int) []float32 { return b.logits[row*b.width:][:b.width] }
 
-// Logit returns one of [Batch.Logits].
-func (b *Batch) Logit(row, output int) float32 { return b.logits[row*b.width+output] }
-
 // LogSums works out the log of each row's normaliser.
 func (b *Batch) LogSums() []float32 {
-	for row, sum := range b.sums[:b.Rows()] {
-		b.logSums[row] = float32(math.Log(float64(sum)))
+	logSums := b.logSums[:b.Rows()]
+	for row, sum := range b.sums[:len(logSums)] {
+		logSums[row] = float32(math.Log(float64(sum)))
 	}
-	return b.logSums[:b.Rows()]
+	return logSums
 }
 
-// MeanLogit returns a row's expected logit. Its entropy is its log sum less that.
-func (b *Batch) MeanLogit(row int) float32 { return b.means[row] }
+// Assess sets the log probability of each choice, and the entropy of its row.
+func (b *Batch) Assess(choices []agent.Choice, logProbs, entropies []float32) {
+	logSums := b.LogSums()
+	means := b.means[:len(logSums)]
+	logits := b.logits
+	width := b.width
+	logProbs = logProbs[:len(choices)]
+	entropies = entropies[:len(choices)]
+	for i, choice := range choices {
+		logSum := logSums[choice.Row]
+		logProbs[i] = logits[int(choice.Row)*width+int(choice.Action)] - logSum
+		entropies[i] = logSum - means[choice.Row]
+	}
+}

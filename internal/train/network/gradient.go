@@ -65,13 +65,16 @@ func (g *Gradient) ComputeRegression(n Network, b *Batch, slopes []float32) {
 func (g *Gradient) setFromLogProbs(b *Batch, choices []agent.Choice, slopes []float32) {
 	delta := g.deltas[0]
 	slopes = slopes[:len(choices)]
-	clear(g.totals)
+	totals := g.totals
+	scale := b.scale
+	width := b.width
+	clear(totals)
 	for i, choice := range choices {
-		g.totals[choice.Row] -= slopes[i] * b.scale
+		totals[choice.Row] -= slopes[i] * scale
 	}
-	kernels.ScaleRows(delta, b.probs, g.totals, b.width)
+	kernels.ScaleRows(delta, b.probs, totals, width)
 	for i, choice := range choices {
-		delta[int(choice.Row)*b.width+int(choice.Action)] += slopes[i] * b.scale
+		delta[int(choice.Row)*width+int(choice.Action)] += slopes[i] * scale
 	}
 }
 

@@ -77,7 +77,10 @@ func TestChoicesAreLegalAndFollowTheProbabilities(t *testing.T) {
 		assert.Equal(t, want, int(picks[0].Action))
 	}
 	assert.Equal(t, 2, batch.Greedy(2))
-	assert.InDelta(t, -(0.25*math.Log(0.25) + 0.75*math.Log(0.75)), batch.LogSums()[2]-batch.MeanLogit(2), 1e-6)
+	var logProb, entropy [1]float32
+	batch.Assess([]agent.Choice{{Row: 2, Action: 1}}, logProb[:], entropy[:])
+	assert.InDelta(t, math.Log(0.25), logProb[0], 1e-6)
+	assert.InDelta(t, -(0.25*math.Log(0.25) + 0.75*math.Log(0.75)), entropy[0], 1e-6)
 }
 
 func TestTheEntropysGradientHasItsWorkedValue(t *testing.T) {
@@ -90,7 +93,7 @@ func TestTheEntropysGradientHasItsWorkedValue(t *testing.T) {
 	batch := NewBatch(shape, inputs, 1)
 	batch.Add(inputs.Add([]int32{0}, 0b0111))
 	require.NoError(t, batch.Forward(n, 0, 1))
-	assert.InDelta(t, 1.029653, batch.LogSums()[0]-batch.MeanLogit(0), 1e-6)
+	assert.InDelta(t, 1.029653, batch.LogSums()[0]-batch.means[0], 1e-6)
 
 	g := NewGradient(shape, 1)
 	g.Compute(n, batch, []agent.Choice{{}}, agent.Slopes{LogProbs: []float32{0}, Entropies: []float32{-1}})

@@ -12,17 +12,20 @@ import (
 func philoxes() {
 	multipliers := constant("multipliers", func(i int) uint32 { return []uint32{0xD2511F53, 0, 0xCD9E8D57, 0}[i%4] })
 	keySteps := constant("keySteps", func(i int) uint32 { return []uint32{0x9E3779B9, 0, 0xBB67AE85, 0}[i%4] })
-	avx2.philox(multipliers, keySteps)
-	avx512.philox(multipliers, keySteps)
+	for _, l := range []layout{avx2.row(1), avx2.row(3), avx512.row(3)} {
+		philox(l, multipliers, keySteps)
+	}
 }
 
-func (u unit) philox(multipliers, keySteps Mem) {
+// philox takes the vectors of a layout together, so that their long chains of steps overlap.
+func philox(l layout, multipliers, keySteps Mem) {
 	const (
 		rounds   = 10
 		reversed = 0b00011011
 	)
-	function("philox"+u.row(1).name(), "func(blocks *[4]uint32, vectors int, key uint64)",
-		"is Philox, for as many blocks as fill so many vectors.")
+	function("philox"+l.name(), "func(blocks *[4]uint32, count int, key uint64)",
+		"is Philox, for count times as many blocks as have so many words.")
+	u := l[0]
 	xor, repeated := VPXOR, VBROADCASTI128
 	if u.masks {
 		xor = func(a, b, to Op) { VPXORD(a, b, to) }
@@ -31,29 +34,33 @@ func (u unit) philox(multipliers, keySteps Mem) {
 	blocks := pointer("blocks")
 	factors := u.register()
 	step := u.register()
+	firstKey := u.register()
 	repeated(multipliers, factors)
-	keys := u.vectors(rounds)
 	u.clear(step)
-	VMOVQ(argument("key"), keys[0].AsX())
-	VPBROADCASTQ(keys[0].AsX(), keys[0])
-	VPUNPCKLDQ(step, keys[0], keys[0])
+	VMOVQ(argument("key"), firstKey.AsX())
+	VPBROADCASTQ(firstKey.AsX(), firstKey)
+	VPUNPCKLDQ(step, firstKey, firstKey)
 	repeated(keySteps, step)
-	for round := 1; round < rounds; round++ {
-		VPADDD(step, keys[round-1], keys[round])
-	}
-	repeat(argument("vectors"), func() {
-		words := u.register()
-		products := u.register()
-		VMOVUPS(blocks, words)
-		for _, key := range keys {
-			VPMULUDQ(factors, words, products)
-			VPSRLQ(U8(32), words, words)
-			xor(key, words, words)
-			VPSHUFD(U8(reversed), products, products)
-			xor(products, words, words)
+	repeat(argument("count"), func() {
+		all := l.registers()
+		l.load(blocks, all)
+		key := u.register()
+		VMOVUPS(firstKey, key)
+		for range rounds {
+			for _, words := range all {
+				products := u.register()
+				VPMULUDQ(factors, words, products)
+				VPSRLQ(U8(32), words, words)
+				xor(key, words, words)
+				VPSHUFD(U8(reversed), products, products)
+				xor(products, words, words)
+			}
+			VPADDD(step, key, key)
 		}
-		VMOVUPS(words, blocks)
-		advance(u.bytes(), blocks)
+		for v, words := range all {
+			VMOVUPS(words, blocks.Offset(l.offset(v)))
+		}
+		advance(l.offset(len(l)), blocks)
 	})
 	finish()
 }
