@@ -43,7 +43,8 @@ def in_order(rows):
 def assert_same_results(released, current, rounding=0):
     """Every table, column and weight that the release stores is stored again.
 
-    The network's own figures may differ by so much rounding. All else is the same, bit for bit.
+    The network's own figures may differ by so much rounding, and an environment's own metrics
+    by the order of their sums. All else is the same, bit for bit.
     """
     tables = sorted({file.parent.name for file in released.glob("*/*.parquet")})
     assert {"runs", "updates", "evals", "episodes"} <= set(tables)
@@ -54,7 +55,10 @@ def assert_same_results(released, current, rounding=0):
         found = without_corrections(table, read_table(current / table), runs)[expected.columns]
         found, expected = in_order(found), in_order(expected)
         rounded = [name for name in ("kl", "entropy", "grad_norm") if name in expected]
-        np.testing.assert_allclose(found[rounded], expected[rounded], rtol=0, atol=rounding)
+        tolerance = rounding
+        if table == "extra_evals":
+            rounded, tolerance = ["value"], 1e-12
+        np.testing.assert_allclose(found[rounded], expected[rounded], rtol=0, atol=tolerance)
         pd.testing.assert_frame_equal(
             found.drop(columns=rounded), expected.drop(columns=rounded), check_exact=True, obj=table
         )

@@ -38,9 +38,9 @@ type evaluator struct {
 	source  philox.Source
 
 	// These have an entry for each step of the rollout: the episode as it stands after
-	// that step, and the sums of the environment's own metrics.
+	// that step, and how many episodes took it.
 	soFar  []oracles.Episode
-	extras []float64
+	takers []int32
 
 	played []oracles.Episode // the samples of one case
 	cases  []evalCase        // of the rollout
@@ -129,6 +129,7 @@ func (e *evaluator) sample(policy agent.Actor, oracle *oracles.Oracle, updates i
 			}
 			e.observeSteps()
 			e.count(counted)
+			e.measureSteps(counted.tallies[group].Extra)
 		}
 	}
 	return counted, nil
@@ -169,34 +170,35 @@ func (e *evaluator) observeSteps() {
 	oracle := e.run.Condition.oracle
 	steps := e.rollout.Steps
 	e.soFar = resize(e.soFar, len(steps), cap(steps))
-	e.extras = resize(e.extras, len(steps)*e.extrasWidth(), 0)
 	for i := int32(1); i < int32(len(steps)); i++ {
 		step := &steps[i]
 		e.soFar[i] = e.soFar[step.Before]
 		oracle.Observe(&e.soFar[i], &step.Transition)
-		if len(e.extras) > 0 {
-			copy(e.extrasAt(i), e.extrasAt(step.Before))
-			oracle.Measure(e.extrasAt(i), 1, &step.Transition)
-		}
 	}
 }
 
-// extrasWidth allows a sum and a divisor for each of the environment's own metrics.
-func (e *evaluator) extrasWidth() int { return 2 * len(e.run.Condition.spec.Metrics) }
-
-func (e *evaluator) extrasAt(step int32) []float64 {
-	return e.extras[int(step)*e.extrasWidth():][:e.extrasWidth()]
+// measureSteps adds the rollout to the sums of the environment's own metrics.
+func (e *evaluator) measureSteps(sums []float64) {
+	if len(sums) == 0 {
+		return
+	}
+	steps := e.rollout.Steps
+	e.takers = resize(e.takers, len(steps), cap(steps))
+	clear(e.takers)
+	for episode := range e.rollout.Episodes() {
+		e.takers[e.rollout.LastStep(episode)]++
+	}
+	for i := len(steps) - 1; i > 0; i-- {
+		e.takers[steps[i].Before] += e.takers[i]
+		e.run.Condition.oracle.Measure(sums, float64(e.takers[i]), &steps[i].Transition)
+	}
 }
 
 // count adds the rollout's cases to a sample.
 func (e *evaluator) count(counted *sample) {
 	for i, drawn := range e.cases {
 		for n := range e.played {
-			last := e.rollout.LastStep(i*len(e.played) + n)
-			e.played[n] = e.soFar[last]
-			if len(e.extras) > 0 {
-				counted.addExtras(drawn.group, e.extrasAt(last))
-			}
+			e.played[n] = e.soFar[e.rollout.LastStep(i*len(e.played)+n)]
 		}
 		counted.addCase(drawn, e.played)
 	}
