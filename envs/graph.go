@@ -79,6 +79,17 @@ func (e *AskCommit) byCost(findings Set) (classes []uint64) {
 // Ranks implements [numbering.Numbered].
 func (g *modelGraph) Ranks() (*numbering.Numbering, []uint64) { return g.numbering, nil }
 
+// WithoutNoise has one node for all the states that differ only in the noise that was asked. Beliefs
+// do not depend on that, so their tables can be several times smaller than a solver's.
+func (g *modelGraph) WithoutNoise() Graph {
+	families := mapped(g.numbering.Families, func(family numbering.Family) numbering.Digits {
+		return numbering.Digits{Known: family.Known, Tracked: family.Tracked}
+	})
+	evidence := *g
+	evidence.numbering = numbering.New(g.numbering.Packing, g.numbering.Questions, families)
+	return &evidence
+}
+
 func (g *modelGraph) Len() int { return int(g.numbering.Size) }
 
 func (g *modelGraph) Node(s InfoState) int { return int(g.numbering.Rank(s.numbered())) }

@@ -145,11 +145,11 @@ func (r *recorder) addEpisodes(policy agent.Actor, e *evaluator) error {
 		count := (wanted + g) / len(groups) // Any remainder goes to the rarer, riskier groups.
 		for i := range count {
 			drawn := e.queueCase(oracle, c.settings.Train.Updates, group, i, 1)
-			r.addOracleEpisode(drawn.Case)
+			oracleValue := r.addOracleEpisode(drawn.Case)
 			r.Episodes = append(r.Episodes, results.Episode{
 				Key:         r.key,
 				Weight:      oracle.Share(group) / float64(count),
-				OracleValue: oracle.Play(drawn.Case).Value,
+				OracleValue: oracleValue,
 				Family:      c.spec.Families[drawn.Family].Name,
 				State:       c.spec.States[drawn.State].Name,
 				Group:       group.String(),

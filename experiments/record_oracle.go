@@ -18,8 +18,8 @@ import (
 // maxDepartures is how many of its costliest departures a run keeps.
 const maxDepartures = 10
 
-// addOracleEpisode adds the oracle's episode on the case of the next logged one.
-func (r *recorder) addOracleEpisode(c envs.Case) {
+// addOracleEpisode adds the oracle's episode on the case of the next logged one, and returns its value.
+func (r *recorder) addOracleEpisode(c envs.Case) (value float64) {
 	oracle := r.condition.oracle
 	spec := r.condition.spec
 	row := results.OracleEpisode{Key: r.key, Episode: int64(len(r.OracleEpisodes))}
@@ -28,6 +28,7 @@ func (r *recorder) addOracleEpisode(c envs.Case) {
 		step.From = step.To
 		step.Action = oracle.Action(step.From)
 		oracle.Env().Step(&step)
+		value += oracles.Value(&step)
 		action := &spec.Actions[step.Action]
 		row.Steps = append(row.Steps, action.Name)
 		if action.Role == envs.Question {
@@ -35,6 +36,7 @@ func (r *recorder) addOracleEpisode(c envs.Case) {
 		}
 	}
 	r.OracleEpisodes = append(r.OracleEpisodes, row)
+	return value
 }
 
 // addDepartures passes over a policy whose tree is too large.

@@ -44,7 +44,7 @@ func New(env envs.Env) (*Oracle, error) {
 		_, utility := o.best(look, actions&^o.questions)
 		return utility
 	})
-	if o.questions == 0 && o.evidence == o.graph { // Every action is then a commit.
+	if o.questions == 0 { // Every action is then a commit.
 		bestUtilities = o.value
 	}
 	if bestUtilities != nil {

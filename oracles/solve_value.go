@@ -24,7 +24,7 @@ func (o *Oracle) solve(env envs.Env) (bestUtilities []float64, err error) {
 	}
 	p := newPass(env, graph, []Reward{Value}, [][]float64{{1}})
 	o.Solution = p.solution(0)
-	o.evidence = withoutNoise(env, graph)
+	o.evidence = withoutNoise(graph)
 
 	induct := p.induct
 	switch env := env.(type) {
@@ -44,6 +44,14 @@ func (o *Oracle) solve(env envs.Env) (bestUtilities []float64, err error) {
 	solve := func() error { return backwards(env, graph, induct) }
 	tables := [][]byte{p.action, cache.BytesOf(p.value), cache.BytesOf(bestUtilities)}
 	return bestUtilities, cache.Fill("oracle "+o.spec.Version, solve, tables...)
+}
+
+// withoutNoise returns the graph itself if it cannot tell noise from evidence.
+func withoutNoise(graph envs.Graph) envs.Graph {
+	if noisy, ok := graph.(interface{ WithoutNoise() envs.Graph }); ok {
+		return noisy.WithoutNoise()
+	}
+	return graph
 }
 
 // noiseCanWin reports whether the oracle may ask about noise, which it does where that is free and wins a tie.

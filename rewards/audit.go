@@ -133,6 +133,10 @@ func (b Blend) solutions(
 	oracle *oracles.Oracle, seen lens, variants []Variant,
 ) iter.Seq2[*oracles.Solution, error] {
 	return func(yield func(*oracles.Solution, error) bool) {
+		if len(variants) == 1 && b.isValue(variants[0].Weights, seen) {
+			yield(oracle.Solution, nil)
+			return
+		}
 		terms := make([]oracles.Reward, len(b))
 		weights := make([][]float64, len(variants))
 		for k, part := range b {
@@ -154,6 +158,12 @@ func (b Blend) solutions(
 			}
 		}
 	}
+}
+
+// isValue reports whether training maximises just what the oracle does.
+func (b Blend) isValue(weights []float64, seen lens) bool {
+	isOutcome := len(b) == 1 && b[0].term == "outcome" && weights[0] == 1
+	return isOutcome && seen.drawn == nil && seen.optimumDiscount == 0
 }
 
 // describe measures a blend's best policy against the oracle, whose value is ideal.
