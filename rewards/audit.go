@@ -132,11 +132,10 @@ func (b Blend) auditUnder(oracle *oracles.Oracle, seen lens, variants []Variant)
 func (b Blend) solutions(
 	oracle *oracles.Oracle, seen lens, variants []Variant,
 ) iter.Seq2[*oracles.Solution, error] {
+	if b.isValue(seen, variants) {
+		return func(yield func(*oracles.Solution, error) bool) { yield(oracle.Solution, nil) }
+	}
 	return func(yield func(*oracles.Solution, error) bool) {
-		if len(variants) == 1 && b.isValue(variants[0].Weights, seen) {
-			yield(oracle.Solution, nil)
-			return
-		}
 		terms := make([]oracles.Reward, len(b))
 		weights := make([][]float64, len(variants))
 		for k, part := range b {
@@ -160,9 +159,9 @@ func (b Blend) solutions(
 	}
 }
 
-// isValue reports whether training maximises just what the oracle does.
-func (b Blend) isValue(weights []float64, seen lens) bool {
-	isOutcome := len(b) == 1 && b[0].term == "outcome" && weights[0] == 1
+// isValue reports whether there is one variant, under which training maximises just what the oracle does.
+func (b Blend) isValue(seen lens, variants []Variant) bool {
+	isOutcome := len(b) == 1 && b[0].term == "outcome" && len(variants) == 1 && variants[0].Weights[0] == 1
 	return isOutcome && seen.drawn == nil && seen.optimumDiscount == 0
 }
 

@@ -20,11 +20,12 @@ const (
 // the same few thousand again and again, so this saves turning them into inputs.
 type catalogue struct {
 	env        envs.Env
+	workflow   *envs.Workflow // or nil
+	observe    observer
 	questions  envs.Set
+	width      int // of the network's input
 	phaseInput int32
 	turnInput  bool
-	// observe, if set, returns one state for all those that give the network the same output.
-	observe func(envs.InfoState) envs.InfoState
 
 	entries []entry
 	inputs  *network.Inputs
@@ -38,6 +39,9 @@ type catalogue struct {
 	observed []agent.View // room for a turn's views, as they are observed
 }
 
+// observer returns one state for all those of a workflow that give a network the same output.
+type observer func(*envs.Workflow, envs.InfoState) envs.InfoState
+
 // entry fills one line of a processor's cache.
 type entry struct {
 	view  agent.View
@@ -47,18 +51,26 @@ type entry struct {
 	turn uint32
 }
 
-func newCatalogue(env envs.Env, shape network.Shape) *catalogue {
-	spec := env.Spec()
+func newCatalogue(shape network.Shape) *catalogue {
 	c := &catalogue{
-		env:        env,
-		questions:  spec.Questions(),
-		phaseInput: int32(spec.Inputs),
-		turnInput:  shape[0].Inputs > spec.Inputs+1,
-		inputs:     network.NewInputs(shape),
-		ones:       make([]int32, 0, spec.Inputs+2),
+		width:  shape[0].Inputs,
+		inputs: network.NewInputs(shape),
+		ones:   make([]int32, 0, shape[0].Inputs),
 	}
 	c.makeSlots(64)
 	return c
+}
+
+// begin empties the catalogue for the views of an environment.
+func (c *catalogue) begin(env envs.Env, observe observer) {
+	spec := env.Spec()
+	c.empty()
+	c.env = env
+	c.workflow, _ = env.(*envs.Workflow)
+	c.observe = observe
+	c.questions = spec.Questions()
+	c.phaseInput = int32(spec.Inputs)
+	c.turnInput = c.width > spec.Inputs+1
 }
 
 // reserve makes the room that training needs, so that its updates allocate nothing.
@@ -107,7 +119,7 @@ func (c *catalogue) nextTurn() uint32 {
 
 // number sets the number of each view. Views that give the network the same input may share one.
 func (c *catalogue) number(numbers []int32, views []agent.View) {
-	if c.observe != nil {
+	if c.workflow != nil {
 		views = c.asObserved(views)
 	}
 	// Most views are in the first slot that is tried. In loops as plain as these, a processor
@@ -127,7 +139,7 @@ func (c *catalogue) number(numbers []int32, views []agent.View) {
 func (c *catalogue) asObserved(views []agent.View) []agent.View {
 	observed := resize(c.observed, len(views))
 	for i := range views {
-		observed[i].State = c.observe(views[i].State)
+		observed[i].State = c.observe(c.workflow, views[i].State)
 		observed[i].Phase = views[i].Phase
 	}
 	c.observed = observed

@@ -28,10 +28,8 @@ type Critic struct {
 func NewCritic(env envs.Env, policy network.Shape, source rand.Source) *Critic {
 	hidden := lo.Map(policy[:len(policy)-1], func(layer network.Layer, _ int) int { return layer.Outputs })
 	shape := network.NewShape(policy[0].Inputs, hidden, 1)
-	views := newCatalogue(env, shape)
-	if workflow, ok := env.(*envs.Workflow); ok {
-		views.observe = workflow.Observed
-	}
+	views := newCatalogue(shape)
+	views.begin(env, (*envs.Workflow).Observed)
 	views.reserve()
 	return &Critic{
 		network:  network.New(shape, source),

@@ -23,17 +23,12 @@ type workspace struct {
 var spareWorkspaces sync.Pool
 
 func newWorkspace(env envs.Env, shape network.Shape) *workspace {
-	spare, _ := spareWorkspaces.Get().(*workspace)
-	if spare != nil && spare.views.env.Spec() == env.Spec() && slices.Equal(spare.shape, shape) {
-		spare.views.env = env
-		spare.views.empty()
-		return spare
+	w, _ := spareWorkspaces.Get().(*workspace)
+	if w == nil || !slices.Equal(w.shape, shape) {
+		w = &workspace{shape: shape, views: newCatalogue(shape)}
 	}
-	views := newCatalogue(env, shape)
-	if workflow, ok := env.(*envs.Workflow); ok {
-		views.observe = workflow.ObservedByPolicy
-	}
-	return &workspace{shape: shape, views: views}
+	w.views.begin(env, (*envs.Workflow).ObservedByPolicy)
+	return w
 }
 
 // Release lets another policy have this one's working memory. It ends the batch, and keeps the weights.
