@@ -11,11 +11,11 @@ import (
 // as long as the catalogue keeps their views.
 type reference struct {
 	catalogue *catalogue
-	width     int // of a row of log probabilities
+	width     int // of a row of logits
 
 	// These go by a view's number, in this edition of the catalogue and at this temperature.
-	known       []bool
-	logProbs    []float32
+	logSums     []float32 // or unknown
+	logits      []float32
 	edition     int
 	temperature float64
 
@@ -23,13 +23,16 @@ type reference struct {
 	missed []int32 // the view that each miss stands for
 }
 
+// unknown is no log sum, since a row's largest logit is 0.
+const unknown = -1
+
 func newReference(views *catalogue, shape network.Shape, rows int) *reference {
 	width := shape.Width()
 	return &reference{
 		catalogue: views,
 		width:     width,
-		known:     make([]bool, 0, catalogueRoom),
-		logProbs:  make([]float32, 0, catalogueRoom*width),
+		logSums:   make([]float32, 0, catalogueRoom),
+		logits:    make([]float32, 0, catalogueRoom*width),
 		misses:    network.NewBatch(shape, views.inputs, rows),
 		missed:    make([]int32, 0, rows),
 	}
@@ -41,15 +44,17 @@ func (r *reference) lookUp(start network.Network, numbers []int32, temperature f
 	if temperature != r.temperature || r.catalogue.edition != r.edition {
 		r.temperature = temperature
 		r.edition = r.catalogue.edition
-		r.known = r.known[:0]
+		r.logSums = r.logSums[:0]
 	}
-	r.known = append(r.known, make([]bool, len(entries)-len(r.known))...)
-	r.logProbs = slices.Grow(r.logProbs, max(len(entries)*r.width-len(r.logProbs), 0))[:len(entries)*r.width]
+	for len(r.logSums) < len(entries) {
+		r.logSums = append(r.logSums, unknown)
+	}
+	r.logits = slices.Grow(r.logits, max(len(entries)*r.width-len(r.logits), 0))[:len(entries)*r.width]
 
 	r.misses.Reset()
 	r.missed = r.missed[:0]
 	for _, number := range numbers {
-		if !r.known[number] {
+		if r.logSums[number] == unknown {
 			r.misses.Add(entries[number].input)
 			r.missed = append(r.missed, number)
 		}
@@ -59,20 +64,19 @@ func (r *reference) lookUp(start network.Network, numbers []int32, temperature f
 	}
 	for miss, logSum := range r.misses.LogSums() {
 		number := int(r.missed[miss])
-		logProbs := r.logProbs[number*r.width:][:r.width]
-		for action, logit := range r.misses.Logits(miss) {
-			logProbs[action] = logit - logSum
-		}
-		r.known[number] = true
+		copy(r.logits[number*r.width:], r.misses.Logits(miss))
+		r.logSums[number] = logSum
 	}
 	return nil
 }
 
 // assess sets the log probability of each choice, given the number of each row's view.
 func (r *reference) assess(choices []agent.Choice, numbers []int32, logProbs []float32) {
-	known := r.logProbs
+	logits := r.logits
+	logSums := r.logSums
 	width := r.width
 	for i, choice := range choices {
-		logProbs[i] = known[int(numbers[choice.Row])*width+int(choice.Action)]
+		number := int(numbers[choice.Row])
+		logProbs[i] = logits[number*width+int(choice.Action)] - logSums[number]
 	}
 }

@@ -87,6 +87,25 @@ func expVector(dst, src []float32) {
 	}
 }
 
+func logVector(dst, src []float32) {
+	dst = dst[:len(src)]
+	done := len(src) / 4 * 4
+	if done > 0 {
+		logs(&dst[0], &src[0], done/4)
+	}
+	logPortable(dst[done:], src[done:])
+}
+
+func addEntropySlopesVector(dst []float32, d *Distributions, scales []float32) {
+	rows := len(scales)
+	if rows == 0 {
+		return
+	}
+	size := rows * d.Cols
+	addEntropySlopes(&dst[:size][0], &d.Logits[:size][0], &d.Probs[:size][0], &d.Means[:rows][0], &scales[0],
+		rows, d.Cols/Lanes)
+}
+
 func accumulateVector(dst, src []float32, cols int) {
 	if len(src) >= cols {
 		accumulate(&dst[:len(src)][0], &src[0], len(src)/cols, cols/Lanes)

@@ -43,6 +43,14 @@ func locateVector(picks []Pick, odds *Odds) int {
 	return len(picks)
 }
 
+// These two have no NEON kernel.
+
+func logVector(dst, src []float32) { logPortable(dst, src) }
+
+func addEntropySlopesVector(dst []float32, d *Distributions, scales []float32) {
+	addEntropySlopesPortable(dst, d, scales)
+}
+
 // These two are chains of dependent steps, which vectors of four would hardly shorten.
 
 func accumulateVector(dst, src []float32, cols int) { accumulatePortable(dst, src, cols) }

@@ -55,6 +55,25 @@ func ScaleRows(dst, src, scales []float32, cols int) {
 	scaleRowsPortable(dst, src, scales, cols)
 }
 
+// AddEntropySlopes adds to each row of dst its scale times the slopes of that row's entropy in its
+// logits, which are p(j) (mean logit - logit(j)).
+func AddEntropySlopes(dst []float32, d *Distributions, scales []float32) {
+	if useVectors {
+		addEntropySlopesVector(dst, d, scales)
+		return
+	}
+	addEntropySlopesPortable(dst, d, scales)
+}
+
+// Log sets dst to the natural logarithms of src, which are finite and at least 1.
+func Log(dst, src []float32) {
+	if useVectors {
+		logVector(dst, src)
+		return
+	}
+	logPortable(dst, src)
+}
+
 // SumSquares returns x·x, summed in float64.
 func SumSquares(x []float32) float64 {
 	if useVectors {

@@ -146,6 +146,28 @@ func TestScaleRowsMatchesTwin(t *testing.T) {
 	})
 }
 
+func TestAddEntropySlopesMatchesTwin(t *testing.T) {
+	twins(t, AddEntropySlopes, addEntropySlopesPortable,
+		func(o *operands, add func([]float32, *Distributions, []float32)) {
+			rows := o.IntN(6)
+			cols := Lanes * (1 + o.IntN(8))
+			add(o.floats(rows*cols), o.distributions(rows, cols), o.floats(rows))
+		})
+}
+
+// The sum of a softmax is from 1 to 64.
+func TestLogRoundsAsItsTwinDoes(t *testing.T) {
+	var sums []float32
+	for bits := math.Float32bits(1); bits <= math.Float32bits(64); bits += 499 {
+		sums = append(sums, math.Float32frombits(bits))
+	}
+	got := make([]float32, len(sums))
+	want := make([]float32, len(sums))
+	Log(got, sums)
+	logPortable(want, sums)
+	assert.True(t, slices.Equal(want, got))
+}
+
 func TestSumSquaresMatchesTwin(t *testing.T) {
 	twins(t, SumSquares, sumSquaresPortable, func(o *operands, sum func([]float32) float64) {
 		o.floats(1)[0] = float32(sum(o.floats(Lanes * (1 + o.IntN(40)))))

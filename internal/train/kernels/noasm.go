@@ -18,6 +18,9 @@ var (
 	locateVector     = locatePortable
 	philoxVector     = philoxPortable
 	adamVector       = adamPortable
+	logVector        = logPortable
+
+	addEntropySlopesVector = addEntropySlopesPortable
 )
 
 // Saturate does nothing: without assembly there is no measure of the peak.

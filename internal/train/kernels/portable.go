@@ -107,6 +107,22 @@ func scaleRowsPortable(dst, src, scales []float32, cols int) {
 	}
 }
 
+func addEntropySlopesPortable(dst []float32, d *Distributions, scales []float32) {
+	for r, scale := range scales {
+		row := dst[r*d.Cols:][:d.Cols]
+		probs := d.Probs[r*d.Cols:][:d.Cols]
+		for c, logit := range d.Logits[r*d.Cols:][:d.Cols] {
+			row[c] += scale * (probs[c] * (d.Means[r] - logit)) // An illegal column's is 0 first.
+		}
+	}
+}
+
+func logPortable(dst, src []float32) {
+	for i, value := range src {
+		dst[i] = float32(math.Log(float64(value)))
+	}
+}
+
 func sumSquaresPortable(x []float32) float64 {
 	total := 0.0
 	for _, value := range x {

@@ -324,10 +324,20 @@ func exps8(dst *float32, src *float32, count int)
 //go:noescape
 func exps32(dst *float32, src *float32, count int)
 
+// logs is Log, for count times 4 values.
+//
+//go:noescape
+func logs(dst *float32, src *float32, count int)
+
 // scaleRows is ScaleRows.
 //
 //go:noescape
 func scaleRows(dst *float32, src *float32, scales *float32, rows int, vectors int)
+
+// addEntropySlopes is AddEntropySlopes.
+//
+//go:noescape
+func addEntropySlopes(dst *float32, logits *float32, probs *float32, means *float32, scales *float32, rows int, vectors int)
 
 // sumSquares is SumSquares.
 //

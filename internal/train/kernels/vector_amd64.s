@@ -5121,6 +5121,187 @@ loop140:
 	VZEROUPPER
 	RET
 
+DATA lowestMantissa<>+0(SB)/4, $0x3f3504f3
+DATA lowestMantissa<>+4(SB)/4, $0x3f3504f3
+DATA lowestMantissa<>+8(SB)/4, $0x3f3504f3
+DATA lowestMantissa<>+12(SB)/4, $0x3f3504f3
+DATA lowestMantissa<>+16(SB)/4, $0x3f3504f3
+DATA lowestMantissa<>+20(SB)/4, $0x3f3504f3
+DATA lowestMantissa<>+24(SB)/4, $0x3f3504f3
+DATA lowestMantissa<>+28(SB)/4, $0x3f3504f3
+GLOBL lowestMantissa<>(SB), RODATA|NOPTR, $32
+
+DATA doubleOne<>+0(SB)/4, $0x00000000
+DATA doubleOne<>+4(SB)/4, $0x3ff00000
+DATA doubleOne<>+8(SB)/4, $0x00000000
+DATA doubleOne<>+12(SB)/4, $0x3ff00000
+DATA doubleOne<>+16(SB)/4, $0x00000000
+DATA doubleOne<>+20(SB)/4, $0x3ff00000
+DATA doubleOne<>+24(SB)/4, $0x00000000
+DATA doubleOne<>+28(SB)/4, $0x3ff00000
+GLOBL doubleOne<>(SB), RODATA|NOPTR, $32
+
+DATA doubleLn2<>+0(SB)/4, $0xfefa39ef
+DATA doubleLn2<>+4(SB)/4, $0x3fe62e42
+DATA doubleLn2<>+8(SB)/4, $0xfefa39ef
+DATA doubleLn2<>+12(SB)/4, $0x3fe62e42
+DATA doubleLn2<>+16(SB)/4, $0xfefa39ef
+DATA doubleLn2<>+20(SB)/4, $0x3fe62e42
+DATA doubleLn2<>+24(SB)/4, $0xfefa39ef
+DATA doubleLn2<>+28(SB)/4, $0x3fe62e42
+GLOBL doubleLn2<>(SB), RODATA|NOPTR, $32
+
+DATA atanh21<>+0(SB)/4, $0x18618618
+DATA atanh21<>+4(SB)/4, $0x3fb86186
+DATA atanh21<>+8(SB)/4, $0x18618618
+DATA atanh21<>+12(SB)/4, $0x3fb86186
+DATA atanh21<>+16(SB)/4, $0x18618618
+DATA atanh21<>+20(SB)/4, $0x3fb86186
+DATA atanh21<>+24(SB)/4, $0x18618618
+DATA atanh21<>+28(SB)/4, $0x3fb86186
+GLOBL atanh21<>(SB), RODATA|NOPTR, $32
+
+DATA atanh19<>+0(SB)/4, $0xbca1af28
+DATA atanh19<>+4(SB)/4, $0x3fbaf286
+DATA atanh19<>+8(SB)/4, $0xbca1af28
+DATA atanh19<>+12(SB)/4, $0x3fbaf286
+DATA atanh19<>+16(SB)/4, $0xbca1af28
+DATA atanh19<>+20(SB)/4, $0x3fbaf286
+DATA atanh19<>+24(SB)/4, $0xbca1af28
+DATA atanh19<>+28(SB)/4, $0x3fbaf286
+GLOBL atanh19<>(SB), RODATA|NOPTR, $32
+
+DATA atanh17<>+0(SB)/4, $0x1e1e1e1e
+DATA atanh17<>+4(SB)/4, $0x3fbe1e1e
+DATA atanh17<>+8(SB)/4, $0x1e1e1e1e
+DATA atanh17<>+12(SB)/4, $0x3fbe1e1e
+DATA atanh17<>+16(SB)/4, $0x1e1e1e1e
+DATA atanh17<>+20(SB)/4, $0x3fbe1e1e
+DATA atanh17<>+24(SB)/4, $0x1e1e1e1e
+DATA atanh17<>+28(SB)/4, $0x3fbe1e1e
+GLOBL atanh17<>(SB), RODATA|NOPTR, $32
+
+DATA atanh15<>+0(SB)/4, $0x11111111
+DATA atanh15<>+4(SB)/4, $0x3fc11111
+DATA atanh15<>+8(SB)/4, $0x11111111
+DATA atanh15<>+12(SB)/4, $0x3fc11111
+DATA atanh15<>+16(SB)/4, $0x11111111
+DATA atanh15<>+20(SB)/4, $0x3fc11111
+DATA atanh15<>+24(SB)/4, $0x11111111
+DATA atanh15<>+28(SB)/4, $0x3fc11111
+GLOBL atanh15<>(SB), RODATA|NOPTR, $32
+
+DATA atanh13<>+0(SB)/4, $0x13b13b14
+DATA atanh13<>+4(SB)/4, $0x3fc3b13b
+DATA atanh13<>+8(SB)/4, $0x13b13b14
+DATA atanh13<>+12(SB)/4, $0x3fc3b13b
+DATA atanh13<>+16(SB)/4, $0x13b13b14
+DATA atanh13<>+20(SB)/4, $0x3fc3b13b
+DATA atanh13<>+24(SB)/4, $0x13b13b14
+DATA atanh13<>+28(SB)/4, $0x3fc3b13b
+GLOBL atanh13<>(SB), RODATA|NOPTR, $32
+
+DATA atanh11<>+0(SB)/4, $0x745d1746
+DATA atanh11<>+4(SB)/4, $0x3fc745d1
+DATA atanh11<>+8(SB)/4, $0x745d1746
+DATA atanh11<>+12(SB)/4, $0x3fc745d1
+DATA atanh11<>+16(SB)/4, $0x745d1746
+DATA atanh11<>+20(SB)/4, $0x3fc745d1
+DATA atanh11<>+24(SB)/4, $0x745d1746
+DATA atanh11<>+28(SB)/4, $0x3fc745d1
+GLOBL atanh11<>(SB), RODATA|NOPTR, $32
+
+DATA atanh9<>+0(SB)/4, $0x1c71c71c
+DATA atanh9<>+4(SB)/4, $0x3fcc71c7
+DATA atanh9<>+8(SB)/4, $0x1c71c71c
+DATA atanh9<>+12(SB)/4, $0x3fcc71c7
+DATA atanh9<>+16(SB)/4, $0x1c71c71c
+DATA atanh9<>+20(SB)/4, $0x3fcc71c7
+DATA atanh9<>+24(SB)/4, $0x1c71c71c
+DATA atanh9<>+28(SB)/4, $0x3fcc71c7
+GLOBL atanh9<>(SB), RODATA|NOPTR, $32
+
+DATA atanh7<>+0(SB)/4, $0x92492492
+DATA atanh7<>+4(SB)/4, $0x3fd24924
+DATA atanh7<>+8(SB)/4, $0x92492492
+DATA atanh7<>+12(SB)/4, $0x3fd24924
+DATA atanh7<>+16(SB)/4, $0x92492492
+DATA atanh7<>+20(SB)/4, $0x3fd24924
+DATA atanh7<>+24(SB)/4, $0x92492492
+DATA atanh7<>+28(SB)/4, $0x3fd24924
+GLOBL atanh7<>(SB), RODATA|NOPTR, $32
+
+DATA atanh5<>+0(SB)/4, $0x9999999a
+DATA atanh5<>+4(SB)/4, $0x3fd99999
+DATA atanh5<>+8(SB)/4, $0x9999999a
+DATA atanh5<>+12(SB)/4, $0x3fd99999
+DATA atanh5<>+16(SB)/4, $0x9999999a
+DATA atanh5<>+20(SB)/4, $0x3fd99999
+DATA atanh5<>+24(SB)/4, $0x9999999a
+DATA atanh5<>+28(SB)/4, $0x3fd99999
+GLOBL atanh5<>(SB), RODATA|NOPTR, $32
+
+DATA atanh3<>+0(SB)/4, $0x55555555
+DATA atanh3<>+4(SB)/4, $0x3fe55555
+DATA atanh3<>+8(SB)/4, $0x55555555
+DATA atanh3<>+12(SB)/4, $0x3fe55555
+DATA atanh3<>+16(SB)/4, $0x55555555
+DATA atanh3<>+20(SB)/4, $0x3fe55555
+DATA atanh3<>+24(SB)/4, $0x55555555
+DATA atanh3<>+28(SB)/4, $0x3fe55555
+GLOBL atanh3<>(SB), RODATA|NOPTR, $32
+
+DATA atanh1<>+0(SB)/4, $0x00000000
+DATA atanh1<>+4(SB)/4, $0x40000000
+DATA atanh1<>+8(SB)/4, $0x00000000
+DATA atanh1<>+12(SB)/4, $0x40000000
+DATA atanh1<>+16(SB)/4, $0x00000000
+DATA atanh1<>+20(SB)/4, $0x40000000
+DATA atanh1<>+24(SB)/4, $0x00000000
+DATA atanh1<>+28(SB)/4, $0x40000000
+GLOBL atanh1<>(SB), RODATA|NOPTR, $32
+
+// func logs(dst *float32, src *float32, count int)
+// Requires: AVX, FMA3
+TEXT ·logs(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ count+16(FP), DX
+
+loop141:
+	VMOVUPS     (CX), X0
+	VPSUBD      lowestMantissa<>+0(SB), X0, X1
+	VPSRAD      $0x17, X1, X1
+	VPSLLD      $0x17, X1, X2
+	VPSUBD      X2, X0, X0
+	VCVTPS2PD   X0, Y0
+	VCVTDQ2PD   X1, Y1
+	VSUBPD      doubleOne<>+0(SB), Y0, Y2
+	VADDPD      doubleOne<>+0(SB), Y0, Y0
+	VDIVPD      Y0, Y2, Y2
+	VMULPD      Y2, Y2, Y0
+	VMOVUPD     atanh21<>+0(SB), Y3
+	VFMADD213PD atanh19<>+0(SB), Y0, Y3
+	VFMADD213PD atanh17<>+0(SB), Y0, Y3
+	VFMADD213PD atanh15<>+0(SB), Y0, Y3
+	VFMADD213PD atanh13<>+0(SB), Y0, Y3
+	VFMADD213PD atanh11<>+0(SB), Y0, Y3
+	VFMADD213PD atanh9<>+0(SB), Y0, Y3
+	VFMADD213PD atanh7<>+0(SB), Y0, Y3
+	VFMADD213PD atanh5<>+0(SB), Y0, Y3
+	VFMADD213PD atanh3<>+0(SB), Y0, Y3
+	VFMADD213PD atanh1<>+0(SB), Y0, Y3
+	VMULPD      Y2, Y3, Y3
+	VFMADD231PD doubleLn2<>+0(SB), Y1, Y3
+	VCVTPD2PSY  Y3, X3
+	VMOVUPS     X3, (AX)
+	ADDQ        $0x00000010, AX
+	ADDQ        $0x00000010, CX
+	DECQ        DX
+	JNZ         loop141
+	VZEROUPPER
+	RET
+
 // func scaleRows(dst *float32, src *float32, scales *float32, rows int, vectors int)
 // Requires: AVX
 TEXT ·scaleRows(SB), NOSPLIT, $0-40
@@ -5129,20 +5310,53 @@ TEXT ·scaleRows(SB), NOSPLIT, $0-40
 	MOVQ scales+16(FP), DX
 	MOVQ rows+24(FP), BX
 
-loop141:
+loop142:
 	VBROADCASTSS (DX), Y0
 	MOVQ         vectors+32(FP), SI
 
-loop142:
+loop143:
 	VMULPS  (CX), Y0, Y1
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x00000020, AX
 	ADDQ    $0x00000020, CX
 	DECQ    SI
-	JNZ     loop142
+	JNZ     loop143
 	ADDQ    $0x00000004, DX
 	DECQ    BX
-	JNZ     loop141
+	JNZ     loop142
+	VZEROUPPER
+	RET
+
+// func addEntropySlopes(dst *float32, logits *float32, probs *float32, means *float32, scales *float32, rows int, vectors int)
+// Requires: AVX
+TEXT ·addEntropySlopes(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ logits+8(FP), CX
+	MOVQ probs+16(FP), DX
+	MOVQ means+24(FP), BX
+	MOVQ scales+32(FP), SI
+	MOVQ rows+40(FP), DI
+
+loop144:
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS (SI), Y1
+	MOVQ         vectors+48(FP), R8
+
+loop145:
+	VSUBPS  (CX), Y0, Y2
+	VMULPS  (DX), Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VADDPS  (AX), Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	DECQ    R8
+	JNZ     loop145
+	ADDQ    $0x00000004, BX
+	ADDQ    $0x00000004, SI
+	DECQ    DI
+	JNZ     loop144
 	VZEROUPPER
 	RET
 
@@ -5154,7 +5368,7 @@ TEXT ·sumSquares(SB), NOSPLIT, $0-24
 	VXORPS Y1, Y1, Y1
 	MOVQ   vectors+8(FP), CX
 
-loop143:
+loop146:
 	VCVTPS2PD    (AX), Y2
 	VMULPD       Y2, Y2, Y2
 	VADDPD       Y2, Y0, Y0
@@ -5163,7 +5377,7 @@ loop143:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         $0x00000020, AX
 	DECQ         CX
-	JNZ          loop143
+	JNZ          loop146
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
@@ -5195,7 +5409,7 @@ TEXT ·adam8(SB), NOSPLIT, $8-48
 	VBROADCASTSS 28(SI), Y7
 	MOVQ         vectors+32(FP), SI
 
-loop144:
+loop147:
 	VMULPS       (CX), Y0, Y8
 	VMULPS       (DX), Y1, Y9
 	VMULPS       (BX), Y3, Y10
@@ -5216,7 +5430,7 @@ loop144:
 	ADDQ         $0x00000020, DX
 	ADDQ         $0x00000020, BX
 	DECQ         SI
-	JNZ          loop144
+	JNZ          loop147
 	VLDMXCSR     (SP)
 	VZEROUPPER
 	RET
@@ -5244,7 +5458,7 @@ TEXT ·adam16Wide(SB), NOSPLIT, $8-48
 	VBROADCASTSS 28(SI), Z7
 	MOVQ         vectors+32(FP), SI
 
-loop145:
+loop148:
 	VMULPS       (CX), Z0, Z8
 	VMULPS       (DX), Z1, Z9
 	VMULPS       (BX), Z3, Z10
@@ -5265,7 +5479,7 @@ loop145:
 	ADDQ         $0x00000040, DX
 	ADDQ         $0x00000040, BX
 	DECQ         SI
-	JNZ          loop145
+	JNZ          loop148
 	VLDMXCSR     (SP)
 	VZEROUPPER
 	RET
@@ -5303,7 +5517,7 @@ TEXT ·philox8(SB), NOSPLIT, $0-24
 	VBROADCASTI128 keySteps<>+0(SB), Y1
 	MOVQ           count+8(FP), CX
 
-loop146:
+loop149:
 	VMOVUPS  (AX), Y3
 	VMOVUPS  Y2, Y4
 	VPMULUDQ Y0, Y3, Y5
@@ -5369,7 +5583,7 @@ loop146:
 	VMOVUPS  Y3, (AX)
 	ADDQ     $0x00000020, AX
 	DECQ     CX
-	JNZ      loop146
+	JNZ      loop149
 	VZEROUPPER
 	RET
 
@@ -5386,7 +5600,7 @@ TEXT ·philox24(SB), NOSPLIT, $0-24
 	VBROADCASTI128 keySteps<>+0(SB), Y1
 	MOVQ           count+8(FP), CX
 
-loop147:
+loop150:
 	VMOVUPS  (AX), Y3
 	VMOVUPS  32(AX), Y4
 	VMOVUPS  64(AX), Y5
@@ -5556,7 +5770,7 @@ loop147:
 	VMOVUPS  Y5, 64(AX)
 	ADDQ     $0x00000060, AX
 	DECQ     CX
-	JNZ      loop147
+	JNZ      loop150
 	VZEROUPPER
 	RET
 
@@ -5573,7 +5787,7 @@ TEXT ·philox48Wide(SB), NOSPLIT, $0-24
 	VBROADCASTI32X4 keySteps<>+0(SB), Z1
 	MOVQ            count+8(FP), CX
 
-loop148:
+loop151:
 	VMOVUPS  (AX), Z3
 	VMOVUPS  64(AX), Z4
 	VMOVUPS  128(AX), Z5
@@ -5743,7 +5957,7 @@ loop148:
 	VMOVUPS  Z5, 128(AX)
 	ADDQ     $0x000000c0, AX
 	DECQ     CX
-	JNZ      loop148
+	JNZ      loop151
 	VZEROUPPER
 	RET
 
@@ -5754,11 +5968,11 @@ TEXT ·accumulate(SB), NOSPLIT, $0-32
 	MOVQ src+8(FP), CX
 	MOVQ rows+16(FP), DX
 
-loop149:
+loop152:
 	VXORPS Y0, Y0, Y0
 	MOVQ   vectors+24(FP), BX
 
-loop150:
+loop153:
 	VMOVUPS      (CX), Y1
 	VPSLLDQ      $0x04, Y1, Y2
 	VADDPS       Y2, Y1, Y1
@@ -5773,9 +5987,9 @@ loop150:
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000020, CX
 	DECQ         BX
-	JNZ          loop150
+	JNZ          loop153
 	DECQ         DX
-	JNZ          loop149
+	JNZ          loop152
 	VZEROUPPER
 	RET
 
@@ -5789,11 +6003,11 @@ TEXT ·locate8(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop152:
+loop155:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop151
+	JCC          stop154
 	IMUL3Q       $0x08, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5803,16 +6017,16 @@ loop152:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x08
-	JEQ          stop151
+	JEQ          stop154
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop151
+	JEQ          stop154
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop152
+	JNZ          loop155
 
-stop151:
+stop154:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5827,11 +6041,11 @@ TEXT ·locate16(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop154:
+loop157:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop153
+	JCC          stop156
 	IMUL3Q       $0x10, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5846,16 +6060,16 @@ loop154:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x10
-	JEQ          stop153
+	JEQ          stop156
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop153
+	JEQ          stop156
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop154
+	JNZ          loop157
 
-stop153:
+stop156:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5870,11 +6084,11 @@ TEXT ·locate24(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop156:
+loop159:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop155
+	JCC          stop158
 	IMUL3Q       $0x18, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5894,16 +6108,16 @@ loop156:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x18
-	JEQ          stop155
+	JEQ          stop158
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop155
+	JEQ          stop158
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop156
+	JNZ          loop159
 
-stop155:
+stop158:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5918,11 +6132,11 @@ TEXT ·locate32(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop158:
+loop161:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop157
+	JCC          stop160
 	IMUL3Q       $0x20, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -5947,16 +6161,16 @@ loop158:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x20
-	JEQ          stop157
+	JEQ          stop160
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop157
+	JEQ          stop160
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop158
+	JNZ          loop161
 
-stop157:
+stop160:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -5971,11 +6185,11 @@ TEXT ·locate40(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop160:
+loop163:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop159
+	JCC          stop162
 	IMUL3Q       $0x28, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -6005,16 +6219,16 @@ loop160:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x28
-	JEQ          stop159
+	JEQ          stop162
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop159
+	JEQ          stop162
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop160
+	JNZ          loop163
 
-stop159:
+stop162:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -6029,11 +6243,11 @@ TEXT ·locate48(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop162:
+loop165:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop161
+	JCC          stop164
 	IMUL3Q       $0x30, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -6068,16 +6282,16 @@ loop162:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x30
-	JEQ          stop161
+	JEQ          stop164
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop161
+	JEQ          stop164
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop162
+	JNZ          loop165
 
-stop161:
+stop164:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -6092,11 +6306,11 @@ TEXT ·locate56(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop164:
+loop167:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop163
+	JCC          stop166
 	IMUL3Q       $0x38, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -6136,16 +6350,16 @@ loop164:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x38
-	JEQ          stop163
+	JEQ          stop166
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop163
+	JEQ          stop166
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop164
+	JNZ          loop167
 
-stop163:
+stop166:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET
@@ -6160,11 +6374,11 @@ TEXT ·locate64(SB), NOSPLIT, $0-56
 	MOVQ first+32(FP), SI
 	MOVQ rows+40(FP), DI
 
-loop166:
+loop169:
 	MOVLQSX      (AX), R8
 	SUBQ         SI, R8
 	CMPQ         R8, DI
-	JCC          stop165
+	JCC          stop168
 	IMUL3Q       $0x40, R8, R8
 	VBROADCASTSS 4(AX), Y0
 	XORQ         R9, R9
@@ -6209,16 +6423,16 @@ loop166:
 	POPCNTL      R10, R10
 	ADDL         R10, R9
 	CMPQ         R9, $0x40
-	JEQ          stop165
+	JEQ          stop168
 	ADDQ         R9, R8
 	CMPL         (BX)(R8*4), $0x00
-	JEQ          stop165
+	JEQ          stop168
 	MOVL         R9, 8(AX)
 	ADDQ         $0x0000000c, AX
 	DECQ         CX
-	JNZ          loop166
+	JNZ          loop169
 
-stop165:
+stop168:
 	MOVQ CX, left+48(FP)
 	VZEROUPPER
 	RET

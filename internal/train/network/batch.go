@@ -93,7 +93,7 @@ func (b *Batch) Forward(n Network, first int, temperature float64) error {
 	for row := first; row < b.Rows(); row += forwardRows {
 		end := min(row+forwardRows, b.Rows())
 		b.runLayers(n.Weights, row, end)
-		b.softmax(row, end)
+		kernels.Softmax(new(b.distributions(row, end)), b.scale)
 	}
 	for _, sum := range b.sums[first:b.Rows()] {
 		if math.IsNaN(float64(sum)) {
@@ -137,15 +137,15 @@ func (b *Batch) runLayers(weights []float32, first, end int) {
 	}
 }
 
-func (b *Batch) softmax(first, end int) {
-	kernels.Softmax(&kernels.Distributions{
+func (b *Batch) distributions(first, end int) kernels.Distributions {
+	return kernels.Distributions{
 		Cols:   b.width,
 		Legal:  b.legal[first:end],
 		Logits: b.logits[first*b.width:],
 		Probs:  b.probs[first*b.width:],
 		Sums:   b.sums[first:],
 		Means:  b.means[first:],
-	}, b.scale)
+	}
 }
 
 // Logits returns a row's log probabilities plus its entry in [Batch.LogSums].
@@ -154,9 +154,7 @@ func (b *Batch) Logits(row int) []float32 { return b.logits[row*b.width:][:b.wid
 // LogSums works out the log of each row's normaliser.
 func (b *Batch) LogSums() []float32 {
 	logSums := b.logSums[:b.Rows()]
-	for row, sum := range b.sums[:len(logSums)] {
-		logSums[row] = float32(math.Log(float64(sum)))
-	}
+	kernels.Log(logSums, b.sums[:len(logSums)])
 	return logSums
 }
 

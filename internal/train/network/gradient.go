@@ -84,13 +84,7 @@ func (g *Gradient) addFromEntropies(b *Batch, choices []agent.Choice, slopes []f
 	for i, choice := range choices {
 		g.totals[choice.Row] += slopes[i] * b.scale
 	}
-	for row, total := range g.totals {
-		delta := g.deltas[0][row*b.width:][:b.width]
-		probs := b.probs[row*b.width:][:b.width]
-		for j, logit := range b.Logits(row) {
-			delta[j] += total * (probs[j] * (b.means[row] - logit)) // An illegal action's is 0 first.
-		}
-	}
+	kernels.AddEntropySlopes(g.deltas[0], new(b.distributions(0, b.Rows())), g.totals)
 }
 
 // backpropagate carries the slopes in the last layer's outputs down to every weight.

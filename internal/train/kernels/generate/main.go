@@ -105,7 +105,9 @@ func main() {
 	}
 	transpose()
 	softmaxes()
+	logs()
 	scaleRows()
+	addEntropySlopes()
 	sumSquares()
 	avx2.adam()
 	avx512.adam()

@@ -25,6 +25,33 @@ func scaleRows() {
 	finish()
 }
 
+func addEntropySlopes() {
+	function("addEntropySlopes", "func(dst, logits, probs, means, scales *float32, rows, vectors int)",
+		"is AddEntropySlopes.")
+	dst := pointer("dst")
+	logits := pointer("logits")
+	probs := pointer("probs")
+	means := pointer("means")
+	scales := pointer("scales")
+	repeat(argument("rows"), func() {
+		mean := YMM()
+		scale := YMM()
+		VBROADCASTSS(means, mean)
+		VBROADCASTSS(scales, scale)
+		repeat(argument("vectors"), func() {
+			slope := YMM()
+			VSUBPS(logits, mean, slope)
+			VMULPS(probs, slope, slope)
+			VMULPS(scale, slope, slope)
+			VADDPS(dst, slope, slope)
+			VMOVUPS(slope, dst)
+			advance(vectorBytes, dst, logits, probs)
+		})
+		advance(4, means, scales)
+	})
+	finish()
+}
+
 func sumSquares() {
 	function("sumSquares", "func(x *float32, vectors int) float64", "is SumSquares.")
 	x := pointer("x")
