@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/rewardlab/rewardlab/internal/train/network"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -52,7 +51,7 @@ func (d cpu) Train(ctx context.Context, runs []Run, finished func(Run, *results.
 // job is a run with the start policy that it may share.
 type job struct {
 	Run
-	start func() (network.Network, error)
+	start *sharedStart
 }
 
 // shareStarts orders the runs so that each start is made once, and is soon freed. It
@@ -62,10 +61,10 @@ func shareStarts(ctx context.Context, runs []Run, workers int) []job {
 	sharers := byStart(runs)
 	jobs := make([]job, 0, len(runs))
 	for window := range slices.Chunk(sharers, workers) {
-		starts := make([]func() (network.Network, error), len(window))
+		starts := make([]*sharedStart, len(window))
 		longest := 0
 		for i, runs := range window {
-			starts[i] = sync.OnceValues(func() (network.Network, error) { return runs[0].warmStart(ctx) })
+			starts[i] = newSharedStart(ctx, runs[0])
 			longest = max(longest, len(runs))
 		}
 		for turn := range longest {
@@ -83,13 +82,15 @@ func (j job) train(ctx context.Context) (*results.Record, error) {
 	if err := (cpu{}).Check(j.Condition); err != nil {
 		return nil, err
 	}
-	start, err := j.start()
+	start, err := j.start.network()
 	if err != nil {
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
 	policy := j.Condition.newPolicy(start)
 	defer policy.Release()
-	return newTrainer(j.Run, policy).train(ctx, "cpu")
+	t := newTrainer(j.Run, policy)
+	t.evaluator.start = j.start
+	return t.train(ctx, "cpu")
 }
 
 // guarded turns a panic, such as one in a user's term, into the failure of one run.

@@ -36,6 +36,7 @@ type evaluator struct {
 	run     Run
 	rollout *rollout.Rollout
 	source  philox.Source
+	start   *sharedStart // or nil
 
 	// These have an entry for each step of the rollout: the episode as it stands after
 	// that step, and how many episodes took it.
@@ -71,7 +72,16 @@ func (e *evaluator) isDue(updates int) bool {
 }
 
 // evaluate measures a policy that has had so many updates.
-func (e *evaluator) evaluate(policy agent.Actor, updates int) (measured evaluation, err error) {
+func (e *evaluator) evaluate(policy agent.Actor, updates int) (evaluation, error) {
+	settings := &e.run.Condition.settings
+	isLast := updates == settings.Train.Updates // A run keeps more of that one than its figures.
+	if e.start == nil || updates > 0 || isLast {
+		return e.measure(policy, updates)
+	}
+	return e.start.evaluation(settings.Eval, func() (evaluation, error) { return e.measure(policy, 0) })
+}
+
+func (e *evaluator) measure(policy agent.Actor, updates int) (measured evaluation, err error) {
 	for _, oracle := range e.run.Condition.evaluatedOn() {
 		sampled, err := e.sample(policy, oracle, updates)
 		if err != nil {

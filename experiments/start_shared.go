@@ -1,0 +1,37 @@
+package experiments
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rewardlab/rewardlab/internal/train/network"
+)
+
+// sharedStart is what the runs that begin from one network work out once.
+type sharedStart struct {
+	network func() (network.Network, error)
+
+	mutex       sync.Mutex
+	evaluations map[Eval]evaluation
+}
+
+func newSharedStart(ctx context.Context, run Run) *sharedStart {
+	return &sharedStart{
+		network:     sync.OnceValues(func() (network.Network, error) { return run.warmStart(ctx) }),
+		evaluations: map[Eval]evaluation{},
+	}
+}
+
+// evaluation returns that of the start under some settings. Only the first run to ask evaluates it.
+func (s *sharedStart) evaluation(eval Eval, evaluate func() (evaluation, error)) (evaluation, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if known := s.evaluations[eval]; known != nil {
+		return known, nil
+	}
+	measured, err := evaluate()
+	if err == nil {
+		s.evaluations[eval] = measured
+	}
+	return measured, err
+}
