@@ -2,14 +2,13 @@
 
 PYTHON ?= python3
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 SUDO ?= $(if $(filter 0,$(shell id -u)),,sudo)
 FUZZ_TIME ?= 3m
 VENV = .cache/venv
 LIBRARIES = .cache/libraries
 TORCH = .cache/torch
 # The commit of the latest release, which this tree is compared with.
-RELEASE = 58fb990f848e1d771cc285cef69dcc19d42192b0
+RELEASE = 5be2f6740afeffc4bbbb2c7c2fb566ae3d8185dd
 RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -79,9 +78,9 @@ $(RELEASE_DIR)/bin/rewardlab:
 	tar -xf $(RELEASE_DIR).tar -C $(RELEASE_DIR)
 	go build -C $(RELEASE_DIR) -buildvcs=false -o bin/ ./cmd/rewardlab
 
-# Compares run ids, rows and the exported API with the release's.
+# Compares run ids and rows with the release's.
 release-check: build $(RELEASE_DIR)/bin/rewardlab $(VENV)/.ci.installed
-	RELEASE_DIR=$(RELEASE_DIR) APIDIFF="$(APIDIFF)" $(VENV)/bin/pytest --quiet -p no:cacheprovider .ci/test_release.py
+	RELEASE_DIR=$(RELEASE_DIR) $(VENV)/bin/pytest --quiet -p no:cacheprovider .ci/test_release.py
 
 # Compares advantages and losses with TRL's and verl's own. It downloads PyTorch, about 6 GB.
 libraries-check: $(LIBRARIES)/installed

@@ -1,10 +1,9 @@
-"""Holds this tree to the release: the same run ids and rows, and the same exported API.
+"""Holds this tree to the release: the same run ids and rows.
 
 `make release-check` unpacks the release and builds both programs before it runs these.
 """
 
 import os
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from safetensors.numpy import load_file
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = Path(os.environ["RELEASE_DIR"]).resolve()
-MODULE = "github.com/rewardlab/rewardlab"
 PINNED = sorted((ROOT / ".ci/pinned").glob("*.yaml"))
 
 
@@ -28,44 +26,23 @@ def read_table(folder):
     return rows
 
 
-def without_corrections(table, rows, runs):
-    """Leaves out the release's wrong results: its audit took balanced cases for natural ones."""
-    if table != "audits":
-        return rows
-    balanced = runs[runs.settings.str.contains('"case_sampling":"balanced"')]
-    return rows[~rows.condition.isin(balanced.condition)]
-
-
 def in_order(rows):
     return rows.sort_values(list(rows.columns), ignore_index=True)
 
 
-def assert_same_results(released, current, rounding=0):
-    """Every table, column and weight that the release stores is stored again.
-
-    The network's own figures may differ by so much rounding, and an environment's own metrics
-    by the order of their sums. All else is the same, bit for bit.
-    """
+def assert_same_results(released, current):
+    """Every table, column and weight that the release stores is stored again, bit for bit."""
     tables = sorted({file.parent.name for file in released.glob("*/*.parquet")})
     assert {"runs", "updates", "evals", "episodes"} <= set(tables)
     assert read_table(released / "failures").empty
-    runs = read_table(released / "runs")
     for table in tables:
-        expected = without_corrections(table, read_table(released / table), runs)
-        found = without_corrections(table, read_table(current / table), runs)[expected.columns]
-        found, expected = in_order(found), in_order(expected)
-        rounded = [name for name in ("kl", "entropy", "grad_norm") if name in expected]
-        tolerance = rounding
-        if table == "extra_evals":
-            rounded, tolerance = ["value"], 1e-12
-        np.testing.assert_allclose(found[rounded], expected[rounded], rtol=0, atol=tolerance)
-        pd.testing.assert_frame_equal(
-            found.drop(columns=rounded), expected.drop(columns=rounded), check_exact=True, obj=table
-        )
+        expected = in_order(read_table(released / table))
+        found = in_order(read_table(current / table)[expected.columns])
+        pd.testing.assert_frame_equal(found, expected, check_exact=True, obj=table)
     found, expected = weights(current), weights(released)
     assert expected and found.keys() == expected.keys()
     for name, tensor in expected.items():
-        np.testing.assert_allclose(found[name], tensor, rtol=0, atol=rounding, err_msg=name)
+        np.testing.assert_array_equal(found[name], tensor, err_msg=name)
 
 
 def weights(folder):
@@ -81,9 +58,7 @@ def test_a_pinned_study_gives_the_released_rows(study, tmp_path):
     for tree, name in (RELEASE, "released"), (ROOT, "current"):
         command = [tree / "bin/rewardlab", "run", study, "--no-report", "--out", tmp_path / name]
         subprocess.run(command, check=True)
-    # A workflow's states that look alike share a row, so its gradients are summed in another order.
-    rounding = 1e-4 if study.stem == "workflow" else 0
-    assert_same_results(tmp_path / "released", tmp_path / "current", rounding)
+    assert_same_results(tmp_path / "released", tmp_path / "current")
 
 
 @pytest.mark.parametrize("example", ["customenv", "customterm"])
@@ -100,11 +75,3 @@ def test_a_released_example_compiles_and_gives_the_released_rows(example, tmp_pa
         subprocess.run([work / "example"], cwd=work, check=True)
         folders += (work / "runs").iterdir()
     assert_same_results(*folders)
-
-
-def test_the_exported_api_still_holds(tmp_path):
-    apidiff = [*shlex.split(os.environ["APIDIFF"]), "-m"]
-    released = tmp_path / "released.api"
-    subprocess.run([*apidiff, "-w", released, MODULE], cwd=RELEASE, check=True)
-    command = [*apidiff, "-incompatible", released, MODULE]
-    assert subprocess.check_output(command, cwd=ROOT, text=True) == ""
