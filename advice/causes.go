@@ -25,7 +25,8 @@ const (
 const moreUpdates = 4
 
 func (f *Forecast) findCause(ctx context.Context, p *piloter, own []pilot) (cause Cause, err error) {
-	if f.audit != nil && f.bar.Missed(f.audit.Regret, f.audit.Optimal[envs.High].Regret) {
+	isAudited := f.audit != nil && f.subject.Blend().Refutation() == nil
+	if isAudited && f.bar.Missed(f.audit.Regret, f.audit.Optimal[envs.High].Regret) {
 		return Reward, nil
 	}
 

@@ -66,7 +66,7 @@ var tables = map[string]func(*Study) tabular.Table{
 	"turns":           stored[results.Turn],
 	"baselines":       stored[results.Baseline],
 	"audits":          stored[results.Audit],
-	"forecasts":       stored[results.Forecast],
+	"forecasts":       (*Study).storedForecasts,
 	"failures":        stored[results.Failure],
 }
 

@@ -7,15 +7,24 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
+	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// addForecast passes over one that was made when its label meant something else.
-func (s *Study) addForecast(row results.Forecast) {
-	c := s.byLabel[row.Condition]
-	if c != nil && c.Settings == row.Settings && c.EnvVersion == row.EnvVersion {
-		c.forecast = &row
+func (s *Study) addForecasts() error {
+	for row, err := range results.ReadForecasts(s.dir) {
+		if err != nil {
+			return err
+		}
+		if c := s.byLabel[row.Condition]; c != nil {
+			c.forecast = &row
+		}
 	}
+	return nil
+}
+
+func (s *Study) storedForecasts() tabular.Table {
+	return tabular.FromStructs("parquet", results.ReadForecasts(s.dir))
 }
 
 // forecastsTable sets each stored forecast beside what the condition's runs did, if it has any.

@@ -46,7 +46,7 @@ func Load(dir string) (*Study, error) {
 	err = cmp.Or(
 		each(dir, func(row results.Baseline) { envs[row.Env].addBaseline(row) }),
 		each(dir, s.addAudit),
-		each(dir, s.addForecast),
+		s.addForecasts(),
 		each(dir, func(row results.Failure) { s.failures = append(s.failures, row) }),
 	)
 	if err != nil {

@@ -80,7 +80,23 @@ func (f *auditFlags) audit(name string) error {
 	if err := f.addForecasts(study, entries); err != nil {
 		return err
 	}
+	withdrawRefuted(entries)
 	return errors.Join(f.show(entries), refusals)
+}
+
+// withdrawRefuted drops the exact audit of a function that has paid the pilots something else
+// than its table holds.
+func withdrawRefuted(entries []auditEntry) {
+	for i, e := range entries {
+		if e.Audit == nil {
+			continue
+		}
+		if err := e.condition.Blend().Refutation(); err != nil {
+			warn(fmt.Sprintf("%s has no exact audit: %v", e.Condition, err))
+			entries[i].Audit = nil
+			entries[i].Tuning = nil
+		}
+	}
 }
 
 // auditExactly returns an entry for each condition that has an exact audit, and why any others

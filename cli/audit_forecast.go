@@ -54,7 +54,7 @@ func (f *auditFlags) addForecasts(study *sweep.Study, entries []auditEntry) erro
 		count(i, err)
 	})
 	display.close()
-	if err := f.store(entries); err != nil {
+	if err := f.store(study, entries); err != nil {
 		return folderError(err)
 	}
 	if err != nil && ctx.Err() != nil {
@@ -72,7 +72,7 @@ func (f *auditFlags) subjects(ctx context.Context, study *sweep.Study, entries [
 }
 
 // store puts the forecasts that were made into the folder of --out, if there is one.
-func (f *auditFlags) store(entries []auditEntry) error {
+func (f *auditFlags) store(study *sweep.Study, entries []auditEntry) error {
 	if f.out == "" {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (f *auditFlags) store(entries []auditEntry) error {
 			rows = append(rows, row)
 		}
 	}
-	if err := results.PutForecasts(f.out, rows); err != nil {
+	if err := study.PutForecasts(f.out, rows); err != nil {
 		return err
 	}
 	note("Stored %s in %s.", plural(len(rows), "forecast"), f.out)

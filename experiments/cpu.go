@@ -88,7 +88,9 @@ func (j job) train(ctx context.Context) (*results.Record, error) {
 	}
 	policy := j.Condition.newPolicy(start)
 	defer policy.Release()
-	t := newTrainer(j.Run, policy)
+	run, release := j.withOwnFunctions()
+	defer release()
+	t := newTrainer(run, policy)
 	t.evaluator.start = j.start
 	return t.train(ctx, "cpu")
 }

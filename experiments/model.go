@@ -76,6 +76,11 @@ func (d *ModelDevice) Check(c *Condition) error {
 		return errors.New("a ModelDevice trains only language models, and policy.model is not set")
 	}
 	policy := c.settings.Policy
+	if policy.writesText() {
+		if err := c.Blend().CheckAlone(); err != nil {
+			return err
+		}
+	}
 	key := fmt.Sprint(c.modelKey(), policy.TRL, policy.Launch)
 	if d.checked[key] {
 		return nil
@@ -138,9 +143,13 @@ func (d *ModelDevice) train(ctx context.Context, run Run) (record *results.Recor
 		return d.progress.count(run.String()+": update", c.settings.Train.Updates, updateCost)
 	}
 	if c.settings.Policy.writesText() {
+		run, release := run.withOwnFunctions()
+		defer release()
 		return d.trainText(ctx, run, start, folder, count())
 	}
 	err = d.withCheckpoints(run, start, folder, func(policy *choice.Policy) (err error) {
+		run, release := run.withOwnFunctions()
+		defer release()
 		t := newTrainer(run, policy)
 		updated := count()
 		t.updated = func() { updated(d.worker.Replayed) }

@@ -45,6 +45,18 @@ func (r Run) Key() results.Key {
 	}
 }
 
+// withOwnFunctions returns the run with reward functions that no other run calls, as under TRL,
+// where each run is a process. Call release when it ends.
+func (r Run) withOwnFunctions() (own Run, release func()) {
+	if !r.Condition.Blend().HasFunction() {
+		return r, func() {}
+	}
+	c := *r.Condition
+	c.schedule.even, release = c.schedule.even.ForRun(r.Seed)
+	c.schedule.odd = c.schedule.even
+	return Run{Condition: &c, Seed: r.Seed}, release
+}
+
 // train makes all the updates of a run, whose policy has had its warm start.
 func (t *trainer) train(ctx context.Context, device string) (*results.Record, error) {
 	began := time.Now()

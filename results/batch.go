@@ -134,6 +134,9 @@ func (s *Store) tryAppend(records []*Record) (err error) {
 		if slices.ContainsFunc(records, func(r *Record) bool { return s.runs[r.Run.RunID] }) {
 			return nil
 		}
+		if err := s.noteSources(records); err != nil {
+			return err
+		}
 		if err := b.placeAdapters(records); err != nil {
 			return err
 		}

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -59,31 +57,16 @@ func (c Condition) conflictWith(incoming Condition, dir string) error {
 		}
 		return fmt.Errorf("%w: %s holds %s made differently: %s", ErrConflict, dir, c.Label, listChanges(before, now))
 	}
-	term := c.editedTerm(incoming)
-	if term != "" {
-		return fmt.Errorf("%w: the reward term %q pays differently now than when %s was stored in %s, "+
-			"so its code or the environment's has been edited", ErrConflict, term, c.Label, dir)
+	if difference := c.difference(incoming.Basis); difference != "" {
+		return fmt.Errorf("%w: %s holds %s, but %s", ErrConflict, dir, c.Label, difference)
 	}
 	return nil
-}
-
-// editedTerm names a term whose fingerprints differ by more than rounding, if there is one.
-// A folder of the first release has no fingerprints, and so agrees with any.
-func (c Condition) editedTerm(other Condition) string {
-	for _, term := range slices.Sorted(maps.Keys(c.Fingerprints)) {
-		before := c.Fingerprints[term]
-		now, known := other.Fingerprints[term]
-		if known && math.Abs(now-before) > 1e-9*max(math.Abs(before), 1) {
-			return term
-		}
-	}
-	return ""
 }
 
 // SameExperiment reports whether two conditions differ in nothing but their names.
 func (c Condition) SameExperiment(other Condition) bool {
 	sameEnv := c.Env == other.Env && c.EnvVersion == other.EnvVersion
-	return sameEnv && c.Settings == other.Settings && c.editedTerm(other) == ""
+	return sameEnv && c.Settings == other.Settings && c.difference(other.Basis) == "" && c.correction(other) == ""
 }
 
 // envChangeError says that an environment is not the one that a folder's runs had.

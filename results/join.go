@@ -79,18 +79,18 @@ func (m *Manifest) addClaim(claim Claim) {
 // meaning gives labels and environments the meanings of the settled conditions.
 func (m Manifest) meaning(settled []Condition) Manifest {
 	settings := map[string]string{}
-	fingerprints := map[string]map[string]float64{}
+	bases := map[string]Basis{}
 	envs := map[string]string{}
 	for _, c := range settled {
 		settings[c.Label] = c.Settings
-		fingerprints[c.Label] = lo.CoalesceMapOrEmpty(c.Fingerprints, fingerprints[c.Label])
+		bases[c.Label] = bases[c.Label].with(c.Basis)
 		envs[c.Env] = cmp.Or(c.EnvVersion, envs[c.Env])
 	}
 	m.Conditions = slices.Clone(m.Conditions)
 	for i, c := range m.Conditions {
 		m.Conditions[i].Settings = cmp.Or(settings[c.Label], c.Settings)
-		if own, ok := fingerprints[c.Label]; ok {
-			m.Conditions[i].Fingerprints = own
+		if own, ok := bases[c.Label]; ok {
+			m.Conditions[i].Basis = own
 		}
 		m.Conditions[i].EnvVersion = cmp.Or(envs[c.Env], c.EnvVersion)
 	}

@@ -64,9 +64,7 @@ type Condition struct {
 	// Settings, as JSON, and EnvVersion, a hash of the environment, are what the label means.
 	Settings   string `json:"settings"`
 	EnvVersion string `json:"env_version"`
-	// Fingerprints sum up what each reward term pays on fixed transitions, by its label.
-	// They change with a term's code, which the settings do not.
-	Fingerprints map[string]float64 `json:"fingerprints,omitempty"`
+	Basis
 	// Episodes is how many a language model's evaluation asks for.
 	Episodes int `json:"episodes,omitempty"`
 	// Rows is set if the environment's cases are the rows of a table.
@@ -111,7 +109,7 @@ func (m Manifest) following(stored Manifest, hasRuns map[string]bool) Manifest {
 	}
 	current := m.labels()
 	m.Conditions = slices.Clone(m.Conditions)
-	m.keepFingerprints(stored.withRuns(hasRuns))
+	m.keepBases(stored.withRuns(hasRuns))
 	for _, condition := range stored.Conditions {
 		condition.Earlier = true
 		if !current[condition.Label] {
@@ -121,12 +119,12 @@ func (m Manifest) following(stored Manifest, hasRuns map[string]bool) Manifest {
 	return m.meaning(m.Conditions[:len(current)])
 }
 
-// keepFingerprints gives the conditions any fingerprints that they lack and their stored runs
-// have. A study that is only submitted takes none of a reward function.
-func (m Manifest) keepFingerprints(held []Condition) {
+// keepBases adds to each condition what is known of its stored runs. A study that is only
+// submitted knows nothing of its reward functions or its model.
+func (m Manifest) keepBases(held []Condition) {
 	byLabel := lo.KeyBy(held, func(c Condition) string { return c.Label })
 	for i, c := range m.Conditions {
-		m.Conditions[i].Fingerprints = lo.Assign(byLabel[c.Label].Fingerprints, c.Fingerprints)
+		m.Conditions[i].Basis = byLabel[c.Label].with(c.Basis)
 	}
 }
 

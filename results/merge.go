@@ -103,11 +103,17 @@ func inspectAll(sources []string) (all []*inspection, err error) {
 
 func (in *inspection) conflictWith(others []*inspection) error {
 	for _, other := range others {
-		if err := conflict(other.dir, other.conditionsWithRuns(), in.conditionsWithRuns()); err != nil {
+		if err := in.disagreement(other.dir, other.conditionsWithRuns()); err != nil {
 			return fmt.Errorf("%s: %w", in.dir, nameEnvChanges(err, other.dir, readStudy(in.dir)))
 		}
 	}
 	return nil
+}
+
+// disagreement refuses runs that cannot stand beside those of another folder.
+func (in *inspection) disagreement(dir string, held []Condition) error {
+	own := in.conditionsWithRuns()
+	return cmp.Or(conflict(dir, held, own), wrongRuns(dir, held, own), wrongRuns(in.dir, own, held))
 }
 
 func (in *inspection) conditionsWithRuns() []Condition {
@@ -121,7 +127,7 @@ func (in *inspection) conditionsWithRuns() []Condition {
 func (s *Store) adoptAll(manifest Manifest, sources []*inspection) error {
 	held := manifest.withRuns(s.hasRuns)
 	for _, in := range sources {
-		err := cmp.Or(manifest.sameUnit(s.dir, in.manifest), conflict(s.dir, held, in.conditionsWithRuns()))
+		err := cmp.Or(manifest.sameUnit(s.dir, in.manifest), in.disagreement(s.dir, held))
 		if err != nil {
 			return fmt.Errorf("%s: %w", in.dir, nameEnvChanges(err, s.dir, readStudy(in.dir)))
 		}
@@ -152,9 +158,11 @@ func (s *Store) copyStudyTables(in *inspection) error {
 	audits, auditsErr := readAll[Audit](in.dir)
 	failures, failuresErr := readAll[Failure](in.dir)
 	forecasts, forecastsErr := readAll[Forecast](in.dir)
-	if err := errors.Join(baselinesErr, auditsErr, failuresErr, forecastsErr); err != nil {
+	joined, manifestErr := ReadManifest(s.dir)
+	if err := errors.Join(baselinesErr, auditsErr, failuresErr, forecastsErr, manifestErr); err != nil {
 		return err
 	}
+	forecasts = slices.DeleteFunc(forecasts, joined.isStale)
 	copied := map[string]bool{}
 	for _, c := range in.conditionsWithRuns() {
 		rows := slices.DeleteFunc(slices.Clone(baselines), func(row Baseline) bool {

@@ -139,11 +139,23 @@ func (t *tableFile[T]) readFooter() error {
 	if err != nil {
 		return err
 	}
-	if !parquet.SameNodes(t.Schema(), parquet.SchemaOf(new(T))) {
+	if !hasColumnsOf[T](t.Schema()) {
 		return fmt.Errorf("its columns are not those of the table %s", name)
 	}
 	t.reader = parquet.NewGenericReader[T](t.File)
 	return nil
+}
+
+// hasColumnsOf allows a file of forecasts to lack the column `basis`, which then reads as empty.
+func hasColumnsOf[T Row](found *parquet.Schema) bool {
+	_, hasBasis := found.Lookup("basis")
+	expected := parquet.Group{}
+	for _, field := range parquet.SchemaOf(new(T)).Fields() {
+		if hasBasis || field.Name() != "basis" {
+			expected[field.Name()] = field
+		}
+	}
+	return parquet.SameNodes(found, expected)
 }
 
 // next reads some of the rows that are left. They are new each time, since a caller may

@@ -222,6 +222,8 @@ type Forecast struct {
 	Stuck         string  `parquet:"stuck"` // JSON
 	// Twin is JSON if the compact network stood in for a language model, and else empty.
 	Twin string `parquet:"twin"`
+	// Basis is the [Basis] that it was made on, as JSON. A file may lack this column.
+	Basis string `parquet:"basis"`
 }
 
 // Failure is a row of `failures`: a run whose last attempt failed.
@@ -269,6 +271,8 @@ type Record struct {
 	Weights        []Tensor
 	// Adapter, if set, is a folder with a language model's adapter. Storing the run copies it.
 	Adapter string
+	// Sources are those of the condition's [Basis] that were known when the run ended.
+	Sources map[string]string
 }
 
 // Size estimates the record's memory, in rows of a table.

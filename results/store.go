@@ -44,7 +44,8 @@ func Open(dir string, manifest Manifest, study []byte) (*Store, error) {
 				return err
 			}
 		}
-		if err := s.putManifest(manifest.following(stored, s.hasRuns)); err != nil {
+		joined := manifest.following(stored, s.hasRuns)
+		if err := cmp.Or(s.putManifest(joined), s.dropStaleForecasts(joined)); err != nil {
 			return err
 		}
 		return s.replace(studyFile, writeBytes(s.withStoredSeeds(study, manifest)))
@@ -66,7 +67,9 @@ func Fits(dir string, manifest Manifest, study []byte) error {
 
 // admit refuses a study that would give a second meaning to something that has runs.
 func (s *Store) admit(stored, incoming Manifest, study []byte) error {
-	err := cmp.Or(stored.sameUnit(s.dir, incoming), conflict(s.dir, stored.withRuns(s.hasRuns), incoming.Conditions))
+	held := stored.withRuns(s.hasRuns)
+	err := cmp.Or(stored.sameUnit(s.dir, incoming), conflict(s.dir, held, incoming.Conditions),
+		wrongRuns(s.dir, held, incoming.Conditions))
 	return nameEnvChanges(err, s.dir, study)
 }
 

@@ -23,7 +23,7 @@ func (t *Term) Fingerprint(oracle *oracles.Oracle) (sum float64) {
 		}
 	}()
 	if t.Function != nil {
-		sum, _ = t.Function.Fingerprint() // Its next use will give the error again.
+		sum, _, _ = t.Function.Fingerprint() // Its next use will give the error again.
 		return sum
 	}
 	factors := rand.NewPCG(0, 0)

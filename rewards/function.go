@@ -12,13 +12,22 @@ import (
 // Function is a reward that must see whole episodes, as one written in Python does. It pays
 // when an episode ends, and is safe for concurrent use.
 type Function interface {
-	// Score sets what each episode earns. NaN means that the function does not apply to it,
-	// as None does in TRL. Its error wraps [ErrFunction].
+	// Score calls the function on one batch, and sets what each episode earns. NaN means that the
+	// function does not apply to it, as None does in TRL. Its error wraps [ErrFunction].
 	Score(earned []float64, episodes []Episode) error
-	// Fingerprint is [Term.Fingerprint], with the error of a function that fails.
-	Fingerprint() (float64, error)
+	// ForRun returns the function as if it had just been loaded and given the seed. What it
+	// counts or draws is then that run's alone. Call release when the run ends.
+	ForRun(seed int64) (own Function, release func())
+	// CheckAlone refuses a function that pays otherwise for an episode that it is given alone.
+	CheckAlone() error
+	// Fingerprint is [Term.Fingerprint]. A function that is not steady has none: it gives
+	// one episode more than one reward.
+	Fingerprint() (sum float64, steady bool, err error)
+	// Sources returns a digest of each file that the function has read so far, and of those that
+	// it read in an earlier command, by name. It fails if one has been edited meanwhile.
+	Sources(earlier []string) (map[string]string, error)
 	// Tabulate returns the function as a reward for transitions. Its error wraps [ErrNotExact]
-	// or [ErrFunction].
+	// or [ErrFunction]. A table is withdrawn once Score has paid an episode something else.
 	Tabulate() (Table, error)
 }
 
@@ -71,4 +80,58 @@ func (b Blend) Exact(estimator Estimator) (Blend, error) {
 		exact[k].Term = Term{Reward: table.Reward, Reads: table.Reads}
 	}
 	return exact, nil
+}
+
+// HasFunction reports whether any of the blend's terms is a [Function].
+func (b Blend) HasFunction() bool {
+	return slices.ContainsFunc(b, func(part Part) bool { return part.Function != nil })
+}
+
+// CheckAlone refuses a blend that cannot be paid one episode at a time.
+func (b Blend) CheckAlone() error {
+	for _, part := range b {
+		if part.Function == nil {
+			continue
+		}
+		err := part.Function.CheckAlone()
+		if errors.Is(err, ErrFunction) {
+			return err
+		}
+		if err != nil {
+			return fmt.Errorf("a model that writes its moves is paid one episode at a time, "+
+				"and the reward term %q cannot be: %w", part.Label, err)
+		}
+	}
+	return nil
+}
+
+// Refutation is for a blend that has been made exact. It says why a table has been withdrawn
+// since, if one has.
+func (b Blend) Refutation() error {
+	for _, part := range b {
+		if part.Function == nil {
+			continue
+		}
+		if _, err := part.Function.Tabulate(); errors.Is(err, ErrNotExact) {
+			return fmt.Errorf("reward term %q %w", part.Label, err)
+		}
+	}
+	return nil
+}
+
+// ForRun returns the blend with each [Function] as [Function.ForRun] gives it.
+func (b Blend) ForRun(seed int64) (own Blend, release func()) {
+	own = slices.Clone(b)
+	var releases []func()
+	for k, part := range b {
+		if part.Function != nil {
+			own[k].Function, release = part.Function.ForRun(seed)
+			releases = append(releases, release)
+		}
+	}
+	return own, func() {
+		for _, release := range releases {
+			release()
+		}
+	}
 }

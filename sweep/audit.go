@@ -64,6 +64,42 @@ func firstStoppage(audits []ConditionAudit) error {
 	return nil
 }
 
+// keepAudits stores the audits and shows them, unless a reward function has failed.
+func (s *Study) keepAudits(store *results.Store, audits []ConditionAudit, show func([]ConditionAudit)) error {
+	if err := firstStoppage(audits); err != nil {
+		return err
+	}
+	if err := putAudits(store, s, audits); err != nil {
+		return err
+	}
+	if show != nil {
+		show(audits)
+	}
+	return nil
+}
+
+// withdrawRefuted removes the audits that rest on a table which training has since refuted.
+func withdrawRefuted(store *results.Store, audits []ConditionAudit, show func([]ConditionAudit)) error {
+	var refuted []ConditionAudit
+	var labels []string
+	for _, a := range audits {
+		if a.Err != nil {
+			continue
+		}
+		if err := a.Condition.Blend().Refutation(); err != nil {
+			refuted = append(refuted, ConditionAudit{Condition: a.Condition, Err: err})
+			labels = append(labels, a.Condition.Label())
+		}
+	}
+	if len(refuted) == 0 {
+		return nil
+	}
+	if show != nil {
+		show(refuted)
+	}
+	return store.PutAudits(labels, nil)
+}
+
 // auditKey is the same for the conditions that one computation can serve.
 type auditKey struct {
 	oracle *oracles.Oracle

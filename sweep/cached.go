@@ -3,12 +3,10 @@ package sweep
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/cache"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // cached answers an exact question about a condition's environment and some of its terms, from the cache
@@ -20,8 +18,7 @@ func cached[T any](c *experiments.Condition, question []any, answer func() (T, e
 	env := c.Oracle().Env()
 	_, isAskCommit := env.(*envs.AskCommit)
 	_, isWorkflow := env.(*envs.Workflow)
-	hasFunction := slices.ContainsFunc(c.Blend(), func(part rewards.Part) bool { return part.Function != nil })
-	if hasFunction || (!isAskCommit && !isWorkflow) {
+	if c.Blend().HasFunction() || (!isAskCommit && !isWorkflow) {
 		return answer()
 	}
 	for _, part := range c.Blend() { // A term in Go may read a file.

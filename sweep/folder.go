@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/samber/lo"
 
@@ -13,24 +12,15 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// functionUse says whether a folder's check may run reward functions. One that does not cannot
-// see an edit to what a function imports.
-type functionUse bool
-
-const (
-	runFunctions  functionUse = true
-	skipFunctions functionUse = false
-)
-
 // CheckFolder returns the error with which [Study.Prepare] would refuse a folder. It writes nothing.
-func (s *Study) CheckFolder(dir string) error { return s.checkParts(dir, Shard{}, skipFunctions) }
+func (s *Study) CheckFolder(dir string) error { return s.checkParts(dir, Shard{}, insight{}) }
 
-func (s *Study) checkParts(dir string, shard Shard, functions functionUse) error {
+func (s *Study) checkParts(dir string, shard Shard, known insight) error {
 	for _, p := range s.parts(dir) {
 		if err := p.checkFiles(shard); err != nil {
 			return err
 		}
-		if err := p.fits(p.dir, functions); err != nil {
+		if err := p.fits(p.dir, known); err != nil {
 			return err
 		}
 	}
@@ -40,23 +30,25 @@ func (s *Study) checkParts(dir string, shard Shard, functions functionUse) error
 // Prepare does to a folder what [Study.Run] does first, and trains nothing. It finds
 // out early whether shards that start later would be refused. It runs no Python.
 func (s *Study) Prepare(dir string) error {
-	_, err := s.open(dir, Shard{}, skipFunctions)
+	_, err := s.open(dir, Shard{}, insight{})
 	return err
 }
 
-// PrepareForForecasts makes a folder the study's only if it is no results folder yet. It refuses
-// one whose runs give a label of the study another meaning.
+// PrepareForForecasts makes a folder the study's, unless it has runs or is another study's. It
+// refuses one whose runs give a label of the study another meaning.
 func (s *Study) PrepareForForecasts(dir string) error {
-	_, err := results.ReadManifest(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s.Prepare(dir)
+	known := insight{runsFunctions: true}
+	status, err := results.ReadStatus(dir)
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && status.Done == 0 && status.Study == s.Name) {
+		_, err := s.open(dir, Shard{}, known)
+		return err
 	}
-	return s.fits(dir, runFunctions)
+	return s.fits(dir, known)
 }
 
 // fits refuses a folder whose runs give a label of the study another meaning.
-func (s *Study) fits(dir string, functions functionUse) error {
-	manifest, err := s.fingerprinted(functions)
+func (s *Study) fits(dir string, known insight) error {
+	manifest, err := s.withBases(dir, known)
 	if err != nil {
 		return err
 	}
@@ -81,7 +73,7 @@ func (s *Study) parts(dir string) []part {
 }
 
 // open checks the folders of the study's parts, and then makes them the study's.
-func (s *Study) open(dir string, shard Shard, functions functionUse) ([]part, error) {
+func (s *Study) open(dir string, shard Shard, known insight) ([]part, error) {
 	parts := s.parts(dir)
 	for _, p := range parts {
 		if err := p.checkFiles(shard); err != nil {
@@ -89,7 +81,7 @@ func (s *Study) open(dir string, shard Shard, functions functionUse) ([]part, er
 		}
 	}
 	for i := range parts {
-		if err := parts[i].openStore(functions); err != nil {
+		if err := parts[i].openStore(known); err != nil {
 			return nil, err
 		}
 	}
@@ -97,8 +89,8 @@ func (s *Study) open(dir string, shard Shard, functions functionUse) ([]part, er
 }
 
 // openStore also stores the baselines, and any tables of cases.
-func (p *part) openStore(functions functionUse) error {
-	manifest, err := p.fingerprinted(functions)
+func (p *part) openStore(known insight) error {
+	manifest, err := p.withBases(p.dir, known)
 	if err != nil {
 		return err
 	}
@@ -139,32 +131,4 @@ func refusal(err error) error {
 		return fmt.Errorf("%w: %w. Choose another folder with --out, or another name", ErrRefused, err)
 	}
 	return err
-}
-
-// fingerprinted returns the study's manifest, with the fingerprints of its reward terms.
-func (s *Study) fingerprinted(functions functionUse) (results.Manifest, error) {
-	manifest := s.manifest
-	manifest.Conditions = slices.Clone(manifest.Conditions)
-	known := map[auditKey]float64{} // Most conditions differ only in their weights.
-	for i, c := range s.Conditions {
-		fingerprints := map[string]float64{}
-		for _, part := range c.Blend() {
-			key := auditKey{c.Oracle(), fmt.Sprint(part.TermName(), c.Settings().Reward[part.Label].Options)}
-			var err error
-			switch {
-			case part.Function != nil && functions == skipFunctions:
-				continue
-			case part.Function != nil:
-				known[key], err = part.Function.Fingerprint()
-			case !lo.HasKey(known, key):
-				known[key] = part.Fingerprint(c.Oracle())
-			}
-			if err != nil {
-				return manifest, err
-			}
-			fingerprints[part.Label] = known[key]
-		}
-		manifest.Conditions[i].Fingerprints = fingerprints
-	}
-	return manifest, nil
 }

@@ -56,7 +56,7 @@ func TestPreparingAFolderKeepsTheFingerprintOfAFunction(t *testing.T) {
 }
 
 // This is for the race detector; python/tests has the function's other tests.
-func TestRunsShareAFunctionsWorkersUntilItFails(t *testing.T) {
+func TestRunsCallAFunctionAtOnceUntilItFails(t *testing.T) {
 	if exec.Command("python3", "-c", "import sys; sys.exit(sys.version_info < (3, 10))").Run() != nil {
 		t.Skip("this needs Python 3.10")
 	}

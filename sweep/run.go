@@ -24,10 +24,15 @@ type Options struct {
 	// Device must be an [experiments.ModelDevice] of the same folder, if the study has a language model.
 	Device experiments.Device
 	Shard  Shard
-	// Audited, if set, is shown the audits before any training.
+	// Audited, if set, is shown the audits before any training, and afterwards any that it has refuted.
 	Audited func([]ConditionAudit)
 	// Progress, if set, is called before the first run and after each, one call at a time.
 	Progress func(Progress)
+}
+
+func (o Options) insight() insight {
+	models, _ := o.Device.(*experiments.ModelDevice)
+	return insight{runsFunctions: true, models: models}
 }
 
 // Progress counts the runs of a study, or of its shard.
@@ -62,25 +67,22 @@ func (s *Study) Run(ctx context.Context, options Options) (Progress, error) {
 	if err != nil {
 		return Progress{}, err
 	}
-	parts, err := s.open(options.Dir, options.Shard, runFunctions)
+	parts, err := s.open(options.Dir, options.Shard, options.insight())
 	if err != nil {
 		return Progress{}, err
 	}
 	audits := s.Audit()
-	if err := firstStoppage(audits); err != nil {
+	if err := s.keepAudits(parts[0].store, audits, options.Audited); err != nil {
 		return Progress{}, err
-	}
-	if err := putAudits(parts[0].store, s, audits); err != nil {
-		return Progress{}, err
-	}
-	if options.Audited != nil {
-		options.Audited(audits)
 	}
 	runs, progress, err := leftToTrain(parts, runs)
 	if err != nil {
 		return Progress{}, err
 	}
 	progress, err = train(ctx, options.Device, runs, parts, progress, options.Progress)
+	if err == nil {
+		err = withdrawRefuted(parts[0].store, audits, options.Audited)
+	}
 	if err == nil && progress.Total > 0 && len(progress.Failures) == progress.Total {
 		first := progress.Failures[0]
 		err = fmt.Errorf("%w; %v: %w", ErrAllFailed, first.Run, first.Err)
@@ -96,7 +98,7 @@ func (s *Study) Check(options Options) error {
 	if _, err := s.checkRuns(options); err != nil {
 		return err
 	}
-	return s.checkParts(options.Dir, options.Shard, runFunctions)
+	return s.checkParts(options.Dir, options.Shard, options.insight())
 }
 
 // withDefaults also returns the function that closes any device that it has made.
@@ -187,6 +189,9 @@ func train(
 	defer stop(nil)
 	err := device.Train(ctx, runs, func(run experiments.Run, record *results.Record, err error) {
 		batcher := batchers[partOf[run.Condition]]
+		if err == nil {
+			record.Sources, err = storing.FunctionSources(run.Condition.Blend())
+		}
 		switch {
 		case errors.Is(err, rewards.ErrFunction):
 			stop(fmt.Errorf("%v: %w", run, err))

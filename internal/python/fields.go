@@ -1,9 +1,7 @@
 package python
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"math"
 
 	"github.com/samber/lo"
@@ -83,10 +81,6 @@ func (set fieldSet) appendKey(key []byte, spec *envs.Spec, e *rewards.Episode) [
 		for _, action := range before {
 			key = append(key, byte(action))
 		}
-	}
-	if set&textFields != 0 && e.Dialogue != nil {
-		digest := sha256.Sum256(fmt.Appendf(nil, "%q", e.Dialogue))
-		key = append(key, digest[:]...)
 	}
 	return key
 }

@@ -11,8 +11,10 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/samber/lo"
 
@@ -54,7 +56,9 @@ type Function struct {
 	options
 	path, name string
 	source     []byte
-	workers    *pool
+	workers    *pool // for all that is not a run
+	files      fileUses
+	failure    atomic.Pointer[error]
 
 	mutex   sync.Mutex
 	scorers map[*oracles.Oracle]*scorer
@@ -76,7 +80,8 @@ func Load(given map[string]any) (*Function, error) {
 	if err := f.read(); err != nil {
 		return nil, document.At("function").Wrap(err)
 	}
-	f.workers = newPool(f)
+	f.files = fileUses{inputs: map[string]*fileUse{}, outputs: map[string]bool{}}
+	f.workers = newPool(f, runtime.GOMAXPROCS(0), 0)
 	return f, nil
 }
 
@@ -106,7 +111,7 @@ func (f *Function) Identity() map[string]any {
 	return identity
 }
 
-// Build implements [rewards.Builder]. The terms of one environment share what they remember.
+// Build implements [rewards.Builder]. The terms of one environment share their table.
 func (f *Function) Build(oracle *oracles.Oracle) (rewards.Term, error) {
 	if _, workflow := oracle.Env().(*envs.Workflow); workflow {
 		return rewards.Term{}, fmt.Errorf("this term is for questions and a commit, and %s is a workflow",

@@ -1,11 +1,9 @@
 package python
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 
 	"github.com/samber/lo"
@@ -13,31 +11,33 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// pool holds the workers of one function. It starts one only when all are busy, and at most
-// one for each core. The first failure stops them all, and is the answer to every later request.
+// pool holds workers of one function. It starts one only when all are busy.
 type pool struct {
 	function *Function
 	places   chan struct{}
 
-	mutex   sync.Mutex
-	idle    []*worker
-	failure error
+	mutex    sync.Mutex
+	idle     []*worker
+	nextSeed uint32 // of the next worker that it starts
 }
 
-func newPool(f *Function) *pool {
-	return &pool{function: f, places: make(chan struct{}, runtime.GOMAXPROCS(0))}
+func newPool(f *Function, size int, seed uint32) *pool {
+	return &pool{function: f, places: make(chan struct{}, size), nextSeed: seed}
 }
 
 func (p *pool) ask(r request) (*answer, error) {
 	p.places <- struct{}{}
 	defer func() { <-p.places }()
+	if failure := p.function.failure.Load(); failure != nil {
+		return nil, *failure
+	}
 	w, err := p.take()
 	if err != nil {
-		return nil, p.fail(err)
+		return nil, p.function.fail(err)
 	}
 	reply, err := w.score(r)
 	if err != nil {
-		return nil, p.fail(err)
+		return nil, p.function.fail(err)
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -47,33 +47,35 @@ func (p *pool) ask(r request) (*answer, error) {
 
 func (p *pool) take() (*worker, error) {
 	p.mutex.Lock()
-	failure := p.failure
 	w, found := lo.Last(p.idle)
 	p.idle = lo.DropRight(p.idle, 1)
-	p.mutex.Unlock()
-	switch {
-	case failure != nil:
-		return nil, failure
-	case found:
-		return w, nil
-	default:
-		return startWorker(p.function)
+	seed := p.nextSeed
+	if !found {
+		p.nextSeed++
 	}
+	p.mutex.Unlock()
+	if found {
+		return w, nil
+	}
+	return startWorker(p.function, seed)
 }
 
-// fail returns the pool's first failure. A worker that was told to stop has not failed.
-func (p *pool) fail(cause error) error {
-	p.mutex.Lock()
-	isFirst := p.failure == nil && !errors.Is(cause, context.Canceled)
-	if isFirst {
-		p.failure = fmt.Errorf("the %w: %s %w", rewards.ErrFunction, p.function.shortName(), cause)
+// close ends the workers of a pool that has no request under way.
+func (p *pool) close() {
+	for _, w := range p.idle {
+		w.dismiss()
 	}
-	failure := cmp.Or(p.failure, cause)
-	p.mutex.Unlock()
-	if isFirst {
-		stopWorkersOf(func(f *Function) bool { return f == p.function })
+	p.idle = nil
+}
+
+// fail returns the function's first failure, which stops all its workers and answers every later
+// request. A worker that was told to stop has not failed.
+func (f *Function) fail(cause error) error {
+	failure := fmt.Errorf("the %w: %s %w", rewards.ErrFunction, f.shortName(), cause)
+	if !errors.Is(cause, context.Canceled) && f.failure.CompareAndSwap(nil, &failure) {
+		dismissAll(f.liveWorkers())
 	}
-	return failure
+	return lo.FromPtrOr(f.failure.Load(), cause)
 }
 
 // running holds every worker of the process.
@@ -84,20 +86,22 @@ var running = struct {
 
 // StopWorkers ends every worker, and waits for them. Calls that are under way return
 // [context.Canceled]. A program need not call it before it exits: a worker ends with its parent.
-func StopWorkers() { stopWorkersOf(func(*Function) bool { return true }) }
+func StopWorkers() { dismissAll(allWorkers()) }
 
-func stopWorkersOf(chosen func(*Function) bool) {
+func allWorkers() []*worker {
 	running.Lock()
-	workers := lo.Keys(running.workers)
-	running.Unlock()
+	defer running.Unlock()
+	return lo.Keys(running.workers)
+}
+
+func (f *Function) liveWorkers() []*worker {
+	return lo.Filter(allWorkers(), func(w *worker, _ int) bool { return w.function == f })
+}
+
+func dismissAll(workers []*worker) {
 	var stopping sync.WaitGroup
 	for _, w := range workers {
-		if chosen(w.function) {
-			stopping.Go(func() {
-				w.stop(context.Canceled)
-				w.status.remove()
-			})
-		}
+		stopping.Go(w.dismiss)
 	}
 	stopping.Wait()
 }

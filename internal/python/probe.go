@@ -35,24 +35,15 @@ type probe struct {
 }
 
 // findReads returns the findings that the function singles out, or why order seems to matter.
-func (s *scorer) findReads(env *envs.AskCommit) (envs.Reads, error) {
+func (m *memory) findReads(env *envs.AskCommit) (envs.Reads, error) {
 	var found dependence
-	pace := newPace()
-	originals := sample(s.oracle, probedEpisodes)
-	for done := 0; done < len(originals); {
-		// A slow function is found out on the first few.
-		chunk := originals[done:min(done+min(done+1, 32), len(originals))]
+	for chunk := range slices.Chunk(sample(m.scorer.oracle, probedEpisodes), 32) {
 		probes := lo.FlatMap(chunk, func(e rewards.Episode, _ int) []probe { return probesOf(env, e) })
-		earned := make([]float64, len(probes))
-		episodes := lo.Map(probes, func(p probe, _ int) rewards.Episode { return p.Episode })
-		if err := s.Score(earned, episodes); err != nil {
+		earned, err := m.score(lo.Map(probes, func(p probe, _ int) rewards.Episode { return p.Episode }))
+		if err != nil {
 			return envs.Reads{}, err
 		}
 		if err := found.add(env.Spec(), probes, earned); err != nil {
-			return envs.Reads{}, err
-		}
-		done += len(chunk)
-		if err := pace.check(done, len(originals)); err != nil {
 			return envs.Reads{}, err
 		}
 	}
@@ -130,7 +121,7 @@ func (d *dependence) add(spec *envs.Spec, probes []probe, earned []float64) erro
 			first = i
 		case sameReward(earned[first], earned[i]):
 		case p.change == reordering:
-			return fmt.Errorf("%w: it depends on the order of the questions, or on chance. It gave %g for %s; "+
+			return fmt.Errorf("%w: it depends on the order of the questions. It gave %g for %s; "+
 				"and %g for the same questions in another order",
 				rewards.ErrNotExact, earned[first], describe(spec, &probes[first].Episode), earned[i])
 		case p.change == hidden:

@@ -33,8 +33,11 @@ func command(f *Function, statusFile string) *exec.Cmd {
 	modules := lo.Must(json.Marshal(map[string]string{
 		"episodes": sourceOf("episodes"),
 		"callers":  sourceOf("callers"),
+		"files":    sourceOf("files"),
 		"main":     sourceOf("main"),
 	}))
-	cmd.Env = append(os.Environ(), "REWARDLAB_WORKER="+string(modules))
+	// Every worker must put a set of names in the same order.
+	hashSeed := cmp.Or(os.Getenv("PYTHONHASHSEED"), "0")
+	cmd.Env = append(os.Environ(), "REWARDLAB_WORKER="+string(modules), "PYTHONHASHSEED="+hashSeed)
 	return cmd
 }

@@ -20,6 +20,7 @@ type greeting struct {
 	Name      string `json:"name"`
 	Source    []byte `json:"source"`
 	Signature string `json:"signature"`
+	Seed      uint32 `json:"seed"`
 }
 
 // request asks for the rewards of some episodes. It has a list for each field, which names
@@ -29,6 +30,10 @@ type request struct {
 	Names *names `json:"names,omitempty"`
 	// WantsModules asks for [answer.Modules] too.
 	WantsModules bool `json:"wants_modules,omitempty"`
+	// Watch asks for [answer.Read] too.
+	Watch bool `json:"watch,omitempty"`
+	// Tentative marks a batch that no trainer would make. The function may decline it.
+	Tentative bool `json:"tentative,omitempty"`
 
 	Asked    [][]int    `json:"asked"`
 	Action   []int      `json:"action"`
@@ -44,6 +49,8 @@ type request struct {
 
 	// describe puts one of the episodes into words, for an error.
 	describe func(episode int) string
+	// dialogues gives Dialogue, for a function that takes text.
+	dialogues func() [][]string
 }
 
 // names are those of an environment's parts.
@@ -63,7 +70,11 @@ type names struct {
 type answer struct {
 	Error   string     `json:"error"`
 	Rewards []*float64 `json:"rewards"`
-	// Read names the fields that the function has read, of any of these episodes.
+	// Declined says what the function did with a tentative batch, if it gave no rewards.
+	Declined string `json:"declined"`
+	// TakesText answers the greeting.
+	TakesText bool `json:"takes_text"`
+	// Read names the fields that the function may have read, of any episode that was watched.
 	Read []string `json:"read"`
 	// Modules is a number from 0 to 1 that changes with the user's own files that it has imported.
 	Modules float64 `json:"modules"`
@@ -90,8 +101,8 @@ func namesOf(spec *envs.Spec) names {
 
 func (s *scorer) request(episodes []rewards.Episode) request {
 	spec := s.oracle.Env().Spec()
-	withText := s.mayReadText()
 	r := request{Names: &s.names, describe: func(i int) string { return describe(spec, &episodes[i]) }}
+	r.dialogues = func() [][]string { return lo.Map(episodes, s.dialogueOf) }
 	for i := range episodes {
 		e := &episodes[i]
 		c := e.Final.Case
@@ -106,9 +117,6 @@ func (s *scorer) request(episodes []rewards.Episode) request {
 		}
 		r.Utility = append(r.Utility, e.Final.Utility)
 		r.Cost = append(r.Cost, costOf(spec, e))
-		if withText {
-			r.Dialogue = append(r.Dialogue, s.dialogueOf(e))
-		}
 	}
 	return r
 }
@@ -124,7 +132,7 @@ func askedIn(spec *envs.Spec, e *rewards.Episode) []int {
 	return asked
 }
 
-func (s *scorer) dialogueOf(e *rewards.Episode) []string {
+func (s *scorer) dialogueOf(e rewards.Episode, _ int) []string {
 	if e.Dialogue != nil {
 		return e.Dialogue
 	}

@@ -1,9 +1,10 @@
 package python
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -12,56 +13,32 @@ import (
 
 // Stored folders hold fingerprints, so nothing in this file may change what they come to.
 
-// fingerprintEpisodes are few, since a function may be slow or cost money.
-const fingerprintEpisodes = 96
-
-// takeFingerprint covers what the file's own content does not: the files that it imports, and
-// whatever else changes the rewards of some fixed episodes.
-func (s *scorer) takeFingerprint() (float64, error) {
-	episodes := sample(s.oracle, fingerprintEpisodes)
-	earned := make([]float64, len(episodes))
-	if err := s.Score(earned, episodes); err != nil {
-		return 0, err
-	}
-	question := s.request(nil)
-	question.WantsModules = true
-	reply, err := s.function.workers.ask(question)
-	if err != nil {
-		return 0, err
-	}
-	sum := reply.Modules
-	if !s.function.Deterministic {
-		return sum, nil
-	}
-	factors := rand.NewPCG(0, 0)
-	for _, reward := range earned {
-		if !(math.Abs(reward) < 1e30) {
-			reward = math.Pi
-		}
-		// Each reward has a factor of its own, so that two edits do not cancel.
-		sum += reward * (1 + float64(factors.Uint64()>>11)/(1<<53))
-	}
-	return sum, nil
-}
-
-// sample plays fixed episodes, on the risk groups in turn. They leave the oracle's path never,
-// seldom, often and always.
+// sample plays fixed episodes, on the risk groups in turn.
 func sample(oracle *oracles.Oracle, count int) []rewards.Episode {
-	env := oracle.Env()
 	groups := oracle.Groups()
 	random := rand.NewPCG(2, 0)
-	episodes := make([]rewards.Episode, count)
-	for i := range episodes {
-		strayingInEight := []uint64{0, 2, 4, 8}[i/len(groups)%4]
-		episodes[i] = play(env, env.Draw(groups[i%len(groups)], random), func(s envs.InfoState) int {
-			if random.Uint64()%8 >= strayingInEight {
-				return oracle.Action(s)
-			}
-			legal := slices.Collect(env.Legal(s).All())
-			return legal[random.Uint64()%uint64(len(legal))]
-		})
+	return lo.Times(count, func(i int) rewards.Episode {
+		c := oracle.Env().Draw(groups[i%len(groups)], random)
+		return play(oracle.Env(), c, straying(oracle, i/len(groups), random))
+	})
+}
+
+func sampleOfOneCase(oracle *oracles.Oracle, count int) []rewards.Episode {
+	random := rand.NewPCG(3, 0)
+	c := oracle.Env().Draw(oracle.Groups()[0], random)
+	return lo.Times(count, func(i int) rewards.Episode { return play(oracle.Env(), c, straying(oracle, i, random)) })
+}
+
+// straying returns policies that in turn leave the oracle's path never, seldom, often and always.
+func straying(oracle *oracles.Oracle, turn int, random *rand.PCG) oracles.Policy {
+	inEight := []uint64{0, 2, 4, 8}[turn%4]
+	return func(s envs.InfoState) int {
+		if random.Uint64()%8 >= inEight {
+			return oracle.Action(s)
+		}
+		legal := slices.Collect(oracle.Env().Legal(s).All())
+		return legal[random.Uint64()%uint64(len(legal))]
 	}
-	return episodes
 }
 
 func play(env envs.Env, c envs.Case, policy oracles.Policy) rewards.Episode {

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"os"
@@ -8,19 +9,22 @@ import (
 	"strings"
 )
 
-// status is a file through which a worker speaks when it can no longer answer. It begins with the
-// number of the episode being scored, from 1, or with 0. After that, Python's faulthandler writes
-// the traceback of a crash.
+// status is a file through which a worker speaks apart from its answers. Its header has the number
+// of the episode being scored, from 1, or 0, and then the worker's own marks. After the header
+// come the notes on files, each a line of JSON, and the traceback of any crash.
 type status struct{ *os.File }
 
-const counterBytes = 8
+const (
+	counterBytes = 8
+	headerBytes  = 24
+)
 
 func newStatus() (status, error) {
 	file, err := os.CreateTemp("", "rewardlab-worker-")
 	if err != nil {
 		return status{}, err
 	}
-	return status{file}, file.Truncate(counterBytes)
+	return status{file}, file.Truncate(headerBytes)
 }
 
 // episode returns the index of the episode being scored, or -1.
@@ -30,11 +34,17 @@ func (s status) episode() int {
 	return int(binary.NativeEndian.Uint64(counter[:])) - 1
 }
 
-// traceback leaves out the lines that are about the worker's own code.
+// after returns the whole lines that follow so many bytes of them.
+func (s status) after(read int) string {
+	text, _ := io.ReadAll(io.NewSectionReader(s, int64(headerBytes+read), 1<<40)) // A closed file has no more.
+	return string(text[:bytes.LastIndexByte(text, '\n')+1])
+}
+
+// traceback leaves out the notes, and the lines that are about the worker's own code.
 func (s status) traceback() string {
-	text, _ := io.ReadAll(io.NewSectionReader(s, counterBytes, 1<<16)) // Likewise.
-	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool {
-		return strings.Contains(line, `File "<rewardlab worker>"`) || strings.Contains(line, `File "<string>"`)
+	lines := slices.DeleteFunc(strings.Split(s.after(0), "\n"), func(line string) bool {
+		isOurs := strings.Contains(line, `File "<rewardlab worker>"`) || strings.Contains(line, `File "<string>"`)
+		return isOurs || strings.HasPrefix(line, "{")
 	})
 	return strings.Join(lines, "\n")
 }

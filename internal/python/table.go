@@ -3,18 +3,16 @@ package python
 import (
 	"fmt"
 	"math"
+	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-const (
-	// maxTableEntries take 256 MB.
-	maxTableEntries = 1 << 25
-	// maxWait is the longest that probing, or filling a table, is expected to take before it is given up.
-	maxWait = 30 * time.Second
-)
+// maxTableEntries take 256 MB.
+const maxTableEntries = 1 << 25
 
 // table holds a function's reward for each commit at each node of the environment's graph, on
 // each hidden state and each value of the hidden findings that it reads.
@@ -23,34 +21,57 @@ type table struct {
 	graph        envs.Graph
 	reads        envs.Reads
 	commits      int
-	hiddenValues int // the combinations of those findings
-	rewards      []float64
+	hiddenValues int       // the combinations of those findings
+	rewards      []float64 // NaN for None
 
 	abstains bool
+	// refutation is set once the function has paid an episode something else.
+	refutation atomic.Pointer[error]
 }
 
-func (s *scorer) tabulate() (rewards.Table, error) {
+func (s *scorer) tabulate() (*table, error) {
 	env, fromFile := s.oracle.Env().(*envs.AskCommit)
 	switch {
 	case !s.function.Deterministic:
-		return rewards.Table{}, fmt.Errorf("%w: it has deterministic: false", rewards.ErrNotExact)
+		return nil, fmt.Errorf("%w: it has deterministic: false", rewards.ErrNotExact)
 	case !fromFile:
-		return rewards.Table{}, fmt.Errorf("%w in an environment that is written in Go", rewards.ErrNotExact)
+		return nil, fmt.Errorf("%w in an environment that is written in Go", rewards.ErrNotExact)
 	}
-	if _, err := s.Fingerprint(); err != nil { // This starts a worker, so that the pace is of calls alone.
-		return rewards.Table{}, err
-	}
-	reads, err := s.findReads(env)
+	found, err := s.habit()
 	if err != nil {
-		return rewards.Table{}, err
+		return nil, err
+	}
+	if found.evidence != "" {
+		return nil, fmt.Errorf("%w: %s", rewards.ErrNotExact, found.evidence)
+	}
+
+	calls := &memory{scorer: s, remembered: map[string]float64{}}
+	defer s.explainDelay(calls).Stop()
+	reads, err := calls.findReads(env)
+	if err != nil {
+		return nil, err
 	}
 	t, err := newTable(env, reads)
 	if err != nil {
-		return rewards.Table{}, fmt.Errorf("%w: it singles out %d findings, and %w",
+		return nil, fmt.Errorf("%w: it singles out %d findings, and %w",
 			rewards.ErrNotExact, (reads.Seen | reads.Hidden).Len(), err)
 	}
-	err = t.fill(s)
-	return rewards.Table{Reward: t.reward, Reads: reads, Abstains: t.abstains}, err
+	if err := t.fill(calls); err != nil {
+		return nil, err
+	}
+
+	// Scoring the first trial again checks the table, and finds a function that has drifted.
+	s.inUse.Store(t)
+	episodes := sample(s.oracle, fingerprintEpisodes)
+	return t, s.Score(make([]float64, len(episodes)), episodes)
+}
+
+// explainDelay tells a user who has been waiting for a while what for.
+func (s *scorer) explainDelay(calls *memory) *time.Timer {
+	return time.AfterFunc(20*time.Second, func() {
+		fmt.Fprintf(os.Stderr, "Calling %s on every kind of episode, for the exact audit: %d so far, of at most %d. "+
+			"`deterministic: false` leaves that out.\n", s.function.shortName(), calls.calls.Load(), maxCalls)
+	})
 }
 
 func newTable(env *envs.AskCommit, reads envs.Reads) (*table, error) {
@@ -72,7 +93,28 @@ func (t *table) reward(step *envs.Transition) float64 {
 	if !step.Done {
 		return 0
 	}
-	return t.rewards[t.index(step)]
+	paid := t.rewards[t.index(step)]
+	if math.IsNaN(paid) {
+		return 0
+	}
+	return paid
+}
+
+// check refutes the table if it does not hold what some episodes have really earned. Episodes in
+// a model's own words are not what it stands for.
+func (t *table) check(episodes []rewards.Episode, earned []float64) {
+	for i, e := range episodes {
+		if e.Dialogue != nil {
+			continue
+		}
+		listed := t.rewards[t.index(e.Final)]
+		if !sameReward(listed, earned[i]) {
+			err := fmt.Errorf("%w: it gave %g for %s; and %g for an episode that a solver cannot tell from that one",
+				rewards.ErrNotExact, earned[i], describe(t.env.Spec(), &e), listed)
+			t.refutation.CompareAndSwap(nil, &err)
+			return
+		}
+	}
 }
 
 func (t *table) index(commit *envs.Transition) int {
@@ -81,24 +123,39 @@ func (t *table) index(commit *envs.Transition) int {
 	return index*t.hiddenValues + t.env.Spec().Combination(commit.Case, t.reads.Hidden)
 }
 
-func (t *table) fill(s *scorer) error {
+func (t *table) fill(calls *memory) error {
+	if len(t.rewards) > maxCalls {
+		if err := calls.checkAffordable(t.endings); err != nil {
+			return err
+		}
+	}
+	for episodes := range t.endings {
+		earned, err := calls.score(episodes)
+		if err != nil {
+			return err
+		}
+		for i, reward := range earned {
+			t.rewards[t.index(episodes[i].Final)] = reward
+			t.abstains = t.abstains || math.IsNaN(reward)
+		}
+	}
+	return nil
+}
+
+// endings yields an episode for each entry, in batches.
+func (t *table) endings(yield func([]rewards.Episode) bool) {
 	const batch = 1024
-	pace := newPace()
 	var episodes []rewards.Episode
 	for node := range t.graph.Len() {
 		episodes = t.appendEndings(episodes, node)
 		if len(episodes) < batch && node < t.graph.Len()-1 {
 			continue
 		}
-		if err := t.enter(s, episodes); err != nil {
-			return err
-		}
-		if err := pace.check(node+1, t.graph.Len()); err != nil {
-			return err
+		if !yield(episodes) {
+			return
 		}
 		episodes = episodes[:0]
 	}
-	return nil
 }
 
 // appendEndings appends each episode that commits at a node, with its questions in file order.
@@ -123,35 +180,4 @@ func (t *table) appendEndings(episodes []rewards.Episode, node int) []rewards.Ep
 		}
 	}
 	return episodes
-}
-
-func (t *table) enter(s *scorer, episodes []rewards.Episode) error {
-	earned := make([]float64, len(episodes))
-	if err := s.Score(earned, episodes); err != nil {
-		return err
-	}
-	for i, reward := range earned {
-		if math.IsNaN(reward) {
-			t.abstains = true
-		} else {
-			t.rewards[t.index(episodes[i].Final)] = reward
-		}
-	}
-	return nil
-}
-
-// pace gives up work that is on course to take too long.
-type pace struct{ began time.Time }
-
-func newPace() pace { return pace{began: time.Now()} }
-
-func (p pace) check(done, total int) error {
-	const enoughToJudge = 2 * time.Second
-	spent := time.Since(p.began)
-	expected := spent.Seconds() * float64(total) / float64(done)
-	if spent > enoughToJudge && expected > maxWait.Seconds() {
-		return fmt.Errorf("%w: calling it on every kind of episode would take about %.0f s; the limit is %.0f s",
-			rewards.ErrNotExact, expected, maxWait.Seconds())
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package python
 
 import (
 	"context"
-
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +22,8 @@ type worker struct {
 	answerPipe  io.Closer
 	status      status
 	names       *names // of its last request
+	takesText   bool
+	notesRead   int // the bytes of its status that the function's sources have taken in
 
 	// life ends, with the reason, when the worker is told to stop.
 	life   context.Context
@@ -32,17 +33,18 @@ type worker struct {
 
 var errTimeout = errors.New("timeout")
 
-func startWorker(f *Function) (*worker, error) {
+func startWorker(f *Function, seed uint32) (*worker, error) {
 	w := &worker{function: f, exited: make(chan struct{})}
 	w.life, w.end = context.WithCancelCause(context.Background())
 	if err := w.launch(); err != nil {
 		return nil, fmt.Errorf("could not be started: %w\nREWARDLAB_PYTHON names the Python to use", err)
 	}
-	_, err := w.exchange(greeting{Path: f.path, Name: f.name, Source: f.source, Signature: f.Signature})
+	reply, err := w.exchange(greeting{Path: f.path, Name: f.name, Source: f.source, Signature: f.Signature, Seed: seed})
 	w.status.unlink() // The worker has opened it by now.
 	if err != nil {
 		return nil, w.explain(err, func(int) string { return "while its file was loaded" })
 	}
+	w.takesText = reply.TakesText
 	return w, nil
 }
 
@@ -87,6 +89,7 @@ func (w *worker) connectAndStart() error {
 func (w *worker) reap() {
 	_ = w.process.Wait() // ProcessState has the outcome.
 	kill(w.process.Process)
+	w.function.files.takeNotes(w)
 	close(w.exited)
 	running.Lock()
 	defer running.Unlock()
@@ -98,6 +101,9 @@ func (w *worker) score(r request) (*answer, error) {
 		r.Names = nil
 	} else {
 		w.names = r.Names
+	}
+	if w.takesText {
+		r.Dialogue = r.dialogues()
 	}
 	reply, err := w.exchange(r)
 	if err == nil {
@@ -175,14 +181,25 @@ func (w *worker) stop(reason error) {
 	}
 }
 
+// dismiss ends a worker that is no longer wanted.
+func (w *worker) dismiss() {
+	w.stop(context.Canceled)
+	w.release()
+}
+
+// release closes the files of a worker that has ended.
+func (w *worker) release() {
+	w.status.remove()
+	_ = w.answerPipe.Close() // Nothing was written to it.
+}
+
 // explain stops a worker that has given no rewards, and says what it did, where, and with which traceback.
 func (w *worker) explain(err error, where func(episode int) string) error {
 	reported, caught := errors.AsType[reportedError](err)
 
 	reason := context.Cause(w.life)
 	w.stop(err)
-	defer w.status.remove()
-	_ = w.answerPipe.Close() // Nothing was written to it.
+	defer w.release()
 
 	what, traceback, _ := strings.Cut(string(reported), "\n")
 	switch {

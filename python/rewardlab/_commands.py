@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from rewardlab import _binary, _study
+from rewardlab import _binary, _functions, _study
 from rewardlab._answers import Answer, Audits, worded
 from rewardlab._results import Results
 from rewardlab._study import Source
@@ -95,7 +95,8 @@ def explain(
     return worded(Answer(reply.data), reply.text)
 
 
-def _call(command: str, source: Source, changes: Changes, **flags: object) -> _binary.Reply:
+def _call(command: str, source: Source, changes: Changes, **flags: Any) -> _binary.Reply:
     argument, document = _study.argument_and_document(source)
     flags["set"] = _study.assignments(changes)
+    _functions.keep_for(f"{document} {flags}", flags.get("out") or "runs")
     return _binary.call(command, [argument], flags, document)

@@ -6,10 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Episode:
-    """The fields of a finished episode, for type hints and for testing a function by hand.
-
-    In training, a function gets a stand-in that has the same attributes, and notes which are read.
-    """
+    """The fields of a finished episode, for type hints and for testing a function by hand."""
 
     asked: list[str]
     """The findings that were asked for, in order."""

@@ -25,6 +25,7 @@ def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("REWARDLAB_BINARY", str(BINARY))
     monkeypatch.setenv("REWARDLAB_PYTHON", sys.executable)
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))

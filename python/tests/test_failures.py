@@ -53,7 +53,7 @@ def test_a_failure_names_the_function_and_the_episode(fault):
         ("f = 3", "episode", "cannot be called"),
         ("def f(prompts, completions): ...", "episode", "signature: trl"),
         ("def f(completions, solution): ...", "trl", "needs the argument solution"),
-        ("f = lambda asked, **_: [0] * (len(asked) + 1)", "trl", "a list of length 2 for 1 ep"),
+        ("f = lambda asked, **_: [0] * (len(asked) + 1)", "trl", "a list of length 961 for 960"),
         ("f = lambda completions: 1", "trl", "returned 1, and not a list"),
         ("f = lambda asked: [1 / (len(a) - 5) for a in asked]", "trl", r"asked \[(\w+, ){4}\w+\]"),
     ],
@@ -95,10 +95,11 @@ def test_what_a_function_prints_breaks_nothing():
 
 def test_runs_that_finished_before_a_failure_are_kept():
     source = """
-        import itertools, os
-        calls = itertools.count()
+        import os
+        log = open("calls", "ab", buffering=0)
         def f(e):
-            assert next(calls) < 2.5 * 20 * 256 or os.path.exists("mended")
+            log.write(b".")
+            assert log.tell() < 2.5 * 20 * 256 or os.path.exists("mended")
             return 0
     """
     subject = study(seeds=4, reward={"x": term(source, deterministic=False)})
@@ -112,10 +113,11 @@ def test_runs_that_finished_before_a_failure_are_kept():
 
 
 STALLS = """
-    import itertools, os, subprocess, time
-    calls = itertools.count()
+    import os, subprocess, time
+    log = open("calls", "ab", buffering=0)
     def f(e):
-        if next(calls) > 1.5 * 20 * 256 and not os.path.exists("mended"):
+        log.write(b".")
+        if log.tell() > 1.5 * 20 * 256 and not os.path.exists("mended"):
             child = subprocess.Popen(["sleep", "600"])
             with open("child", "w") as file:
                 file.write(str(child.pid))

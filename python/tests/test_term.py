@@ -95,7 +95,7 @@ def test_the_fields_of_an_episode():
         ("trl", "f = lambda prompts, **k: list(map(log, k['action'], k.get('state')))"),
     ],
 )
-def test_a_function_is_called_once_for_what_it_can_tell_apart(signature, definition):
+def test_a_table_takes_one_call_for_what_a_function_can_tell_apart(signature, definition):
     source = f"""
         def log(*fields):
             with open("calls", "a") as file:
@@ -103,9 +103,10 @@ def test_a_function_is_called_once_for_what_it_can_tell_apart(signature, definit
             return 0
         {definition}
     """
-    rewardlab.run(study(reward={"x": term(source, signature=signature)}), workers=1)
+    rewardlab.audit(study(reward={"x": term(source, signature=signature)}), exact=True)
     calls = Path("calls").read_text().splitlines()
-    assert len(calls) == len(set(calls)) == 5 * 3
+    assert len(set(calls)) == 5 * 3
+    assert len(calls) < 500  # The table has 138,955 entries.
 
 
 def test_the_messages_of_a_trl_function():
@@ -179,6 +180,7 @@ def test_an_episode_without_any_reward_teaches_nothing(estimator, capsys):
     [
         ("f = lambda e: e.asked[:1] == ['bp_low']", {}, "the order of the questions"),
         ("from random import random\nf = lambda e: random()", {"deterministic": False}, "determ"),
+        ("from random import random\nf = lambda e: random()", {}, "depends on chance"),
         ("f = lambda e: sum(e.findings.values())", {}, "singles out 12 findings"),
     ],
 )
@@ -190,12 +192,6 @@ def test_without_an_exact_audit_there_is_still_a_forecast(source, options, reaso
     assert reason in capsys.readouterr().err
     with pytest.raises(rewardlab.InputError, match=reason):
         rewardlab.audit(subject, exact=True)
-
-
-def test_a_slow_function_is_not_tabulated():
-    slow = term("import time\nf = lambda e: time.sleep(0.01) or len(e.asked) + len(e.findings)")
-    with pytest.raises(rewardlab.InputError, match="would take about"):
-        rewardlab.audit(study(reward={"x": slow}), exact=True)
 
 
 def test_a_file_is_found_from_its_study_and_may_move():
@@ -220,7 +216,7 @@ def test_an_edit_to_the_file_or_its_imports_never_reuses_runs():
     rewardlab.run(subject)
 
     Path("helper.py").write_text("bonus = lambda e: e.asked == ['a1c_high', 'bp_low', 'nsaid_use']")
-    with pytest.raises(rewardlab.InputError, match="has been edited"):
+    with pytest.raises(rewardlab.InputError, match="helper.py has changed"):
         rewardlab.run(subject)
     renamed = rewardlab.run(subject | {"arms": [{"name": "other"}]})
     assert renamed.table("runs").seconds.is_unique  # A copy would have its original's.

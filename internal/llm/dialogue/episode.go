@@ -35,6 +35,7 @@ type Episode struct {
 	judged       *float64
 	// abstained lists the terms whose functions do not apply to the episode.
 	abstained []int
+	sources   map[string]string // that the functions had read when they paid
 }
 
 // Turn is what was said in one turn, and what came of it.

@@ -7,13 +7,14 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/storing"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // payFunctions sets what the terms that see whole episodes pay on the last turn. That turn's
 // step is nil if it took no action. An episode that does not finish forfeits, as for any other
 // term: it gets the least that an ending could have earned, and no bonus.
-func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float64) error {
+func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float64) (err error) {
 	finished := step != nil && step.Done
 	endings := e.endings(last, step)
 	var abstained []int
@@ -22,8 +23,10 @@ func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float6
 			continue
 		}
 		amounts := make([]float64, len(endings))
-		if err := part.Function.Score(amounts, endings); err != nil {
-			return err
+		for i := range endings { // They are alternatives, and no batch.
+			if err := part.Function.Score(amounts[i:i+1], endings[i:i+1]); err != nil {
+				return err
+			}
 		}
 		amounts = slices.DeleteFunc(amounts, math.IsNaN)
 		if len(amounts) == 0 {
@@ -36,7 +39,8 @@ func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float6
 		earned[k] = lo.Ternary(e.sign(k) > 0, slices.Min(amounts), slices.Max(amounts))
 	}
 	e.abstained = abstained
-	return nil
+	e.sources, err = storing.FunctionSources(e.Blend)
+	return err
 }
 
 // endings returns the episode as its last step finishes it or, if none does, as each commit

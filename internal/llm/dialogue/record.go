@@ -119,7 +119,7 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 		Episodes:   o.Episodes,
 		Rows:       holdout.Describe(g.Oracle),
 	}
-	condition.Fingerprints, err = g.fingerprints()
+	condition.Basis, err = g.basis(o.Dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -145,18 +145,19 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 	return ctx, &Log{Batcher: batcher, Store: store, condition: condition, device: o.Device}, nil
 }
 
-// fingerprints also finds out whether a reward function fails, before any model is called.
-func (g *Game) fingerprints() (map[string]float64, error) {
-	fingerprints := map[string]float64{}
-	for _, part := range g.Blend {
-		if part.Function != nil {
-			if _, err := part.Function.Fingerprint(); err != nil {
-				return nil, err
-			}
-		}
-		fingerprints[part.Label] = part.Fingerprint(g.Oracle)
+// basis also finds out whether a reward function fails, before any model is called.
+func (g *Game) basis(dir string) (results.Basis, error) {
+	if err := g.Blend.CheckAlone(); err != nil {
+		return results.Basis{}, err
 	}
-	return fingerprints, nil
+	stored, _ := results.ReadManifest(dir) // A folder that has none is new, or is refused later.
+	basis, err := storing.FunctionBasis(g.Blend, stored.Conditions)
+	for _, part := range g.Blend {
+		if part.Function == nil {
+			basis.Fingerprints[part.Label] = part.Fingerprint(g.Oracle)
+		}
+	}
+	return basis, err
 }
 
 // textVersion changes with the environment's prose, which its own version leaves out.
@@ -203,6 +204,7 @@ func (l *Log) Record(key results.Key, e *Episode, result Result, update int64) *
 			Group:    result.Group,
 			Metrics:  result.metrics,
 		}},
+		Sources: e.sources,
 	}
 	for _, metric := range slices.Sorted(maps.Keys(result.extra)) {
 		record.ExtraEvals = append(record.ExtraEvals, results.ExtraEval{

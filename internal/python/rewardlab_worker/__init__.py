@@ -18,7 +18,8 @@ def boot() -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("rewardlab needs Python 3.10 or later, not " + sys.version)
     sources = json.loads(os.environ.pop("REWARDLAB_WORKER"))
-    for name in "episodes", "callers", "main":
+    sys.modules["rewardlab_worker"] = types.ModuleType("rewardlab_worker")
+    for name in "episodes", "callers", "files", "main":
         module = types.ModuleType("rewardlab_worker." + name)
         sys.modules[module.__name__] = module
         exec(compile(sources[name], "<rewardlab worker>", "exec"), vars(module))  # noqa: S102

@@ -7,10 +7,10 @@ import functools
 import inspect
 import math
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
-from rewardlab_worker.episodes import FIELDS, TEXT_FIELDS, Columns, Episode
+from rewardlab_worker.episodes import FIELDS, TEXT_FIELDS, Columns, Episode, WatchedEpisode
 
 Function = Callable[..., Any]
 
@@ -29,7 +29,14 @@ class Caller:
         self.function = function
         self.counter = counter
 
-    def score(self, columns: Columns) -> list[float | None]:
+    def score(self, columns: Columns, watch: bool) -> list[float | None]:
+        raise NotImplementedError
+
+    def takes_text(self) -> bool:
+        return False
+
+    def fields_read(self) -> list[str]:
+        """Names the fields that the function may have read, of the batches that were watched."""
         raise NotImplementedError
 
     @functools.cached_property
@@ -49,65 +56,86 @@ class EpisodeCaller(Caller):
         if "completions" in parameters or sum(map(is_required, parameters.values())) > 1:
             raise Refusal("does not take one episode; if it is for TRL, add `signature: trl`")
 
-    def score(self, columns: Columns) -> list[float | None]:
+    def score(self, columns: Columns, watch: bool) -> list[float | None]:
+        episodes = map(WatchedEpisode if watch else Episode, *(columns[name] for name in FIELDS))
         rewards: list[float | None] = []
-        for row in range(columns.size):
-            self.counter[0] = row + 1
-            rewards.append(finite(self.settled(self.function(Episode(columns, row)))))
+        for row, episode in enumerate(episodes, start=1):
+            self.counter[0] = row
+            rewards.append(finite(self.settled(self.function(episode))))
         return rewards
+
+    def fields_read(self) -> list[str]:
+        return [name for i, name in enumerate(FIELDS) if WatchedEpisode.marks[i]]
 
 
 class TRLCaller(Caller):
     def __init__(self, function: Function, counter: memoryview) -> None:
         super().__init__(function, counter)
         offered = TEXT_FIELDS + FIELDS + LOGGERS
-        self.arguments: dict[str, bool] = {}  # whether the function can read each
+        self.arguments: set[str] = set()
+        self.readable: set[str] = set()  # the arguments that its body uses
         for name, parameter in inspect.signature(function).parameters.items():
+            keys = keys_read(function, name)
             if parameter.kind is parameter.VAR_KEYWORD:
-                keys = keys_read(function, name)
-                wanted = [key for key in offered if keys is None or key in keys]
-                self.arguments = dict.fromkeys(wanted, True) | self.arguments
+                self.arguments.update(offered)
+                self.readable.update(offered if keys is None else keys)
             elif name in offered:
-                self.arguments[name] = keys_read(function, name) != set()
+                self.arguments.add(name)
+                if keys != set():
+                    self.readable.add(name)
             elif is_required(parameter):
                 raise Refusal(
                     f"needs the argument {name}, which an episode lacks; "
                     f"it can have {', '.join(TEXT_FIELDS + FIELDS)}"
                 )
 
-    def score(self, columns: Columns) -> list[float | None]:
+    def takes_text(self) -> bool:
+        return not self.arguments.isdisjoint(TEXT_FIELDS)
+
+    def fields_read(self) -> list[str]:
+        return sorted(self.readable)
+
+    def score(self, columns: Columns, watch: bool) -> list[float | None]:
         try:
             results = self.call(columns)
-        except Exception:
-            self.find_culprit(columns)
+        except Exception as error:
+            self.find_culprit(columns, error)
             raise
-        if isinstance(results, (str, bytes, dict, set)) or not hasattr(results, "__len__"):
+        if not is_list(results):
             raise Refusal(f"returned {results!r:.200}, and not a list of rewards")
         if len(results) != columns.size:
             raise Refusal(f"returned a list of length {len(results)} for {columns.size} episodes")
         rewards: list[float | None] = []
-        for row, result in enumerate(results):
-            self.counter[0] = row + 1
+        for row, result in enumerate(results, start=1):
+            self.counter[0] = row
             rewards.append(None if result is None else finite(result))
         return rewards
 
     def call(self, columns: Columns) -> Any:
-        def argument(name: str) -> Any:
-            if name in LOGGERS:
-                return lambda *_, **__: None
-            return columns[name] if self.arguments[name] else None
+        given: dict[str, Any] = {
+            name: columns[name] for name in TEXT_FIELDS + FIELDS if name in self.arguments
+        }
+        given |= {name: lambda *_, **__: None for name in LOGGERS if name in self.arguments}
+        return self.settled(self.function(**given))
 
-        return self.settled(self.function(**{name: argument(name) for name in self.arguments}))
-
-    def find_culprit(self, columns: Columns) -> None:
-        """Raises the error of the first episode that has one on its own, if any has."""
+    def find_culprit(self, columns: Columns, error: Exception) -> None:
+        """Leaves the counter at the first episode that gives the same error alone, if any does."""
         for row in range(columns.size):
             self.counter[0] = row + 1
             try:
                 self.call(columns.rows(row, row + 1))
-            except Exception as error:
-                raise error from None
+            except Exception as own:  # noqa: BLE001
+                if repr(own) == repr(error):
+                    return
         self.counter[0] = 0
+
+
+def is_list(results: Any) -> bool:
+    """Takes in arrays, tensors and Series, and leaves out what iterates over keys or bytes."""
+    if isinstance(results, (str, bytes, bytearray, memoryview, Mapping, Set)):
+        return False
+    has_columns = hasattr(results, "columns")
+    return hasattr(results, "__len__") and getattr(results, "ndim", 1) > 0 and not has_columns
 
 
 def is_required(parameter: inspect.Parameter) -> bool:
@@ -118,14 +146,17 @@ def is_required(parameter: inspect.Parameter) -> bool:
 def keys_read(function: Any, parameter: str) -> set[str] | None:
     """Returns the keys that a function's body reads as parameter["KEY"] or parameter.get("KEY").
 
-    It returns None if the body may use the parameter in any other way.
+    It returns None if the body may use the parameter in any other way. This only saves calls while
+    a table is made: the function is given all its arguments whatever the answer.
     """
     if isinstance(function, functools.partial):
         return keys_read(function.func, parameter)
     code = getattr(function, "__code__", None) or getattr(function.__call__, "__code__", None)
     if code is None or hasattr(function, "__wrapped__"):
         return None
-    if {"locals", "vars", "eval", "exec", "f_locals"} & set(code.co_names):
+    if parameter not in code.co_varnames:
+        return None
+    if {"locals", "vars", "eval", "exec", "f_locals", "currentframe"} & set(code.co_names):
         return None
     steps = list(dis.get_instructions(code))
     keys = set()

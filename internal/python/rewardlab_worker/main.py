@@ -15,6 +15,7 @@ import json
 import mmap
 import operator
 import os
+import random
 import signal
 import sys
 import sysconfig
@@ -26,8 +27,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from rewardlab_worker.callers import EpisodeCaller, Function, Refusal, TRLCaller
-from rewardlab_worker.episodes import Columns, Message
+from rewardlab_worker.callers import Caller, EpisodeCaller, Function, Refusal, TRLCaller
+from rewardlab_worker.episodes import Columns, Message, WatchedEpisode
+from rewardlab_worker.files import INSTALLED, FileWatch
+
+COUNTER_BYTES = 8
+HEADER_BYTES = 24
 
 
 def load(greeting: Message) -> Function:
@@ -51,13 +56,22 @@ def load(greeting: Message) -> Function:
     return function  # type: ignore[no-any-return]
 
 
+def set_seed(seed: int) -> None:
+    """Seeds the generators that TRL's trainer seeds, once the function's file has been loaded."""
+    random.seed(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
+
+
 def digest_of_modules(own_file: str) -> float:
     """Hashes the imported files that belong to neither Python nor an installed package."""
     standard_library = Path(sysconfig.get_path("stdlib"))
     digest = hashlib.sha256()
     for name, module in sorted(sys.modules.items()):
         path = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        is_installed = {"site-packages", "dist-packages"} & set(path.parts)
+        is_installed = INSTALLED & set(path.parts)
         is_ours = name.partition(".")[0] in ("rewardlab", "sitecustomize") or path == Path(own_file)
         if is_installed or is_ours or path.is_relative_to(standard_library):
             continue
@@ -85,12 +99,6 @@ def take_over_pipes() -> tuple[BinaryIO, BinaryIO]:
     return requests, answers
 
 
-def open_status(path: str) -> memoryview:
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND)
-    faulthandler.enable(descriptor, all_threads=False)
-    return memoryview(mmap.mmap(descriptor, 8)).cast("Q")
-
-
 def end_with(parent: int) -> None:
     """Ends the worker, and any processes that the function has started, once its parent is gone."""
     while os.getppid() == parent:
@@ -99,14 +107,32 @@ def end_with(parent: int) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
+def reply_to(request: Message, columns: Columns, caller: Caller) -> Message:
+    try:
+        rewards = caller.score(columns, request.get("watch", False))
+    except Exception as error:
+        if not request.get("tentative"):
+            raise
+        return {"declined": describe(error).partition("\n")[0]}
+    return {"rewards": rewards, "read": caller.fields_read()}
+
+
 def serve(requests: BinaryIO, answer: Callable[[Message], None]) -> None:
-    counter = open_status(sys.argv[1])
+    status = os.open(sys.argv[1], os.O_RDWR | os.O_APPEND)
+    faulthandler.enable(status, all_threads=False)
+    header = memoryview(mmap.mmap(status, HEADER_BYTES))
+    counter = header[:COUNTER_BYTES].cast("Q")
+    WatchedEpisode.marks = header[COUNTER_BYTES:]
+
     greeting = json.loads(requests.readline())
+    sys.addaudithook(FileWatch(status, greeting["path"]))
     caller_of = {"episode": EpisodeCaller, "trl": TRLCaller}[greeting["signature"]]
     caller = caller_of(load(greeting), counter)
+    set_seed(greeting["seed"])
     # A batch makes thousands of small lists and dicts, which would set off the collector often.
     gc.set_threshold(50_000)
-    answer({})
+    answer({"takes_text": caller.takes_text()})
+
     names: Message = {}
     for line in requests:
         request = json.loads(line)
@@ -115,8 +141,7 @@ def serve(requests: BinaryIO, answer: Callable[[Message], None]) -> None:
         if request.get("wants_modules"):
             answer({"modules": digest_of_modules(greeting["path"])})
         else:
-            columns = Columns(request, names)
-            answer({"rewards": caller.score(columns), "read": list(columns)})
+            answer(reply_to(request, Columns(request, names), caller))
 
 
 def main() -> None:

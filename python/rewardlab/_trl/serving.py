@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 
-from rewardlab import _binary, _study
+from rewardlab import _binary, _functions, _study
 from rewardlab._trl.client import Client
 
 
@@ -22,6 +22,7 @@ def connect(source: _study.Source, flags: Mapping[str, object]) -> Client:
 def _serve(source: _study.Source, flags: Mapping[str, object]) -> str:
     argument, document = _study.argument_and_document(source)
     flags = {"addr": "127.0.0.1:0", "with_parent": True, **flags}
+    _functions.keep_for(f"{document} {flags}", str(flags["out"] or "runs"))
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as notes:
         given.write(document.encode())
         given.seek(0)

@@ -1,0 +1,57 @@
+package storing
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// FunctionBasis runs a blend's functions, and returns what a folder must keep of them. The stored
+// conditions tell it which files to look at beside those that they open at once.
+func FunctionBasis(blend rewards.Blend, stored []results.Condition) (results.Basis, error) {
+	basis := results.Basis{Fingerprints: map[string]float64{}}
+	for _, part := range blend {
+		if part.Function == nil {
+			continue
+		}
+		sum, steady, err := part.Function.Fingerprint()
+		switch {
+		case err != nil:
+			return basis, err
+		case steady:
+			basis.Fingerprints[part.Label] = sum
+		default:
+			basis.Corrections = append(basis.Corrections, fmt.Sprintf("it remembered the first answers of the "+
+				"reward term %q, which depends on chance, on earlier calls or on its batch", part.Label))
+		}
+	}
+	var err error
+	basis.Sources, err = FunctionSources(blend, stored...)
+	return basis, err
+}
+
+// FunctionSources has a digest of each file that a blend's functions have read so far, or had read
+// for any of the stored conditions.
+func FunctionSources(blend rewards.Blend, stored ...results.Condition) (map[string]string, error) {
+	names := lo.Uniq(lo.FlatMap(stored, func(c results.Condition, _ int) []string { return lo.Keys(c.Sources) }))
+	sources := map[string]string{}
+	for _, part := range blend {
+		if part.Function == nil {
+			continue
+		}
+		prefix := results.RewardSourcePrefix + part.Label + ": "
+		earlier := lo.FilterMap(names, func(name string, _ int) (string, bool) { return strings.CutPrefix(name, prefix) })
+		own, err := part.Function.Sources(earlier)
+		if err != nil {
+			return nil, err
+		}
+		for name, digest := range own {
+			sources[prefix+name] = digest
+		}
+	}
+	return sources, nil
+}

@@ -1,0 +1,83 @@
+package sweep
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/results"
+)
+
+// This file finds what a study's results depend on beside its settings: code, data and models.
+
+// insight says how far a folder's check may look. The zero value runs no Python.
+type insight struct {
+	runsFunctions bool
+	models        *experiments.ModelDevice // that has checked the conditions, or nil
+}
+
+// withBases returns the study's manifest, with the basis of each condition.
+func (s *Study) withBases(dir string, known insight) (results.Manifest, error) {
+	stored, _ := results.ReadManifest(dir) // A folder that has none is new, or is refused later.
+	bySettings := lo.GroupBy(stored.Conditions, func(c results.Condition) string { return c.Settings })
+	manifest := s.manifest
+	manifest.Conditions = slices.Clone(manifest.Conditions)
+	fingerprints := termFingerprints{}
+	for i, c := range s.Conditions {
+		basis, err := known.basisOf(c, bySettings[c.SettingsJSON()], fingerprints)
+		if err != nil {
+			return manifest, err
+		}
+		manifest.Conditions[i].Basis = basis
+	}
+	return manifest, nil
+}
+
+func (known insight) basisOf(
+	c *experiments.Condition, stored []results.Condition, fingerprints termFingerprints,
+) (basis results.Basis, err error) {
+	if known.runsFunctions {
+		basis, err = storing.FunctionBasis(c.Blend(), stored)
+	}
+	basis.Fingerprints = lo.Assign(basis.Fingerprints, fingerprints.of(c))
+	return basis, err
+}
+
+// termFingerprints takes each term's once, since most conditions differ only in their weights.
+type termFingerprints map[auditKey]float64
+
+func (known termFingerprints) of(c *experiments.Condition) map[string]float64 {
+	byLabel := map[string]float64{}
+	for _, part := range c.Blend() {
+		if part.Function != nil {
+			continue
+		}
+		key := auditKey{c.Oracle(), fmt.Sprint(part.TermName(), c.Settings().Reward[part.Label].Options)}
+		if !lo.HasKey(known, key) {
+			known[key] = part.Fingerprint(c.Oracle())
+		}
+		byLabel[part.Label] = known[key]
+	}
+	return byLabel
+}
+
+// PutForecasts stores some forecasts of the study's conditions, with what they were made on.
+func (s *Study) PutForecasts(dir string, rows []results.Forecast) error {
+	manifest, err := s.withBases(dir, insight{runsFunctions: true})
+	if err != nil {
+		return err
+	}
+	byLabel := lo.KeyBy(manifest.Conditions, func(c results.Condition) string { return c.Label })
+	for i, row := range rows {
+		basis, err := json.Marshal(byLabel[row.Condition].Basis)
+		if err != nil {
+			return err
+		}
+		rows[i].Basis = string(basis)
+	}
+	return results.PutForecasts(dir, rows)
+}
