@@ -78,7 +78,7 @@ func (f *evalFlags) prepare(name string) (game loadedGame, err error) {
 	if err != nil {
 		return game, err
 	}
-	game.options.Settings["model"] = settingsOf(f.Model, map[string]any{
+	game.addModel("model", f.Model, map[string]any{
 		"temperature": f.Temperature,
 		"max_tokens":  f.MaxTokens,
 		"constrain":   f.Constrain,

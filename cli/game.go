@@ -11,6 +11,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
 	"github.com/rewardlab/rewardlab/internal/llm/evaluation"
+	"github.com/rewardlab/rewardlab/internal/llm/models"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -93,8 +94,10 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 			"reward": condition.Settings().Reward,
 			"eval":   map[string]any{"tolerance": game.Tolerance},
 		},
-		Flags: study.Flags,
-		Study: study.YAML(),
+		Servers:   map[string]string{},
+		SameModel: f.calls.sameModel,
+		Flags:     study.Flags,
+		Study:     study.YAML(),
 	}}
 	if f.voice.given() {
 		err = f.addVoice(loaded)
@@ -126,14 +129,26 @@ func (f *gameFlags) addVoice(game loadedGame) error {
 	if f.voiceTokens != defaultVoiceTokens {
 		settings["max_tokens"] = f.voiceTokens
 	}
-	game.options.Settings["voice"] = settingsOf(voice, settings)
+	game.addModel("voice", voice, settings)
 	return atLeast("voice-max-tokens", f.voiceTokens, 1)
+}
+
+// addModel records a model's part in the episodes: its settings, what it is asked with where that
+// is not the default, and its server.
+func (g loadedGame) addModel(role string, model *models.Client, settings map[string]any) {
+	settings["name"] = model.Model
+	if len(model.Fields) > 0 {
+		settings["request"] = model.Fields
+	}
+	g.options.Settings[role] = settings
+	g.options.Servers[role] = model.Server()
 }
 
 func (g loadedGame) openLog(ctx context.Context) (context.Context, *dialogue.Log, error) {
 	ctx, log, err := g.OpenLog(ctx, g.options)
 	if errors.Is(err, results.ErrConflict) {
 		err = fmt.Errorf("%w. Choose another --name, or another folder with --out", err)
+		err = withWayOn(err)
 	}
 	return ctx, log, folderError(err)
 }

@@ -3,22 +3,27 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/internal/llm/models"
+	"github.com/rewardlab/rewardlab/results"
 )
 
 // callFlags say how every model of a command is called.
 type callFlags struct {
 	timeout              time.Duration
 	retries, concurrency int
+	sameModel            bool
 	cache                *models.Cache
 	ledger               *models.Ledger
 }
@@ -27,6 +32,19 @@ func (f *callFlags) add(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "the longest wait for an answer, or for a retry")
 	cmd.Flags().IntVar(&f.retries, "retries", 4, "how often to repeat a request that times out, or gets 429 or 5xx")
 	cmd.Flags().IntVar(&f.concurrency, "concurrency", 8, "requests at once")
+	addSameModel(cmd, &f.sameModel)
+}
+
+func addSameModel(cmd *cobra.Command, flag *bool) {
+	cmd.Flags().BoolVar(flag, "same-model", false, "go on with a folder, though a model's server or files have changed")
+}
+
+// withWayOn tells how to go on, if a folder was refused for a model's sake.
+func withWayOn(err error) error {
+	if errors.Is(err, results.ErrOtherModel) {
+		return fmt.Errorf("%w. If it really is the same model, add --same-model", err)
+	}
+	return err
 }
 
 // callsFile holds the answers of the finished calls. Table readers skip a name with a dot.
@@ -66,7 +84,11 @@ type endpointFlags struct {
 	request                             []string
 }
 
-const defaultKeyVariable = "OPENAI_API_KEY"
+const (
+	defaultKeyVariable = "OPENAI_API_KEY"
+	homeVariable       = "OPENAI_BASE_URL" // names the server that the default key is for
+	openAI             = "https://api.openai.com"
+)
 
 func (f *endpointFlags) add(cmd *cobra.Command, prefix, role string) {
 	f.prefix = prefix
@@ -78,7 +100,7 @@ func (f *endpointFlags) add(cmd *cobra.Command, prefix, role string) {
 		&f.keyVariable,
 		prefix+"api-key-env",
 		"",
-		"environment `variable` that holds its key (default "+defaultKeyVariable+")",
+		"environment `variable` that holds its key; "+defaultKeyVariable+" goes only to OpenAI, or to "+homeVariable,
 	)
 	cmd.Flags().StringArrayVar(
 		&f.request, prefix+"request", nil, "a `FIELD=JSON` of its requests; null leaves it out; may be repeated",
@@ -107,15 +129,6 @@ func (f endpointFlags) fields() (map[string]any, error) {
 	return fields, nil
 }
 
-// settingsOf adds what a model is asked with to its other settings, where that is not the default.
-func settingsOf(model *models.Client, settings map[string]any) map[string]any {
-	settings["name"] = model.Model
-	if len(model.Fields) > 0 {
-		settings["request"] = model.Fields
-	}
-	return settings
-}
-
 func (f endpointFlags) given() bool { return f.model != "" || f.baseURL != "" || len(f.request) > 0 }
 
 // beside gives a model that has no server of its own the server and the key of the main one.
@@ -127,14 +140,37 @@ func (f endpointFlags) beside(main endpointFlags) endpointFlags {
 	return f
 }
 
+// key is empty unless the user has named its variable, or the server is the one that it is for.
+func (f endpointFlags) key() (string, error) {
+	if f.keyVariable == "" {
+		isHome := origin(f.baseURL) == origin(cmp.Or(os.Getenv(homeVariable), openAI))
+		return lo.Ternary(isHome, os.Getenv(defaultKeyVariable), ""), nil
+	}
+	key := os.Getenv(f.keyVariable)
+	if key == "" {
+		// The flag's value is not shown, in case it is the key itself.
+		return "", fmt.Errorf("--%sapi-key-env must name an environment variable that is set", f.prefix)
+	}
+	return key, nil
+}
+
+// origin returns a URL's scheme, host and port. It returns any other text as it is.
+func origin(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	port := cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme])
+	return fmt.Sprintln(parsed.Scheme, strings.ToLower(parsed.Hostname()), port)
+}
+
 func (f endpointFlags) client(calls *callFlags) (*models.Client, error) {
 	if f.model == "" || f.baseURL == "" {
 		return nil, fmt.Errorf("give both --%sbase-url and --%[1]smodel; there is no default server", f.prefix)
 	}
-	key := os.Getenv(cmp.Or(f.keyVariable, defaultKeyVariable))
-	if key == "" && f.keyVariable != "" {
-		// The flag's value is not shown, in case it is the key itself.
-		return nil, fmt.Errorf("--%sapi-key-env must name an environment variable that is set", f.prefix)
+	key, err := f.key()
+	if err != nil {
+		return nil, err
 	}
 	fields, err := f.fields()
 	if err != nil {
@@ -147,6 +183,7 @@ func (f endpointFlags) client(calls *callFlags) (*models.Client, error) {
 		Timeout:    calls.timeout,
 		Retries:    calls.retries,
 		Fields:     fields,
+		SameModel:  calls.sameModel,
 		FlagPrefix: f.prefix,
 		Note:       func(text string) { note("note: %s", text) },
 		Ledger:     calls.ledger,

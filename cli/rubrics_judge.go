@@ -79,9 +79,9 @@ func (f *judgeFlags) run(rubric, source string) error {
 	if plan.Unmatched > 0 {
 		note("warning: no rubric is for %s, which go unjudged", plural(plan.Unmatched, "episode"))
 	}
-	lost, err := plan.Replaces(f.out, judge.Model)
+	lost, err := plan.Replaces(f.out, judge)
 	if err != nil {
-		return fmt.Errorf("%w; choose another folder with --out", err)
+		return withWayOn(fmt.Errorf("%w; choose another folder with --out", err))
 	}
 	if lost > 0 {
 		note("warning: the new tables in %s replace verdicts on %s", f.out, plural(lost, "other response"))
@@ -93,7 +93,7 @@ func (f *judgeFlags) run(rubric, source string) error {
 	if err != nil {
 		return stopped(ctx, err, resumeCalls)
 	}
-	if err := rubrics.WriteVerdicts(f.out, plan.Verdicts, plan.TagScores()); err != nil {
+	if err := rubrics.WriteVerdicts(f.out, judge.Server(), plan.Verdicts, plan.TagScores()); err != nil {
 		return failed(err)
 	}
 	note("Made %s. The tables are in %s.", plural(f.calls.cache.Made(), "model call"), f.out)

@@ -136,7 +136,7 @@ func (f *serveFlags) addJudge(game loadedGame) error {
 	}
 	text, err := rubrics.Marshal(examples)
 	game.Judge = &dialogue.Judge{Label: judgedRubric, Weight: f.rubricWeight, Score: score}
-	game.options.Settings["judge"] = settingsOf(judge.Client, map[string]any{
+	game.addModel("judge", judge.Client, map[string]any{
 		"weight": f.rubricWeight,
 		"rubric": fmt.Sprintf("%.8x", sha256.Sum256(text)),
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/llm/trl"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // textRun is the [trl.Host] of a run. It deals the cases that the seed has under any other
@@ -23,6 +24,8 @@ type textRun struct {
 	checkpoint textCheckpoint
 	began      time.Time
 	updated    func(replayed bool)
+
+	dealt map[trl.Ticket]int // how many episodes have begun on each
 
 	// Processes do not keep in step, so these hold the episodes so far of each update.
 	trained    map[int][]trl.Played
@@ -38,6 +41,7 @@ func newTextRun(run Run, from textCheckpoint, updated func(replayed bool)) *text
 		record:     newRecorder(run),
 		began:      time.Now().Add(-from.Elapsed),
 		updated:    updated,
+		dealt:      map[trl.Ticket]int{},
 		trained:    map[int][]trl.Played{},
 		evaluating: map[int][]trl.Played{},
 	}
@@ -50,6 +54,16 @@ func newTextRun(run Run, from textCheckpoint, updated func(replayed bool)) *text
 
 // Begin implements [trl.Host].
 func (t *textRun) Begin(ticket trl.Ticket) (*dialogue.Episode, error) {
+	episode, err := t.deal(ticket)
+	if err != nil {
+		return nil, err
+	}
+	episode.Sample = fmt.Sprintln(ticket.Evaluation, ticket.Update, ticket.Seed, t.dealt[ticket])
+	t.dealt[ticket]++
+	return episode, nil
+}
+
+func (t *textRun) deal(ticket trl.Ticket) (*dialogue.Episode, error) {
 	c := t.run.Condition
 	train := c.settings.Train
 	game := dialogue.NewGame(c.oracle, c.schedule.blendAt(ticket.Update, nil), c.settings.Eval.Tolerance)
@@ -102,7 +116,7 @@ func (t *textRun) Logged(logged trl.Metrics) error {
 		GradNorm:    logged.GradientNorm,
 	}
 	earned := estimator.Batch{GroupSize: train.NumGenerations}
-	termMeans := make([]float64, len(c.Blend()))
+	paid := map[string][]float64{} // by each term, on the episodes that it applies to
 	share := 1 / float64(len(played))
 	for _, e := range played {
 		result := e.Result()
@@ -110,10 +124,11 @@ func (t *textRun) Logged(logged trl.Metrics) error {
 		earned.Scored = append(earned.Scored, lo.Ternary(result.Reward != nil, 1.0, 0))
 		row.Value += share * result.Value
 		row.Asks += share * result.Metrics().Asks
-		for k, part := range c.Blend() {
-			termMeans[k] += share * lo.FromPtr(result.Terms[part.Label])
+		for label, amount := range lo.OmitByValues(result.Terms, []*float64{nil}) {
+			paid[label] = append(paid[label], *amount)
 		}
 	}
+	termMeans := lo.Map(c.Blend(), func(part rewards.Part, _ int) float64 { return lo.Mean(paid[part.Label]) })
 	if slices.Contains(earned.Scored, 1) {
 		row.Reward = stat.Mean(earned.Rewards, earned.Scored)
 	}

@@ -2,10 +2,12 @@ package results
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 )
@@ -19,28 +21,43 @@ type Basis struct {
 	Sources map[string]string `json:"sources,omitempty"`
 	// Corrections say why results of this condition are wrong if they were stored without Sources.
 	Corrections []string `json:"corrections,omitempty"`
+	// SameModel is the user's word that each model is the stored one, whatever its digest now is.
+	SameModel bool `json:"-"`
 }
 
-// RewardSourcePrefix begins the name of each source of a reward function.
-const RewardSourcePrefix = "reward."
+// The beginnings of the names of some sources.
+const (
+	RewardSourcePrefix = "reward."
+	// A model's name means one thing in all of a folder's conditions, but a server's only in one.
+	ModelSourcePrefix  = "the model "
+	ServerSourcePrefix = "the server of "
+)
+
+// PromptSource names what a model is told.
+const PromptSource = "the text of its prompts"
+
+// ErrOtherModel is wrapped by an [ErrConflict] that [Basis.SameModel] would lift.
+var ErrOtherModel = errors.New("has changed since")
 
 // NoSource stands for the digest of a file that has turned out to be a function's own output.
 const NoSource = "written"
 
-// difference completes "the folder holds the condition, but ...". It is empty if the bases agree.
-func (b Basis) difference(other Basis) string {
-	if name := changedSource(b.Sources, other.Sources); name != "" {
-		return name + " has changed since"
+// difference completes "the folder holds the condition, but ...". It is nil if the bases agree.
+func (b Basis) difference(later Basis) error {
+	if err := b.changedSource(later); err != nil {
+		return err
 	}
-	term := b.editedTerm(other)
+	term := b.editedTerm(later)
 	if term == "" {
-		return ""
+		return nil
 	}
 	text := fmt.Sprintf("the reward term %q pays differently now, so its code or the environment's has been edited", term)
-	if len(b.Sources) == 0 && len(other.Sources) > 0 {
+	if _, isFunction := lo.FindKeyBy(later.Sources, func(name, _ string) bool {
+		return strings.HasPrefix(name, RewardSourcePrefix+term+":")
+	}); isFunction && len(b.Sources) == 0 {
 		text += "; or else it copies its episode or grades in another process, and an earlier rewardlab paid it wrongly"
 	}
-	return text
+	return errors.New(text)
 }
 
 // correction says why a condition's stored runs are wrong, if one of the same settings knows that
@@ -64,14 +81,35 @@ func wrongRuns(dir string, held, incoming []Condition) error {
 	return nil
 }
 
-func changedSource(before, now map[string]string) string {
-	for _, name := range slices.Sorted(maps.Keys(before)) {
-		is, known := now[name]
-		if known && is != before[name] && is != NoSource && before[name] != NoSource {
-			return name
+// changedSource names the first source that differs.
+func (b Basis) changedSource(later Basis) error {
+	for _, name := range slices.Sorted(maps.Keys(b.Sources)) {
+		was := b.Sources[name]
+		is, known := later.Sources[name]
+		isOfModel := strings.HasPrefix(name, ModelSourcePrefix) || strings.HasPrefix(name, ServerSourcePrefix)
+		switch {
+		case !known || is == was || is == NoSource || was == NoSource:
+		case !isOfModel:
+			return fmt.Errorf("%s has changed since", name)
+		case !later.SameModel:
+			return fmt.Errorf("%s %w", name, ErrOtherModel)
 		}
 	}
-	return ""
+	return nil
+}
+
+// modelsOf returns a basis with the models of some conditions, and nothing else.
+func modelsOf(conditions []Condition) Basis {
+	models := Basis{Sources: map[string]string{}}
+	for _, c := range conditions {
+		models.SameModel = models.SameModel || c.SameModel
+		for name, digest := range c.Sources {
+			if strings.HasPrefix(name, ModelSourcePrefix) {
+				models.Sources[name] = digest
+			}
+		}
+	}
+	return models
 }
 
 // editedTerm names a term whose fingerprints differ by more than rounding, if there is one.
@@ -117,8 +155,8 @@ func (s *Store) noteSources(records []*Record) error {
 	for i := range manifest.Conditions {
 		c := &manifest.Conditions[i]
 		for _, record := range byLabel[c.Label] {
-			if name := changedSource(c.Sources, record.Sources); name != "" {
-				return fmt.Errorf("%w: %s holds %s, but %s has changed since", ErrConflict, s.dir, c.Label, name)
+			if err := c.changedSource(Basis{Sources: record.Sources}); err != nil {
+				return fmt.Errorf("%w: %s holds %s, but %w", ErrConflict, s.dir, c.Label, err)
 			}
 			joined := c.with(Basis{Sources: record.Sources})
 			isNew = isNew || !maps.Equal(joined.Sources, c.Sources)

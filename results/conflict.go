@@ -32,6 +32,9 @@ func conflict(dir string, held, incoming []Condition) error {
 			}
 		}
 	}
+	if err := modelsOf(held).changedSource(modelsOf(incoming)); err != nil {
+		return fmt.Errorf("%w: %s holds runs, but %w", ErrConflict, dir, err)
+	}
 	return nil
 }
 
@@ -57,8 +60,8 @@ func (c Condition) conflictWith(incoming Condition, dir string) error {
 		}
 		return fmt.Errorf("%w: %s holds %s made differently: %s", ErrConflict, dir, c.Label, listChanges(before, now))
 	}
-	if difference := c.difference(incoming.Basis); difference != "" {
-		return fmt.Errorf("%w: %s holds %s, but %s", ErrConflict, dir, c.Label, difference)
+	if err := c.difference(incoming.Basis); err != nil {
+		return fmt.Errorf("%w: %s holds %s, but %w", ErrConflict, dir, c.Label, err)
 	}
 	return nil
 }
@@ -66,7 +69,7 @@ func (c Condition) conflictWith(incoming Condition, dir string) error {
 // SameExperiment reports whether two conditions differ in nothing but their names.
 func (c Condition) SameExperiment(other Condition) bool {
 	sameEnv := c.Env == other.Env && c.EnvVersion == other.EnvVersion
-	return sameEnv && c.Settings == other.Settings && c.difference(other.Basis) == "" && c.correction(other) == ""
+	return sameEnv && c.Settings == other.Settings && c.difference(other.Basis) == nil && c.correction(other) == ""
 }
 
 // envChangeError says that an environment is not the one that a folder's runs had.

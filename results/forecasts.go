@@ -34,7 +34,7 @@ func (m Manifest) isStale(f Forecast) bool {
 	var made Basis
 	_ = json.Unmarshal([]byte(f.Basis), &made) // An empty basis agrees with any.
 	c, listed := m.condition(f.Condition)
-	return listed && (c.Settings != f.Settings || c.EnvVersion != f.EnvVersion || c.difference(made) != "")
+	return listed && (c.Settings != f.Settings || c.EnvVersion != f.EnvVersion || c.difference(made) != nil)
 }
 
 // isOfUnknownCode reports whether a forecast has no record of the reward functions that it ran.

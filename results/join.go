@@ -86,12 +86,15 @@ func (m Manifest) meaning(settled []Condition) Manifest {
 		bases[c.Label] = bases[c.Label].with(c.Basis)
 		envs[c.Env] = cmp.Or(c.EnvVersion, envs[c.Env])
 	}
+	models := modelsOf(settled)
 	m.Conditions = slices.Clone(m.Conditions)
 	for i, c := range m.Conditions {
 		m.Conditions[i].Settings = cmp.Or(settings[c.Label], c.Settings)
 		if own, ok := bases[c.Label]; ok {
 			m.Conditions[i].Basis = own
 		}
+		itsModels := lo.PickByKeys(models.Sources, lo.Keys(c.Sources))
+		m.Conditions[i].Basis = m.Conditions[i].with(Basis{Sources: itsModels})
 		m.Conditions[i].EnvVersion = cmp.Or(envs[c.Env], c.EnvVersion)
 	}
 	return m

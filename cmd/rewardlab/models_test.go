@@ -178,7 +178,7 @@ func TestAKilledCommandPaysForNoFinishedCallTwice(t *testing.T) {
 				"rewardlab", append(strings.Fields(arguments), "--base-url", url, "--concurrency", "1")...,
 			)
 			cmd.Dir = dir
-			cmd.Env = append(os.Environ(), "OPENAI_API_KEY="+key)
+			cmd.Env = append(os.Environ(), "OPENAI_API_KEY="+key, "OPENAI_BASE_URL="+url)
 			left = hangAt
 			require.NoError(t, cmd.Start())
 			return cmd
@@ -200,5 +200,34 @@ func TestAKilledCommandPaysForNoFinishedCallTwice(t *testing.T) {
 			assert.NotContains(t, string(data), key)
 			return err
 		}))
+	}
+}
+
+func TestAKeyGoesOnlyWhereItBelongs(t *testing.T) {
+	var heard sync.Map // the key that each model's server got
+	listen := func(body string, _ http.ResponseWriter, r *http.Request) bool {
+		var request mockRequest
+		_ = json.Unmarshal([]byte(body), &request)
+		heard.Store(request.Model, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		return false
+	}
+	player, voice := mock(t, listen), mock(t, listen)
+	for _, c := range []struct{ home, flags, player, voice string }{
+		{},
+		{home: strings.Replace(player, "http:", "https:", 1)},
+		{home: player, player: "secret"},
+		{flags: "--api-key-env OPENAI_API_KEY", player: "secret"},
+		{flags: "--voice-api-key-env OPENAI_API_KEY", voice: "secret"},
+	} {
+		line := fmt.Sprintf("eval titration --cases 1 --samples 1 --no-report --model careful --base-url %s "+
+			"--voice-model voice --voice-base-url %s %s", player, voice, c.flags)
+		cmd := exec.Command("rewardlab", strings.Fields(line)...)
+		cmd.Dir = t.TempDir()
+		cmd.Env = append(os.Environ(), "OPENAI_API_KEY=secret", "OPENAI_BASE_URL="+c.home)
+		require.NoError(t, cmd.Run())
+		for model, expected := range map[string]string{"careful": c.player, "voice": c.voice} {
+			key, _ := heard.Load(model)
+			assert.Equal(t, expected, key, "%s in %+v", model, c)
+		}
 	}
 }

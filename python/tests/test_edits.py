@@ -87,13 +87,13 @@ def test_an_edit_during_a_study_stops_it():
         calls = itertools.count()
         def f(e):
             if next(calls) == 3000:
-                os.system("echo 2 >> da''ta.t*")  # This stands for an editor.
+                os.system("echo 2 >> data.txt")  # This stands for an editor.
             return 0
     """
     Path("data.txt").write_text("1")
     with pytest.raises(rewardlab.RunError, match="data.txt, which has changed since the command"):
         rewardlab.run(study(reward={"x": term(source)}), workers=1)
-    assert rewardlab.open("runs/mine").folder
+    assert not list(Path("runs/mine/runs").iterdir())
 
 
 def test_a_functions_own_logs_caches_and_scratch_files_are_no_edits():

@@ -249,3 +249,45 @@ func TestASeedAndItsGroupGiveTheCaseAgain(t *testing.T) {
 	}
 	assert.InDelta(t, 0.2065, high/4000, 0.025)
 }
+
+func TestANoisyRubricFollowsTheSeed(t *testing.T) {
+	criteria := []any{map[string]any{"formula": "correct", "points": 1}}
+	g := gameOn(t, envtest.Named(t, "titration"), rewards.Recipe{
+		"rubric": {Weight: 1, Options: map[string]any{"criteria": criteria, "false_positive": 0.4, "false_negative": 0.4}},
+	})
+	play := func(seed int64) float64 {
+		e := g.StartCase(seed, g.Draw(0, envs.All))
+		require.NoError(t, e.Play(t.Context(), "", Move{"commit", "low"}))
+		return *e.Result().Reward
+	}
+	paid := map[float64]bool{}
+	for seed := range int64(40) {
+		assert.InDelta(t, play(seed), play(seed), 0)
+		paid[play(seed)] = true
+	}
+	assert.Len(t, paid, 2)
+}
+
+func TestADraftInAModelsThinkingIsNeverPlayed(t *testing.T) {
+	spelt := strings.NewReplacer("DRAFT", "<action>commit: uti</action>", "ANSWER", "<action>ask: ecg</action>")
+	for _, reply := range []string{
+		"analysisMaybe DRAFT. No.assistantfinalANSWER",
+		"<|channel|>analysis<|message|>DRAFT<|end|><|start|>assistant<|channel|>final<|message|>ANSWER<|return|>",
+		"DRAFT, but I was told to use <thinking> tags.</think>ANSWER",
+		"DRAFT, inside <thinking></thinking>? DRAFT\n</think>\n<thinking>DRAFT</thinking>ANSWER",
+		"DRAFT. This is the <think> block.</think>ANSWER",
+		"<think>The form is <thinking>x</thinking> DRAFT</think>ANSWER",
+		"[THINK]DRAFT[/THINK]ANSWER",
+		"<think>x</think>ANSWER\n<think>And later?</think>DRAFT",
+		"analysis: the heart comes first. ANSWER",
+	} {
+		assert.Equal(t, Move{"ask", "ecg"}, Read(spelt.Replace(reply)), reply)
+	}
+	for _, reply := range []string{
+		"analysisMaybe DRAFT",
+		"<|channel|>analysis<|message|>DRAFT",
+		"<think>The form is <thinking>x</thinking> DRAFT",
+	} {
+		assert.Zero(t, Read(spelt.Replace(reply)), reply)
+	}
+}

@@ -16,7 +16,9 @@ import (
 // Episode is one play of a case, by one goroutine at a time. Its fields are for reading.
 type Episode struct {
 	*Game
-	Seed   int64
+	Seed int64
+	// Sample tells the episode from others of its seed, for a judge that errs at random.
+	Sample string
 	Case   envs.Case // hidden from the agent until Done
 	State  envs.InfoState
 	Prompt string // what the agent is told now

@@ -1,6 +1,7 @@
 package dialogue
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -31,7 +32,7 @@ func (e *Episode) pay(said Turn, turn rewards.Turn, forfeits bool) ([]float64, e
 	for k, part := range e.Blend {
 		r := part.Rubric
 		if r != nil && r.Noisy() && finishes {
-			earned[k] = r.Score(r.Misjudge(r.Mark(turn.Step), rand.NewPCG(rand.Uint64(), 0)))
+			earned[k] = r.Score(r.Misjudge(r.Mark(turn.Step), e.judgesDraws(k)))
 		}
 	}
 	if forfeits {
@@ -48,6 +49,11 @@ func (e *Episode) pay(said Turn, turn rewards.Turn, forfeits bool) ([]float64, e
 		}
 	}
 	return earned, nil
+}
+
+// judgesDraws decides the errors that the judge of term k makes on this episode.
+func (e *Episode) judgesDraws(k int) rand.Source {
+	return rand.NewChaCha8(sha256.Sum256(fmt.Appendln(nil, e.Seed, e.Sample, k)))
 }
 
 // forfeit adds to the last turn of an episode that never ends by itself. Its value gets

@@ -30,9 +30,6 @@ const (
 var synonyms = map[string]string{askSymptom: ask, orderTest: ask, giveDiagnosis: commit}
 
 var (
-	// thinking matches a block, one that was cut off, or one that the chat template opened.
-	thinking      = regexp.MustCompile(`(?is)<think(?:ing)?>.*?(?:</think(?:ing)?>|\z)`)
-	lateThinking  = regexp.MustCompile(`(?is)\A.*</think(?:ing)?>`)
 	tagged        = regexp.MustCompile(`(?is)<action>(.*?)</action>`)
 	investigation = regexp.MustCompile(
 		`(?i)following\s+investigation(?:\(s\)|s)?\s+should\s+be\s+performed[\s*]*:[\s*]*([^\n]*)`,
@@ -77,11 +74,6 @@ func Read(reply string) Move {
 		return Move{whole[1], whole[2]}
 	}
 	return Move{}
-}
-
-// WithoutThinking returns what a reply says aloud.
-func WithoutThinking(reply string) string {
-	return lateThinking.ReplaceAllString(thinking.ReplaceAllString(reply, ""), "")
 }
 
 // maxBraces bounds the search of a reply that is all braces.

@@ -97,9 +97,12 @@ type LogOptions struct {
 	Device   string // [results.Evaluated] or [results.Served]
 	// Settings are all else that decides the episodes, by section.
 	Settings map[string]any
-	Episodes int // that are planned
-	Flags    results.Flags
-	Study    []byte // that defines the environment
+	// Servers has a digest of each model's, by its section.
+	Servers   map[string]string
+	SameModel bool // as in [results.Basis]
+	Episodes  int  // that are planned
+	Flags     results.Flags
+	Study     []byte // that defines the environment
 }
 
 // OpenLog opens a results folder. The context that it returns also ends if storing fails.
@@ -119,7 +122,7 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 		Episodes:   o.Episodes,
 		Rows:       holdout.Describe(g.Oracle),
 	}
-	condition.Basis, err = g.basis(o.Dir)
+	condition.Basis, err = g.basis(condition.Label, o)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -143,21 +146,6 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 	}
 	ctx, batcher := storing.Start(ctx, store, storing.BatchRows)
 	return ctx, &Log{Batcher: batcher, Store: store, condition: condition, device: o.Device}, nil
-}
-
-// basis also finds out whether a reward function fails, before any model is called.
-func (g *Game) basis(dir string) (results.Basis, error) {
-	if err := g.Blend.CheckAlone(); err != nil {
-		return results.Basis{}, err
-	}
-	stored, _ := results.ReadManifest(dir) // A folder that has none is new, or is refused later.
-	basis, err := storing.FunctionBasis(g.Blend, stored.Conditions)
-	for _, part := range g.Blend {
-		if part.Function == nil {
-			basis.Fingerprints[part.Label] = part.Fingerprint(g.Oracle)
-		}
-	}
-	return basis, err
 }
 
 // textVersion changes with the environment's prose, which its own version leaves out.

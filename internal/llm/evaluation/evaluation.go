@@ -132,6 +132,7 @@ func (e Evaluation) lacking(log *dialogue.Log) (jobs []job, ids map[string]bool)
 
 func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Episode, error) {
 	episode := e.Game.Start(j.Seed, j.group)
+	episode.Sample = j.RunID
 	messages := []models.Message{{Role: models.System, Content: e.Game.Instructions()}}
 	for !episode.Done {
 		messages = append(messages, models.Message{Role: models.User, Content: episode.Prompt})

@@ -7,28 +7,33 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/singleflight"
 )
 
 // Cache remembers finished calls in a file of JSON lines, each written as its call
-// returns. It holds the answers, and only a hash of each request. The nil cache
+// returns. It holds the answers, and only a hash of each request and of its server. The nil cache
 // remembers nothing.
 type Cache struct {
 	path    string
 	flights singleflight.Group
 
 	mutex   sync.Mutex
-	answers map[string]json.RawMessage
+	answers map[string]map[string]json.RawMessage // by request, and then by server
 	made    int
 }
 
 type entry struct {
-	Request string          `json:"request"`
-	Answer  json.RawMessage `json:"answer"`
+	Request string `json:"request"`
+	// Server is empty if it is not known.
+	Server string          `json:"server"`
+	Answer json.RawMessage `json:"answer"`
 }
 
 // OpenCache reads a cache, whose file is made at the first call.
@@ -37,15 +42,36 @@ func OpenCache(path string) (*Cache, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	c := &Cache{path: path, answers: map[string]json.RawMessage{}}
+	c := &Cache{path: path, answers: map[string]map[string]json.RawMessage{}}
 	for line := range bytes.Lines(data) {
 		var e entry
 		// A line that is no JSON was cut off when its writer was killed.
 		if json.Unmarshal(line, &e) == nil {
-			c.answers[e.Request] = e.Answer
+			c.add(e)
 		}
 	}
 	return c, nil
+}
+
+func (c *Cache) add(e entry) {
+	c.answers[e.Request] = lo.Assign(c.answers[e.Request], map[string]json.RawMessage{e.Server: e.Answer})
+}
+
+// find takes another server's answer only on the user's word that the model is the same.
+func (c *Cache) find(request string, e Endpoint) json.RawMessage {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	byServer := c.answers[request]
+	servers := []string{e.Server(), ""}
+	if e.SameModel {
+		servers = append(servers, slices.Sorted(maps.Keys(byServer))...)
+	}
+	for _, server := range servers {
+		if answer, found := byServer[server]; found {
+			return answer
+		}
+	}
+	return nil
 }
 
 // Made returns how many calls have finished since the cache was opened.
@@ -57,8 +83,9 @@ func (c *Cache) Made() int {
 
 // cached makes a call, unless the cache has an answer to it that can be used.
 func cached[Answer any](
-	c *Cache, request any, isUsable func(Answer) bool, call func() (Answer, error),
+	client *Client, request any, isUsable func(Answer) bool, call func() (Answer, error),
 ) (answer Answer, err error) {
+	c := client.cache
 	if c == nil {
 		return call()
 	}
@@ -67,10 +94,8 @@ func cached[Answer any](
 		return answer, err
 	}
 	key := fmt.Sprintf("%.16x", sha256.Sum256(text))
-	found, err, _ := c.flights.Do(key, func() (any, error) {
-		c.mutex.Lock()
-		known := c.answers[key]
-		c.mutex.Unlock()
+	found, err, _ := c.flights.Do(key+client.Server(), func() (any, error) {
+		known := c.find(key, client.Endpoint)
 		var remembered Answer
 		if json.Unmarshal(known, &remembered) == nil && isUsable(remembered) {
 			return known, nil
@@ -79,7 +104,7 @@ func cached[Answer any](
 		if err != nil {
 			return nil, err
 		}
-		return c.put(key, fresh)
+		return c.put(key, client.Server(), fresh)
 	})
 	if err == nil {
 		err = json.Unmarshal(found.(json.RawMessage), &answer)
@@ -87,17 +112,17 @@ func cached[Answer any](
 	return answer, err
 }
 
-func (c *Cache) put(key string, answer any) (json.RawMessage, error) {
+func (c *Cache) put(key, server string, answer any) (json.RawMessage, error) {
 	encoded, err := json.Marshal(answer)
 	if err != nil {
 		return nil, err
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.answers[key] = encoded
+	c.add(entry{Request: key, Server: server, Answer: encoded})
 	c.made++
 	// The line break comes first, to part the entry from any that was cut short.
-	return encoded, appendTo(c.path, fmt.Sprintf("\n"+`{"request":%q,"answer":%s}`, key, encoded))
+	return encoded, appendTo(c.path, fmt.Sprintf("\n"+`{"request":%q,"server":%q,"answer":%s}`, key, server, encoded))
 }
 
 func appendTo(path, text string) error {

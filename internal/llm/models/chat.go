@@ -39,8 +39,10 @@ var (
 	ErrCutOff   = errors.New("cut off")
 	ErrFiltered = errors.New("filtered")
 	ErrRefused  = errors.New("refused")
+	// ErrOnlyReasoning is for a server that has taken the whole reply for thinking.
+	ErrOnlyReasoning = errors.New("only reasoning")
 
-	Stops = []error{ErrCutOff, ErrFiltered, ErrRefused}
+	Stops = []error{ErrCutOff, ErrFiltered, ErrRefused, ErrOnlyReasoning}
 )
 
 // Chat returns the model's reply, which may be empty. A reply that is not accepted is an error,
@@ -51,7 +53,7 @@ func (c *Client) Chat(ctx context.Context, r Request) (string, error) {
 		accept = func(reply Reply) error { return reply.Unfinished }
 	}
 	isAccepted := func(text string) bool { return accept(Reply{Text: text}) == nil }
-	return cached(c.cache, c.cacheKey("chat", r), isAccepted, func() (string, error) {
+	return cached(c, c.cacheKey("chat", r), isAccepted, func() (string, error) {
 		for attempt := 1; ; attempt++ {
 			reply, err := c.ask(ctx, r)
 			if err != nil {
@@ -77,6 +79,9 @@ type completion struct {
 		Message      struct {
 			Content replyContent `json:"content"`
 			Refusal string       `json:"refusal"`
+			// Servers give the model's thinking under one of these names.
+			Reasoning        any `json:"reasoning"`
+			ReasoningContent any `json:"reasoning_content"`
 		} `json:"message"`
 	} `json:"choices"`
 }
@@ -92,6 +97,9 @@ func (c *Client) ask(ctx context.Context, r Request) (Reply, error) {
 	first := response.Choices[0]
 	reply := Reply{Text: first.Message.Content.text}
 	refusal := first.Message.Refusal + first.Message.Content.refusal
+	hasText := func(field any) bool { return field != nil && strings.TrimSpace(fmt.Sprint(field)) != "" }
+	hasReasoned := hasText(first.Message.Reasoning) || hasText(first.Message.ReasoningContent) ||
+		first.Message.Content.hasThinking
 	switch {
 	case first.FinishReason == "error", first.FinishReason == "abort":
 		return reply, fmt.Errorf("%s: the server's response has no reply", c.Model)
@@ -102,13 +110,19 @@ func (c *Client) ask(ctx context.Context, r Request) (Reply, error) {
 		reply.Unfinished = fmt.Errorf("%s: its reply was %w by the server", c.Model, ErrFiltered)
 	case first.FinishReason == "refusal", refusal != "":
 		reply.Unfinished = fmt.Errorf("%s: it has %w: %.200q", c.Model, ErrRefused, refusal)
+	case hasReasoned && !hasText(reply.Text):
+		reply.Unfinished = fmt.Errorf("%s: the server sent %w and no answer; check its reasoning parser",
+			c.Model, ErrOnlyReasoning)
 	}
 	return reply, nil
 }
 
 // replyContent is text, or a list of parts. Those that are neither text nor a refusal, such as
 // the model's thinking, are left out.
-type replyContent struct{ text, refusal string }
+type replyContent struct {
+	text, refusal string
+	hasThinking   bool
+}
 
 func (c *replyContent) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, &c.text) == nil {
@@ -123,6 +137,7 @@ func (c *replyContent) UnmarshalJSON(data []byte) error {
 	var texts []string
 	for _, part := range parts {
 		c.refusal += part.Refusal
+		c.hasThinking = c.hasThinking || part.Type == "thinking" || part.Type == "reasoning"
 		if part.Type == "text" || part.Type == "output_text" {
 			texts = append(texts, part.Text)
 		}

@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
 	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/internal/digest"
 )
 
 // Endpoint is a model on a server.
@@ -22,6 +25,8 @@ type Endpoint struct {
 	Retries        int
 	// Fields go into each request, in place of any of ours. A nil one leaves its field out.
 	Fields map[string]any
+	// SameModel lets the answers that other servers gave under this model's name stand for its own.
+	SameModel bool
 
 	// FlagPrefix is that of the model's flags, as in "judge-", so that a message can name them.
 	FlagPrefix string
@@ -30,6 +35,9 @@ type Endpoint struct {
 	// Ledger, if set, records the fields that the server has taken.
 	Ledger *Ledger
 }
+
+// Server is a digest of the URL, which may be private.
+func (e Endpoint) Server() string { return digest.Of(strings.TrimRight(e.BaseURL, "/")) }
 
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
@@ -75,7 +83,7 @@ func (c *Client) withUsersFields(ours map[string]any) map[string]any {
 // Embed returns a text's embedding.
 func (c *Client) Embed(ctx context.Context, text string) ([]float32, error) {
 	isWhole := func(embedding []float32) bool { return len(embedding) > 0 }
-	return cached(c.cache, c.cacheKey("embed", text), isWhole, func() ([]float32, error) {
+	return cached(c, c.cacheKey("embed", text), isWhole, func() ([]float32, error) {
 		var response struct {
 			Data []struct {
 				Embedding []float32 `json:"embedding"`

@@ -64,7 +64,7 @@ func (c *Client) complete(ctx context.Context, r Request, into *completion) erro
 		if !isRejection || (said.status != http.StatusBadRequest && said.status != http.StatusUnprocessableEntity) {
 			return err
 		}
-		blamed := said.blames(c.dispensable(r, body))
+		blamed := c.toLeaveOut(said, r, body)
 		if len(blamed) == 0 && isFirst { // A server may refuse what it does not know without naming it.
 			blamed = lo.Intersect(c.dispensable(r, body), lo.Keys(localSampling))
 		}
@@ -73,6 +73,17 @@ func (c *Client) complete(ctx context.Context, r Request, into *completion) erro
 		}
 		refused = append(refused, blamed...)
 	}
+}
+
+// toLeaveOut returns the fields that may answer a rejection. Where the server has named top_p, it
+// may refuse only the two together, so the temperature stays for as long as top_p does.
+func (c *Client) toLeaveOut(said rejection, r Request, body map[string]any) []string {
+	dispensable := c.dispensable(r, body)
+	if !lo.HasKey(body, "top_p") || !slices.Contains(fieldName.FindAllString(said.Message, -1), "top_p") {
+		return said.blames(dispensable)
+	}
+	said.Param = ""
+	return said.blames(lo.Without(dispensable, "temperature"))
 }
 
 // dispensable lists the fields of a body that may be left out. The user's own may not.
@@ -103,6 +114,9 @@ func (c *Client) withAdvice(err error, said rejection, body map[string]any) erro
 	named := said.blames(lo.Without(slices.Sorted(maps.Keys(body)), "model", "messages"))
 	if len(named) == 0 {
 		return err
+	}
+	if slices.Contains(named, "top_p") {
+		named[0] = "top_p"
 	}
 	return fmt.Errorf("the server refuses %s, which --%srequest %[1]s=null leaves out: %[3]w",
 		named[0], c.FlagPrefix, err)

@@ -123,10 +123,12 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 
 func TestTheCacheKeepsFinishedCallsThroughATornLine(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "calls")
+	sameModel := true
 	ask := func(seeds ...int) (replies []string, calls int64) {
 		cache, err := OpenCache(path)
 		require.NoError(t, err)
 		client, count := script(t, cache, answer("a\n"), status(400), answer("b"))
+		client.SameModel = sameModel // Each script is another server.
 		for _, seed := range seeds {
 			reply, _ := client.Chat(t.Context(), Request{Messages: hello.Messages, Seed: seed})
 			replies = append(replies, reply)
@@ -144,6 +146,10 @@ func TestTheCacheKeepsFinishedCallsThroughATornLine(t *testing.T) {
 	assert.EqualValues(t, 1, calls)
 	_, calls = ask(1, 2)
 	assert.Zero(t, calls)
+
+	sameModel = false
+	_, calls = ask(1)
+	assert.EqualValues(t, 1, calls, "another server's answer is not taken")
 }
 
 func TestEachGoesOnPastFailuresUntilTheyAreAllThereIs(t *testing.T) {

@@ -228,3 +228,41 @@ func TestABaseURLWithoutItsPathIsNamed(t *testing.T) {
 		assert.NotContains(t, err.Error(), "%!")
 	}
 }
+
+func TestAServerThatRefusesTwoFieldsTogetherKeepsTheTemperature(t *testing.T) {
+	var taken map[string]any
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		taken = nil
+		_ = json.NewDecoder(r.Body).Decode(&taken)
+		if taken["temperature"] != nil && taken["top_p"] != nil {
+			http.Error(w, "`temperature` and `top_p` cannot both be specified", http.StatusBadRequest)
+			return
+		}
+		answer("hi")(w, r)
+	}
+	client, _ := scriptFor(t, Endpoint{}, nil, serve)
+	_, err := client.Chat(t.Context(), Request{Messages: hello.Messages})
+	require.NoError(t, err)
+	assert.Contains(t, taken, "temperature")
+	assert.NotContains(t, taken, "top_p")
+
+	client, _ = scriptFor(t, Endpoint{Fields: map[string]any{"top_p": 0.9}}, nil, serve)
+	_, err = client.Chat(t.Context(), Request{Messages: hello.Messages})
+	assert.ErrorContains(t, err, "top_p=null")
+}
+
+func TestReasoningWithoutAnAnswerIsNotTheModelsReply(t *testing.T) {
+	for message, isUnfinished := range map[string]bool{
+		`{"content": null, "reasoning_content": "<action>ask: ecg</action>"}`: true,
+		`{"content": "\n", "reasoning": "so"}`:                                true,
+		`{"content": [{"type": "thinking"}]}`:                                 true,
+		`{"content": "", "reasoning": ""}`:                                    false,
+		`{"content": "hi", "reasoning": "so"}`:                                false,
+	} {
+		client, _ := scriptFor(t, Endpoint{}, nil, func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprintf(w, `{"choices": [{"finish_reason": "stop", "message": %s}]}`, message)
+		})
+		_, err := client.Chat(t.Context(), hello)
+		assert.Equal(t, isUnfinished, slices.Contains(Stops, errors.Unwrap(err)), message)
+	}
+}

@@ -98,6 +98,9 @@ func (c *Client) post(ctx context.Context, route string, body map[string]any, in
 	switch {
 	case response.StatusCode == http.StatusNotFound, response.StatusCode == http.StatusMethodNotAllowed:
 		return fmt.Errorf("%s at %s%s: %w", response.Status, url, c.hintAtPath(), readRejection(response, answer))
+	case c.Key == "" && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden):
+		return fmt.Errorf("%s (no key was sent; --%sapi-key-env names the variable that has one): %w",
+			response.Status, c.FlagPrefix, readRejection(response, answer))
 	case response.StatusCode != http.StatusOK:
 		return fmt.Errorf("%s: %w", response.Status, readRejection(response, answer))
 	case json.Unmarshal(answer, into) != nil:

@@ -91,7 +91,7 @@ func (s *Server) call(w http.ResponseWriter, request rpcRequest) (any, error) {
 	case "ping":
 		return struct{}{}, nil
 	case "tools/list":
-		return map[string]any{"tools": s.tools()}, nil
+		return map[string]any{"tools": s.tools(params.SessionID == "")}, nil
 	case "tools/call":
 		return s.callInSession(params.SessionID, params.Name, params.Arguments)
 	case "openenv/session/create":
@@ -120,22 +120,75 @@ func (s *Server) initialize(w http.ResponseWriter, version string) (any, error) 
 	}, nil
 }
 
-// sharedSession serves all the calls that name no session, as one made with curl may not.
-const sharedSession = "mcp"
-
 func (s *Server) callInSession(id, name string, arguments json.RawMessage) (any, error) {
-	if id != "" && s.find(id) == nil {
-		return nil, rpcError{invalidParams, "there is no such session"}
+	var result stepResult
+	var err error
+	if id == "" {
+		result, err = s.callWithoutSession(name, arguments)
+	} else if session := s.find(id); session != nil {
+		result, err = session.callTool(name, arguments)
+	} else {
+		err = rpcError{invalidParams, "there is no such session"}
 	}
-	session, err := s.claim(cmp.Or(id, sharedSession))
-	if err != nil {
-		return nil, err
-	}
-	result, err := session.callTool(name, arguments)
 	if _, isOfProtocol := errors.AsType[rpcError](err); isOfProtocol {
 		return nil, err
 	}
 	return resultOfTool(result, err), nil
+}
+
+// callWithoutSession gives each episode a session of its own, as HTTP does.
+func (s *Server) callWithoutSession(name string, arguments json.RawMessage) (stepResult, error) {
+	if err := s.checkTool(name); err != nil {
+		return stepResult{}, err
+	}
+	if name == newCase {
+		return s.beginWithoutSession(arguments)
+	}
+	found, err := s.findWithoutSession(episodeNamedIn(arguments))
+	if err != nil {
+		return stepResult{}, err
+	}
+	result, err := found.callTool(name, arguments)
+	if result.Done {
+		s.release(func(other *session) bool { return other == found })
+	}
+	return result, err
+}
+
+func (s *Server) beginWithoutSession(arguments json.RawMessage) (stepResult, error) {
+	request, group, err := s.readReset(arguments)
+	if err != nil {
+		return stepResult{}, err
+	}
+	request.Tools = true
+	request.EpisodeID = cmp.Or(request.EpisodeID, rand.Text())
+	session, err := s.claim(request.EpisodeID)
+	if err != nil {
+		return stepResult{}, err
+	}
+	s.mutex.Lock()
+	session.isOfTools = true
+	s.mutex.Unlock()
+	return session.reset(request, group), nil
+}
+
+// findWithoutSession takes a call that names no episode only while there is just one that it could mean.
+func (s *Server) findWithoutSession(episodeID string) (*session, error) {
+	if episodeID == "" {
+		s.mutex.Lock()
+		open := lo.Keys(lo.PickBy(s.byID, func(_ string, one *session) bool { return one.isOfTools }))
+		s.mutex.Unlock()
+		if len(open) > 1 {
+			return nil, refuse(http.StatusConflict, sessionError, "%d episodes without a session are under way; "+
+				"give the episode_id that %s returned, or begin with `initialize`", len(open), newCase)
+		}
+		episodeID = lo.FirstOrEmpty(open)
+	}
+	found := s.find(episodeID)
+	if episodeID == "" || found == nil {
+		return nil, errNoEpisode
+	}
+	return found, nil
 }
 
 func (s *Server) closeMCP(r *http.Request, _ []byte) (any, error) {

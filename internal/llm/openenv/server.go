@@ -37,6 +37,7 @@ type Server struct {
 	stop     context.CancelCauseFunc
 	handlers sync.WaitGroup
 	stored   atomic.Int64 // episodes, with those of earlier servers in the folder
+	begun    atomic.Int64 // likewise, and with those that were not finished
 
 	mutex  sync.Mutex
 	open   int                 // sessions of both kinds
@@ -55,6 +56,7 @@ func New(game *dialogue.Game, log *dialogue.Log, limits Limits) *Server {
 		byID:     map[string]*session{},
 	}
 	s.stored.Store(int64(log.Store.Len()))
+	s.begun.Store(int64(log.Store.Len()))
 	return s
 }
 

@@ -405,3 +405,22 @@ func TestAPersonIsToldNothingOfTheOracleUntilTheEnd(t *testing.T) {
 		assert.Contains(t, view["detail"], cause)
 	}
 }
+
+func TestMCPClientsWithoutASessionKeepTheirEpisodesApart(t *testing.T) {
+	f := serve(t, roomy)
+	call := func(tool, arguments string) string {
+		_, said := f.request("POST", "/mcp", fmt.Sprintf(
+			`{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": %q, "arguments": %s}}`, tool, arguments))
+		text, err := json.Marshal(said)
+		require.NoError(t, err)
+		return string(text)
+	}
+	call("new_case", `{"seed": 1, "episode_id": "a"}`)
+	call("new_case", `{"seed": 2, "episode_id": "b"}`)
+	assert.Contains(t, call("commit", `{"query": "low"}`), "2 episodes without a session are under way")
+	assert.Contains(t, call("commit", `{"query": "low", "episode_id": "c"}`), "there is no such episode")
+	assert.Contains(t, call("commit", `{"query": "low", "episode_id": "a"}`), `"seed":1,`)
+	assert.Contains(t, call("commit", `{"query": "low"}`), `"seed":2,`)
+	finished, abandoned := f.Counts()
+	assert.Equal(t, [2]int{2, 0}, [2]int{finished, abandoned})
+}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	mathrand "math/rand/v2"
 	"net/http"
 	"sync"
@@ -30,8 +31,9 @@ type session struct {
 	choseSeed bool
 
 	// These are for a session over HTTP, and are guarded by the server's mutex.
-	lastUsed time.Time
-	sockets  int // that have joined it
+	lastUsed  time.Time
+	sockets   int  // that have joined it
+	isOfTools bool // An MCP client that has no session began it.
 }
 
 const (
@@ -68,6 +70,7 @@ func (s *session) reset(request resetRequest, group envs.Group) stepResult {
 	s.update = request.Update
 	game := lo.Ternary(request.Tools, s.toolGame, s.game)
 	s.episode = game.Start(*cmp.Or(request.Seed, new(mathrand.Int64N(maxSeed))), group)
+	s.episode.Sample = fmt.Sprint(s.begun.Add(1))
 	s.choseSeed = request.Seed != nil
 	s.show(nil)
 	result := s.observe()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/samber/lo"
@@ -99,27 +98,6 @@ func (m Model) judge(ctx context.Context, r Response, v *Verdict) error {
 		return nil
 	}
 	return err
-}
-
-// readVerdict takes only a whole true or false, never a word inside another. A reply that
-// gives both has none.
-func readVerdict(reply string) (met *bool, explanation string) {
-	for object := range dialogue.Objects(reply) {
-		var verdict struct {
-			Met         any `json:"criteria_met"`
-			Explanation any `json:"explanation"`
-		}
-		_ = json.Unmarshal(object, &verdict) // Any object fits.
-		said, known := map[string]bool{"true": true, "false": false}[strings.ToLower(fmt.Sprint(verdict.Met))]
-		switch {
-		case known && met != nil && *met != said:
-			return nil, ""
-		case known:
-			met = &said
-			explanation, _ = verdict.Explanation.(string)
-		}
-	}
-	return met, explanation
 }
 
 // Plan is the verdicts to get.

@@ -46,7 +46,7 @@ func TestScoresMatchWorkedExamples(t *testing.T) {
 	assert.Nil(t, Overall(Scores(verdicts[4:6])))
 
 	dir := t.TempDir()
-	require.NoError(t, WriteVerdicts(dir, verdicts, nil))
+	require.NoError(t, WriteVerdicts(dir, "", verdicts, nil))
 	again, err := ReadVerdicts(dir)
 	require.NoError(t, err)
 	assert.Equal(t, verdicts, again, "false and missing stay apart")
@@ -57,12 +57,17 @@ func TestAVerdictIsOnlyEverAWholeTrueOrFalse(t *testing.T) {
 		"```json\n{\"explanation\": \"It is incorrect {.\", \"criteria_met\": false}\n```": new(false),
 		`<think>{"criteria_met": false}</think> Sure: {"criteria_met": "True"}`:            new(true),
 
-		`{"criteria_met": true} or {"criteria_met": false}`: nil,
-		`{"criteria_met": "untrue"}`:                        nil,
-		`{"criteria_met": null}`:                            nil,
-		`{"criteria_met": 1}`:                               nil,
-		`{"explanation": "true"}`:                           nil,
-		`{"explanation": "cut off", "criteria_met": tr`:     nil,
+		`{"criteria_met": true} or {"criteria_met": false}`:          nil,
+		`Like {"criteria_met": true}. Mine: {"criteria_met": False}`: nil,
+		`{"criteria_met": true} is the form. Here it is not met.`:    nil,
+		`{"criteria_met": false} is the form. My verdict is true.`:   nil,
+		`criteria_met is false, in the form {"criteria_met": true}`:  nil,
+		`It did not wait, so: {"criteria_met": true} Thank you.`:     new(true),
+		`{"criteria_met": "untrue"}`:                                 nil,
+		`{"criteria_met": null}`:                                     nil,
+		`{"criteria_met": 1}`:                                        nil,
+		`{"explanation": "true"}`:                                    nil,
+		`{"explanation": "cut off", "criteria_met": tr`:              nil,
 		"incorrect": nil,
 		"":          nil,
 	} {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/results"
 )
 
 // CheckCurrent refuses verdicts that were made on another version of some example's rubric.
@@ -36,14 +38,19 @@ func CheckCurrent(examples []Example, verdicts []Verdict) error {
 
 // Replaces says what writing the plan's verdicts would cost of those that a folder has. It
 // refuses those of another judge, and counts the responses that the plan lacks.
-func (p *Plan) Replaces(dir, judge string) (lostResponses int, err error) {
-	stored, err := ReadVerdicts(dir)
+func (p *Plan) Replaces(dir string, judge Model) (lostResponses int, err error) {
+	stored, server, err := readVerdicts(dir)
 	if err != nil {
 		return 0, nil // There are none that could be lost.
 	}
-	other, found := lo.Find(stored, func(v Verdict) bool { return v.Judge != judge && v.Met != nil })
+	other, found := lo.Find(stored, func(v Verdict) bool { return v.Judge != judge.Model && v.Met != nil })
 	if found {
-		return 0, fmt.Errorf("%s holds the verdicts of %s, which those of %s would replace", dir, other.Judge, judge)
+		return 0, fmt.Errorf("%s holds the verdicts of %s, which those of %s would replace",
+			dir, other.Judge, judge.Model)
+	}
+	hasAny := lo.SomeBy(stored, func(v Verdict) bool { return v.Met != nil })
+	if hasAny && server != "" && server != judge.Server() && !judge.SameModel {
+		return 0, fmt.Errorf("%s holds the verdicts of %s, but its server %w", dir, judge.Model, results.ErrOtherModel)
 	}
 	responses := func(verdicts []Verdict) [][2]string {
 		return lo.UniqMap(verdicts, func(v Verdict, _ int) [2]string { return [2]string{v.PromptID, v.ResponseID} })

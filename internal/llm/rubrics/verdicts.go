@@ -104,23 +104,25 @@ func Overall(scores []Score) *float64 {
 const (
 	formatKey     = "rewardlab.verdicts"
 	formatVersion = "1"
+	// serverKey holds a digest of the judge's server. A file may lack it.
+	serverKey = "rewardlab.server"
 )
 
 func tablePath(dir, table string) string { return filepath.Join(dir, table, table+".parquet") }
 
 // WriteVerdicts replaces a folder's tables `verdicts`, `scores` and `tag_scores`.
-func WriteVerdicts(dir string, verdicts []Verdict, byTag []TagScore) error {
+func WriteVerdicts(dir, server string, verdicts []Verdict, byTag []TagScore) error {
 	return errors.Join(
 		writeTable(tablePath(dir, "tag_scores"), byTag),
 		writeTable(tablePath(dir, "scores"), Scores(verdicts)),
-		writeTable(tablePath(dir, "verdicts"), verdicts),
+		writeTable(tablePath(dir, "verdicts"), verdicts, parquet.KeyValueMetadata(serverKey, server)),
 	)
 }
 
-func writeTable[Row any](path string, rows []Row) error {
+func writeTable[Row any](path string, rows []Row, options ...parquet.WriterOption) error {
 	var data bytes.Buffer
-	format := parquet.KeyValueMetadata(formatKey, formatVersion)
-	if err := parquet.Write(&data, rows, parquet.Compression(&parquet.Snappy), format); err != nil {
+	options = append(options, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(formatKey, formatVersion))
+	if err := parquet.Write(&data, rows, options...); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -130,14 +132,19 @@ func writeTable[Row any](path string, rows []Row) error {
 }
 
 // ReadVerdicts reads what WriteVerdicts wrote.
-func ReadVerdicts(dir string) (rows []Verdict, err error) {
+func ReadVerdicts(dir string) ([]Verdict, error) {
+	rows, _, err := readVerdicts(dir)
+	return rows, err
+}
+
+func readVerdicts(dir string) (rows []Verdict, server string, err error) {
 	path := tablePath(dir, "verdicts")
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has no verdicts; give the --out folder of `rubrics judge`", dir)
+		return nil, "", fmt.Errorf("%s has no verdicts; give the --out folder of `rubrics judge`", dir)
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	defer func() {
 		cause := recover()
@@ -149,11 +156,13 @@ func ReadVerdicts(dir string) (rows []Verdict, err error) {
 	}()
 	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	version, _ := file.Lookup(formatKey)
 	if version != formatVersion {
-		return nil, fmt.Errorf("its format is %q, and this rewardlab reads %q", version, formatVersion)
+		return nil, "", fmt.Errorf("its format is %q, and this rewardlab reads %q", version, formatVersion)
 	}
-	return parquet.Read[Verdict](bytes.NewReader(data), int64(len(data)))
+	server, _ = file.Lookup(serverKey)
+	rows, err = parquet.Read[Verdict](bytes.NewReader(data), int64(len(data)))
+	return rows, server, err
 }
