@@ -7,13 +7,14 @@ FUZZ_TIME ?= 3m
 VENV = .cache/venv
 LIBRARIES = .cache/libraries
 TORCH = .cache/torch
+LOWEST = .cache/lowest
 # The commit of the latest release, which this tree is compared with.
 RELEASE = 5be2f6740afeffc4bbbb2c7c2fb566ae3d8185dd
 RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test arm-test generate lint wheels python-test model-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
+.PHONY: build test arm-test generate lint wheels python-test model-test lowest-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
 .DELETE_ON_ERROR:
 
 build:
@@ -67,6 +68,16 @@ $(TORCH)/%.installed: %/requirements.txt
 # A language model as the policy, on a tiny one that the tests make.
 model-test: build $(TORCH)/python/model_tests.installed
 	$(TORCH)/bin/pytest --quiet -p no:cacheprovider --numprocesses 2 --dist worksteal python/model_tests
+
+$(LOWEST)/installed: pyproject.toml $(TORCH)/python/model_tests.installed
+	test -d $(LOWEST) || $(PYTHON) -m venv $(LOWEST)
+	$(TORCH)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --resolution lowest-direct -r pyproject.toml --extra models
+	$(TORCH)/bin/uv pip install --quiet --python $(LOWEST)/bin/python $$(grep ^pytest python/model_tests/requirements.txt)
+	touch $@
+
+# The same, with the lowest versions that pyproject.toml allows. TESTS picks some, as pytest's -k does.
+lowest-test: build $(LOWEST)/installed
+	$(LOWEST)/bin/pytest --quiet -p no:cacheprovider --numprocesses 2 --dist worksteal python/model_tests -k "$(TESTS)"
 
 # Reads the output as users do: pandas, DuckDB, SciPy, Chromium, pdfLaTeX and others.
 interop: build $(VENV)/.ci.installed

@@ -21,7 +21,7 @@ type runFlags struct {
 	out, shard, device string
 	set                []string
 	workers            int
-	dryRun             bool
+	dryRun, sameModel  bool
 	closingFlags
 }
 
@@ -43,6 +43,7 @@ func runCommand(program Options) *cobra.Command {
 	cmd.Flags().BoolVar(
 		&flags.dryRun, "dry-run", false, "check the study and list its conditions, without training or writing",
 	)
+	addSameModel(cmd, &flags.sameModel)
 	flags.add(cmd)
 	return cmd
 }
@@ -68,10 +69,11 @@ func (f *runFlags) run(name string) error {
 	display := &progressDisplay{name: study.Name, noun: "run", verb: "train", bySteps: study.HasModel()}
 	if study.HasModel() {
 		model := experiments.NewModelDevice(experiments.ModelOptions{
-			Dir:      f.out,
-			Device:   f.device,
-			Threads:  f.workers,
-			Progress: display.stepping,
+			Dir:       f.out,
+			Device:    f.device,
+			Threads:   f.workers,
+			SameModel: f.sameModel,
+			Progress:  display.stepping,
 		})
 		defer model.Close()
 		openDevice = func() (experiments.Device, error) { return model, nil }
@@ -82,7 +84,7 @@ func (f *runFlags) run(name string) error {
 	}
 	if f.dryRun {
 		if err := study.Check(sweep.Options{Dir: f.out, Device: device, Shard: shard}); err != nil {
-			return folderError(err)
+			return folderError(withWayOn(err))
 		}
 		return f.showPlan(study, shard)
 	}
@@ -117,7 +119,7 @@ func (f *runFlags) train(
 		return failed(fmt.Errorf("%w\nThe runs stored in %s are safe, and the same command goes on from there",
 			err, f.out))
 	case err != nil:
-		return folderError(err)
+		return folderError(withWayOn(err))
 	}
 	if progress.Reused > 0 {
 		note("Copied %s that the folder had under another label, with the same settings.",

@@ -25,6 +25,8 @@ type ModelOptions struct {
 	Device string
 	// Threads is how many CPU cores the model may use.
 	Threads int
+	// SameModel is the user's word that each model is the one that the folder's runs had.
+	SameModel bool
 	// Progress, if set, is called after each step of a warm start and each update.
 	Progress func(ModelProgress)
 }
@@ -36,8 +38,9 @@ type ModelDevice struct {
 	options  ModelOptions
 	worker   *choice.Worker
 	checked  map[string]bool
-	starts   map[string]*Episodes // those that have been read
-	hardware string               // as the last run named it
+	known    map[string]knownModel // of the conditions that have been checked, by their modelKey
+	starts   map[string]*Episodes  // those that have been read
+	hardware string                // as the last run named it
 	progress modelProgress
 }
 
@@ -48,7 +51,12 @@ var errNeedsModelDevice = errors.New(
 func NewModelDevice(options ModelOptions) *ModelDevice {
 	options.Device = cmp.Or(options.Device, "cpu")
 	options.Threads = max(options.Threads, 1)
-	return &ModelDevice{options: options, checked: map[string]bool{}, starts: map[string]*Episodes{}}
+	return &ModelDevice{
+		options: options,
+		checked: map[string]bool{},
+		known:   map[string]knownModel{},
+		starts:  map[string]*Episodes{},
+	}
 }
 
 // Close ends the process.
@@ -70,7 +78,7 @@ func (d *ModelDevice) startWorker() (err error) {
 	return err
 }
 
-// Check implements [Device]. It reads the model's tokenizer, and not its weights.
+// Check implements [Device]. It loads the model's tokenizer, and not its weights.
 func (d *ModelDevice) Check(c *Condition) error {
 	if !c.settings.Policy.IsModel() {
 		return errors.New("a ModelDevice trains only language models, and policy.model is not set")
@@ -86,14 +94,17 @@ func (d *ModelDevice) Check(c *Condition) error {
 		return nil
 	}
 	check := lo.Ternary(policy.writesText(), d.checkText, d.checkChoice)
-	err := check(c)
+	findings, err := check(c)
+	if err == nil {
+		err = d.meet(c, findings)
+	}
 	d.checked[key] = err == nil
 	return err
 }
 
-func (d *ModelDevice) checkChoice(c *Condition) error {
+func (d *ModelDevice) checkChoice(c *Condition) (choice.Findings, error) {
 	if err := d.startWorker(); err != nil {
-		return err
+		return choice.Findings{}, err
 	}
 	return d.worker.Check(c.task())
 }
@@ -102,11 +113,18 @@ func (d *ModelDevice) checkChoice(c *Condition) error {
 func (c *Condition) modelKey() string {
 	task := c.task()
 	task.Source.TrustRemoteCode = false
-	prompt := task.Form().Instructions()
+	prompt := c.instructions()
 	if policy := c.settings.Policy; policy.writesText() {
-		prompt = fmt.Sprint(dialogue.NewGame(c.oracle, nil, 0).Instructions(), policy.TRL["chat_template_kwargs"])
+		prompt = fmt.Sprint(prompt, policy.TRL["chat_template_kwargs"])
 	}
 	return fmt.Sprintf("%#v %q %q", task.Source, c.spec.Version, prompt)
+}
+
+func (c *Condition) instructions() string {
+	if c.settings.Policy.writesText() {
+		return dialogue.NewGame(c.oracle, nil, 0).Instructions()
+	}
+	return c.task().Form().Instructions()
 }
 
 // Train implements [Device]. It takes the runs model by model, so that each is loaded once.
@@ -118,7 +136,8 @@ func (d *ModelDevice) Train(ctx context.Context, runs []Run, finished func(Run, 
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, choice.ErrBroken), errors.Is(err, choice.ErrRefused), errors.Is(err, trl.ErrRefused):
+		case errors.Is(err, choice.ErrBroken), errors.Is(err, choice.ErrRefused), errors.Is(err, trl.ErrRefused),
+			errors.Is(err, errModelEdited):
 			return fmt.Errorf("%v: %w", run, err)
 		}
 		finished(run, record, err)
@@ -129,6 +148,9 @@ func (d *ModelDevice) Train(ctx context.Context, runs []Run, finished func(Run, 
 // train returns a record whose adapter lies in the run's folder of checkpoints, until it is stored.
 func (d *ModelDevice) train(ctx context.Context, run Run) (record *results.Record, err error) {
 	c := run.Condition
+	if err := d.checkUnchanged(c); err != nil {
+		return nil, err
+	}
 	release, err := d.prepareFor(ctx, c)
 	if err != nil {
 		return nil, err
@@ -139,6 +161,9 @@ func (d *ModelDevice) train(ctx context.Context, run Run) (record *results.Recor
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
 	folder := results.CheckpointDir(d.options.Dir, run.ID())
+	if err := d.claimCheckpoints(c, folder, c.Blend()); err != nil {
+		return nil, err
+	}
 	count := func() func(replayed bool) {
 		return d.progress.count(run.String()+": update", c.settings.Train.Updates, updateCost)
 	}
@@ -202,7 +227,7 @@ func (d *ModelDevice) withCheckpoints(run Run, start, folder string, work func(*
 
 func (d *ModelDevice) open(run Run, start, checkpoint string) (*choice.Policy, error) {
 	c := run.Condition
-	policy, err := d.worker.Open(c.task(), choice.Session{
+	policy, err := d.worker.Open(d.taskOf(c), choice.Session{
 		Start:            start,
 		Seed:             run.Seed,
 		Checkpoint:       checkpoint,

@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -40,7 +41,7 @@ func (d *ModelDevice) storedStart(run Run) (folder string, ready bool) {
 	}
 	folder = results.StartDir(d.options.Dir, id)
 	_, err := os.Stat(folder)
-	return folder, err == nil && d.options.Dir != ""
+	return folder, err == nil && d.options.Dir != "" && !d.basisOf(run.Condition).Outdates(folder)
 }
 
 // warmStart returns the folder of the adapter that a run begins from, or "" if it has none. It
@@ -68,13 +69,20 @@ func (d *ModelDevice) warmStart(ctx context.Context, run Run) (folder string, er
 // teach fine-tunes the model on its teachers' episodes, and stores the adapter whole or not at all.
 func (d *ModelDevice) teach(ctx context.Context, run Run, folder string) error {
 	checkpoints := results.CheckpointDir(d.options.Dir, run.modelStartID())
+	if err := d.claimCheckpoints(run.Condition, checkpoints, nil); err != nil {
+		return err
+	}
 	name := fmt.Sprintf("the start of seed %d in %s: step", run.Seed, run.Condition.spec.Name)
 	stepped := d.progress.count(name, run.Condition.modelStartSteps(), 1)
 	teachIn := lo.Ternary(run.Condition.settings.Policy.writesText(), d.teachText, d.teachChoice)
 	if err := teachIn(ctx, run, checkpoints, stepped); err != nil {
 		return err
 	}
-	if err := os.Rename(filepath.Join(checkpoints, "adapter"), folder); err != nil {
+	adapter := filepath.Join(checkpoints, "adapter")
+	if err := cmp.Or(d.basisOf(run.Condition).Mark(adapter), os.RemoveAll(folder)); err != nil {
+		return err
+	}
+	if err := os.Rename(adapter, folder); err != nil {
 		return err
 	}
 	return os.RemoveAll(checkpoints)

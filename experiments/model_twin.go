@@ -19,11 +19,21 @@ const clonedEpisodes = 256
 // ReadStart returns how a run's language model plays before any update, for a compact network
 // to clone. It returns nil if that start would have to be trained first.
 func (d *ModelDevice) ReadStart(ctx context.Context, run Run) (*Episodes, error) {
-	start, ready := d.storedStart(run)
+	if _, ready := d.storedStart(run); !ready {
+		return nil, nil
+	}
+	c, err := run.Condition.asWatched()
+	if err != nil {
+		return nil, err
+	}
+	run.Condition = c
+	if err := d.Check(c); err != nil {
+		return nil, err
+	}
+	start, ready := d.storedStart(run) // Only now is it known whether that start is of this model.
 	if !ready {
 		return nil, nil
 	}
-	c := run.Condition
 	key := c.modelKey() + start
 	if d.starts[key] != nil {
 		return d.starts[key], nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/llm/choice"
 	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
 	"github.com/rewardlab/rewardlab/internal/llm/trl"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
@@ -23,7 +24,7 @@ import (
 func (d *ModelDevice) newJob(kind string, c *Condition, folder string) trl.Job {
 	return trl.Job{
 		Kind:    kind,
-		Source:  c.task().Source,
+		Source:  d.taskOf(c).Source,
 		Device:  d.options.Device,
 		Threads: d.options.Threads,
 		Launch:  c.settings.Policy.Launch,
@@ -47,15 +48,17 @@ func (d *ModelDevice) trainingJob(kind string, run Run, folder string) trl.Job {
 }
 
 // checkText has Python look at the model's tokenizer, the device and policy.trl.
-func (d *ModelDevice) checkText(c *Condition) error {
+func (d *ModelDevice) checkText(c *Condition) (choice.Findings, error) {
 	if len(c.settings.Policy.Launch) > 0 && strings.Contains(d.options.Device, ":") {
-		return fmt.Errorf("--device %s names one GPU, and policy.launch chooses its own; use --device cuda",
-			d.options.Device)
+		return choice.Findings{}, fmt.Errorf(
+			"--device %s names one GPU, and policy.launch chooses its own; use --device cuda", d.options.Device)
 	}
-	return inScratchFolder(func(folder string) error {
-		_, err := d.trainingJob(trl.Check, Run{Condition: c}, folder).Run(context.Background(), nil)
+	var outcome trl.Outcome
+	err := inScratchFolder(func(folder string) (err error) {
+		outcome, err = d.trainingJob(trl.Check, Run{Condition: c}, folder).Run(context.Background(), nil)
 		return err
 	})
+	return outcome.Findings, err
 }
 
 func inScratchFolder(work func(folder string) error) error {
@@ -114,15 +117,15 @@ func (d *ModelDevice) trainText(
 	job := d.trainingJob(trl.Train, run, folder)
 	job.Start = start
 	job.ResumeStep = host.checkpoint.Step
-	hardware, err := job.Run(ctx, host)
+	outcome, err := job.Run(ctx, host)
 	if err != nil {
 		return nil, errAt(len(host.record.Updates), err)
 	}
-	d.hardware = hardware
+	d.hardware = outcome.Hardware
 	if warning := host.cutOffWarning(); warning != "" {
 		d.progress.warn(warning)
 	}
-	record := host.finish(hardware)
+	record := host.finish(outcome.Hardware)
 	record.Adapter = filepath.Join(folder, "adapter")
 	return record, nil
 }
@@ -130,21 +133,24 @@ func (d *ModelDevice) trainText(
 // textEpisodesCloned is about how many episodes a model that writes text plays for its twin.
 const textEpisodesCloned = 96
 
-// readTextStart has the model play on the CPU, and returns its legal moves.
-func (d *ModelDevice) readTextStart(ctx context.Context, run Run, start string) (*Episodes, error) {
-	watched, err := run.Condition.With(func(s *Settings) {
+// asWatched returns the condition in which a model plays for its twin: in one process, on the CPU.
+func (c *Condition) asWatched() (*Condition, error) {
+	if !c.settings.Policy.writesText() {
+		return c, nil
+	}
+	return c.With(func(s *Settings) {
 		s.Policy.Launch = nil
 		s.Policy.TRL = lo.OmitByKeys(s.Policy.TRL, []string{"use_vllm", "deepspeed", "fsdp", "bf16", "fp16", "tf32"})
 		s.Train.Updates = 0
-		s.Eval.Cases = textEpisodesCloned / len(run.Condition.groups)
+		s.Eval.Cases = textEpisodesCloned / len(c.groups)
 		s.Eval.Samples = 1
 	})
-	if err != nil {
-		return nil, err
-	}
-	run.Condition = watched
+}
+
+// readTextStart has the model play, and returns its legal moves.
+func (d *ModelDevice) readTextStart(ctx context.Context, run Run, start string) (*Episodes, error) {
 	host := newTextRun(run, textCheckpoint{}, nil)
-	err = inScratchFolder(func(folder string) error {
+	err := inScratchFolder(func(folder string) error {
 		job := d.trainingJob(trl.Train, run, folder)
 		job.Start = start
 		_, err := job.Run(ctx, host)

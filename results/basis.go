@@ -112,6 +112,11 @@ func modelsOf(conditions []Condition) Basis {
 	return models
 }
 
+// withModels takes the digests of those of some models that the basis has.
+func (b Basis) withModels(models Basis) Basis {
+	return b.With(Basis{Sources: lo.PickByKeys(models.Sources, lo.Keys(b.Sources))})
+}
+
 // editedTerm names a term whose fingerprints differ by more than rounding, if there is one.
 func (b Basis) editedTerm(other Basis) string {
 	for _, term := range slices.Sorted(maps.Keys(b.Fingerprints)) {
@@ -124,12 +129,11 @@ func (b Basis) editedTerm(other Basis) string {
 	return ""
 }
 
-// with adds what a later basis knows.
-func (b Basis) with(later Basis) Basis {
+// With adds what a later basis knows.
+func (b Basis) With(later Basis) Basis {
 	sources := lo.Assign(b.Sources)
 	for name, digest := range later.Sources {
-		// An output is listed only if it had passed for a source, and then stays one.
-		if sources[name] != NoSource && (digest != NoSource || sources[name] != "") {
+		if sources[name] != NoSource { // An output stays one.
 			sources[name] = digest
 		}
 	}
@@ -137,6 +141,7 @@ func (b Basis) with(later Basis) Basis {
 		Fingerprints: lo.Assign(b.Fingerprints, later.Fingerprints),
 		Sources:      sources,
 		Corrections:  lo.Union(b.Corrections, later.Corrections),
+		SameModel:    later.SameModel,
 	}
 }
 
@@ -158,7 +163,7 @@ func (s *Store) noteSources(records []*Record) error {
 			if err := c.changedSource(Basis{Sources: record.Sources}); err != nil {
 				return fmt.Errorf("%w: %s holds %s, but %w", ErrConflict, s.dir, c.Label, err)
 			}
-			joined := c.with(Basis{Sources: record.Sources})
+			joined := c.With(Basis{Sources: record.Sources})
 			isNew = isNew || !maps.Equal(joined.Sources, c.Sources)
 			c.Basis = joined
 		}

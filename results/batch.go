@@ -223,7 +223,7 @@ func (b batch) stage(records []*Record) error {
 			})
 		})
 	}
-	if err := writers.Wait(); err != nil {
+	if err := cmp.Or(writers.Wait(), b.sumAdapters(records, sums)); err != nil {
 		return err
 	}
 	described, err := json.Marshal(sums)

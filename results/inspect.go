@@ -78,6 +78,7 @@ func inspect(dir string, thorough bool) (*inspection, error) {
 	in.findStrays(listed)
 	return in, errors.Join(
 		in.checkBatches(listed[tableOf[Run]()], thorough),
+		in.checkStarts(),
 		checkFiles[Baseline](in, listed), checkFiles[Audit](in, listed),
 		checkFiles[Forecast](in, listed), checkFiles[Failure](in, listed),
 	)
@@ -202,6 +203,9 @@ func (in *inspection) checkBatch(b batch, settings map[string]string, thorough b
 		if err := in.note(sums[part.folder].verify(b.stored(part), thorough)); err != nil {
 			return nil, err
 		}
+	}
+	if err := in.checkAdapters(runs, sums, thorough); err != nil {
+		return nil, err
 	}
 	const advice = "; folders are joined by `rewardlab merge`, not by copying files"
 	for _, run := range runs {

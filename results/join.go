@@ -83,7 +83,7 @@ func (m Manifest) meaning(settled []Condition) Manifest {
 	envs := map[string]string{}
 	for _, c := range settled {
 		settings[c.Label] = c.Settings
-		bases[c.Label] = bases[c.Label].with(c.Basis)
+		bases[c.Label] = bases[c.Label].With(c.Basis)
 		envs[c.Env] = cmp.Or(c.EnvVersion, envs[c.Env])
 	}
 	models := modelsOf(settled)
@@ -93,8 +93,7 @@ func (m Manifest) meaning(settled []Condition) Manifest {
 		if own, ok := bases[c.Label]; ok {
 			m.Conditions[i].Basis = own
 		}
-		itsModels := lo.PickByKeys(models.Sources, lo.Keys(c.Sources))
-		m.Conditions[i].Basis = m.Conditions[i].with(Basis{Sources: itsModels})
+		m.Conditions[i].Basis = m.Conditions[i].withModels(models)
 		m.Conditions[i].EnvVersion = cmp.Or(envs[c.Env], c.EnvVersion)
 	}
 	return m

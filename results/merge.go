@@ -56,7 +56,7 @@ func mergeInto(dir string, inspected []*inspection, merged *Merged) error {
 		return err
 	}
 	for _, in := range inspected {
-		if err := store.copyStudyTables(in); err != nil {
+		if err := cmp.Or(store.copyStudyTables(in), store.copyStarts(in.dir)); err != nil {
 			return err
 		}
 		if err := store.copyRuns(in, merged); err != nil {

@@ -20,7 +20,19 @@ func LeftOut(dir string) (names []string) {
 			names = append(names, part.folder)
 		}
 	}
+	if lacksAdapters(dir) {
+		names = append(names, adaptersFolder)
+	}
 	return names
+}
+
+func lacksAdapters(dir string) bool {
+	batches, _ := listFiles(filepath.Join(dir, tableOf[Run]()))
+	if len(batches) == 0 || exists(filepath.Join(dir, adaptersFolder)) {
+		return false
+	}
+	runs, _ := readFile[Run](filepath.Join(dir, tableOf[Run](), batches[0])) // An inspection reports any damage.
+	return slices.ContainsFunc(runs, Run.hasAdapter)
 }
 
 // isLeftOut looks at `runs` first, since a writer fills that last.

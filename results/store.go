@@ -48,6 +48,9 @@ func Open(dir string, manifest Manifest, study []byte) (*Store, error) {
 		if err := cmp.Or(s.putManifest(joined), s.dropStaleForecasts(joined)); err != nil {
 			return err
 		}
+		if err := s.remark(modelsOf(manifest.Conditions)); err != nil {
+			return err
+		}
 		return s.replace(studyFile, writeBytes(s.withStoredSeeds(study, manifest)))
 	})
 }

@@ -40,11 +40,16 @@ func (s *Study) withBases(dir string, known insight) (results.Manifest, error) {
 func (known insight) basisOf(
 	c *experiments.Condition, stored []results.Condition, fingerprints termFingerprints,
 ) (basis results.Basis, err error) {
-	if known.runsFunctions {
-		basis, err = storing.FunctionBasis(c.Blend(), stored)
+	basis.Fingerprints = fingerprints.of(c)
+	if !known.runsFunctions {
+		return basis, nil
 	}
-	basis.Fingerprints = lo.Assign(basis.Fingerprints, fingerprints.of(c))
-	return basis, err
+	ofFunctions, err := storing.FunctionBasis(c.Blend(), stored)
+	if err != nil {
+		return basis, err
+	}
+	ofModel, err := c.ModelBasis(known.models)
+	return basis.With(ofFunctions).With(ofModel), err
 }
 
 // termFingerprints takes each term's once, since most conditions differ only in their weights.

@@ -1,7 +1,9 @@
 """`rewardlab.trl`, in a trainer of the user's own."""
 
+import json
 import runpy
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -129,3 +131,18 @@ def test_a_bad_source_is_refused():
         rewardlab.trl.environment_factory("refil")
     with pytest.raises(rewardlab.InputError, match="as --arm"):
         rewardlab.trl.environment_factory("http://127.0.0.1:1", arm="credit")
+
+
+def test_two_trainings_are_two_arms():
+    def play(**options):
+        environment = rewardlab.trl.environment_factory("refill", out="out", **options)()
+        environment.reset(**rewardlab.trl.cases(1)[0])
+        environment.commit("continue")
+
+    play()
+    play()
+    play(name="mine")
+    play(name="mine")
+    arms = [c["arm"] for c in json.loads(Path("out/manifest.json").read_text())["conditions"]]
+    assert len(arms) == 3
+    assert "mine" in arms

@@ -1,6 +1,7 @@
 """Studies in which the tiny model writes its moves, through the binary and TRL."""
 
 import json
+import shutil
 import signal
 from pathlib import Path
 
@@ -78,9 +79,17 @@ def test_two_processes_under_accelerate(writer):
 
 
 def test_a_killed_run_resumes_to_the_same_rows(writer):
-    study = text_study(writer, {"save_steps": 1}, train=SMALL | {"updates": 12})
+    study = text_study(
+        writer,
+        {"save_steps": 1},
+        policy={"lora": {"r": 16, "alpha": 128}},
+        start={"teacher": "novice", "steps": 30, "batch": 4},
+        train=SMALL | {"updates": 12, "learning_rate": 1e-3},
+    )
     command("run", study, "--out", "whole")
     run_id = table("whole", "runs").run_id[0]
+    assert table("whole", "updates").grad_norm[0] > 0  # So there is training to lose.
+    shutil.copytree("whole/starts", "resumed/starts")
     stop_after_a_checkpoint(study, "resumed", signal.SIGKILL, run_id, "rows.gob")
     assert "update 1 of" not in command("run", study, "--out", "resumed").stderr
     for name in "updates", "evals", "turns":

@@ -1,5 +1,6 @@
 """The tuned path against plain, separate forward passes of a model that it has not touched."""
 
+import copy
 import random
 
 import peft
@@ -10,7 +11,7 @@ from conftest import SIZES, VOCABULARY, make_tokenizer, save_model
 
 from rewardlab._model import loading, passes
 from rewardlab._model.errors import Refusal
-from rewardlab._model.model import Decisions, Model
+from rewardlab._model.model import Decisions, Model, step
 from rewardlab._model.text import Encoder, render
 
 LABELS = [33, 34, 35, 36, 37]
@@ -27,6 +28,17 @@ FAMILIES = {
         True,
     ),
     "a short sliding window": (transformers.MistralConfig(**SIZES, sliding_window=12), False),
+    "gpt-neo, whose window is by place in the sequence": (
+        transformers.GPTNeoConfig(
+            **SMALL,
+            hidden_size=32,
+            num_layers=2,
+            num_heads=4,
+            attention_types=[[["global", "local"], 1]],
+            window_size=40,
+        ),
+        False,
+    ),
     "bloom, which counts its own positions": (
         transformers.BloomConfig(**SMALL, hidden_size=32, n_layer=2, n_head=4),
         False,
@@ -38,8 +50,8 @@ FAMILIES = {
 }
 
 
-def load(folder, dtype="float32"):
-    source = loading.Source(folder, "", False, dtype, 4, 8, [])
+def load(folder, dtype="float32", targets=()):
+    source = loading.Source(folder, "", False, dtype, 4, 8, list(targets))
     model = Model(loading.load_model(source, torch.device("cpu")))
     model.keep_labels(LABELS)
     adapter = model.new_adapter(seed=1)
@@ -107,7 +119,7 @@ def test_probabilities_and_gradients_are_those_of_separate_passes(
     for number, turn in enumerate(turns):
         ours = model.predict(adapter, decide(turn), goes_on=number > 0)
         torch.testing.assert_close(ours, plainly(plain, decide(turn)), atol=1e-4, rtol=0)
-    assert bool(tokens_run) == as_tree
+    assert bool(tokens_run) == as_tree or (limit == 1 and "neo" in family)
 
     batch = decide([tokens for turn in turns for tokens in turn])
     with plain.disable_adapter():
@@ -161,6 +173,44 @@ def test_bfloat16_keeps_the_tree_and_float32_adapters(tiny, tokens_run):
     assert rough.network.dtype == torch.bfloat16
     slopes = torch.ones(batch.legal.shape)
     assert rough.gradient(adapter, batch, slopes, slopes[:, 0]).dtype == torch.float32
+
+
+def test_a_window_is_found_in_bfloat16_too(tmp_path, tokens_run):
+    config = copy.deepcopy(FAMILIES["gpt-neo, whose window is by place in the sequence"][0])
+    config.initializer_range = 0.02
+    model, adapter = load(save_model(tmp_path / "model", config), "bfloat16")
+    tokens_run.clear()
+    model.predict(adapter, decide(turns_of_episodes()[-1]), goes_on=False)
+    assert not tokens_run
+    assert {p.dtype for p in model.network.parameters() if not p.requires_grad} == {torch.bfloat16}
+
+
+def test_large_logits_are_not_rounded_to_bfloat16(tiny):
+    model, _ = load(tiny, "bfloat16")
+    head = model.network.get_output_embeddings()
+    whole = transformers.AutoModelForCausalLM.from_pretrained(tiny, dtype="bfloat16").lm_head.weight
+    hidden = (20 * torch.randn(8, 32, generator=torch.Generator().manual_seed(0))).bfloat16()
+    expected = hidden.float() @ whole[LABELS].float().T
+    torch.testing.assert_close(head(hidden).float(), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("is_tied", [False, True])
+@pytest.mark.parametrize("target", ["embed_tokens", "lm_head"])
+def test_the_embeddings_and_the_head_learn(target, is_tied, tmp_path):
+    config = transformers.LlamaConfig(**SIZES, tie_word_embeddings=is_tied)
+    folder = save_model(tmp_path / "model", config)
+    model, _ = load(folder, targets=[target])
+    adapter = model.new_adapter(seed=1)
+    batch = decide(turns_of_episodes()[-1])
+    before = model.predict(adapter, batch, goes_on=False)
+    slopes = torch.zeros(batch.legal.shape).index_fill(1, torch.tensor(0), -1) * batch.legal
+    for _ in range(3):
+        step(adapter, model.gradient(adapter, batch, slopes, 0 * slopes[:, 0]), 0.01)
+    after = model.predict(adapter, batch, goes_on=False)
+    assert after[:, 0].sum() > before[:, 0].sum() + 0.1
+    plain = plain_model(folder, model, adapter, tmp_path)
+    torch.testing.assert_close(after, plainly(plain, batch), atol=1e-4, rtol=0)
 
 
 def test_a_transcript_beyond_the_models_length_is_refused(tiny):

@@ -21,13 +21,15 @@ def run(
     device: str | None = None,
     workers: int | None = None,
     shard: str | None = None,
+    same_model: bool = False,
 ) -> Results:
     """Trains the runs that the folder `out` lacks. By default that is runs/NAME.
 
     `set` changes keys of the study, as in {"train.updates": 100}. After an interrupt, the finished
     runs are stored, and the same call goes on from there.
     """
-    reply = _call("run", study, set, out=out, device=device, workers=workers, shard=shard)
+    flags = {"device": device, "workers": workers, "shard": shard, "same_model": same_model}
+    reply = _call("run", study, set, out=out, **flags)
     return Results(reply.folder, reply.text)
 
 

@@ -8,7 +8,8 @@
     )
 
 The source is an environment or a study, as for `rewardlab.run`, or the URL of a `rewardlab serve`.
-`set`, `arm` and `out` are that command's flags. The episodes are stored in `out`, for a report.
+`set`, `arm`, `out` and `name` are that command's flags. The episodes are stored in `out`, for a
+report, as the arm `name`. By default each call makes a new one, named after the script.
 """
 
 import functools
@@ -30,6 +31,7 @@ def rollout_func(
     set: Changes = None,
     arm: str | None = None,
     out: Location | None = None,
+    name: str | None = None,
 ) -> Callable[[Sequence[Any], Any], dict[str, Any]]:
     """Plays episodes in which the model writes its moves. It goes with `reward_funcs=reward`.
 
@@ -37,7 +39,8 @@ def rollout_func(
     """
     from rewardlab._trl.rollout import rollout  # This imports PyTorch.
 
-    client = serving.connect(source, {"set": _study.assignments(set), "arm": arm, "out": out})
+    flags = {"set": _study.assignments(set), "arm": arm, "out": out, "name": name}
+    client = serving.connect(source, flags)
     return functools.partial(rollout, client)
 
 
@@ -52,12 +55,14 @@ def environment_factory(
     set: Changes = None,
     arm: str | None = None,
     out: Location | None = None,
+    name: str | None = None,
 ) -> Callable[[], Any]:
     """Makes environments whose moves are tools, and which give the reward themselves.
 
     The model's chat template must have tool calls. An episode that is left unfinished gives up.
     """
-    client = serving.connect(source, {"set": _study.assignments(set), "arm": arm, "out": out})
+    flags = {"set": _study.assignments(set), "arm": arm, "out": out, "name": name}
+    client = serving.connect(source, flags)
     trial = Episode(client)
     client.post("close", episode_id=trial.seen["episode_id"])
     return functools.partial(tools.Workflow if "desk" in trial.seen else tools.AskCommit, client)

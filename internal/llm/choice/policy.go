@@ -229,10 +229,13 @@ func (p *Policy) Weights() []results.Tensor { return nil }
 
 // Save writes the adapter into a folder, as PEFT does, and beside it the prompt that it learnt under.
 func (p *Policy) Save(folder string) error {
-	if _, err := p.worker.ask(request{Op: "save", Adapter: p.adapter, Folder: folder}); err != nil {
+	saved, err := p.worker.ask(request{Op: "save", Adapter: p.adapter, Folder: folder})
+	if err != nil {
 		return err
 	}
-	prompt, err := json.MarshalIndent(p.form.Prompt(), "", "  ")
+	texts := p.form.Prompt()
+	texts.Opening = saved.Opening
+	prompt, err := json.MarshalIndent(texts, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 // side is python/rewardlab/_model.
 
 // protocol changes whenever a message does. The binary and the package must agree on it.
-const protocol = 1
+const protocol = 2
 
 // Source says which model to load, and the shape of its adapters.
 type Source struct {
@@ -22,6 +22,14 @@ type Source struct {
 	R               int      `json:"r"`
 	Alpha           float64  `json:"alpha"`
 	TargetModules   []string `json:"target_modules"` // none means every linear layer
+}
+
+// Findings are what a check has found out about a model.
+type Findings struct {
+	// Commit is the one that its name on the hub stands for. It is empty for a folder.
+	Commit string `json:"commit"`
+	// Corrections are for [results.Basis].
+	Corrections []string `json:"corrections"`
 }
 
 // Session says what one run, or one warm start, begins from.
@@ -82,6 +90,10 @@ type decision struct {
 type answer struct {
 	Error string `json:"error"`
 	Kind  string `json:"kind"` // of the error
+
+	Findings
+	// Opening is all that the model reads before its reply, with {case} in the place of the case.
+	Opening string `json:"opening"`
 
 	Device       string      `json:"device"`
 	LogProbs     [][]float32 `json:"log_probs"` // by decision and label; 0 for an illegal one

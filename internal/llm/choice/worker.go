@@ -118,9 +118,12 @@ func (t Task) setup(op string, session Session) setup {
 
 // Check refuses a model that cannot be found, or for which a label is not one token. It loads
 // no weights.
-func (w *Worker) Check(task Task) error {
-	_, err := w.ask(task.setup("check", Session{}))
-	return err
+func (w *Worker) Check(task Task) (Findings, error) {
+	reply, err := w.ask(task.setup("check", Session{}))
+	if err != nil {
+		return Findings{}, err
+	}
+	return reply.Findings, nil
 }
 
 // Open returns a policy, and so ends all earlier ones. It loads the model only if the last

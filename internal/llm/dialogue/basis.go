@@ -26,7 +26,7 @@ func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
 		}
 	}
 	basis.SameModel = o.SameModel
-	basis.Sources[results.PromptSource] = g.textVersion()
+	basis.Sources[results.PromptSource] = g.TextVersion(g.instructions)
 	for role, server := range o.Servers {
 		basis.Sources[results.ServerSourcePrefix+"its "+role] = server
 	}

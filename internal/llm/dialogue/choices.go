@@ -68,6 +68,8 @@ type Prompt struct {
 	Cases        []string          `json:"cases"` // each user's message that an episode can begin with
 	EmptyReply   string            `json:"empty_reply"`
 	Moves        map[string]string `json:"moves"` // by label
+	// Opening is for the model's side to fill in. It is the instructions and {case}, through the chat template.
+	Opening string `json:"opening"`
 }
 
 // Prompt returns the form's fixed texts.

@@ -108,7 +108,7 @@ type LogOptions struct {
 // OpenLog opens a results folder. The context that it returns also ends if storing fails.
 func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log, error) {
 	settings := maps.Clone(o.Settings)
-	settings["text"] = map[string]string{"version": g.textVersion()}
+	settings["text"] = map[string]string{"version": g.TextVersion(g.instructions)}
 	encoded, err := json.Marshal(settings)
 	if err != nil {
 		return nil, nil, err
@@ -148,9 +148,10 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 	return ctx, &Log{Batcher: batcher, Store: store, condition: condition, device: o.Device}, nil
 }
 
-// textVersion changes with the environment's prose, which its own version leaves out.
-func (g *Game) textVersion() string {
-	prose := []any{g.instructions, g.spec.Families}
+// TextVersion changes with some instructions, and with the environment's prose, which its own
+// version leaves out.
+func (g *Game) TextVersion(instructions string) string {
+	prose := []any{instructions, g.spec.Families}
 	if g.workflow != nil {
 		prose = append(prose, g.workflow.Definition().Cues)
 	}

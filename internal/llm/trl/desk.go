@@ -19,12 +19,12 @@ type desk struct {
 	stop context.CancelCauseFunc
 	job  Job
 
-	mutex    sync.Mutex
-	host     Host
-	open     map[string]Played // by id
-	begun    int
-	greeted  bool
-	hardware string // once the job is done
+	mutex   sync.Mutex
+	host    Host
+	open    map[string]Played // by id
+	begun   int
+	greeted bool
+	outcome Outcome // once the job is done
 }
 
 func newDesk(ctx context.Context, stop context.CancelCauseFunc, job Job, host Host) *desk {
@@ -80,15 +80,15 @@ func (d *desk) greet(greeting struct{ Protocol int }) (any, error) {
 	return d.job, nil
 }
 
-func (d *desk) finish(done struct{ Hardware string }) (any, error) {
-	d.hardware = done.Hardware
+func (d *desk) finish(done Outcome) (any, error) {
+	d.outcome = done
 	return nil, nil
 }
 
-func (d *desk) outcome() (hardware string, isDone bool) {
+func (d *desk) result() (outcome Outcome, isDone bool) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	return d.hardware, d.hardware != ""
+	return d.outcome, d.outcome.Hardware != ""
 }
 
 func (d *desk) wasGreeted() bool {

@@ -11,7 +11,7 @@ import (
 )
 
 // protocol changes whenever a message does. The binary and the package must agree on it.
-const protocol = 1
+const protocol = 2
 
 // The kinds of job.
 const (
@@ -52,6 +52,12 @@ type Job struct {
 	Rewards      []string `json:"rewards"`
 	EvalEvery    int      `json:"eval_every"`
 	EvalEpisodes int      `json:"eval_episodes"`
+}
+
+// Outcome is what a job has to tell once it is done. Only a check has findings.
+type Outcome struct {
+	Hardware string `json:"hardware"`
+	choice.Findings
 }
 
 // Ticket names the case of an episode.

@@ -19,20 +19,20 @@ import (
 	"github.com/rewardlab/rewardlab/internal/python"
 )
 
-// Run does the job, and returns the name of the hardware that it ran on. A check needs no host.
-func (j Job) Run(ctx context.Context, host Host) (hardware string, err error) {
-	hardware, err = j.serve(ctx, host)
+// Run does the job, and returns its outcome. A check needs no host.
+func (j Job) Run(ctx context.Context, host Host) (outcome Outcome, err error) {
+	outcome, err = j.serve(ctx, host)
 	if err != nil && ctx.Err() == nil && j.ResumeStep > 0 {
 		err = fmt.Errorf("%w\nIt went on from a checkpoint. To begin again instead, remove %s", err, j.Folder)
 	}
-	return hardware, err
+	return outcome, err
 }
 
 // serve answers the job's processes until they have ended.
-func (j Job) serve(ctx context.Context, host Host) (hardware string, err error) {
+func (j Job) serve(ctx context.Context, host Host) (outcome Outcome, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return "", err
+		return Outcome{}, err
 	}
 	jobCtx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -43,16 +43,16 @@ func (j Job) serve(ctx context.Context, host Host) (hardware string, err error) 
 
 	err = j.runProcesses(jobCtx, "http://"+listener.Addr().String()+secret)
 	err = errors.Join(err, server.Close())
-	hardware, isDone := desk.outcome()
+	outcome, isDone := desk.result()
 	switch {
 	case jobCtx.Err() != nil:
-		return "", context.Cause(jobCtx)
+		return Outcome{}, context.Cause(jobCtx)
 	case errors.Is(err, ErrRefused):
-		return "", err
+		return Outcome{}, err
 	case err != nil || !isDone:
-		return "", j.explainEnd(err, desk.wasGreeted())
+		return Outcome{}, j.explainEnd(err, desk.wasGreeted())
 	default:
-		return hardware, nil
+		return outcome, nil
 	}
 }
 

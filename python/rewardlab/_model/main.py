@@ -9,7 +9,7 @@ from typing import TextIO
 from rewardlab._model.errors import Failure, Refusal
 from rewardlab._model.worker import Worker
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """A language model that chooses among labelled moves, and the adapters that it learns in."""
 
 import contextlib
+import functools
 import math
 import sys
 from collections.abc import Sequence
@@ -12,8 +13,9 @@ import torch
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from rewardlab._model.errors import Diverged, Refusal
-from rewardlab._model.passes import GrowingTree, Logits, can_run_trees, separate_passes, tree_passes
+from rewardlab._model.passes import GrowingTree, Logits, separate_passes, tree_passes
 from rewardlab._model.text import Tokens
+from rewardlab._model.tree_check import can_grow_trees, is_exact
 
 # As in the Transformers trainer, and for the compact network.
 MAX_GRADIENT_NORM = 1.0
@@ -46,37 +48,33 @@ class Model:
         self.network = network
         self.micro_batch_tokens = 1024
         self._lora = {name: p for name, p in network.named_parameters() if p.requires_grad}
-        self._whole_head = network.get_output_embeddings()
         self._turns: GrowingTree | None = None
 
         config = network.config.get_text_config()
         self._longest_transcript = getattr(config, "max_position_embeddings", None) or math.inf
         # A tree's mask takes the place of the model's own, and has no sliding window.
-        self._longest_in_tree = getattr(config, "sliding_window", None) or math.inf
-        if not can_run_trees(network):
-            self._longest_in_tree = 0
-            print(
-                f"note: {config.name_or_path} cannot share a prefix between transcripts, "
-                "so each is run by itself, which is much slower",
-                file=sys.stderr,
-            )
+        self._window = getattr(config, "sliding_window", None) or math.inf
+        self._grows_trees = can_grow_trees(network)
+        self._is_exact = functools.cache(functools.partial(is_exact, network))
+        self._has_warned = False
 
     def keep_labels(self, tokens: list[int]) -> None:
         """Cuts the output layer down to the labels' tokens, whose logits alone are needed."""
-        whole = self._whole_head
-        head = torch.nn.Linear(whole.in_features, len(tokens), bias=False)
-        head.weight = torch.nn.Parameter(whole.weight[tokens], requires_grad=False)
-        if whole.bias is not None:
-            head.bias = torch.nn.Parameter(whole.bias[tokens], requires_grad=False)
-        self.network.set_output_embeddings(head)
+        head = self.network.get_output_embeddings()
+        layers = [head.base_layer, *head.lora_B.values()] if hasattr(head, "lora_B") else [head]
+        for layer in layers:
+            layer.forward = functools.partial(_some_outputs, layer, tokens)
 
     def new_adapter(self, seed: int) -> Adapter:
-        """Draws A as PEFT does, but from the run's seed. B is 0, so the model is unchanged."""
+        """Draws one matrix of each pair as PEFT does, but from the run's seed. The other is 0,
+        so the model is unchanged."""
         generator = torch.Generator().manual_seed(seed)
         matrices = [torch.zeros(p.shape) for p in self._lora.values()]
         for name, matrix in zip(self._lora, matrices, strict=True):
             if name.split(".")[-3] == "lora_A":
                 torch.nn.init.kaiming_uniform_(matrix, a=math.sqrt(5), generator=generator)
+            elif name.split(".")[-2] == "lora_embedding_B":
+                torch.nn.init.normal_(matrix, generator=generator)
         return Adapter(parameters_to_vector(matrices).to(self.network.device))
 
     def read_adapter(self, folder: Path) -> Adapter:
@@ -142,11 +140,31 @@ class Model:
                 f"a transcript has {longest} tokens, and the model reads at most "
                 f"{self._longest_transcript}; shorten the environment's texts, or use another model"
             )
-        return bool(longest <= self._longest_in_tree)
+        # Each check serves all transcripts of up to its depth.
+        depth = min(max(1 << longest.bit_length(), 64), self._window, self._longest_transcript)
+        fits = (
+            self._grows_trees
+            and longest <= depth
+            and self._is_exact(int(depth), self.micro_batch_tokens)
+        )
+        if not fits and not self._has_warned:
+            self._has_warned = True
+            print(
+                f"note: {self.network.config.name_or_path} cannot share a prefix between these "
+                "transcripts, so each is run by itself, which is much slower",
+                file=sys.stderr,
+            )
+        return bool(fits)
 
     def _use(self, adapter: Adapter) -> None:
         """Makes the network's LoRA matrices views of the adapter's vector."""
         vector_to_parameters(adapter.weights, self._lora.values())
+
+
+def _some_outputs(layer: Any, rows: list[int], inputs: torch.Tensor) -> torch.Tensor:
+    """Works in float32, since bfloat16 would round a logit of 20 to the nearest 0.125."""
+    bias = None if layer.bias is None else layer.bias[rows].float()
+    return torch.nn.functional.linear(inputs.float(), layer.weight[rows].float(), bias)
 
 
 def step(adapter: Adapter, gradient: torch.Tensor, learning_rate: float) -> float:

@@ -99,26 +99,3 @@ def _name_of_cache(model: Any) -> str:
     """Transformers has renamed the argument, and a model with its own code may have either."""
     parameters = inspect.signature(model.get_base_model().forward).parameters
     return "cache" if "cache" in parameters else "past_key_values"
-
-
-@torch.no_grad()
-def can_run_trees(model: Any) -> bool:
-    """Tries a small tree. Recurrent layers cannot run one, nor can attention that counts its own
-    positions, and they either raise an error or let one branch see another."""
-    trunk = (10, 11, 12)
-    last = (*trunk, 13, 14)
-
-    def beside(sibling: Tokens) -> torch.Tensor:
-        growing = GrowingTree(model, limit=64)
-        list(growing.passes([trunk]))
-        return torch.cat([logits for _, logits in growing.passes([trunk + sibling, last])])[-1]
-
-    try:
-        first = beside((20, 21, 22, 23, 24, 25))
-        second = beside((30, 31, 32, 33, 34, 35))
-    except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-        return False
-    _, alone = next(separate_passes(model, [last]))
-    rounding = max(1e-4, 8 * torch.finfo(model.dtype).eps) * alone.abs().max().item()
-    is_isolated = torch.equal(first, second) or torch.allclose(first, second, atol=rounding / 8)
-    return bool(is_isolated and torch.allclose(first, alone[0], atol=rounding))

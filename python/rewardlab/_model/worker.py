@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from rewardlab._model import loading
+from rewardlab._model import findings, loading
 from rewardlab._model.checkpoint import Checkpoint
 from rewardlab._model.errors import OutOfMemory
 from rewardlab._model.model import Adapter, Decisions, Model, step
@@ -36,7 +36,7 @@ class Session:
     def answer(self, request: Message, line: bytes) -> str:
         if request["op"] == "save":
             self._model.save_adapter(self._adapters[request["adapter"]], Path(request["folder"]))
-            return "{}"
+            return json.dumps({"opening": self._encoder.render("{case}")})
         stored = self._checkpoint.replay(line)
         if stored is not None:
             return json.dumps(json.loads(stored) | {"replayed": True})
@@ -92,8 +92,7 @@ class Worker:
         request = json.loads(line)
         try:
             if request["op"] == "check":
-                self._read_labels(request)
-                return "{}"
+                return json.dumps(self._check(request))
             if request["op"] == "open":
                 return json.dumps(self._open(request))
             assert self._session, "no run is open"
@@ -102,6 +101,12 @@ class Worker:
             if loading.is_out_of_memory(error):
                 raise OutOfMemory from error
             raise
+
+    def _check(self, request: Message) -> Message:
+        self._read_labels(request)
+        source = loading.Source(**request["source"])
+        corrections = findings.corrections_of_choice(source, self._tokenizers[repr(source)])
+        return {"commit": findings.commit_of(source), "corrections": corrections}
 
     def _read_labels(self, request: Message) -> tuple[Encoder, list[int]]:
         source = loading.Source(**request["source"])

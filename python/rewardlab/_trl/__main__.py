@@ -10,7 +10,7 @@ from rewardlab._binary import RunError
 from rewardlab._model.errors import Failure, Refusal
 from rewardlab._trl.client import Client
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 
 def main() -> None:

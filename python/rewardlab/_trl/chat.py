@@ -4,10 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from rewardlab._model.errors import Refusal
-from rewardlab._model.text import open_chat
+from rewardlab._model.text import apply_template, end_of_thinking, leaves_think_open, open_chat
 
 # This stands for a reply, so that what a template writes after one can be cut out.
 _REPLY = "\0"
+# These tell thinking from the answer, and some tokenizers count them as special.
+_MARKS = """<think> </think> <|channel|> <|message|> <|channel> <channel|> [THINK] [/THINK]
+    <seed:think> </seed:think>""".split()
 
 
 class Chat:
@@ -23,6 +26,9 @@ class Chat:
         self._tokenizer = tokenizer
         self._stops = stops
         self._options = options
+        self._prompt = open_chat(tokenizer, "-", "-", **options)
+        added = tokenizer.added_tokens_decoder.items()
+        self._unspoken = {i for i, token in added if token.special and token.content not in _MARKS}
 
     def opening(self, instructions: str, case: str) -> list[int]:
         return self._encode(open_chat(self._tokenizer, instructions, case, **self._options))
@@ -33,25 +39,23 @@ class Chat:
         return told[1:] if told[0] == reply[-1] else told  # The reply may have ended its own turn.
 
     def write(self, reply: str) -> list[int]:
-        """Returns the tokens of a finished reply."""
+        """Returns the tokens of a finished reply, which has no thinking."""
         end_of_turn = self._after_reply("")[0]
         stop = end_of_turn if end_of_turn in self._stops else self._tokenizer.eos_token_id
-        return [*self._encode(reply), stop]
+        return [*self._encode(end_of_thinking(self._tokenizer, self._prompt) + reply), stop]
 
     def read(self, reply: Sequence[int]) -> str:
-        return str(self._tokenizer.decode(reply, skip_special_tokens=True))
+        """Returns a reply's text, with the marks of any thinking, the template's own included."""
+        text = self._tokenizer.decode([token for token in reply if token not in self._unspoken])
+        return f"<think>{text}" if leaves_think_open(self._prompt) else str(text)
 
     def is_finished(self, reply: Sequence[int]) -> bool:
         return bool(reply) and reply[-1] in self._stops
 
     def _after_reply(self, text: str) -> list[int]:
         turns = [("user", "-"), ("assistant", _REPLY), ("user", text)]
-        whole = self._tokenizer.apply_chat_template(
-            [{"role": role, "content": content} for role, content in turns],
-            tokenize=False,
-            add_generation_prompt=True,
-            **self._options,
-        )
+        messages = [{"role": role, "content": content} for role, content in turns]
+        whole = apply_template(self._tokenizer, messages, **self._options)
         return self._encode(whole.partition(_REPLY)[2])
 
     def _encode(self, text: str) -> list[int]:

@@ -3,10 +3,11 @@
 import dataclasses
 import difflib
 import importlib.util
+from typing import Any
 
 import trl
 
-from rewardlab._model import loading
+from rewardlab._model import findings, loading
 from rewardlab._model.errors import OutOfMemory, Refusal
 from rewardlab._trl import setup
 from rewardlab._trl.chat import Chat
@@ -18,8 +19,7 @@ from rewardlab._trl.training import train
 
 def do(job: Job, client: Client) -> None:
     if job.kind == "check":
-        _check(job)
-        client.post("done", hardware=job.device)
+        client.post("done", hardware=job.device, **_check(job))
         return
     try:
         trainer = {"teach": teach, "train": train}[job.kind](job, client)
@@ -35,7 +35,7 @@ def do(job: Job, client: Client) -> None:
     trainer.accelerator.end_training()
 
 
-def _check(job: Job) -> None:
+def _check(job: Job) -> dict[str, Any]:
     known = [field.name for field in dataclasses.fields(trl.GRPOConfig)]
     for option in sorted(job.options.keys() - known):
         guesses = difflib.get_close_matches(option, known, n=1)
@@ -48,4 +48,10 @@ def _check(job: Job) -> None:
     loading.choose_device(job.device.partition(":")[0])
     if not job.launch:  # What a launcher's processes accept cannot be tried in one.
         setup.arguments(trl.GRPOConfig, job, job.options)
-    Chat(loading.load_tokenizer(job.model), stops=(), options={})
+    tokenizer = loading.load_tokenizer(job.model)
+    options = job.options.get("chat_template_kwargs") or {}
+    Chat(tokenizer, stops=(), options=options)
+    return {
+        "commit": findings.commit_of(job.model),
+        "corrections": findings.corrections_of_template(tokenizer, options),
+    }

@@ -95,8 +95,12 @@ def load_model(job: Job, args: Any) -> Any:
     transformers.set_seed(args.seed)
     model = loading.load_model(job.model, torch.device("cpu") if args.use_cpu else args.device)
     if job.start:
-        peft.set_peft_model_state_dict(model, peft.load_peft_weights(job.start, "cpu"))
+        load_adapter(model, job.start)
     return model.train()
+
+
+def load_adapter(model: Any, folder: str) -> None:
+    peft.set_peft_model_state_dict(model, peft.load_peft_weights(folder, "cpu"))
 
 
 def save_adapter(job: Job, trainer: Any) -> None:

@@ -32,6 +32,9 @@ def train(job: setup.Job, client: Client) -> Any:
     trainer.add_callback(evaluator)
     if not job.checkpoint:
         evaluator.evaluate(update=0)
+    elif not (trainer.is_deepspeed_enabled or trainer.is_fsdp_enabled):
+        # Before 5.23, Transformers restores only the reference's adapter.
+        setup.load_adapter(trainer.model, job.checkpoint)
     if job.resume_step < args.max_steps:
         trainer.train(resume_from_checkpoint=job.checkpoint)
     elif job.checkpoint:
