@@ -72,7 +72,7 @@ func copyBuiltin(name, out string) error {
 	return writeNew(cmp.Or(out, source.Path), source.Data, command)
 }
 
-// writeNew replaces no file. It names the command to try next.
+// writeNew replaces no file, and leaves none if it fails. It names the command to try next.
 func writeNew(out string, text []byte, command string) error {
 	if out == "-" {
 		return printText(string(text))
@@ -87,7 +87,7 @@ func writeNew(out string, text []byte, command string) error {
 	_, err = file.Write(text)
 	err = errors.Join(err, file.Close())
 	if err != nil {
-		return failed(err)
+		return failed(errors.Join(err, os.Remove(out)))
 	}
 	note("Wrote %s. Edit it, then: rewardlab %s %[1]s", out, command)
 	return nil

@@ -120,6 +120,12 @@ func (t *Table) hashRows() string {
 // MinRows returns the fewest training rows on which the oracle asks a question.
 func (t *Table) MinRows() int { return t.definition.minRows() }
 
+// Copies counts the file's rows that were taken as copies of others, and not as cases of their own.
+func (t *Table) Copies() int { return len(t.columns.states) - len(t.rows) }
+
+// HasCodes reports whether some of its values differ only in their spelling, as 007 and 7 do.
+func (t *Table) HasCodes() bool { return t.columns.hasCodes }
+
 // HasFamilies reports whether a column gives each row's family.
 func (t *Table) HasFamilies() bool { return t.definition.Cases.Family != "" }
 
@@ -128,12 +134,18 @@ func (t *Table) HasFamilies() bool { return t.definition.Cases.Family != "" }
 func (t *Table) Stored() TableDefinition {
 	d := t.definition
 	taken := mapped(d.usedColumns(), func(c usedColumn) string { return sheet.Fold(c.name) })
+	unused := func(name string) string {
+		for slices.Contains(taken, name) {
+			name += "_"
+		}
+		return name
+	}
 	if d.Cases.Split == "" && t.HeldOut != nil {
 		d.Cases.Holdout = nil
-		d.Cases.Split = "split"
-		for slices.Contains(taken, d.Cases.Split) {
-			d.Cases.Split += "_"
-		}
+		d.Cases.Split = unused("split")
+	}
+	if d.Cases.Weight == "" && t.Copies() > 0 {
+		d.Cases.Weight = unused("copies")
 	}
 	// The rows' hash leaves out how columns and values are named and spelt.
 	columns := mapped(d.usedColumns(), func(c usedColumn) string { return c.name })

@@ -60,7 +60,7 @@ func binner(cuts []float64) func(sheet.Cell) (*answer, error) {
 		case cell.Key == "":
 			return &unknownAnswer, nil
 		case cell.IsNumber:
-			return bins[sort.Search(len(cuts), func(i int) bool { return cell.Number < cuts[i] })], nil
+			return bins[sort.Search(len(cuts), func(i int) bool { return cell.Number < cuts[i] })], cell.Doubt
 		case slices.Contains(names, cell.Key):
 			return bins[slices.Index(names, cell.Key)], nil
 		default:

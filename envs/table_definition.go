@@ -126,12 +126,21 @@ func (d *TableDefinition) validate() error {
 	)
 }
 
-func (d *TableDefinition) stateKeys() []string {
-	return mapped(d.States, func(s StateDefinition) string { return sheet.KeyOf(s.Name) })
+// columnsOfAmounts lists those whose numbers count by their size, and not by their spelling.
+func (d *TableDefinition) columnsOfAmounts() (names []string) {
+	if d.Cases.Weight != "" {
+		names = append(names, d.Cases.Weight)
+	}
+	for _, finding := range d.Findings {
+		if len(finding.Cuts) > 0 {
+			names = append(names, finding.columns()...)
+		}
+	}
+	return names
 }
 
 func (d *TableDefinition) validateStateNames() error {
-	keys := d.stateKeys()
+	keys := mapped(d.States, func(s StateDefinition) string { return sheet.Fold(s.Name) })
 	for i, key := range keys {
 		if first := slices.Index(keys, key); first < i {
 			return document.At("states", i, "name").Errorf("a table cannot tell it from %q", d.States[first].Name)

@@ -18,9 +18,10 @@ const soleFamily = "all"
 
 // tableColumns are all that an environment uses of its table, by row.
 type tableColumns struct {
-	states   []int
-	weights  []float64
-	heldOut  []bool
+	states  []int
+	weights []float64
+	sheet.Split
+	hasCodes bool // in a column that is not binned
 	families *codedColumn
 	findings []tableFinding // in the environment's order
 }
@@ -32,6 +33,10 @@ func readTable(d *TableDefinition) (*tableColumns, error) {
 		return nil, document.At("cases", "file").Wrap(err)
 	}
 	t := new(tableColumns)
+	for _, name := range d.columnsOfAmounts() {
+		table.Column(name).AreAmounts = true
+	}
+	t.hasCodes = lo.SomeBy(table.Columns, func(c *sheet.Column) bool { return !c.AreAmounts && c.HasCodes() })
 	steps := []func(*TableDefinition, *sheet.Sheet) error{t.readStates, t.readWeights, t.split, t.readFamilies}
 	for _, read := range steps {
 		if err := read(d, table); err != nil {
@@ -39,7 +44,7 @@ func readTable(d *TableDefinition) (*tableColumns, error) {
 		}
 	}
 	for i, definition := range d.Findings {
-		finding, err := readFinding(table, definition, t.heldOut)
+		finding, err := readFinding(table, definition, t.HeldOut)
 		if errors.Is(err, errTooManyValues) {
 			err = fmt.Errorf("%w; give a number `cuts`, and leave out ids and free text", err)
 		}
@@ -54,16 +59,15 @@ func readTable(d *TableDefinition) (*tableColumns, error) {
 }
 
 func (t *tableColumns) readStates(d *TableDefinition, table *sheet.Sheet) (err error) {
-	keys := d.stateKeys()
+	names := mapped(d.States, func(s StateDefinition) string { return s.Name })
 	t.states, err = sheet.Map(table.Column(d.Cases.State), func(cell sheet.Cell) (int, error) {
-		state := slices.Index(keys, cmp.Or(cell.Key, sheet.Fold(cell.Text))) // A state may be called "unknown".
+		state := cell.Find(names) // A state may be called "unknown".
 		switch {
 		case state >= 0:
 			return state, nil
 		case cell.Key == "":
 			return 0, errors.New("the state is missing; fill it in, or remove the row")
 		default:
-			names := mapped(d.States, func(s StateDefinition) string { return s.Name })
 			return 0, errors.New(document.Unknown("state", cell.Text, names))
 		}
 	})
@@ -79,7 +83,7 @@ func (t *tableColumns) readWeights(d *TableDefinition, table *sheet.Sheet) (err 
 		if !cell.IsNumber || cell.Number < 1/maxAmount || cell.Number > maxAmount {
 			return 0, fmt.Errorf("a weight must be a number from %g to %g, not %q", 1/maxAmount, maxAmount, cell.Text)
 		}
-		return cell.Number, nil
+		return cell.Number, cell.Doubt
 	})
 	return err
 }
@@ -88,17 +92,17 @@ func (t *tableColumns) split(d *TableDefinition, table *sheet.Sheet) (err error)
 	if d.Cases.Split == "" {
 		strata, err := t.strata(d, table)
 		if err == nil {
-			t.heldOut, err = sheet.HoldOut(table.Columns, strata, valueOr(d.Cases.Holdout, DefaultHoldout))
+			t.Split = sheet.HoldOut(table.Columns, strata, valueOr(d.Cases.Holdout, DefaultHoldout))
 		}
 		return err
 	}
-	t.heldOut, err = sheet.ReadSplit(table.Column(d.Cases.Split))
+	t.HeldOut, err = sheet.ReadSplit(table.Column(d.Cases.Split))
 	switch {
 	case err != nil:
 		return err
-	case !slices.Contains(t.heldOut, false):
+	case !slices.Contains(t.HeldOut, false):
 		return document.At("split").Errorf("no row has train in the column %s", d.Cases.Split)
-	case !slices.Contains(t.heldOut, true):
+	case !slices.Contains(t.HeldOut, true):
 		return document.At("split").Errorf("no row has test in the column %s; "+
 			"to hold out none, put `holdout: 0` in its place", d.Cases.Split)
 	}
@@ -124,7 +128,7 @@ func (t *tableColumns) readFamilies(d *TableDefinition, table *sheet.Sheet) (err
 		return nil
 	}
 	column := table.Column(d.Cases.Family)
-	t.families, err = readColumn(column, nil, t.heldOut)
+	t.families, err = readColumn(column, nil, t.HeldOut)
 	switch {
 	case err != nil:
 		return document.At("family").Wrap(err)
@@ -145,15 +149,22 @@ type row struct {
 	place   int // among the columns' rows
 }
 
-// rows returns the cases in an order that does not depend on the file's.
+// rows returns the cases in an order that does not depend on the file's. A row with its copies is
+// one case, which has the weight of them all.
 func (t *tableColumns) rows(spec *Spec) []row {
 	rows := lo.Times(len(t.states), func(i int) row {
 		c := Case{Family: int(t.families.codes[i]), State: t.states[i]}
 		for f, finding := range t.findings {
 			c = spec.WithValue(c, f, int(finding.codes[i]))
 		}
-		return row{Case: c, weight: t.weights[i], heldOut: t.heldOut[i], place: i}
+		return row{Case: c, weight: t.weights[i], heldOut: t.HeldOut[i], place: i}
 	})
+	for i, original := range t.Originals {
+		if t.IsCopy(i) {
+			rows[original].weight += t.weights[i]
+		}
+	}
+	rows = slices.DeleteFunc(rows, func(r row) bool { return t.IsCopy(r.place) })
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(
 			cmp.Compare(a.Family, b.Family),

@@ -2,6 +2,7 @@ package envs_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -156,8 +157,7 @@ func TestAStoredTableIsTheSameEnvironmentAndNoMore(t *testing.T) {
 	require.NoError(t, err)
 	columns := lo.Map(kept.Columns, func(c *sheet.Column, _ int) string { return c.Name })
 	assert.ElementsMatch(t, []string{"diagnosis", "split", "age", "radius", "site", "grade", "margin"}, columns)
-	radii, err := kept.Column("radius").Cells()
-	require.NoError(t, err)
+	radii := kept.Column("radius").Cells()
 	assert.False(t, lo.SomeBy(radii, func(cell *sheet.Cell) bool { return cell.IsNumber }))
 }
 
@@ -195,5 +195,107 @@ func TestARuleComparesANamedValue(t *testing.T) {
 	} {
 		_, err := withRule(rule)
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+// valuesOf reads a table of a state and one finding, x.
+func valuesOf(t *testing.T, finding, table string) ([]string, error) {
+	env, err := parseTable(t, "name: n\nmax_turns: 2\ncases: {file: cases.csv, state: dx, holdout: 0}\n"+
+		"findings: ["+finding+"]\nactions: [{name: a}]\nstates: [{name: well, group: low, utility: [1]}]", table)
+	if err != nil {
+		return nil, err
+	}
+	return env.Spec().Values(0), nil
+}
+
+func TestCodesAreText(t *testing.T) {
+	for cells, want := range map[string][]string{
+		"250.1 250.10 401.9":                    {"250.1", "250.10", "401.9"},
+		"7 007 8":                               {"007", "7", "8"},
+		"900000000000207008 900000000000207009": {"900000000000207008", "900000000000207009"},
+		"Na Cl NA ?":                            {"Cl", "Na", "unknown"},
+		"1.0 2.0 Nan":                           {"1", "2", "unknown"},
+		"1E3 1000":                              {"1000", "1E3"},
+	} {
+		values, err := valuesOf(t, "{name: x}", "dx,x\nwell,"+strings.ReplaceAll(cells, " ", "\nwell,"))
+		require.NoError(t, err)
+		assert.Equal(t, want, values)
+	}
+}
+
+func TestCodesAreStatesOfTheirOwnAndSurviveStoring(t *testing.T) {
+	definition := func(states ...string) string {
+		return "name: n\nmax_turns: 2\ncases: {file: cases.csv, state: dx, holdout: 0}\nfindings: [{name: x}]\n" +
+			"actions: [{name: a}]\nstates: [{group: low, utility: [1], name: " +
+			strings.Join(states, "}, {group: low, utility: [1], name: ") + "}]"
+	}
+	const table = "dx,x\n250.1,007\n250.10,7\n250.10,Na\n08,"
+	_, err := parseTable(t, definition("250.1", "8"), table)
+	require.ErrorContains(t, err, `unknown state "250.10"`)
+
+	env, err := parseTable(t, definition("250.10", "250.1", "8"), table)
+	require.NoError(t, err)
+	shares := lo.Map(envs.TableOf(env).Training.Roots(), func(root envs.Class, _ int) float64 { return root.P })
+	assert.Equal(t, []float64{0.5, 0.25, 0.25}, shares)
+	assert.Equal(t, env.Spec().Version, storedAgain(t, env).Spec().Version)
+	assert.Equal(t, []string{"007", "7", "Na", "unknown"}, storedAgain(t, env).Spec().Values(0))
+}
+
+func storedAgain(t *testing.T, env envs.Env) envs.Env {
+	data, err := envs.TableOf(env).Parquet()
+	require.NoError(t, err)
+	stored := envs.TableOf(env).Stored()
+	stored.Cases.File = filepath.Join(t.TempDir(), "cases.parquet")
+	require.NoError(t, os.WriteFile(stored.Cases.File, data, 0o666))
+	again, err := envs.NewTable(stored)
+	require.NoError(t, err)
+	return again
+}
+
+func TestAColumnsNumbersAreReadByItsOwnHabits(t *testing.T) {
+	const findings = "{name: x, cuts: [2]}, {name: other}"
+	values, err := valuesOf(t, findings, "dx;x;other\nwell;1,319;250.1\nwell;2,032;401.9")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"under 2", "2 or more"}, values)
+
+	_, err = valuesOf(t, findings, "dx;x;other\nwell;1.319;0,5")
+	require.ErrorContains(t, err, "1.319 could be 1.319 or 1319")
+	_, err = valuesOf(t, findings, "dx;x;other\nwell;1,5;1.319")
+	assert.NoError(t, err, "a column without cuts needs no number")
+}
+
+// coinFlips returns a table whose rows have so many findings that bear on nothing, each row several times.
+func coinFlips(t *testing.T, rows, findings int, copies func(row int) int) *envs.Table {
+	random := rand.New(rand.NewPCG(1, 2))
+	names := lo.Times(findings, func(f int) string { return fmt.Sprint("f", f) })
+	table := "dx," + strings.Join(names, ",")
+	for row := range rows {
+		cells := lo.Times(findings, func(int) string { return fmt.Sprint(random.IntN(2)) })
+		table += strings.Repeat("\n"+[]string{"well,", "ill,"}[row%2]+strings.Join(cells, ","), copies(row))
+	}
+	env, err := parseTable(t, "name: n\nmax_turns: 2\ncases: {file: cases.csv, state: dx}\nactions: [{name: a}]\n"+
+		"states: [{name: well, group: low, utility: [1]}, {name: ill, group: high, utility: [0]}]\n"+
+		"findings: [{name: "+strings.Join(names, "}, {name: ")+"}]", table)
+	require.NoError(t, err)
+	assert.Equal(t, env.Spec().Version, storedAgain(t, env).Spec().Version)
+	return envs.TableOf(env)
+}
+
+func TestCopiesOfARowAreOneCase(t *testing.T) {
+	count := func(table *envs.Table) [2]int {
+		return [2]int{table.Training.Count(envs.All), table.HeldOut.Count(envs.All)}
+	}
+	once := func(int) int { return 1 }
+	alone := count(coinFlips(t, 30, 12, once))
+	for _, copies := range []int{2, 10, 100, 1000} {
+		assert.Equal(t, alone, count(coinFlips(t, 30, 12, func(int) int { return copies })))
+	}
+
+	oversampled := coinFlips(t, 30, 12, func(row int) int { return 1 + 8*(row%2) })
+	assert.Equal(t, alone, count(oversampled))
+	assert.InDelta(t, 0.9, oversampled.Training.Roots()[1].P, 1e-12, "the copies stay as weight")
+
+	for _, findings := range []int{1, 3, 8, 12} {
+		assert.Equal(t, [2]int{1400, 600}, count(coinFlips(t, 2000, findings, once)), "equal by chance")
 	}
 }

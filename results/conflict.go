@@ -42,7 +42,8 @@ func conflict(dir string, held, incoming []Condition) error {
 func (c Condition) envConflictWith(incoming Condition, dir string) error {
 	switch {
 	case c.EnvVersion != "" && incoming.EnvVersion != "" && c.EnvVersion != incoming.EnvVersion:
-		return &envChangeError{dir: dir, env: c.Env}
+		corrections := lo.Without(lo.FromPtr(incoming.Rows).Corrections, lo.FromPtr(c.Rows).Corrections...)
+		return &envChangeError{dir: dir, env: c.Env, corrections: corrections}
 	case c.Rows != nil && incoming.Rows != nil && c.Rows.OnHeldOut != incoming.Rows.OnHeldOut:
 		return fmt.Errorf("%w: episodes on the training rows of %s and on its held-out ones cannot share %s",
 			ErrConflict, c.Env, dir)
@@ -74,14 +75,19 @@ func (c Condition) SameExperiment(other Condition) bool {
 
 // envChangeError says that an environment is not the one that a folder's runs had.
 type envChangeError struct {
-	dir, env string
-	changes  string // if they are known
+	dir, env    string
+	changes     string   // if they are known
+	corrections []string // of how its table is read
 }
 
 func (e *envChangeError) Error() string {
 	text := fmt.Sprintf("%v: the environment %s has changed from the one in %s", ErrConflict, e.env, e.dir)
 	if e.changes != "" {
 		text += ": " + e.changes
+	}
+	if len(e.corrections) > 0 {
+		text += ". If its table is as it was, the stored runs are wrong: an earlier rewardlab " +
+			strings.Join(e.corrections, ", and ")
 	}
 	return text
 }

@@ -81,6 +81,8 @@ type Rows struct {
 	// OnHeldOut is false if `evals` and `baselines` are of the training rows.
 	OnHeldOut bool     `json:"on_held_out"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Corrections say what a rewardlab that did not list them has done wrongly with this table.
+	Corrections []string `json:"corrections,omitempty"`
 }
 
 // OnHeldOutRows reports whether the folder's evaluations in an environment are of held-out rows.
@@ -124,7 +126,7 @@ func (m Manifest) following(stored Manifest, hasRuns map[string]bool) Manifest {
 func (m Manifest) keepBases(held []Condition) {
 	byLabel := lo.KeyBy(held, func(c Condition) string { return c.Label })
 	for i, c := range m.Conditions {
-		m.Conditions[i].Basis = byLabel[c.Label].with(c.Basis)
+		m.Conditions[i].Basis = byLabel[c.Label].With(c.Basis)
 	}
 }
 

@@ -53,14 +53,14 @@ func (c *column) judge(rows, states []int) {
 	filled := lo.Filter(cells, func(cell *sheet.Cell, _ int) bool { return isFilled(cell) })
 	distinct := len(lo.UniqBy(filled, keyOf))
 	texts := lo.CountBy(filled, isText)
-	c.isBinned = distinct > fewValues && texts*10 <= len(filled)
+	c.isBinned = distinct > fewValues && texts*10 <= len(filled) && !areCodes(filled, distinct)
 	c.mistakes = c.countMistakes(rows, states)
 	blindly := mistakesBy(rows, states, func(int) string { return "" })
 	firstText := slices.IndexFunc(c.cells, isText)
 	switch {
 	case len(lo.UniqBy(cells, keyOf)) < 2:
 		c.LeftOut = "it has only one value"
-	case mostMatch(filled, date):
+	case mostMatch(filled, date), c.hasSerialDates(filled):
 		c.LeftOut = "it looks like a date; an age or a duration would say more"
 	case distinct > fewValues && mostMatch(filled, quantity):
 		c.LeftOut = "its numbers have units or signs; remove those, and give it cuts"
@@ -82,6 +82,36 @@ var (
 	date     = regexp.MustCompile(`^(\d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]|[a-z]{3,9} \d\d?, )\d{1,4}\b`)
 	quantity = regexp.MustCompile(`^(\p{Sc} ?-?\d[\d., ]*|-?\d[\d., ]*[\pL\p{Sc}%°][\pL/]*)$`)
 )
+
+// areCodes is true of numbers whose spelling matters. Amounts that were typed as both 2.5 and 2.50
+// have more values than codes are likely to, or are a few slips among many.
+func areCodes(filled []*sheet.Cell, distinct int) bool {
+	if lo.SomeBy(filled, (*sheet.Cell).IsSpeltAsCode) {
+		return true
+	}
+	return distinct <= manyValues && 2*distinct <= len(filled) &&
+		lo.SomeBy(filled, func(cell *sheet.Cell) bool { return cell.IsCode })
+}
+
+var dateName = regexp.MustCompile(
+	`(?i:(^|[^a-z])(date|datum|fecha|dob|dt|day|time|timestamp|datetime|born|birth|admitted|discharged)([^a-z]|$)` +
+		`|(date|_at|_on)$)|[a-z]Date`)
+
+// hasSerialDates is true of dates that a spreadsheet has saved as its count of days from 1900. Under
+// a name that does not say so, they must be whole, and lie within ten years from 1990 to 2040.
+func (c *column) hasSerialDates(filled []*sheet.Cell) bool {
+	const year1905, year1990, year2040, year2100, tenYears = 1828, 32874, 51136, 73051, 3653
+	if !c.isBinned {
+		return false
+	}
+	days := lo.FilterMap(filled, func(cell *sheet.Cell, _ int) (float64, bool) { return cell.Number, cell.IsNumber })
+	first, last := lo.Min(days), lo.Max(days)
+	if dateName.MatchString(c.Name) {
+		return first >= year1905 && last <= year2100
+	}
+	areWhole := lo.EveryBy(days, func(day float64) bool { return day == math.Trunc(day) })
+	return areWhole && first >= year1990 && last <= year2040 && last-first <= tenYears
+}
 
 func mostMatch(cells []*sheet.Cell, pattern *regexp.Regexp) bool {
 	some := cells[:min(len(cells), 1000)]

@@ -53,11 +53,12 @@ func Env(table, stateColumn, dir string) (text []byte, warnings []string, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, step := range []func() error{d.readStates, d.readColumns, d.chooseColumns, d.holdOut} {
+	for _, step := range []func() error{d.readStates, d.readColumns, d.chooseColumns} {
 		if err := step(); err != nil {
 			return nil, nil, err
 		}
 	}
+	d.holdOut()
 	for _, c := range d.Columns {
 		c.findCuts(d.training)
 		if c.LeftOut != "" {
@@ -127,19 +128,21 @@ func (d *draft) readColumns() error {
 			d.training = lo.Reject(d.training, func(row, _ int) bool { return heldOut[row] })
 			continue
 		}
-		cells, err := from.Cells()
-		if err != nil {
-			return err
-		}
-		d.Columns = append(d.Columns, &column{Name: from.Name, from: from, cells: cells})
+		d.Columns = append(d.Columns, &column{Name: from.Name, from: from, cells: from.Cells()})
 	}
 	return nil
 }
 
 // chooseColumns leaves out those that are unfit, and then the least telling of any that are too many.
 func (d *draft) chooseColumns() error {
+	rows := d.training
+	if d.Split == "" { // Copies would make any column seem to give the answer away.
+		whole := sheet.HoldOut(d.table.Columns, d.states, envs.DefaultHoldout)
+		rows = lo.Reject(rows, func(row, _ int) bool { return whole.IsCopy(row) })
+	}
 	for _, c := range d.Columns {
-		c.judge(d.training, d.states)
+		c.judge(rows, d.states)
+		c.from.AreAmounts = c.isBinned
 	}
 	ranked := slices.SortedStableFunc(slices.Values(d.findings()), func(a, b *column) int {
 		return cmp.Or(cmp.Compare(a.mistakes, b.mistakes), strings.Compare(sheet.Fold(a.Name), sheet.Fold(b.Name)))
@@ -164,14 +167,11 @@ func (d *draft) findings() []*column {
 }
 
 // holdOut finds the training rows that the environment will have, and counts the states among them.
-func (d *draft) holdOut() error {
+func (d *draft) holdOut() {
 	if d.Split == "" {
 		used := lo.Map(d.findings(), func(c *column, _ int) *sheet.Column { return c.from })
-		heldOut, err := sheet.HoldOut(append(used, d.table.Columns[0]), d.states, envs.DefaultHoldout)
-		if err != nil {
-			return err
-		}
-		d.training = lo.Reject(d.training, func(row, _ int) bool { return heldOut[row] })
+		split := sheet.HoldOut(append(used, d.table.Columns[0]), d.states, envs.DefaultHoldout)
+		d.training = lo.Reject(d.training, func(row, _ int) bool { return split.HeldOut[row] || split.IsCopy(row) })
 	}
 	for _, row := range d.training {
 		d.States[d.states[row]].Rows++
@@ -183,7 +183,6 @@ func (d *draft) holdOut() error {
 		}
 	}
 	d.States[rarest].IsRarest = true
-	return nil
 }
 
 // chooseTurns allows up to four questions, as long as solving takes about a second.

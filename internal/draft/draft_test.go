@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -65,4 +66,37 @@ func TestNoHeldOutRowChangesADraft(t *testing.T) {
 	}
 	assert.Contains(t, draftWith(0), "cuts: [4, 8]")
 	assert.Equal(t, draftWith(0), draftWith(-9))
+}
+
+func TestDatesAsSerialNumbersAreLeftOutAndCodesAreNotBinned(t *testing.T) {
+	text, warnings, env := drafted(t, "visit_date,seen,salary,icd,zip", func(row int) string {
+		icd := []string{"250.1", "250.10", "401.9", "428", "486"}[row%5]
+		return fmt.Sprintf("%d.5,%d,%d,%s,0%d", 45000+row%40*9, 44000+row%40*9, 20000+row%40*1500, icd, 2100+row%7)
+	})
+	assert.Equal(t, []string{"salary", "icd", "zip"}, env.Spec().Findings)
+	assert.Equal(t, 2, strings.Count(fmt.Sprint(warnings), "a date"))
+	assert.Contains(t, text, "{name: icd}")
+	assert.Contains(t, env.Spec().Values(2), "02100")
+}
+
+func TestParquetKeepsCodesApart(t *testing.T) {
+	type row struct {
+		Dx   string  `parquet:"dx"`
+		Code int64   `parquet:"code"`
+		Dose float32 `parquet:"dose"`
+	}
+	var rows []row
+	for i := range 60 {
+		rows = append(rows, row{[]string{"007", "7", "250.10"}[i%3], 900000000000207008 + int64(i%2), 1e6 * float32(i%4)})
+	}
+	dir := t.TempDir()
+	require.NoError(t, parquet.WriteFile(filepath.Join(dir, "cases.parquet"), rows))
+	text, _, err := Env(filepath.Join(dir, "cases.parquet"), "dx", dir)
+	require.NoError(t, err)
+	env, err := envs.Parse(filepath.Join(dir, "env.yaml"), text)
+	require.NoError(t, err)
+	assert.Len(t, env.Spec().States, 3)
+	assert.Equal(t, "250.10", env.Spec().States[2].Name)
+	assert.Equal(t, []string{"900000000000207008", "900000000000207009"}, env.Spec().Values(0))
+	assert.Equal(t, []string{"0", "1000000", "2000000", "3000000"}, env.Spec().Values(1))
 }

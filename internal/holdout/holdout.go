@@ -55,11 +55,19 @@ func Describe(oracle *oracles.Oracle) *results.Rows {
 	if table == nil {
 		return nil
 	}
+	var corrections []string
+	if table.Copies() > 0 {
+		corrections = append(corrections, "put copies of one row on both sides of the holdout")
+	}
+	if table.HasCodes() {
+		corrections = append(corrections, "took codes such as 007 and 7 for one value, and Na for a missing one")
+	}
 	return &results.Rows{
-		Training:  countByGroup(table.Training),
-		HeldOut:   countByGroup(table.HeldOut),
-		OnHeldOut: oracle.HeldOutRows() != nil,
-		Warnings:  Warnings(oracle),
+		Corrections: corrections,
+		Training:    countByGroup(table.Training),
+		HeldOut:     countByGroup(table.HeldOut),
+		OnHeldOut:   oracle.HeldOutRows() != nil,
+		Warnings:    Warnings(oracle),
 	}
 }
 
@@ -86,6 +94,10 @@ func Warnings(oracle *oracles.Oracle) (warnings []string) {
 		return nil
 	case table.HeldOut == nil:
 		return []string{name + " holds out no row, so every figure is on the rows that it was fitted to"}
+	}
+	if table.Copies() > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d rows of %s repeat others more often than chance allows, so each "+
+			"is counted as its original's weight. If they are separate cases, give a `split`", table.Copies(), name))
 	}
 	for _, group := range oracle.Training().Groups() {
 		if count := table.HeldOut.Count(group); count < fewRows {

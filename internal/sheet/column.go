@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 )
@@ -14,25 +15,15 @@ import (
 // Column is one column of a sheet. It keeps each spelling once.
 type Column struct {
 	Name string // as the header has it
+	// AreAmounts is for a column whose numbers count by their size, so that 2.5 and 2.50 make equal rows.
+	AreAmounts bool
 
 	sheet     *Sheet
 	spellings []string
 	codeOf    map[string]int32 // an index into spellings
 	codes     []int32          // by row
+	cells     []Cell           // by spelling, once they have been read
 }
-
-// Cell is what a cell means.
-type Cell struct {
-	// Text has no stray spaces. A number has its shortest spelling.
-	Text string
-	// Key is the same for the cells that mean the same. It is empty if the value is missing.
-	Key      string
-	IsNumber bool
-	Number   float64
-}
-
-// missing lists the ways in which programs and people write that a value is missing, folded.
-var missing = []string{"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "unknown"}
 
 // tidy leaves one space between words, and none around them.
 func tidy(text string) string {
@@ -42,19 +33,6 @@ func tidy(text string) string {
 
 // Fold returns the same for names that differ only in letter case, width and spaces.
 func Fold(text string) string { return strings.ToLower(tidy(width.Fold.String(text))) }
-
-// KeyOf returns the [Cell.Key] of a name that a user has typed elsewhere, were it no missing value.
-func KeyOf(name string) string {
-	if number, isNumber := withPoint.parse(Fold(name)); isNumber {
-		return numberCell(number).Key
-	}
-	return Fold(name)
-}
-
-func numberCell(number float64) Cell {
-	text := FormatNumber(number + 0) // The sum turns -0 into 0.
-	return Cell{Text: text, Key: text, IsNumber: true, Number: number}
-}
 
 // FormatNumber gives the shortest spelling that has no exponent.
 func FormatNumber(number float64) string { return strconv.FormatFloat(number, 'f', -1, 64) }
@@ -74,11 +52,9 @@ func (c *Column) add(spelling string) {
 // error the row and the column.
 func Map[T any](c *Column, convert func(Cell) (T, error)) ([]T, error) {
 	converted := make([]T, len(c.spellings))
-	for code, spelling := range c.spellings {
-		cell, err := c.sheet.interpret(spelling)
-		if err == nil {
-			converted[code], err = convert(cell)
-		}
+	for code, cell := range c.read() {
+		var err error
+		converted[code], err = convert(cell)
 		if err != nil {
 			return nil, c.Errorf(slices.Index(c.codes, int32(code)), "%.600v", err)
 		}
@@ -91,8 +67,9 @@ func Map[T any](c *Column, convert func(Cell) (T, error)) ([]T, error) {
 }
 
 // Cells returns what each row has. Rows of one spelling share their cell.
-func (c *Column) Cells() ([]*Cell, error) {
-	return Map(c, func(cell Cell) (*Cell, error) { return &cell, nil })
+func (c *Column) Cells() []*Cell {
+	cells := c.read()
+	return lo.Map(c.codes, func(code int32, _ int) *Cell { return &cells[code] })
 }
 
 // RowNumber turns the index of a row into the number that its file shows.
@@ -102,17 +79,4 @@ func (c *Column) RowNumber(row int) int { return int(c.sheet.rowNumbers[row]) }
 func (c *Column) Errorf(row int, format string, args ...any) error {
 	place := fmt.Sprintf("%s: row %d, column %s", c.sheet.Path, c.RowNumber(row), c.Name)
 	return fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...))
-}
-
-func (s *Sheet) interpret(spelling string) (Cell, error) {
-	text := tidy(spelling)
-	key := Fold(text)
-	if slices.Contains(missing, key) {
-		return Cell{Text: text}, nil
-	}
-	number, isNumber, err := s.parseNumber(key)
-	if isNumber {
-		return numberCell(number), nil
-	}
-	return Cell{Text: text, Key: key}, err
 }

@@ -39,7 +39,7 @@ func (s *Sheet) readCSV(wanted request) error {
 	if err != nil {
 		return fmt.Errorf("row %d: %w", header.linesAbove+1, err)
 	}
-	s.notation.separator = header.separator
+	s.separator = header.separator
 	return s.readRecords(newReader(text[header.offset:], header.separator), header, places)
 }
 

@@ -1,10 +1,13 @@
 package sheet
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // This file reads numbers that have a decimal point or a decimal comma, and perhaps the other
@@ -37,67 +40,61 @@ func (s *style) parse(text string) (float64, bool) {
 	return number, err == nil
 }
 
-// notation is what decides a number such as 1,234 that both styles can read.
-type notation struct {
-	separator rune // of the cells; 0 in Parquet
-	searched  bool
-	// These say whether the sheet has a number that only this style can read.
-	hasPoints, hasCommas bool
+// number is a cell that one of the styles can read.
+type number struct {
+	*Cell
+	style *style // nil while both can
+	plain string // its own digits, with a decimal point
 }
 
-func (s *Sheet) parseNumber(text string) (number float64, isNumber bool, err error) {
-	byPoint, fitsPoint := withPoint.parse(text)
-	if s.notation.separator == 0 || (fitsPoint && !strings.ContainsAny(text, ".,")) {
-		return byPoint, fitsPoint, nil
+// readNumbers finds the numbers among the filled cells of a column.
+func readNumbers(cells []*Cell, separator rune) (numbers []number) {
+	for _, cell := range cells {
+		_, fitsPoint := withPoint.parse(cell.spelling)
+		_, fitsComma := withComma.parse(cell.spelling)
+		switch {
+		case fitsPoint && fitsComma:
+			numbers = append(numbers, number{Cell: cell})
+		case fitsPoint, fitsComma:
+			numbers = append(numbers, number{Cell: cell, style: lo.Ternary(fitsPoint, withPoint, withComma)})
+		}
 	}
-	byComma, fitsComma := withComma.parse(text)
-	switch {
-	case !fitsComma:
-		return byPoint, fitsPoint, nil
-	case !fitsPoint:
-		return byComma, true, nil
+	usual := usualStyle(numbers, separator)
+	for i := range numbers {
+		numbers[i].read(usual)
 	}
-	switch s.styleOf(text) {
-	case withPoint:
-		return byPoint, true, nil
-	case withComma:
-		return byComma, true, nil
-	default:
-		return 0, false, fmt.Errorf("%s could be %s or %s; write the numbers without a sign between thousands, "+
-			"or with another count of decimals", text, FormatNumber(byPoint), FormatNumber(byComma))
-	}
+	return numbers
 }
 
-// styleOf goes by the sheet's other numbers or, if they do not tell, by its separator. It returns
-// nil where that leaves a doubt.
-func (s *Sheet) styleOf(text string) *style {
-	n := &s.notation
-	if !n.searched {
-		s.searchStyles()
+// read takes the column's usual style, which may be nil.
+func (n *number) read(usual *style) {
+	style := cmp.Or(n.style, usual)
+	if style == nil {
+		style = lo.Ternary(strings.Contains(n.spelling, ","), withComma, withPoint)
+		byPoint, _ := withPoint.parse(n.spelling)
+		byComma, _ := withComma.parse(n.spelling)
+		if byPoint != byComma {
+			n.Doubt = fmt.Errorf("%s could be %s or %s; write the column's numbers without a sign between thousands, "+
+				"or with another count of decimals", n.Text, FormatNumber(byPoint), FormatNumber(byComma))
+		}
 	}
-	hasComma := strings.Contains(text, ",")
+	n.Number, n.IsNumber = style.parse(n.spelling)
+	n.plain = style.plain.Replace(n.spelling)
+}
+
+// usualStyle decides a number such as 1,234, which both styles can read. It goes by the column's
+// other numbers or, if they do not tell, by the file's separator. It is nil where that leaves a doubt.
+func usualStyle(numbers []number, separator rune) *style {
+	shown := lo.Compact(lo.UniqMap(numbers, func(n number, _ int) *style { return n.style }))
+	withCommas := lo.CountBy(numbers, func(n number) bool { return strings.Contains(n.spelling, ",") })
 	switch {
-	case n.hasPoints && n.hasCommas:
-		return nil
-	case n.hasPoints, !n.hasCommas && n.separator != ';' && !hasComma:
+	case len(shown) == 1:
+		return shown[0]
+	case len(shown) == 0 && separator != ';' && withCommas == 0:
 		return withPoint
-	case n.hasCommas, n.separator == ';' && hasComma:
+	case len(shown) == 0 && separator == ';' && withCommas == len(numbers):
 		return withComma
 	default:
 		return nil
-	}
-}
-
-func (s *Sheet) searchStyles() {
-	n := &s.notation
-	n.searched = true
-	for _, column := range s.Columns {
-		for _, spelling := range column.spellings {
-			text := Fold(spelling)
-			fitsPoint := withPoint.pattern.MatchString(text)
-			fitsComma := withComma.pattern.MatchString(text)
-			n.hasPoints = n.hasPoints || (fitsPoint && !fitsComma)
-			n.hasCommas = n.hasCommas || (fitsComma && !fitsPoint)
-		}
 	}
 }

@@ -85,7 +85,9 @@ func (c *Column) addValues(values []parquet.Value) (int, error) {
 		case value.IsNull():
 			c.add("")
 		case value.Kind() == parquet.Double:
-			c.add(strconv.FormatFloat(value.Double(), 'g', -1, 64))
+			c.add(FormatNumber(value.Double() + 0)) // The sum turns -0 into 0.
+		case value.Kind() == parquet.Float:
+			c.add(strconv.FormatFloat(float64(value.Float()+0), 'f', -1, 32))
 		default:
 			c.add(value.String())
 		}

@@ -25,7 +25,7 @@ type Sheet struct {
 	Columns []*Column
 	// rowNumbers are those that a spreadsheet shows, or for Parquet count from 1.
 	rowNumbers []int32
-	notation   notation
+	separator  rune // of the cells; 0 in Parquet
 }
 
 // Read reads the named columns, in that order.
