@@ -44,7 +44,9 @@ func (e *environment) addBaseline(row results.Baseline) {
 	}
 	if row.Policy == results.Oracle {
 		e.oracle[row.Group] = row.Metrics
-		e.metrics = slices.Concat(comparison.Scores, slices.Sorted(maps.Keys(added.extra)))
+		// A stored metric that has a common one's name stays in its table, and out of the analysis.
+		own := lo.Without(slices.Sorted(maps.Keys(added.extra)), comparison.Scores...)
+		e.metrics = slices.Concat(comparison.Scores, own)
 	}
 }
 

@@ -165,7 +165,7 @@ func (r *run) addExtra(row *results.ExtraEval) {
 	metric := slices.Index(r.env.metrics, row.Metric)
 	i, found := r.find(row.Update)
 	switch {
-	case !found || group < 0 || metric < 0:
+	case !found || group < 0 || metric < len(comparison.Scores):
 	case row.Decoding == results.Sampled && r.evals[i].scores[group] != nil:
 		r.evals[i].scores[group][metric] = row.Value
 	case row.Decoding == results.Greedy && row.Metric == comparison.TrainRegret:

@@ -94,7 +94,7 @@ func describeHeadroom(spec *envs.Spec, h *advice.Headroom) string {
 		families.add(family.Name, amount(room.Share), amount(room.Oracle), amount(room.Baseline), amount(room.Headroom))
 	}
 	switch {
-	case spec.Questions() != 0:
+	case lo.HasKey(h.Policies, "best_checklist"):
 		return fmt.Sprintf("%s\nHeadroom, the oracle's value over the best checklist's: %s\n%s\n",
 			families, amount(h.Total), h.Verdict())
 	case h.Best != "oracle":

@@ -3,9 +3,13 @@ package experiments
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
@@ -42,6 +46,10 @@ func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) 
 	spec := oracle.Env().Spec()
 	if err := cmp.Or(settings.Policy.validateModel(spec), settings.validateText()); err != nil {
 		return nil, err
+	}
+	metrics := lo.Map(spec.Metrics, func(metric envs.Metric, _ int) string { return metric.Name })
+	if err := comparison.CheckOwnMetrics(metrics); err != nil {
+		return nil, fmt.Errorf("%s: %w", spec.Name, err)
 	}
 	if settings.Train.TwoPhase() && spec.Questions() == 0 {
 		at := document.At("train", "schedule")

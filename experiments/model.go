@@ -85,7 +85,7 @@ func (d *ModelDevice) Check(c *Condition) error {
 	}
 	policy := c.settings.Policy
 	if policy.writesText() {
-		if err := c.Blend().CheckAlone(); err != nil {
+		if err := dialogue.NewGame(c.oracle, c.Blend(), 0).Check(); err != nil {
 			return err
 		}
 	}

@@ -19,18 +19,25 @@ type Baseline struct {
 }
 
 // Baselines returns the oracle, then the environment's own heuristics. If it has
-// questions, three policies come between, which ask fixed ones in each family and
+// questions, and a commit is always open, three policies come between, which ask fixed ones in each family and
 // then commit as well as their evidence allows: "no_ask", "best_one_ask" (unless
 // there is no turn to ask in) and "best_checklist".
 func (o *Oracle) Baselines() []Baseline {
 	baselines := []Baseline{{"oracle", o.Action}}
-	if o.questions != 0 {
+	if o.questions != 0 && !o.mayForceQuestion() {
 		baselines = append(baselines, o.checklists()...)
 	}
 	for _, heuristic := range o.spec.Heuristics {
 		baselines = append(baselines, Baseline{heuristic.Name, heuristic.Action})
 	}
 	return baselines
+}
+
+// mayForceQuestion reports whether some state has nothing open but questions.
+func (o *Oracle) mayForceQuestion() bool {
+	return o.hasUnusualState(func(_ envs.InfoState, actions envs.Set) bool {
+		return actions != 0 && actions&^o.questions == 0
+	})
 }
 
 func (o *Oracle) findChecklists() []Baseline {

@@ -128,11 +128,22 @@ func (o *Oracle) NewTallies() *[envs.All]Tally {
 }
 
 func (o *Oracle) newTally() Tally {
-	counts := o.spec.MaxTurns
+	return Tally{ByAsks: make([]float64, o.mostAsks+1), Extra: make([]float64, 2*len(o.spec.Metrics))}
+}
+
+// findMostAsks returns how many questions an episode may have. In an environment that is written
+// in Go, the last turn may be one too.
+func (o *Oracle) findMostAsks() int {
 	if o.questions == 0 {
-		counts = 1
+		return 0
 	}
-	return Tally{ByAsks: make([]float64, counts), Extra: make([]float64, 2*len(o.spec.Metrics))}
+	asksOnLastTurn := func(s envs.InfoState, actions envs.Set) bool {
+		return int(s.Turn) == o.spec.MaxTurns-1 && actions&o.questions != 0
+	}
+	if o.hasUnusualState(asksOnLastTurn) {
+		return o.spec.MaxTurns
+	}
+	return o.spec.MaxTurns - 1
 }
 
 // Add counts an episode beside the oracle's on the same case, and reports

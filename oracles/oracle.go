@@ -23,6 +23,8 @@ type Oracle struct {
 	entropy, bestUtility *nodeTable
 	checklists           func() []Baseline // found on first use
 
+	mostAsks int // in an episode
+
 	// cases are those that its shares, draws and evaluations are of.
 	cases        envs.Chances
 	rows         *envs.Rows // the same, if they are a table's held-out rows
@@ -39,6 +41,7 @@ func New(env envs.Env) (*Oracle, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", env.Spec().Name, err)
 	}
+	o.mostAsks = o.findMostAsks()
 	o.entropy = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return look.entropy(len(o.spec.States)) })
 	o.bestUtility = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
 		_, utility := o.best(look, actions&^o.questions)
@@ -145,6 +148,19 @@ func (o *Oracle) BestUtility(s envs.InfoState) float64 {
 		return o.V(s)
 	}
 	return o.bestUtility.at(node)
+}
+
+// hasUnusualState looks for a state that no ask-then-commit environment has, and so skips those.
+func (o *Oracle) hasUnusualState(isUnusual func(s envs.InfoState, actions envs.Set) bool) bool {
+	if _, fromFile := o.env.(*envs.AskCommit); fromFile {
+		return false
+	}
+	for node := range o.graph.Len() {
+		if isUnusual(o.graph.Visit(node)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (o *Oracle) bestCommit(s envs.InfoState) int {

@@ -9,26 +9,26 @@ import (
 )
 
 func init() {
-	Register("outcome", "The episode's value: utility minus costs.", struct{}{}, outcome)
-	Register(
+	registerBuiltin("outcome", "The episode's value: utility minus costs.", struct{}{}, outcome)
+	registerBuiltin(
 		"information_gain",
 		"Each question's drop in the hidden state's entropy, in nats.",
 		creditOptions{Clip: true},
 		notInWorkflows(informationGain),
 	)
-	Register(
+	registerBuiltin(
 		"value_of_information",
 		"Each question's change in the best expected utility.",
 		creditOptions{Clip: true},
 		notInWorkflows(valueOfInformation),
 	)
-	Register(
+	registerBuiltin(
 		"oracle_advantage",
 		"Each action's oracle Q minus the oracle V of its information state.",
 		struct{}{},
 		oracleAdvantage,
 	)
-	Register(
+	registerBuiltin(
 		"expression",
 		"A formula over the finished episode and its case.",
 		expressionOptions{},

@@ -54,13 +54,14 @@ var (
 	ErrNotExact = errors.New("cannot be tabulated")
 )
 
-// Exact returns the blend with a table in the place of each [Function]. The estimator decides
-// whether a table can stand for a function that abstains.
+// Exact returns the blend with a table in the place of each [Function], and with all that each
+// term reads. The estimator decides whether a table can stand for a function that abstains.
 func (b Blend) Exact(estimator Estimator) (Blend, error) {
 	exact := slices.Clone(b)
 	abstaining := 0
 	for k, part := range b {
 		if part.Function == nil {
+			exact[k].Reads = part.allReads()
 			continue
 		}
 		table, err := part.Function.Tabulate()

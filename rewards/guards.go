@@ -8,28 +8,28 @@ import (
 
 // A guard pays -1, so that its weight is the size of its penalty.
 func init() {
-	Register(
+	registerBuiltin(
 		"early_commit",
 		"-1 for a commit before some number of questions.",
 		earlyOptions{MinAsks: 2},
 		notInWorkflows(earlyCommit),
 	)
-	Register(
+	registerBuiltin(
 		"turn_penalty", "-1 for an episode of more than some number of turns.", turnOptions{Turns: 12}, turnPenalty,
 	)
-	Register(
+	registerBuiltin(
 		"repeated_action",
 		"-1 each time that a language model asks a question again.",
 		struct{}{},
 		against(envs.Repeated),
 	)
-	Register(
+	registerBuiltin(
 		"malformed_action",
 		"-1 for each move of a language model that cannot be read.",
 		struct{}{},
 		against(envs.Malformed),
 	)
-	Register(
+	registerBuiltin(
 		"unknown_action",
 		"-1 for each move of a language model that names nothing that exists.",
 		struct{}{},

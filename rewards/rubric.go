@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	Register(
+	registerBuiltin(
 		"rubric",
 		"The points of the case's criteria that are met, over its positive points.",
 		rubricOptions{},

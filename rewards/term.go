@@ -22,9 +22,9 @@ type Term struct {
 	// Reward pays for one transition, and must depend on nothing else. It is
 	// called concurrently. A result that is not finite fails the run.
 	Reward oracles.Reward
-	// Reads declares the findings that Reward singles out. Without that, exact
-	// solvers and the GPU treat the findings a family ignores as alike, and the
-	// findings not yet asked as absent.
+	// Reads declares the findings that Reward singles out. Exact solvers and the GPU
+	// treat the others that a family ignores as alike, and those not yet asked as
+	// absent. [Blend.Exact] adds any that probing shows a registered term to read.
 	Reads envs.Reads
 	// Written, if set, takes the place of Reward for an agent that writes its moves.
 	// Without it, a turn that is a fault earns nothing.
@@ -34,6 +34,9 @@ type Term struct {
 	// Function, if set, takes the place of Reward in training and for an agent that writes its
 	// moves. Reads is then unknown, until [Blend.Exact] finds it.
 	Function Function
+
+	// probed is set for a term that a user has registered.
+	probed func() envs.Reads
 }
 
 // Turn is one turn of an agent that writes its moves, and so can make faults.
@@ -81,6 +84,18 @@ var registry = struct {
 // ints, float64s, and slices or structs of those. Register panics if the name is
 // taken or defaults is no such struct.
 func Register[Options any](name, summary string, defaults Options, build func(*oracles.Oracle, Options) (Term, error)) {
+	registerBuiltin(name, summary, defaults, func(oracle *oracles.Oracle, options Options) (Term, error) {
+		term, err := build(oracle, options)
+		reward := term.Reward
+		term.probed = sync.OnceValue(func() envs.Reads { return probeReads(oracle, reward) })
+		return term, err
+	})
+}
+
+// registerBuiltin takes a term whose Reads are complete, and whose code is that of the release.
+func registerBuiltin[Options any](
+	name, summary string, defaults Options, build func(*oracles.Oracle, Options) (Term, error),
+) {
 	decode := func(given map[string]any) (Options, error) {
 		options := defaults
 		err := document.Convert(given, &options)

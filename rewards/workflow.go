@@ -11,11 +11,11 @@ import (
 // These terms pay for the steps of a workflow. Their defaults are the dense reward
 // of Disaster Response OpenEnv, which pays for a repeated step again.
 func init() {
-	Register("classify_step", "In a workflow, each classification, by whether its team is right.",
+	registerBuiltin("classify_step", "In a workflow, each classification, by whether its team is right.",
 		classifyOptions{repeatOptions: repeatOptions{true}, Right: 0.35, Wrong: 0.05, Reroute: -0.08}, classifyStep)
-	Register("priority_step", "In a workflow, each priority, by its distance from the right one.",
+	registerBuiltin("priority_step", "In a workflow, each priority, by its distance from the right one.",
 		priorityOptions{repeatOptions{true}, []float64{0.3, 0.12, 0.02}}, priorityStep)
-	Register(
+	registerBuiltin(
 		"submit_step",
 		"In a workflow, each submitted ticket, by its score.",
 		submitOptions{Base: 0.2, Scale: 0.8},

@@ -53,7 +53,7 @@ func (known insight) basisOf(
 }
 
 // termFingerprints takes each term's once, since most conditions differ only in their weights.
-type termFingerprints map[auditKey]float64
+type termFingerprints map[auditKey]map[string]float64
 
 func (known termFingerprints) of(c *experiments.Condition) map[string]float64 {
 	byLabel := map[string]float64{}
@@ -63,9 +63,11 @@ func (known termFingerprints) of(c *experiments.Condition) map[string]float64 {
 		}
 		key := auditKey{c.Oracle(), fmt.Sprint(part.TermName(), c.Settings().Reward[part.Label].Options)}
 		if !lo.HasKey(known, key) {
-			known[key] = part.Fingerprint(c.Oracle())
+			known[key] = part.Fingerprints(c.Oracle())
 		}
-		byLabel[part.Label] = known[key]
+		for suffix, sum := range known[key] {
+			byLabel[part.Label+suffix] = sum
+		}
 	}
 	return byLabel
 }

@@ -22,7 +22,7 @@ func cached[T any](c *experiments.Condition, question []any, answer func() (T, e
 		return answer()
 	}
 	for _, part := range c.Blend() { // A term in Go may read a file.
-		question = append(question, part.Fingerprint(c.Oracle()))
+		question = append(question, part.Fingerprints(c.Oracle()))
 	}
 	text, err := json.Marshal(question)
 	if err != nil {

@@ -1,7 +1,6 @@
 package sweep_test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,16 +60,16 @@ func TestRunsCallAFunctionAtOnceUntilItFails(t *testing.T) {
 		t.Skip("this needs Python 3.10")
 	}
 	t.Cleanup(python.StopWorkers)
-	const source = "import itertools\ncalls = itertools.count()\nf = lambda e: len(e.asked) / (%d - next(calls))"
+	const source = "import random\nf = lambda e: 1 / (random.random() > 0.001)"
 	options := sweep.Options{Dir: t.TempDir(), Device: experiments.CPU(4)}
 	study := withFunction(t, "f = lambda e: len(e.asked)", "seeds=8")
 	assert.Equal(t, 8, run(t, study, options).Trained)
 
 	options.Dir = t.TempDir()
-	study = withFunction(t, fmt.Sprintf(source, 2000), "seeds=1000", "reward.own.deterministic=false")
+	study = withFunction(t, source, "seeds=100", "reward.own.deterministic=false")
 	progress, err := study.Run(t.Context(), options)
 	require.ErrorIs(t, err, rewards.ErrFunction)
 	assert.ErrorContains(t, err, "ZeroDivisionError")
 	assert.Empty(t, progress.Failures)
-	assert.Less(t, progress.Trained, 1000)
+	assert.Less(t, progress.Trained, 100)
 }

@@ -98,6 +98,7 @@ func (set overrides) apply(d *design) error {
 		if err != nil {
 			return err
 		}
+		target.layer = target.layer.withoutTermsOf(assigned)
 		for _, a := range assigned {
 			switch {
 			case target == &d.variant:
@@ -110,6 +111,15 @@ func (set overrides) apply(d *design) error {
 		}
 	}
 	return nil
+}
+
+// withoutTermsOf leaves out all that is said of the terms which a later layer gives whole.
+func (l layer) withoutTermsOf(later layer) layer {
+	return lo.Reject(l, func(a assignment, _ int) bool {
+		return a.isReward() && slices.ContainsFunc(later, func(b assignment) bool {
+			return b.isWholeTerm() && b.path[1] == a.path[1]
+		})
+	})
 }
 
 func (d *design) assignToArm(a assignment, arm *variant) {

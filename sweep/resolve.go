@@ -110,7 +110,7 @@ func (l layer) plain() map[string]any {
 			parent = parent[key].(map[string]any)
 		}
 		if a.value != nil {
-			parent[a.path[depth]] = a.value
+			parent[a.path[depth]] = a.asTyped()
 		}
 	}
 	return root
@@ -120,7 +120,7 @@ func (g grid) plain() map[string][]any {
 	values := map[string][]any{}
 	for _, axis := range g {
 		for _, a := range axis.values {
-			values[axis.key] = append(values[axis.key], a.value)
+			values[axis.key] = append(values[axis.key], a.asTyped())
 		}
 	}
 	return values

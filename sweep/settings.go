@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,6 +32,20 @@ func (a assignment) isRewardField(field string) bool {
 }
 
 func (a assignment) isWeight() bool { return a.isRewardField("weight") }
+
+// asTyped returns the value, with the numbers of a term's option as they were spelt. Only the term
+// knows which of them are names.
+func (a assignment) asTyped() any {
+	_, isText := a.value.(string)
+	isOption := a.isReward() && len(a.path) == 3 && !a.isWeight()
+	if isOption && !isText && a.source != nil {
+		return a.source.AsTyped()
+	}
+	return a.value
+}
+
+// isWholeTerm reports whether the assignment opens a term that is given as a map.
+func (a assignment) isWholeTerm() bool { return a.isReward() && len(a.path) == 2 }
 
 // key spells the setting the same way, however it was typed.
 func (a assignment) key() string {
@@ -230,7 +245,11 @@ func addToRecipe(recipe rewards.Recipe, a assignment) {
 		ingredient.Weight = 1
 	}
 	switch {
-	case len(a.path) == 2:
+	case a.isWholeTerm():
+		// The options of one term mean nothing to another.
+		if term := a.source.Get("term"); term != nil && term.Text != cmp.Or(ingredient.Term, a.path[1]) {
+			ingredient.Options = nil
+		}
 	case a.path[2] == "weight":
 		ingredient.Weight, _ = a.value.(float64)
 		ingredient.Ramp = nil
@@ -240,9 +259,9 @@ func addToRecipe(recipe rewards.Recipe, a assignment) {
 	case a.path[2] == "term":
 		ingredient.Term = a.value.(string)
 	case ingredient.Options == nil:
-		ingredient.Options = map[string]any{a.path[2]: a.value}
+		ingredient.Options = map[string]any{a.path[2]: a.asTyped()}
 	default:
-		ingredient.Options[a.path[2]] = a.value
+		ingredient.Options[a.path[2]] = a.asTyped()
 	}
 	recipe[a.path[1]] = ingredient
 }

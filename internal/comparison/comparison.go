@@ -3,6 +3,7 @@
 package comparison
 
 import (
+	"fmt"
 	"iter"
 	"reflect"
 	"slices"
@@ -34,6 +35,18 @@ func ScoresOf(m *results.Metrics) []float64 {
 		m.Value, m.OracleValue, m.Regret, m.Asks, m.OracleGrade, m.Support, m.NoAskRate, m.OneAskRate,
 		m.PrematureRate, m.OverGatherRate, m.HedgeRate, m.UnsupportedEscalationRate,
 	}
+}
+
+// CheckOwnMetrics refuses an environment's own metric that could not be told from another.
+func CheckOwnMetrics(names []string) error {
+	taken := slices.Concat(Scores, Flags, []string{"", TrainValue, TrainRegret})
+	for _, name := range names {
+		if slices.Contains(taken, name) {
+			return fmt.Errorf("its metric %q needs a name that no other metric has", name)
+		}
+		taken = append(taken, name)
+	}
+	return nil
 }
 
 // Pairs yields each treatment with each control of its environment that agrees

@@ -4,8 +4,10 @@
 package document
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 )
 
 // Kind is the shape of a Value.
@@ -110,12 +112,27 @@ func (v *Value) Entries() ([]*Value, error) {
 
 // Plain returns the value as the bools, numbers, strings, slices and maps of
 // encoding/json.
-func (v *Value) Plain() any {
+func (v *Value) Plain() any { return v.plain(func(_ string, number float64) any { return number }) }
+
+// AsTyped is Plain for data that is yet to be decoded, where 1.10 may turn out to be a name. A
+// number keeps its spelling.
+func (v *Value) AsTyped() any {
+	return v.plain(func(text string, _ float64) any {
+		if decimal.MatchString(text) {
+			return json.Number(text)
+		}
+		return text
+	})
+}
+
+var decimal = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
+func (v *Value) plain(ofNumber func(text string, number float64) any) any {
 	switch v.Kind {
 	case Scalar:
 		number, isNumber := parseNumber(v.Text)
 		if isNumber && !v.quoted {
-			return number
+			return ofNumber(v.Text, number)
 		}
 		if (v.Text == "true" || v.Text == "false") && !v.quoted {
 			return v.Text == "true"
@@ -124,13 +141,13 @@ func (v *Value) Plain() any {
 	case List:
 		items := make([]any, len(v.Items))
 		for i, item := range v.Items {
-			items[i] = item.Plain()
+			items[i] = item.plain(ofNumber)
 		}
 		return items
 	case Map:
 		items := make(map[string]any, len(v.Items))
 		for _, item := range v.Items {
-			items[item.Key] = item.Plain()
+			items[item.Key] = item.plain(ofNumber)
 		}
 		return items
 	default:

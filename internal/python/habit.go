@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/probe"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -36,12 +37,12 @@ const fingerprintEpisodes = 96
 const wholeGroups = 960
 
 func (s *scorer) tryFirst() (trial, error) {
-	t := trial{episodes: sample(s.oracle, fingerprintEpisodes)}
+	t := trial{episodes: whole(probe.Sample(s.oracle, fingerprintEpisodes)...)}
 	var err error
 	t.reply, err = s.try(t.episodes)
 	if err == nil && t.reply.Declined != "" {
 		// A function that fails on whole groups of one case would fail in training too.
-		_, err = s.workers.ask(s.request(sampleOfOneCase(s.oracle, wholeGroups)))
+		_, err = s.workers.ask(s.request(whole(probe.SampleOfOneCase(s.oracle, wholeGroups)...)))
 	}
 	if err != nil {
 		return t, err
@@ -115,7 +116,7 @@ func (s *scorer) compare(first trial, rows []int) (difference string, err error)
 	}
 	before := first.reply.earned()
 	for i, now := range reply.earned() {
-		if !sameReward(before[rows[i]], now) {
+		if !probe.SameReward(before[rows[i]], now) {
 			episode := describe(s.oracle.Env().Spec(), &episodes[i])
 			return fmt.Sprintf("It gave %g and then %g for %s", before[rows[i]], now, episode), nil
 		}

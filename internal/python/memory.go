@@ -7,6 +7,8 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/probe"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -111,4 +113,23 @@ func (m *memory) checkAffordable(batches iter.Seq[[]rewards.Episode]) error {
 		}
 	}
 	return nil
+}
+
+// findReads returns the findings that the function singles out, or why order seems to matter.
+func (m *memory) findReads(env *envs.AskCommit) (envs.Reads, error) {
+	found, err := probe.Reward(m.scorer.oracle, env, false, func(episodes []probe.Episode) ([]float64, error) {
+		return m.score(whole(episodes...))
+	})
+	if o := found.Order; o != nil {
+		err = fmt.Errorf("%w: it depends on the order of the questions. It gave %g for %s; "+
+			"and %g for the same questions in another order",
+			rewards.ErrNotExact, o.Earned, describe(env.Spec(), &whole(o.Episode)[0]), o.Reordered)
+	}
+	return found.Reads, err
+}
+
+func whole(episodes ...probe.Episode) []rewards.Episode {
+	return lo.Map(episodes, func(e probe.Episode, _ int) rewards.Episode {
+		return rewards.Episode{Actions: e.Actions, Final: e.Final}
+	})
 }

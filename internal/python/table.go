@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/probe"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -62,7 +63,7 @@ func (s *scorer) tabulate() (*table, error) {
 
 	// Scoring the first trial again checks the table, and finds a function that has drifted.
 	s.inUse.Store(t)
-	episodes := sample(s.oracle, fingerprintEpisodes)
+	episodes := whole(probe.Sample(s.oracle, fingerprintEpisodes)...)
 	return t, s.Score(make([]float64, len(episodes)), episodes)
 }
 
@@ -108,7 +109,7 @@ func (t *table) check(episodes []rewards.Episode, earned []float64) {
 			continue
 		}
 		listed := t.rewards[t.index(e.Final)]
-		if !sameReward(listed, earned[i]) {
+		if !probe.SameReward(listed, earned[i]) {
 			err := fmt.Errorf("%w: it gave %g for %s; and %g for an episode that a solver cannot tell from that one",
 				rewards.ErrNotExact, earned[i], describe(t.env.Spec(), &e), listed)
 			t.refutation.CompareAndSwap(nil, &err)

@@ -2,6 +2,7 @@ package dialogue
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -10,9 +11,21 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
+// Check refuses a game whose episodes could not be paid, or stored, as they should.
+func (g *Game) Check() error {
+	taken := []string{"reward", "turns", "unfinished", "legal", "cut_off"}
+	for _, metric := range g.spec.Metrics {
+		if slices.Contains(taken, metric.Name) || slices.Contains(envs.Faults, envs.Fault(metric.Name)) {
+			return fmt.Errorf("%s has a metric named %q, as has every model that writes its moves; rename it",
+				g.spec.Name, metric.Name)
+		}
+	}
+	return g.Blend.CheckAlone()
+}
+
 // basis also finds out whether a reward function fails, before any model is called.
 func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
-	if err := g.Blend.CheckAlone(); err != nil {
+	if err := g.Check(); err != nil {
 		return results.Basis{}, err
 	}
 	stored, _ := results.ReadManifest(o.Dir) // A folder that has none is new, or is refused later.
@@ -21,8 +34,11 @@ func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
 		return basis, err
 	}
 	for _, part := range g.Blend {
-		if part.Function == nil {
-			basis.Fingerprints[part.Label] = part.Fingerprint(g.Oracle)
+		if part.Function != nil {
+			continue
+		}
+		for suffix, sum := range part.Fingerprints(g.Oracle) {
+			basis.Fingerprints[part.Label+suffix] = sum
 		}
 	}
 	basis.SameModel = o.SameModel

@@ -1,14 +1,15 @@
-package python
+// Package probe finds out what a user's reward depends on, by calling it on episodes that differ in one thing.
+package probe
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // probedEpisodes is how many episodes are changed in each way that a solver would not see.
@@ -29,28 +30,45 @@ const (
 
 // probe is an episode with one change. The last probe before it with none is its original.
 type probe struct {
-	rewards.Episode
+	Episode
 	change   change
 	findings envs.Set // that the change is to
 }
 
-// findReads returns the findings that the function singles out, or why order seems to matter.
-func (m *memory) findReads(env *envs.AskCommit) (envs.Reads, error) {
-	var found dependence
-	for chunk := range slices.Chunk(sample(m.scorer.oracle, probedEpisodes), 32) {
-		probes := lo.FlatMap(chunk, func(e rewards.Episode, _ int) []probe { return probesOf(env, e) })
-		earned, err := m.score(lo.Map(probes, func(p probe, _ int) rewards.Episode { return p.Episode }))
-		if err != nil {
-			return envs.Reads{}, err
-		}
-		if err := found.add(env.Spec(), probes, earned); err != nil {
-			return envs.Reads{}, err
-		}
-	}
-	return found.settle(), nil
+// Findings are what probing has shown of a reward.
+type Findings struct {
+	Reads envs.Reads
+	// Order is set if the order of the questions has made a difference.
+	Order *OrderMatters
 }
 
-func probesOf(env *envs.AskCommit, e rewards.Episode) []probe {
+// OrderMatters is an episode that earns otherwise with its questions in another order.
+type OrderMatters struct {
+	Episode
+	Earned, Reordered float64
+}
+
+// Reward probes a reward, which score gives for some episodes. Unless order may matter, it stops
+// at the first sign that it does.
+func Reward(
+	oracle *oracles.Oracle, env *envs.AskCommit, orderMayMatter bool, score func([]Episode) ([]float64, error),
+) (Findings, error) {
+	var found dependence
+	for chunk := range slices.Chunk(Sample(oracle, probedEpisodes), 32) {
+		probes := lo.FlatMap(chunk, func(e Episode, _ int) []probe { return probesOf(env, e) })
+		earned, err := score(lo.Map(probes, func(p probe, _ int) Episode { return p.Episode }))
+		if err != nil {
+			return Findings{}, err
+		}
+		found.add(probes, earned)
+		if found.order != nil && !orderMayMatter {
+			break
+		}
+	}
+	return Findings{Reads: found.settle(), Order: found.order}, nil
+}
+
+func probesOf(env *envs.AskCommit, e Episode) []probe {
 	spec := env.Spec()
 	c := e.Final.Case
 	questions := e.Actions[:len(e.Actions)-1]
@@ -87,7 +105,7 @@ func probesOf(env *envs.AskCommit, e rewards.Episode) []probe {
 
 // withAnotherValue changes one finding of an episode's case. Over many episodes, each of its values
 // gives way to each other.
-func withAnotherValue(spec *envs.Spec, e rewards.Episode, finding int) envs.Case {
+func withAnotherValue(spec *envs.Spec, e Episode, finding int) envs.Case {
 	c := e.Final.Case
 	values := len(spec.Values(finding))
 	step := 1 + (len(e.Actions)+e.Actions[0]+c.Findings.Len())%max(values-1, 1)
@@ -97,7 +115,7 @@ func withAnotherValue(spec *envs.Spec, e rewards.Episode, finding int) envs.Case
 func findingOf(spec *envs.Spec, question int) envs.Set { return 1 << spec.Actions[question].Finding }
 
 // replay plays some questions and a commit on a case.
-func replay(env *envs.AskCommit, c envs.Case, questions []int, commit int) rewards.Episode {
+func replay(env *envs.AskCommit, c envs.Case, questions []int, commit int) Episode {
 	return play(env, c, func(s envs.InfoState) int {
 		if int(s.Turn) < len(questions) {
 			return questions[s.Turn]
@@ -109,21 +127,20 @@ func replay(env *envs.AskCommit, c envs.Case, questions []int, commit int) rewar
 // dependence is what probing has found.
 type dependence struct {
 	reads envs.Reads
+	order *OrderMatters
 	// unlike holds the pairs of findings of which one earns more than the other.
 	unlike []envs.Set
 }
 
-func (d *dependence) add(spec *envs.Spec, probes []probe, earned []float64) error {
+func (d *dependence) add(probes []probe, earned []float64) {
 	first := 0
 	for i, p := range probes {
 		switch {
 		case p.change == original:
 			first = i
-		case sameReward(earned[first], earned[i]):
+		case SameReward(earned[first], earned[i]):
 		case p.change == reordering:
-			return fmt.Errorf("%w: it depends on the order of the questions. It gave %g for %s; "+
-				"and %g for the same questions in another order",
-				rewards.ErrNotExact, earned[first], describe(spec, &probes[first].Episode), earned[i])
+			d.order = cmp.Or(d.order, &OrderMatters{Episode: probes[first].Episode, Earned: earned[first], Reordered: earned[i]})
 		case p.change == hidden:
 			d.reads.Hidden |= p.findings
 		case p.change == answered:
@@ -132,7 +149,6 @@ func (d *dependence) add(spec *envs.Spec, probes []probe, earned []float64) erro
 			d.unlike = append(d.unlike, p.findings)
 		}
 	}
-	return nil
 }
 
 // settle singles out one finding of each unlike pair. Each triples the solver's work, so it
@@ -153,8 +169,8 @@ func (d *dependence) settle() envs.Reads {
 	}
 }
 
-// sameReward allows for the rounding of a sum that is taken in another order.
-func sameReward(a, b float64) bool {
+// SameReward allows for the rounding of a sum that is taken in another order.
+func SameReward(a, b float64) bool {
 	bothNone := math.IsNaN(a) && math.IsNaN(b)
 	return bothNone || math.Abs(a-b) <= 1e-12*max(math.Abs(a), 1)
 }

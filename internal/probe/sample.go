@@ -1,4 +1,4 @@
-package python
+package probe
 
 import (
 	"math/rand/v2"
@@ -8,25 +8,31 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // Stored folders hold fingerprints, so nothing in this file may change what they come to.
 
-// sample plays fixed episodes, on the risk groups in turn.
-func sample(oracle *oracles.Oracle, count int) []rewards.Episode {
+// Episode is a finished one.
+type Episode struct {
+	Actions []int // in order, the last included
+	Final   *envs.Transition
+}
+
+// Sample plays fixed episodes, on the risk groups in turn.
+func Sample(oracle *oracles.Oracle, count int) []Episode {
 	groups := oracle.Groups()
 	random := rand.NewPCG(2, 0)
-	return lo.Times(count, func(i int) rewards.Episode {
+	return lo.Times(count, func(i int) Episode {
 		c := oracle.Env().Draw(groups[i%len(groups)], random)
 		return play(oracle.Env(), c, straying(oracle, i/len(groups), random))
 	})
 }
 
-func sampleOfOneCase(oracle *oracles.Oracle, count int) []rewards.Episode {
+// SampleOfOneCase is [Sample] with one case for all.
+func SampleOfOneCase(oracle *oracles.Oracle, count int) []Episode {
 	random := rand.NewPCG(3, 0)
 	c := oracle.Env().Draw(oracle.Groups()[0], random)
-	return lo.Times(count, func(i int) rewards.Episode { return play(oracle.Env(), c, straying(oracle, i, random)) })
+	return lo.Times(count, func(i int) Episode { return play(oracle.Env(), c, straying(oracle, i, random)) })
 }
 
 // straying returns policies that in turn leave the oracle's path never, seldom, often and always.
@@ -41,7 +47,7 @@ func straying(oracle *oracles.Oracle, turn int, random *rand.PCG) oracles.Policy
 	}
 }
 
-func play(env envs.Env, c envs.Case, policy oracles.Policy) rewards.Episode {
+func play(env envs.Env, c envs.Case, policy oracles.Policy) Episode {
 	step := &envs.Transition{Case: c, To: env.Start(c)}
 	var actions []int
 	for !step.Done {
@@ -50,5 +56,5 @@ func play(env envs.Env, c envs.Case, policy oracles.Policy) rewards.Episode {
 		actions = append(actions, step.Action)
 		env.Step(step)
 	}
-	return rewards.Episode{Actions: actions, Final: step}
+	return Episode{Actions: actions, Final: step}
 }
