@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -43,14 +44,16 @@ func TestAnUpdateDoesNotAllocate(t *testing.T) {
 			s.Train.EntropyCoefRamp = &rewards.Ramp{From: 0.1}
 		}),
 	} {
-		trainer := fresh(c, 0)
-		update := 0
-		assert.Zero(t, testing.AllocsPerRun(1, func() { // one call, so that nothing is averaged away
-			for range 20 {
-				if err := trainer.update(update); err != nil {
-					t.Error(err)
+		assert.Zero(t, envtest.Allocations(func() func() {
+			trainer := fresh(c, 0)
+			update := 0
+			return func() {
+				for range 20 {
+					if err := trainer.update(update); err != nil {
+						t.Error(err)
+					}
+					update++
 				}
-				update++
 			}
 		}))
 	}

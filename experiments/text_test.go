@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
 	"github.com/rewardlab/rewardlab/internal/llm/trl"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -136,4 +138,29 @@ func TestGDPOGivesTRLEachTermWithItsWeight(t *testing.T) {
 	job := NewModelDevice(ModelOptions{}).trainingJob(trl.Train, run, "")
 	weights := lo.Zip2(job.Rewards, job.Options["reward_weights"].([]float64))
 	assert.ElementsMatch(t, []any{lo.T2("outcome", 1.0), lo.T2("information_gain", 0.5)}, weights)
+}
+
+// onlyAfterAFault pays 1 for an episode that began with one, and abstains on the others.
+type onlyAfterAFault struct{ rewards.Function }
+
+func (f onlyAfterAFault) Build(*oracles.Oracle) (rewards.Term, error) {
+	return rewards.Term{Function: f}, nil
+}
+
+func (onlyAfterAFault) Sources([]string) (map[string]string, error) { return map[string]string{}, nil }
+
+func (onlyAfterAFault) Score(earned []float64, episodes []rewards.Episode) error {
+	earned[0] = lo.Ternary(episodes[0].Dialogue[1] == "hm", 1, math.NaN())
+	return nil
+}
+
+func TestATermsMeanInTextIsOverTheEpisodesThatItScores(t *testing.T) {
+	abstaining := func(s *Settings) { s.Reward["own"] = rewards.Ingredient{Weight: 1, Builder: onlyAfterAFault{}} }
+	host := newTextRun(Run{condition(t, "refill", inText, small, abstaining), 5}, textCheckpoint{}, func(bool) {})
+	for i := range 6 {
+		playText(t, host, trl.Ticket{Seed: i / 2}, i%2)
+	}
+	require.NoError(t, host.Logged(trl.Metrics{}))
+	own, _ := lo.Find(host.record.Terms, func(row results.Term) bool { return row.Term == "own" })
+	assert.InDelta(t, 1, own.Mean, 0)
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -32,17 +33,10 @@ func status(code int) http.HandlerFunc {
 	}
 }
 
-func hang(w http.ResponseWriter, r *http.Request) {
-	_, _ = io.Copy(io.Discard, r.Body)
-	_, _ = io.WriteString(w, `{"choi`)
-	w.(http.Flusher).Flush()
-	<-r.Context().Done()
-}
-
 // script serves its handlers in turn, and the last for ever.
 func script(t *testing.T, cache *Cache, handlers ...http.HandlerFunc) (*Client, *atomic.Int64) {
 	t.Helper()
-	return scriptFor(t, Endpoint{Timeout: 500 * time.Millisecond}, cache, handlers...)
+	return scriptFor(t, Endpoint{}, cache, handlers...)
 }
 
 func scriptFor(t *testing.T, e Endpoint, cache *Cache, handlers ...http.HandlerFunc) (*Client, *atomic.Int64) {
@@ -69,12 +63,11 @@ func TestAFailureIsRetriedAndIsNeverAnAnswer(t *testing.T) {
 		failure http.HandlerFunc
 		retried bool
 	}{
-		"429":        {status(429), true},
-		"500":        {status(500), true},
-		"503":        {status(503), true},
-		"a time-out": {hang, true},
-		"no body":    {func(http.ResponseWriter, *http.Request) {}, true},
-		"401":        {status(401), false},
+		"429":     {status(429), true},
+		"500":     {status(500), true},
+		"503":     {status(503), true},
+		"no body": {func(http.ResponseWriter, *http.Request) {}, true},
+		"401":     {status(401), false},
 		"no choice": {func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = io.WriteString(w, `{"choices": []}`)
 		}, false},
@@ -104,9 +97,40 @@ func TestAFailureIsRetriedAndIsNeverAnAnswer(t *testing.T) {
 	}
 }
 
+// stalling is a server whose first few answers stop half-way, until their requests are given up.
+type stalling struct{ stalls, calls int }
+
+func (s *stalling) RoundTrip(r *http.Request) (*http.Response, error) {
+	recorder := httptest.NewRecorder()
+	answer("hi")(recorder, r)
+	response := recorder.Result()
+	s.calls++
+	if s.calls <= s.stalls {
+		rest, never := io.Pipe()
+		context.AfterFunc(r.Context(), func() { never.CloseWithError(r.Context().Err()) })
+		response.Body = io.NopCloser(io.MultiReader(io.LimitReader(response.Body, 5), rest))
+	}
+	return response, nil
+}
+
+func TestATimeOutIsRetried(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // Its clock moves only when all else waits.
+		for stalls, want := range map[int]string{2: "hi", 3: ""} {
+			client, err := New(Endpoint{BaseURL: "http://localhost/v1", Timeout: time.Minute, Retries: 2}, nil)
+			require.NoError(t, err)
+			server := &stalling{stalls: stalls}
+			client.http.HTTPClient.Transport = wholeBodies{server}
+			reply, err := client.Chat(t.Context(), hello)
+			assert.Equal(t, want, reply)
+			assert.Equal(t, want == "", err != nil)
+			assert.Equal(t, 3, server.calls)
+		}
+	})
+}
+
 func TestRetryAfterIsHonoured(t *testing.T) {
 	var refused time.Time
-	client, _ := scriptFor(t, Endpoint{Timeout: 2 * time.Second}, nil, func(w http.ResponseWriter, _ *http.Request) {
+	client, _ := scriptFor(t, Endpoint{}, nil, func(w http.ResponseWriter, _ *http.Request) {
 		refused = time.Now()
 		w.Header().Set("Retry-After", "1")
 		w.WriteHeader(http.StatusTooManyRequests)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/rewardlab/rewardlab/internal/envtest"
 )
 
 // workedBatch has two groups of three episodes, of lengths 1, 2, 3 and 2, 1, 3. Their
@@ -108,7 +110,8 @@ func TestEveryEstimatorKeepsTheInvariants(t *testing.T) {
 			estimator := New(name, options)
 			batch := workedBatch()
 			advantages := estimate(name, options, batch)
-			assert.Zero(t, testing.AllocsPerRun(1, func() { estimator.Estimate(advantages, batch) }), name)
+			again := func() { estimator.Estimate(advantages, batch) }
+			assert.Zero(t, envtest.Allocations(func() func() { return again }), name)
 			assert.Equal(t, workedBatch(), batch, "%s must only read its batch", name)
 			assert.Equal(t, estimate(name, options, batch), advantages, "%s must remember nothing", name)
 		}
