@@ -1,6 +1,7 @@
 """Compiles the binary into the wheel. GOOS and GOARCH choose the platform, as they do for Go."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -20,6 +21,12 @@ PLATFORM_TAGS = {
 }
 
 
+def licence_files(folder: Path) -> list[Path]:
+    name = re.compile(r"LICEN[CS]E|COPYING|NOTICE|PATENTS|^OFL|^FTL", re.IGNORECASE)
+    found = [path for path in folder.iterdir() if name.search(path.name) and path.suffix != ".go"]
+    return [file for path in found for file in (path, *path.glob("*")) if file.is_file()]
+
+
 class GoBuildHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if shutil.which("go") is None:
@@ -35,8 +42,30 @@ class GoBuildHook(BuildHookInterface[Any]):
             binary = Path(self.scratch.name, name)
             build_data["force_include"][str(binary)] = f"rewardlab/bin/{name}"
         self.go("build", "-trimpath", "-ldflags=-s -w", "-o", str(binary), "./cmd/rewardlab")
+        notices = Path(self.scratch.name, "THIRD_PARTY_LICENSES")
+        notices.write_text(self.licences(), encoding="utf-8")
+        build_data["extra_metadata"][str(notices)] = f"licenses/{notices.name}"
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{PLATFORM_TAGS[platform]}"
+
+    def licences(self) -> str:
+        """Returns the licences and notices of Go and of every module that is in the binary."""
+        form = "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}|{{.Dir}}|{{$.Dir}}{{end}}{{end}}"
+        folders = {"Go": {Path(self.go("env", "GOROOT").strip())}}
+        for line in self.go("list", "-deps", "-f", form, "./cmd/rewardlab").splitlines():
+            module, root, package = line.split("|")
+            # A package may have a licence of its own, as a font does.
+            chain = Path(package), *Path(package).parents
+            folders.setdefault(module, set()).update(p for p in chain if p.is_relative_to(root))
+        sections = []
+        for module, own in sorted(folders.items()):
+            files = sorted(file for folder in own for file in licence_files(folder))
+            if not files and module != "Go":  # Some distributions keep Go's elsewhere.
+                raise RuntimeError(f"{module} has no licence to put in the wheel")
+            sections += [
+                f"==== {module}: {file.name}\n\n{file.read_text('utf-8', 'replace')}" for file in files
+            ]
+        return "\n\n".join(sections)
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()

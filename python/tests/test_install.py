@@ -35,7 +35,7 @@ def test_a_fresh_install_runs_quickstart(source, tmp_path, monkeypatch):
     what = build_wheel(tmp_path / "dist") if source == "wheel" else f"git+file://{ROOT}"
     subprocess.run([sys.executable, "-m", "venv", "venv"], check=True)
     scripts = tmp_path / "venv/bin"
-    without_go = os.environ | {"PATH": "/nowhere", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    without_go = os.environ | {"PATH": "/nowhere", "HOME": str(tmp_path)}
     install = scripts / "pip", "install", "--quiet", "--no-compile", what
     subprocess.run(
         install, env=os.environ | {"PATH": "/nowhere"} if source == "wheel" else None, check=True
@@ -53,6 +53,10 @@ def test_a_wheel_for_another_platform(tmp_path, monkeypatch):
     wheel = build_wheel(tmp_path, GOOS="windows", GOARCH="amd64")
     assert wheel.name.endswith("-py3-none-win_amd64.whl")
     assert zipfile.ZipFile(wheel).read("rewardlab/bin/rewardlab.exe").startswith(b"MZ")
+    archive = zipfile.ZipFile(wheel)
+    (notices,) = (name for name in archive.namelist() if name.endswith("THIRD_PARTY_LICENSES"))
+    for module in "github.com/parquet-go/parquet-go", "gonum.org/v1/gonum", "golang.org/x/text":
+        assert re.search(rf"==== {module} v\S+: LICENSE\n\n\s*\w", archive.read(notices).decode())
 
 
 def test_the_notebook():
