@@ -23,7 +23,7 @@ type submitFlags struct {
 	out, partition, time, account, trainer string
 	set, sbatch, reportSbatch              []string
 	shards, cpus, gpus, throttle           int
-	dryRun, hasGPUsFlag                    bool
+	dryRun, hasGPUsFlag, sameModel         bool
 }
 
 func submitCommand(program Options) *cobra.Command {
@@ -60,6 +60,7 @@ func submitCommand(program Options) *cobra.Command {
 		"the `program` that tasks run (default: this one, or rewardlab-cuda for the compact network on GPUs)",
 	)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the scripts, without submitting or writing")
+	addSameModel(cmd, &flags.sameModel)
 	return cmd
 }
 
@@ -80,10 +81,27 @@ func (f *submitFlags) submit(name string) error {
 	if err != nil {
 		return folderError(err)
 	}
+	if len(plan.Indices) == 0 {
+		if err := f.checkUnedited(study, plan.Dir); err != nil {
+			return folderError(withWayOn(err))
+		}
+	}
 	if f.dryRun {
 		return printScripts(plan)
 	}
 	return failed(submitJobs(study, plan))
+}
+
+// checkUnedited compares reward functions and models with those of the stored runs. That takes
+// Python, so it is left to the tasks whenever there are any.
+func (f *submitFlags) checkUnedited(study *sweep.Study, dir string) error {
+	options := sweep.Options{Dir: dir}
+	if study.HasModel() {
+		model := experiments.NewModelDevice(experiments.ModelOptions{Dir: dir, Threads: 1, SameModel: f.sameModel})
+		defer model.Close()
+		options.Device = model
+	}
+	return study.Check(options)
 }
 
 // check finds out now what would otherwise fail in every task.
@@ -149,7 +167,7 @@ func readOptions(typed []string) (options []string, err error) {
 }
 
 func (f *submitFlags) plan(study *sweep.Study) (p slurm.Plan, err error) {
-	p = slurm.Plan{Name: study.Name, CPUs: f.cpus, GPUs: f.gpus, Throttle: f.throttle}
+	p = slurm.Plan{Name: study.Name, CPUs: f.cpus, GPUs: f.gpus, Throttle: f.throttle, SameModel: f.sameModel}
 	p.OneProcess = slices.ContainsFunc(study.Conditions, func(c *experiments.Condition) bool {
 		return len(c.Settings().Policy.Launch) > 0
 	})

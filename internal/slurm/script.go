@@ -25,6 +25,7 @@ type Plan struct {
 	GPUs    int    // of each task
 	// OneProcess says that a task trains one run at a time on all its GPUs, through a launcher.
 	OneProcess bool
+	SameModel  bool // The tasks are given --same-model.
 	// Throttle, unless 0, is the most tasks that run at once.
 	Throttle int
 	// Options are for sbatch, each as one word; see [Option]. ReportOptions are for the report's job alone.
@@ -86,6 +87,9 @@ func (p Plan) Array() Job {
 func (p Plan) task() string {
 	run := fmt.Sprintf(`%s run %s --out %s --no-report --quiet --workers "$GOMAXPROCS"`,
 		quote(p.Trainer), quote(p.Study), quote(p.Dir))
+	if p.SameModel {
+		run += " --same-model"
+	}
 	if p.shardsOfATask() == 1 {
 		device := "cpu"
 		if p.GPUs > 0 {

@@ -30,6 +30,9 @@ def test_other_weights_or_words_are_refused_and_a_folder_is_checked(tiny):
     for arms in [], ["--set", "arms=[{name: other}]"]:
         notes = command("run", study, "--out", "out", *arms, status=2).stderr
         assert "has changed since" in notes and "--same-model" in notes
+    submit = "submit", study, "--out", "out", "--dry-run"
+    assert "--same-model" in command(*submit, status=2).stderr
+    assert "--same-model" in command(*submit, "--same-model", "--set", "seeds=3").stdout
     assert "Trained 0 runs" in command("run", study, "--out", "out", "--same-model").stderr
     command("run", study, "--out", "out", "--set", "arms=[{name: other, train: {beta: 0.5}}]")
     assert start.read_bytes() == taught

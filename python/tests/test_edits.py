@@ -67,6 +67,8 @@ def test_an_edit_to_a_file_that_a_function_reads_is_refused(source, file):
     name = "the package grader" if "grader" in file else file
     with pytest.raises(rewardlab.InputError, match=f"reward.x: .*{name} has changed"):
         rewardlab.run(subject)
+    submitted = command("submit", "runs/mine/study.yaml", "--dry-run")
+    assert f"{name} has changed" in submitted.stderr
     renamed = rewardlab.run(subject | {"arms": [{"name": "other"}]})
     assert renamed.table("runs").seconds.is_unique  # A copy would have its original's.
 
