@@ -2,6 +2,7 @@ package envs_test
 
 import (
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -266,11 +267,17 @@ func TestAColumnsNumbersAreReadByItsOwnHabits(t *testing.T) {
 
 // coinFlips returns a table whose rows have so many findings that bear on nothing, each row several times.
 func coinFlips(t *testing.T, rows, findings int, copies func(row int) int) *envs.Table {
+	return drawn(t, rows, findings, copies, func(random *rand.Rand) []int {
+		return lo.Times(findings, func(int) int { return random.IntN(2) })
+	})
+}
+
+func drawn(t *testing.T, rows, findings int, copies func(row int) int, draw func(*rand.Rand) []int) *envs.Table {
 	random := rand.New(rand.NewPCG(1, 2))
 	names := lo.Times(findings, func(f int) string { return fmt.Sprint("f", f) })
 	table := "dx," + strings.Join(names, ",")
 	for row := range rows {
-		cells := lo.Times(findings, func(int) string { return fmt.Sprint(random.IntN(2)) })
+		cells := lo.Map(draw(random), func(cell, _ int) string { return fmt.Sprint(cell) })
 		table += strings.Repeat("\n"+[]string{"well,", "ill,"}[row%2]+strings.Join(cells, ","), copies(row))
 	}
 	env, err := parseTable(t, "name: n\nmax_turns: 2\ncases: {file: cases.csv, state: dx}\nactions: [{name: a}]\n"+
@@ -281,11 +288,13 @@ func coinFlips(t *testing.T, rows, findings int, copies func(row int) int) *envs
 	return envs.TableOf(env)
 }
 
+func count(table *envs.Table) [2]int {
+	return [2]int{table.Training.Count(envs.All), table.HeldOut.Count(envs.All)}
+}
+
+func once(int) int { return 1 }
+
 func TestCopiesOfARowAreOneCase(t *testing.T) {
-	count := func(table *envs.Table) [2]int {
-		return [2]int{table.Training.Count(envs.All), table.HeldOut.Count(envs.All)}
-	}
-	once := func(int) int { return 1 }
 	alone := count(coinFlips(t, 30, 12, once))
 	for _, copies := range []int{2, 10, 100, 1000} {
 		assert.Equal(t, alone, count(coinFlips(t, 30, 12, func(int) int { return copies })))
@@ -295,7 +304,27 @@ func TestCopiesOfARowAreOneCase(t *testing.T) {
 	assert.Equal(t, alone, count(oversampled))
 	assert.InDelta(t, 0.9, oversampled.Training.Roots()[1].P, 1e-12, "the copies stay as weight")
 
+	assert.Equal(t, alone, count(coinFlips(t, 30, 12, func(row int) int { return 50 + row })))
+	assert.Equal(t, count(coinFlips(t, 300, 4, once)), count(coinFlips(t, 300, 4, func(int) int { return 3 })))
+}
+
+func TestRowsThatAreEqualByChanceStaySeparateCases(t *testing.T) {
 	for _, findings := range []int{1, 3, 8, 12} {
-		assert.Equal(t, [2]int{1400, 600}, count(coinFlips(t, 2000, findings, once)), "equal by chance")
+		assert.Zero(t, coinFlips(t, 2000, findings, once).Copies())
 	}
+	oneHot := func(random *rand.Rand) []int {
+		cells := make([]int, 12)
+		for answer := range 3 {
+			cells[4*answer+random.IntN(4)] = 1
+		}
+		return cells
+	}
+	assert.Zero(t, drawn(t, 2000, 12, once, oneHot).Copies())
+
+	clustered := func(random *rand.Rand) []int {
+		cluster := random.IntN(8)
+		return lo.Times(20, func(f int) int { return (bits.OnesCount(uint(cluster&f)) + random.IntN(20)/19) % 2 })
+	}
+	assert.Zero(t, drawn(t, 2000, 20, once, clustered).Copies())
+	assert.Positive(t, drawn(t, 2000, 20, func(row int) int { return 1 + 9*(row%3/2) }, clustered).Copies())
 }

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"hash/maphash"
 	"math"
 	"slices"
 	"strings"
@@ -24,29 +25,98 @@ func newDependenceTree(columns []*Column, equal [][]int) *dependenceTree {
 	// The order of the columns must not decide between dependences that are equally strong.
 	for _, column := range slices.SortedFunc(slices.Values(columns), byName) {
 		cells := column.read()
-		numbers := map[string]int32{}
-		var values []int32
-		var shares []float64
-		for i, rows := range equal {
-			key := cells[column.codes[rows[0]]].Key
-			if !lo.HasKey(numbers, key) {
-				numbers[key] = int32(len(shares))
-				shares = append(shares, 0)
-			}
-			values = append(values, numbers[key])
-			shares[numbers[key]] += t.counts[i] / t.total
+		t.values = append(t.values, numbered(len(equal), func(i int) string { return cells[column.codes[equal[i][0]]].Key }))
+	}
+	t.values = joinIndicators(t.values)
+	for _, values := range t.values {
+		shares := make([]float64, countValues(values))
+		for i, value := range values {
+			shares[value] += t.counts[i] / t.total
 		}
-		t.values = append(t.values, values)
 		t.shares = append(t.shares, shares)
 	}
 	return t
 }
 
+// numbered gives each of some rows the number of its key, in the order in which the keys first come.
+func numbered[Key comparable](rows int, key func(row int) Key) []int32 {
+	numbers := map[Key]int32{}
+	return lo.Times(rows, func(row int) int32 {
+		own := key(row)
+		if !lo.HasKey(numbers, own) {
+			numbers[own] = int32(len(numbers))
+		}
+		return numbers[own]
+	})
+}
+
+func countValues(values []int32) int { return int(slices.Max(values)) + 1 }
+
+// joinIndicators makes one column of those that spell a single answer in ones and zeros, as one-hot
+// columns do. Each such column tells apart only one more value.
+func joinIndicators(columns [][]int32) [][]int32 {
+	indicators, others := lo.FilterReject(columns, func(values []int32, _ int) bool { return countValues(values) == 2 })
+	var answers [][]int32
+	for _, indicator := range indicators {
+		answer, at, found := lo.FindIndexOf(answers, func(answer []int32) bool { return splitsOne(answer, indicator) })
+		if found {
+			answers[at] = numbered(len(answer), func(row int) int32 { return 2*answer[row] + indicator[row] })
+		} else {
+			answers = append(answers, indicator)
+		}
+	}
+	return append(others, answers...)
+}
+
+// splitsOne reports whether at most one value of an answer goes with both values of an indicator.
+func splitsOne(answer, indicator []int32) bool {
+	seen := map[int32][2]bool{}
+	split := int32(-1)
+	for row, value := range answer {
+		with := seen[value]
+		with[indicator[row]] = true
+		seen[value] = with
+		if with[0] && with[1] && split != value {
+			if split >= 0 {
+				return false
+			}
+			split = value
+		}
+	}
+	return true
+}
+
 func byName(a, b *Column) int { return strings.Compare(Fold(a.Name), Fold(b.Name)) }
 
-// combinations counts the rows that the columns' values could make.
-func (t *dependenceTree) combinations() float64 {
-	return lo.ProductBy(t.shares, func(shares []float64) float64 { return float64(len(shares)) })
+// isDense reports whether the rows show much of what the columns' values could make.
+func (t *dependenceTree) isDense() bool {
+	combinations := lo.ProductBy(t.shares, func(shares []float64) float64 { return float64(len(shares)) })
+	return float64(len(t.counts)) >= denseShare*combinations
+}
+
+// neighbours returns for each distinct row the mean count of the patterns that differ from it in one column.
+func (t *dependenceTree) neighbours() []float64 {
+	seed := maphash.MakeSeed()
+	hashOf := func(column, i int) uint64 { return maphash.Comparable(seed, [2]int32{int32(column), t.values[column][i]}) }
+	whole := make([]uint64, len(t.counts))
+	for column := range t.values {
+		for i := range whole {
+			whole[i] += hashOf(column, i)
+		}
+	}
+	possible := lo.SumBy(t.shares, func(shares []float64) float64 { return float64(len(shares) - 1) })
+	means := make([]float64, len(t.counts))
+	alike := make(map[uint64]float64, len(t.counts)) // by the hash of the other columns
+	for column := range t.values {
+		clear(alike)
+		for i, count := range t.counts {
+			alike[whole[i]-hashOf(column, i)] += count
+		}
+		for i, count := range t.counts {
+			means[i] += (alike[whole[i]-hashOf(column, i)] - count) / possible
+		}
+	}
+	return means
 }
 
 // chances returns the probability of each distinct row.
