@@ -33,6 +33,8 @@ type column struct {
 	cells    []*sheet.Cell
 	isBinned bool
 	mistakes int // of the best guess of the state from this column alone
+	// giveaway says why it is suspected of giving the answer away, if it is.
+	giveaway string
 }
 
 func keyOf(cell *sheet.Cell) string  { return cell.Key }
@@ -72,7 +74,7 @@ func (c *column) judge(rows, states []int) {
 	case !c.isBinned && distinct > manyValues:
 		c.LeftOut = fmt.Sprintf("it has %d values, too many to learn of each", distinct)
 	case len(rows) >= enoughRows && c.mistakes*20 <= blindly:
-		c.LeftOut = fmt.Sprintf("it seems to give the answer away, since it alone gets %d of %d rows right",
+		c.giveaway = fmt.Sprintf("it seems to give the answer away, since it alone gets %d of %d rows right",
 			len(rows)-c.mistakes, len(rows))
 	}
 }

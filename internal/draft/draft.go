@@ -63,6 +63,8 @@ func Env(table, stateColumn, dir string) (text []byte, warnings []string, err er
 		c.findCuts(d.training)
 		if c.LeftOut != "" {
 			warnings = append(warnings, fmt.Sprintf("the column %s is left out: %s", c.Name, c.LeftOut))
+		} else if c.giveaway != "" {
+			warnings = append(warnings, fmt.Sprintf("the column %s is kept for want of others: %s", c.Name, c.giveaway))
 		}
 	}
 	for _, s := range d.States {
@@ -144,6 +146,7 @@ func (d *draft) chooseColumns() error {
 		c.judge(rows, d.states)
 		c.from.AreAmounts = c.isBinned
 	}
+	d.leaveOutGiveaways()
 	ranked := slices.SortedStableFunc(slices.Values(d.findings()), func(a, b *column) int {
 		return cmp.Or(cmp.Compare(a.mistakes, b.mistakes), strings.Compare(sheet.Fold(a.Name), sheet.Fold(b.Name)))
 	})
@@ -160,6 +163,16 @@ func (d *draft) chooseColumns() error {
 		return fmt.Errorf("%s has no column that can be a finding%.600s", d.table.Path, strings.Join(reasons, ""))
 	}
 	return nil
+}
+
+// leaveOutGiveaways keeps them if there would be nothing else to ask.
+func (d *draft) leaveOutGiveaways() {
+	findings := d.findings()
+	if lo.SomeBy(findings, func(c *column) bool { return c.giveaway == "" }) {
+		for _, c := range findings {
+			c.LeftOut = c.giveaway
+		}
+	}
 }
 
 func (d *draft) findings() []*column {

@@ -100,3 +100,15 @@ func TestParquetKeepsCodesApart(t *testing.T) {
 	assert.Equal(t, []string{"900000000000207008", "900000000000207009"}, env.Spec().Values(0))
 	assert.Equal(t, []string{"0", "1000000", "2000000", "3000000"}, env.Spec().Values(1))
 }
+
+func TestAColumnThatGivesTheAnswerAwayStaysIfItIsTheOnlyOne(t *testing.T) {
+	dir := t.TempDir()
+	table := filepath.Join(dir, "cases.csv")
+	require.NoError(t, os.WriteFile(table, []byte("dx,ion\n"+strings.Repeat("a,Na\nb,Cl\nc,\n", 12)), 0o666))
+	text, warnings, err := Env(table, "dx", dir)
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(warnings), "give the answer away")
+	env, err := envs.Parse(filepath.Join(dir, "env.yaml"), text)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"Cl", "Na", "unknown"}, env.Spec().Values(0))
+}
