@@ -63,7 +63,8 @@ class GoBuildHook(BuildHookInterface[Any]):
             if not files and module != "Go":  # Some distributions keep Go's elsewhere.
                 raise RuntimeError(f"{module} has no licence to put in the wheel")
             sections += [
-                f"==== {module}: {file.name}\n\n{file.read_text('utf-8', 'replace')}" for file in files
+                f"==== {module}: {file.name}\n\n{file.read_text('utf-8', 'replace')}"
+                for file in files
             ]
         return "\n\n".join(sections)
 

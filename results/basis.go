@@ -51,7 +51,8 @@ func (b Basis) difference(later Basis) error {
 	if term == "" {
 		return nil
 	}
-	text := fmt.Sprintf("the reward term %q pays differently now, so its code or the environment's has been edited", term)
+	text := fmt.Sprintf(
+		"the reward term %q pays differently now, so its code or the environment's has been edited", term)
 	if _, isFunction := lo.FindKeyBy(later.Sources, func(name, _ string) bool {
 		return strings.HasPrefix(name, RewardSourcePrefix+term+":")
 	}); isFunction && len(b.Sources) == 0 {

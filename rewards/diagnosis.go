@@ -13,14 +13,18 @@ import (
 // Medical-Triage-v1, and that of DiagAgent (arXiv 2510.24654). Each pays from 0 to
 // 1, so that its weight is the points that it can earn.
 func init() {
-	registerBuiltin("accuracy", "1 for a commit that is best in the hidden state.", struct{}{}, notInWorkflows(accuracy))
+	registerBuiltin(
+		"accuracy", "1 for a commit that is best in the hidden state.", struct{}{}, notInWorkflows(accuracy),
+	)
 	registerBuiltin(
 		"efficiency",
 		"The share of a budget that the questions leave unspent.",
 		efficiencyOptions{},
 		notInWorkflows(efficiency),
 	)
-	registerBuiltin("speed", "The share of the turns for questions that go unused.", bonusOptions{}, notInWorkflows(speed))
+	registerBuiltin(
+		"speed", "The share of the turns for questions that go unused.", bonusOptions{}, notInWorkflows(speed),
+	)
 	registerBuiltin(
 		"relevant_questions",
 		"The questions that bear on the family, as a share of some number.",
@@ -36,7 +40,9 @@ func init() {
 	registerBuiltin(
 		"exam_f1", "The F1 of the questions against the hidden state's reference.", struct{}{}, notInWorkflows(examF1),
 	)
-	registerBuiltin("format", "1 for finishing with a legal action, as the compact policy always does.", struct{}{}, format)
+	registerBuiltin(
+		"format", "1 for finishing with a legal action, as the compact policy always does.", struct{}{}, format,
+	)
 }
 
 type bonusOptions struct {

@@ -18,8 +18,10 @@ import (
 
 func TestANameThatLooksLikeANumberKeepsItsSpelling(t *testing.T) {
 	titration := string(lo.Must(configs.Find(configs.Env, "titration", "")).Data)
-	names := strings.NewReplacer("clot_low_bleed_low", "1.1", "clot_low_bleed_mod", "1.10", "clot_high_bleed_mod", "1e3")
-	text := strings.Replace(tiny, "env: titration", "env:\n  "+strings.ReplaceAll(names.Replace(titration), "\n", "\n  "), 1)
+	names := strings.NewReplacer(
+		"clot_low_bleed_low", "1.1", "clot_low_bleed_mod", "1.10", "clot_high_bleed_mod", "1e3")
+	env := strings.ReplaceAll("env:\n"+names.Replace(titration), "\n", "\n  ")
+	text := strings.Replace(tiny, "env: titration", env, 1)
 	const criteria = "criteria: [{points: 1.0, formula: correct, states: [1.10, 1e3]}]"
 	for _, place := range []string{"reward: {rubric: {%}}", "arms: [{name: a, reward: {rubric: {%}}}]"} {
 		study := load(t, text+strings.Replace(place, "%", criteria, 1), "seeds=1")

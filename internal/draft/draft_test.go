@@ -87,7 +87,8 @@ func TestParquetKeepsCodesApart(t *testing.T) {
 	}
 	var rows []row
 	for i := range 60 {
-		rows = append(rows, row{[]string{"007", "7", "250.10"}[i%3], 900000000000207008 + int64(i%2), 1e6 * float32(i%4)})
+		dx := []string{"007", "7", "250.10"}[i%3]
+		rows = append(rows, row{dx, 900000000000207008 + int64(i%2), 1e6 * float32(i%4)})
 	}
 	dir := t.TempDir()
 	require.NoError(t, parquet.WriteFile(filepath.Join(dir, "cases.parquet"), rows))

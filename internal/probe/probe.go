@@ -140,7 +140,8 @@ func (d *dependence) add(probes []probe, earned []float64) {
 			first = i
 		case SameReward(earned[first], earned[i]):
 		case p.change == reordering:
-			d.order = cmp.Or(d.order, &OrderMatters{Episode: probes[first].Episode, Earned: earned[first], Reordered: earned[i]})
+			found := &OrderMatters{Episode: probes[first].Episode, Earned: earned[first], Reordered: earned[i]}
+			d.order = cmp.Or(d.order, found)
 		case p.change == hidden:
 			d.reads.Hidden |= p.findings
 		case p.change == answered:

@@ -52,7 +52,8 @@ func findOriginals(columns []*Column, contents []uint64, strata []int) []int {
 		}
 	}
 	once := lo.Filter(originals, func(original, row int) bool { return original == row })
-	for _, p := range copiedPatterns(columns, contents, lo.PartitionBy(once, func(row int) int { return strata[row] })) {
+	byStratum := lo.PartitionBy(once, func(row int) int { return strata[row] })
+	for _, p := range copiedPatterns(columns, contents, byStratum) {
 		for _, row := range p.rows {
 			originals[row] = p.rows[0]
 		}
@@ -85,10 +86,10 @@ func copiedPatterns(columns []*Column, contents []uint64, strata [][]int) (copie
 	isWholeCopied := showCopies(slices.Concat(byStratum...))
 	for _, patterns := range byStratum {
 		if isWholeCopied || showCopies(patterns) {
-			copied = append(copied, lo.Filter(patterns, func(p pattern, _ int) bool { return p.exceeds(copiedExcess) })...)
+			copied = append(copied, patterns...)
 		}
 	}
-	return copied
+	return lo.Filter(copied, func(p pattern, _ int) bool { return p.exceeds(copiedExcess) })
 }
 
 // patternsOf returns none for a stratum in which no row repeats, or in which any row would.

@@ -25,7 +25,8 @@ func newDependenceTree(columns []*Column, equal [][]int) *dependenceTree {
 	// The order of the columns must not decide between dependences that are equally strong.
 	for _, column := range slices.SortedFunc(slices.Values(columns), byName) {
 		cells := column.read()
-		t.values = append(t.values, numbered(len(equal), func(i int) string { return cells[column.codes[equal[i][0]]].Key }))
+		keyOf := func(i int) string { return cells[column.codes[equal[i][0]]].Key }
+		t.values = append(t.values, numbered(len(equal), keyOf))
 	}
 	t.values = joinIndicators(t.values)
 	for _, values := range t.values {
@@ -97,7 +98,9 @@ func (t *dependenceTree) isDense() bool {
 // neighbours returns for each distinct row the mean count of the patterns that differ from it in one column.
 func (t *dependenceTree) neighbours() []float64 {
 	seed := maphash.MakeSeed()
-	hashOf := func(column, i int) uint64 { return maphash.Comparable(seed, [2]int32{int32(column), t.values[column][i]}) }
+	hashOf := func(column, i int) uint64 {
+		return maphash.Comparable(seed, [2]int32{int32(column), t.values[column][i]})
+	}
 	whole := make([]uint64, len(t.counts))
 	for column := range t.values {
 		for i := range whole {

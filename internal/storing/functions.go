@@ -44,7 +44,9 @@ func FunctionSources(blend rewards.Blend, stored ...results.Condition) (map[stri
 			continue
 		}
 		prefix := results.RewardSourcePrefix + part.Label + ": "
-		earlier := lo.FilterMap(names, func(name string, _ int) (string, bool) { return strings.CutPrefix(name, prefix) })
+		earlier := lo.FilterMap(names, func(name string, _ int) (string, bool) {
+			return strings.CutPrefix(name, prefix)
+		})
 		own, err := part.Function.Sources(earlier)
 		if err != nil {
 			return nil, err

@@ -53,7 +53,11 @@ def test_a_failure_names_the_function_and_the_episode(fault):
         ("f = 3", "episode", "cannot be called"),
         ("def f(prompts, completions): ...", "episode", "signature: trl"),
         ("def f(completions, solution): ...", "trl", "needs the argument solution"),
-        ("f = lambda asked, **_: [0] * (len(asked) + 1)", "trl", r"a list of length \d+ for \d+ ep"),
+        (
+            "f = lambda asked, **_: [0] * (len(asked) + 1)",
+            "trl",
+            r"a list of length \d+ for \d+ ep",
+        ),
         ("f = lambda completions: 1", "trl", "returned 1, and not a list"),
         ("f = lambda asked: [1 / (len(a) - 5) for a in asked]", "trl", r"asked \[(\w+, ){4}\w+\]"),
     ],

@@ -253,7 +253,9 @@ func TestASeedAndItsGroupGiveTheCaseAgain(t *testing.T) {
 func TestANoisyRubricFollowsTheSeed(t *testing.T) {
 	criteria := []any{map[string]any{"formula": "correct", "points": 1}}
 	g := gameOn(t, envtest.Named(t, "titration"), rewards.Recipe{
-		"rubric": {Weight: 1, Options: map[string]any{"criteria": criteria, "false_positive": 0.4, "false_negative": 0.4}},
+		"rubric": {Weight: 1, Options: map[string]any{
+			"criteria": criteria, "false_positive": 0.4, "false_negative": 0.4,
+		}},
 	})
 	play := func(seed int64) float64 {
 		e := g.StartCase(seed, g.Draw(0, envs.All))

@@ -410,7 +410,8 @@ func TestMCPClientsWithoutASessionKeepTheirEpisodesApart(t *testing.T) {
 	f := serve(t, roomy)
 	call := func(tool, arguments string) string {
 		_, said := f.request("POST", "/mcp", fmt.Sprintf(
-			`{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": %q, "arguments": %s}}`, tool, arguments))
+			`{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": %q, "arguments": %s}}`,
+			tool, arguments))
 		text, err := json.Marshal(said)
 		require.NoError(t, err)
 		return string(text)
