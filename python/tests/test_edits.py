@@ -37,8 +37,7 @@ READERS = {
         "data.txt",
     ),
     "late": (
-        "import itertools\ncalls = itertools.count()\n"
-        "f = lambda e: next(calls) == 3000 and not open('data.txt')",
+        "calls = iter(range(10**9))\nf = lambda e: next(calls) == 3000 and not open('data.txt')",
         "data.txt",
     ),
     "in a child": (

@@ -7,7 +7,8 @@ import functools
 import inspect
 import math
 import types
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
+from collections.abc import Set as AbstractSet
 from typing import Any
 
 from rewardlab_worker.episodes import FIELDS, TEXT_FIELDS, Columns, Episode, WatchedEpisode
@@ -132,7 +133,7 @@ class TRLCaller(Caller):
 
 def is_list(results: Any) -> bool:
     """Takes in arrays, tensors and Series, and leaves out what iterates over keys or bytes."""
-    if isinstance(results, (str, bytes, bytearray, memoryview, Mapping, Set)):
+    if isinstance(results, (str, bytes, bytearray, memoryview, Mapping, AbstractSet)):
         return False
     has_columns = hasattr(results, "columns")
     return hasattr(results, "__len__") and getattr(results, "ndim", 1) > 0 and not has_columns

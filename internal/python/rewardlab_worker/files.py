@@ -67,8 +67,8 @@ class FileWatch:
 
     def ran(self, command: Any) -> None:
         self.first_program = self.first_program or time.time_ns()
-        words = [command] if isinstance(command, (str, bytes, os.PathLike)) else list(command)
-        words = list(map(os.fsdecode, words))
+        given = [command] if isinstance(command, (str, bytes, os.PathLike)) else list(command)
+        words: list[str] = list(map(os.fsdecode, given))
         if len(words) == 1 or words[-2:-1] == ["-c"]:  # It is a line for a shell.
             with contextlib.suppress(ValueError):
                 words = shlex.split(words[-1])

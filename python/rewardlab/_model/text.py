@@ -57,13 +57,12 @@ def _clock_stopped_on(day: datetime.date) -> str:
 
 
 def open_chat(tokenizer: Any, instructions: str, case: str, **template_options: Any) -> str:
-    apply = functools.partial(apply_template, tokenizer, **template_options)
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": case}]
     try:
-        return apply(
-            [{"role": "system", "content": instructions}, {"role": "user", "content": case}]
-        )
+        return apply_template(tokenizer, messages, **template_options)
     except TemplateError:  # Some templates have no system role.
-        return apply([{"role": "user", "content": f"{instructions}\n\n{case}"}])
+        messages = [{"role": "user", "content": f"{instructions}\n\n{case}"}]
+        return apply_template(tokenizer, messages, **template_options)
 
 
 class Encoder:
