@@ -72,6 +72,6 @@ def test_a_released_example_compiles_and_gives_the_released_rows(example, tmp_pa
         (work / "study.yaml").write_bytes((source / "study.yaml").read_bytes())
         # Files named one by one take their imports from the module that Go runs in.
         subprocess.run(["go", "build", "-o", work / "example", *files], cwd=tree, check=True)
-        subprocess.run([work / "example"], cwd=work, check=True)
+        subprocess.run([work / "example", "run", "study.yaml"], cwd=work, check=True)
         folders += (work / "runs").iterdir()
     assert_same_results(*folders)

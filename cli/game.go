@@ -13,6 +13,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/llm/evaluation"
 	"github.com/rewardlab/rewardlab/internal/llm/models"
 	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -145,6 +146,11 @@ func (g loadedGame) addModel(role string, model *models.Client, settings map[str
 }
 
 func (g loadedGame) openLog(ctx context.Context) (context.Context, *dialogue.Log, error) {
+	if err := g.Check(); errors.Is(err, rewards.ErrFunction) {
+		return nil, nil, failed(err)
+	} else if err != nil {
+		return nil, nil, err
+	}
 	ctx, log, err := g.OpenLog(ctx, g.options)
 	if errors.Is(err, results.ErrConflict) {
 		err = fmt.Errorf("%w. Choose another --name, or another folder with --out", err)

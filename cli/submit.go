@@ -81,8 +81,8 @@ func (f *submitFlags) submit(name string) error {
 	if err != nil {
 		return folderError(err)
 	}
-	if len(plan.Indices) == 0 {
-		if err := f.checkUnedited(study, plan.Dir); err != nil {
+	if len(plan.Indices) == 0 && study.HasModel() {
+		if err := f.checkModel(study, plan.Dir); err != nil {
 			return folderError(withWayOn(err))
 		}
 	}
@@ -92,16 +92,12 @@ func (f *submitFlags) submit(name string) error {
 	return failed(submitJobs(study, plan))
 }
 
-// checkUnedited compares reward functions and models with those of the stored runs. That takes
-// Python, so it is left to the tasks whenever there are any.
-func (f *submitFlags) checkUnedited(study *sweep.Study, dir string) error {
-	options := sweep.Options{Dir: dir}
-	if study.HasModel() {
-		model := experiments.NewModelDevice(experiments.ModelOptions{Dir: dir, Threads: 1, SameModel: f.sameModel})
-		defer model.Close()
-		options.Device = model
-	}
-	return study.Check(options)
+// checkModel compares a language model with that of the stored runs. That takes Python, so it is
+// left to the tasks whenever there are any.
+func (f *submitFlags) checkModel(study *sweep.Study, dir string) error {
+	model := experiments.NewModelDevice(experiments.ModelOptions{Dir: dir, Threads: 1, SameModel: f.sameModel})
+	defer model.Close()
+	return study.Check(sweep.Options{Dir: dir, Device: model})
 }
 
 // check finds out now what would otherwise fail in every task.
@@ -113,8 +109,8 @@ func (f *submitFlags) check(study *sweep.Study, plan slurm.Plan) error {
 			}
 		}
 	}
-	if f.dryRun {
-		return folderError(study.CheckFolder(plan.Dir))
+	if err := study.CheckFolder(plan.Dir); err != nil || f.dryRun {
+		return folderError(err)
 	}
 	if err := slurm.Available(); err != nil {
 		return failed(err)

@@ -16,6 +16,8 @@ import (
 
 // insight says how far a folder's check may look. The zero value runs no Python.
 type insight struct {
+	// readsSources compares the files that functions had read. It is too little to store.
+	readsSources  bool
 	runsFunctions bool
 	models        *experiments.ModelDevice // that has checked the conditions, or nil
 }
@@ -41,8 +43,11 @@ func (known insight) basisOf(
 	c *experiments.Condition, stored []results.Condition, fingerprints termFingerprints,
 ) (basis results.Basis, err error) {
 	basis.Fingerprints = fingerprints.of(c)
+	if known.readsSources {
+		basis.Sources, err = storing.FunctionSources(c.Blend(), stored...)
+	}
 	if !known.runsFunctions {
-		return basis, nil
+		return basis, err
 	}
 	ofFunctions, err := storing.FunctionBasis(c.Blend(), stored)
 	if err != nil {

@@ -12,8 +12,11 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// CheckFolder returns the error with which [Study.Prepare] would refuse a folder. It writes nothing.
-func (s *Study) CheckFolder(dir string) error { return s.checkParts(dir, Shard{}, insight{}) }
+// CheckFolder returns the error with which [Study.Run] would refuse a folder, as far as that can be
+// told without Python. It writes nothing.
+func (s *Study) CheckFolder(dir string) error {
+	return s.checkParts(dir, Shard{}, insight{readsSources: true})
+}
 
 func (s *Study) checkParts(dir string, shard Shard, known insight) error {
 	for _, p := range s.parts(dir) {

@@ -25,9 +25,6 @@ func (g *Game) Check() error {
 
 // basis also finds out whether a reward function fails, before any model is called.
 func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
-	if err := g.Check(); err != nil {
-		return results.Basis{}, err
-	}
 	stored, _ := results.ReadManifest(o.Dir) // A folder that has none is new, or is refused later.
 	basis, err := storing.FunctionBasis(g.Blend, stored.Conditions)
 	if err != nil {
