@@ -14,7 +14,7 @@ RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test arm-test generate lint wheels python-test model-test lowest-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
+.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
 .DELETE_ON_ERROR:
 
 build:
@@ -31,6 +31,9 @@ generate:
 arm-test:
 	GOARCH=arm64 go vet ./internal/train/kernels
 	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/train/kernels ./internal/train/network
+
+# Every Python environment that .ci/run uses.
+tools: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed $(LOWEST)/installed
 
 # The tools of the checks, the benchmarks and the wheels.
 $(VENV)/%.installed: %/requirements.txt
