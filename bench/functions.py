@@ -32,8 +32,8 @@ FORMULAS = {
 TURNS = 3
 
 
-def run(binary: str, folder: Path, term: dict[str, Any], seeds: int = 50) -> Command:
-    study = {"name": "bench", "env": "refill", "seeds": seeds, "reward": {"own": term}}
+def run(binary: str, folder: Path, term: dict[str, Any]) -> Command:
+    study = {"name": "bench", "env": "refill", "seeds": 50, "reward": {"own": term}}
     (folder / "study.yaml").write_text(json.dumps(study))
     return train(binary, str(folder / "study.yaml"))
 
@@ -68,10 +68,6 @@ def main() -> None:
         (folder / "rewards.py").write_text(FUNCTIONS)
         for name in args.names or FORMULAS:
             compare(args.binary, folder, name)
-        if not args.names:
-            for seeds in 50, 200:  # It reads every finding, so nearly every episode is distinct.
-                peak = run(args.binary, folder, python_term("nothing_missed"), seeds).megabytes
-                print(f"nothing_missed on {seeds} seeds: the largest process takes {peak:.0f} MB")
 
 
 if __name__ == "__main__":
