@@ -64,9 +64,12 @@ python-test: build $(VENV)/python.installed $(VENV)/.ci.installed
 $(TORCH)/%.installed: %/requirements.txt
 	test -d $(TORCH) || $(PYTHON) -m venv $(TORCH)
 	$(TORCH)/bin/pip install --quiet --disable-pip-version-check uv==0.13.15
-	$(TORCH)/bin/uv pip install --quiet --compile-bytecode --python $(TORCH)/bin/python -r $<
+	$(TORCH)/bin/uv pip install --quiet --python $(TORCH)/bin/python -r $<
 	mkdir -p $(@D)
 	touch $@
+
+# uv compiles no bytecode, and without it every worker would compile PyTorch and Transformers anew.
+model-test lowest-test: export PYTHONDONTWRITEBYTECODE =
 
 # A language model as the policy, on a tiny one that the tests make.
 model-test: build $(TORCH)/python/model_tests.installed

@@ -147,7 +147,7 @@ def test_shards_at_once_make_their_start_once(tiny):
 
 
 def test_a_model_trains_on_a_table_and_is_explained(tiny):
-    rows = [f"{'ill' if i % 3 == 0 else 'well'},{i % 3 + i % 2},s{i % 5}" for i in range(60)]
+    rows = [f"{'ill' if i % 3 == 0 else 'well'},{i % 3 + i % 2},s{i % 7}" for i in range(60)]
     Path("cases.csv").write_text("\n".join(["state,size,site", *rows]))
     command("init", "cases.csv", "--state", "state")
     command("run", write_study(tiny, env="cases.yaml"), "--out", "out")
