@@ -1,6 +1,4 @@
-//go:build !cuda
-
-package main
+package docs_test
 
 import (
 	"cmp"
@@ -12,13 +10,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/cli"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/document"
 	"github.com/rewardlab/rewardlab/sweep"
 )
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"rewardlab": func() { cli.Main(cli.Options{}) }})
+}
 
 func readPage(t *testing.T, path string) string {
 	t.Helper()
@@ -29,17 +33,24 @@ func readPage(t *testing.T, path string) string {
 
 // Each page becomes a script that runs its rewardlab commands and its YAML.
 func TestTheDocsExamplesWork(t *testing.T) {
-	pages, err := filepath.Glob("../../docs/*.md")
+	pages, err := filepath.Glob("*.md")
 	require.NoError(t, err)
 	dir := t.TempDir()
 	examples := 0
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../README.md") {
 		script := scriptOf(readPage(t, page))
 		examples += strings.Count(script, "exec rewardlab ")
 		require.NoError(t, os.WriteFile(filepath.Join(dir, filepath.Base(page)+".txtar"), []byte(script), 0o666))
 	}
 	require.GreaterOrEqual(t, examples, 7)
-	runScripts(t, dir, nil)
+	solved := t.TempDir()
+	testscript.Run(t, testscript.Params{
+		Dir: dir,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("REWARDLAB_CACHE", solved)
+			return nil
+		},
+	})
 }
 
 func scriptOf(page string) string {
@@ -88,9 +99,9 @@ func commandsOf(block string, showsOutput bool) (script string) {
 }
 
 func TestTheDocsLinksLeadSomewhere(t *testing.T) {
-	pages, err := filepath.Glob("../../docs/*.md")
+	pages, err := filepath.Glob("*.md")
 	require.NoError(t, err)
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../README.md") {
 		prose := regexp.MustCompile("`[^`\n]*`").ReplaceAllString(readPage(t, page), "")
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(prose, -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
@@ -113,15 +124,13 @@ func anchorsOf(page string) (anchors []string) {
 
 // The examples have tests of their own.
 func TestTheGuidesGoIsFromTheExamples(t *testing.T) {
-	files, err := filepath.Glob("../../examples/*/*.go")
+	files, err := filepath.Glob("../examples/*/*.go")
 	require.NoError(t, err)
 	source := ""
 	for _, file := range files {
 		source += readPage(t, file)
 	}
-	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(
-		readPage(t, "../../docs/extending.md"), -1,
-	)
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readPage(t, "extending.md"), -1)
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
 		assert.True(t, strings.Contains(source, block[1]), block[1])
@@ -129,14 +138,14 @@ func TestTheGuidesGoIsFromTheExamples(t *testing.T) {
 }
 
 func TestTheDocsListEveryTerm(t *testing.T) {
-	page := readPage(t, "../../docs/rewards.md")
+	page := readPage(t, "rewards.md")
 	for _, term := range sweep.Terms() {
 		assert.True(t, strings.Contains(page, "| `"+term.Name+"`"), term.Name)
 	}
 }
 
 func TestTheDocsListEverySetting(t *testing.T) {
-	page := readPage(t, "../../docs/studies.md")
+	page := readPage(t, "studies.md")
 	for section := range reflect.TypeFor[experiments.Settings]().Fields() {
 		if section.Type.Kind() != reflect.Struct {
 			continue
