@@ -10,19 +10,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/cli"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/scripttest"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"rewardlab": func() { cli.Main(cli.Options{}) }})
-}
+func TestMain(m *testing.M) { scripttest.Main(m, func() { cli.Main(cli.Options{}) }) }
 
 func readPage(t *testing.T, path string) string {
 	t.Helper()
@@ -43,14 +41,7 @@ func TestTheDocsExamplesWork(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, filepath.Base(page)+".txtar"), []byte(script), 0o666))
 	}
 	require.GreaterOrEqual(t, examples, 7)
-	solved := t.TempDir()
-	testscript.Run(t, testscript.Params{
-		Dir: dir,
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("REWARDLAB_CACHE", solved)
-			return nil
-		},
-	})
+	scripttest.Run(t, dir, nil)
 }
 
 func scriptOf(page string) string {

@@ -1,38 +1,9 @@
 package main
 
 import (
-	"errors"
-	"os/exec"
-	"strconv"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rewardlab/rewardlab/internal/scripttest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rewardlab": main}) }
-
-func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
-	t.Helper()
-	solved := t.TempDir()
-	testscript.Run(t, testscript.Params{
-		Dir: dir,
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("REWARDLAB_CACHE", solved)
-			if setup == nil {
-				return nil
-			}
-			return setup(env)
-		},
-		RequireExplicitExec: true,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			// status N COMMAND... runs a command that must end with that exit status.
-			"status": func(ts *testscript.TestScript, _ bool, args []string) {
-				var exit *exec.ExitError
-				if err := ts.Exec(args[1], args[2:]...); !errors.As(err, &exit) ||
-					strconv.Itoa(exit.ExitCode()) != args[0] {
-					ts.Fatalf("want exit status %s, got %v", args[0], err)
-				}
-			},
-		},
-	})
-}
+func TestMain(m *testing.M) { scripttest.Main(m, main) }

@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/internal/llm/models"
+	"github.com/rewardlab/rewardlab/internal/scripttest"
 )
 
 type mockRequest struct {
@@ -136,7 +137,7 @@ func TestScriptsWithModels(t *testing.T) {
 		return fails
 	})
 	openAI := mock(t, asOpenAI)
-	runScripts(t, "testdata/models", func(env *testscript.Env) error {
+	scripttest.Run(t, "testdata/models", func(env *testscript.Env) error {
 		env.Setenv("URL", well)
 		env.Setenv("FLAKY", flaky)
 		env.Setenv("OPENAI", openAI)
