@@ -3,6 +3,7 @@ module github.com/rewardlab/rewardlab
 go 1.26.0
 
 require (
+	al.essio.dev/pkg/shellescape v1.6.1
 	codeberg.org/go-pdf/fpdf v0.11.1
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/coder/websocket v1.8.16

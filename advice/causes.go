@@ -1,21 +1,23 @@
 package advice
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// Cause is why training falls short. Each is established by an intervention.
+// Cause is why training falls short.
 type Cause string
 
-// The causes, in the order in which they are tried.
+// The causes, in the order in which they are tested.
 const (
-	Reward      Cause = "reward"      // the blend's exact best policy falls short
+	Reward      Cause = "reward"      // the best-paid policy falls short, or the stuck one is paid more than the oracle
 	Instability Cause = "instability" // most runs from the oracle start fall short too
 	Budget      Cause = "budget"      // with more updates, most arrive
 	Exploration Cause = "exploration" // none of those
@@ -24,22 +26,59 @@ const (
 // moreUpdates is how many times the updates the test of the budget takes.
 const moreUpdates = 4
 
-func (f *Forecast) findCause(ctx context.Context, p *piloter, own []pilot) (cause Cause, err error) {
-	isAudited := f.audit != nil && f.subject.Blend().Refutation() == nil
-	if isAudited && f.bar.Missed(f.audit.Regret, f.audit.Optimal[envs.High].Regret) {
-		return Reward, nil
+// findCause takes the condition's exact audit, or nil.
+func (f *Forecast) findCause(ctx context.Context, p *piloter, audit *rewards.Audit) error {
+	if audit != nil && fallsShort(audit.BestPaid, p.bar) {
+		f.setCause(Reward, "The best-paid policy falls short too: %s.", describeLoss(f.condition, audit.BestPaid))
+		return nil
+	}
+	if f.paysToBeStuck() {
+		f.setCause(Reward, "The pilots that fall short are paid %.4g, and the oracle only %.4g.",
+			payoutOf(f.stuckPilots()).Total, f.bestValue.Total)
+		return nil
 	}
 
-	f.fromOracle, err = f.intervene(ctx, p, own, startFromOracle)
-	if err != nil || most(f.fromOracle, true) {
-		return Instability, err
+	fromOracle, err := f.intervene(ctx, p, startFromOracle)
+	if err != nil {
+		return err
+	}
+	if shareShort(fromOracle) > 0.5 {
+		f.setCause(Instability, "Training does not hold a good policy: from the oracle start, %s.", arriving(fromOracle))
+		if lo.EveryBy(fromOracle, func(p pilot) bool { return p.startedShort }) {
+			f.why += " But that start falls short before any training, so the task may be too hard to clone."
+		}
+		return nil
 	}
 
-	f.longer, err = f.intervene(ctx, p, own, func(s *experiments.Settings) { s.Train.Updates *= moreUpdates })
-	if err != nil || most(f.longer, false) {
-		return Budget, err
+	longer, err := f.intervene(ctx, p, func(s *experiments.Settings) { s.Train.Updates *= moreUpdates })
+	if err != nil {
+		return err
 	}
-	return Exploration, nil
+	updates := moreUpdates * f.condition.Settings().Train.Updates
+	if shareShort(longer) < 0.5 {
+		f.setCause(Budget, "It is on its way: with %d updates, %s.", updates, arriving(longer))
+		return nil
+	}
+	f.setCause(Exploration, "Training would keep a good policy, but does not find one: from the oracle start %s, "+
+		"and from this one, even with %d updates, %s.", arriving(fromOracle), updates, arriving(longer))
+	return nil
+}
+
+func (f *Forecast) setCause(cause Cause, why string, figures ...any) {
+	f.Cause = &cause
+	f.why = fmt.Sprintf(why, figures...)
+}
+
+// Why says what established the cause. It is empty for a forecast that reaches.
+func (f *Forecast) Why() string { return f.why }
+
+func arriving(pilots []pilot) string {
+	return fmt.Sprintf("%d of %d arrive", len(pilots)-lo.CountBy(pilots, isShort), len(pilots))
+}
+
+// fallsShort is false for a policy that is worth as much as the oracle, however that is shared among the cases.
+func fallsShort(policy rewards.BestPaid, bar comparison.Bar) bool {
+	return policy.Regret > 0 && bar.Missed(policy.Regret, policy.HighRiskRegret)
 }
 
 // startFromOracle gives the start that a study has with `start: {teacher: oracle}` alone.
@@ -50,26 +89,22 @@ func startFromOracle(s *experiments.Settings) {
 
 // intervene trains pilots of the condition with one change. It stops once a majority of
 // PilotSeeds agree. A change that changes nothing has the condition's own pilots.
-func (f *Forecast) intervene(
-	ctx context.Context, p *piloter, own []pilot, change func(*experiments.Settings),
-) ([]pilot, error) {
+func (f *Forecast) intervene(ctx context.Context, p *piloter, change func(*experiments.Settings)) ([]pilot, error) {
 	const majority = PilotSeeds/2 + 1
-	changed, err := f.condition.With(change)
-	if err != nil {
+	changed := *p
+	changed.intervention = change
+	before, err := p.trainedFor(f.condition)
+	after, changeErr := changed.trainedFor(f.condition)
+	if err := cmp.Or(err, changeErr); err != nil {
 		return nil, fmt.Errorf("the cause cannot be tested: %w", err)
 	}
-	if changed.SettingsJSON() == f.condition.SettingsJSON() {
-		return own, nil
+	if after[0].SettingsJSON() == before[0].SettingsJSON() {
+		return f.pilots, nil
 	}
-	pilots, err := p.extend(ctx, changed, nil, majority)
+	pilots, err := changed.extend(ctx, f.condition, nil, majority)
 	short := lo.CountBy(pilots, isShort)
 	if err != nil || short == 0 || short == majority {
 		return pilots, err
 	}
-	return p.extend(ctx, changed, pilots, PilotSeeds-majority)
-}
-
-// most reports whether over half of some pilots fell short or, with false, arrived.
-func most(pilots []pilot, short bool) bool {
-	return 2*lo.CountBy(pilots, func(p pilot) bool { return p.short == short }) > len(pilots)
+	return changed.extend(ctx, f.condition, pilots, PilotSeeds-majority)
 }

@@ -2,27 +2,13 @@ package advice
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"runtime"
-	"sync"
 
 	"github.com/samber/lo"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/comparison"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
-)
-
-// The outcomes of a forecast.
-const (
-	Reaches = "reaches" // at most a quarter of the pilots fell short
-	Unsure  = "unsure"
-	Fails   = "fails" // at least three quarters did
 )
 
 // A forecast takes PilotSeeds, and as many again while it is unsure, up to MaxPilotSeeds.
@@ -34,6 +20,8 @@ const (
 // Forecast says whether a condition's training will get near the oracle, from pilot runs that
 // have its own start and its own budget.
 type Forecast struct {
+	// Outcome is Reaches if at most a quarter of the pilots fell short, Fails if at least three
+	// quarters did, and else Unsure.
 	Outcome string `json:"outcome"`
 	// Cause is nil if it reaches.
 	Cause *Cause  `json:"cause"`
@@ -45,102 +33,70 @@ type Forecast struct {
 	// TrainValue is set for a table. The values above are then on its held-out rows, and all else on
 	// its training rows.
 	TrainValue *float64 `json:"train_value,omitempty"`
-	// Stuck is empty if it reaches.
+	// Stuck is empty if it reaches, and Loss is then nil.
 	Stuck []Departure `json:"stuck"`
+	Loss  *Loss       `json:"loss,omitempty"`
 
 	// Twin is nil unless the condition trains a language model.
 	Twin *Twin `json:"twin,omitempty"`
 
-	subject   *experiments.Condition
-	condition *experiments.Condition // the one that is piloted: the subject, or its twin
-	audit     *rewards.Audit         // nil if the condition has none
-	bar       comparison.Bar
-	// These are the pilots of the interventions that were tried.
-	fromOracle, longer []pilot
+	condition *experiments.Condition
+	pilots    []pilot
+	bestValue *rewards.Payout // that of the oracle. It is nil, as the pilots' are, without a blend.
+	why       string          // what established the cause
 }
 
-// Subject is a condition to forecast, with its exact audit if it has one.
-type Subject struct {
-	Condition *experiments.Condition
-	Audit     *rewards.Audit
-	// Start, if set, is a language model's own, from [ModelStarts].
-	Start *experiments.Episodes
-}
-
-// ForecastAll forecasts each subject on the CPU, and reports it to finished with its index, one
-// call at a time. A subject whose pilots fail gets an error, and the others go on. It stops
-// early only if ctx ends or a reward function fails.
-func ForecastAll(
-	ctx context.Context, subjects []Subject, flags results.Flags, finished func(i int, f *Forecast, err error),
-) error {
-	cores := runtime.GOMAXPROCS(0)
-	bars := map[*oracles.Oracle]func() (comparison.Bar, error){}
-	var reporting sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(2, cores/2)) // One subject's few pilots cannot fill many cores.
-	for i, subject := range subjects {
-		oracle := subject.Condition.Oracle()
-		if bars[oracle] == nil {
-			bars[oracle] = sync.OnceValues(func() (comparison.Bar, error) { return barOf(oracle, flags) })
-		}
-		awaitBar := bars[oracle]
-		group.Go(func() error {
-			var made *Forecast
-			bar, err := awaitBar()
-			if err == nil {
-				made, err = subject.forecast(ctx, &piloter{device: experiments.CPU(cores), bar: bar})
-			}
-			if errors.Is(err, rewards.ErrFunction) {
-				return err
-			}
-			reporting.Lock()
-			defer reporting.Unlock()
-			if ctx.Err() == nil {
-				finished(i, made, err)
-			}
-			return ctx.Err()
-		})
+func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
+	f, err := p.forecast(ctx, s.Condition)
+	if err == nil {
+		err = f.addTwin(ctx, p)
 	}
-	return group.Wait()
-}
-
-func (s Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
-	f, pilots, err := s.pilot(ctx, p, middleRate)
+	if err == nil {
+		err = f.payPilots()
+	}
+	if err == nil && f.Outcome != Reaches {
+		err = f.findCause(ctx, p, s.heldAudit())
+	}
+	if err == nil && f.Outcome != Reaches {
+		err = f.findDepartures()
+	}
 	if err != nil {
 		return nil, err
 	}
-	if s.Condition.Settings().Policy.IsModel() {
-		f.Twin, err = newTwin(s.Condition, s.Start, func(rate float64) (size StepSize, err error) {
-			at := f
-			if rate != middleRate {
-				at, _, err = s.pilot(ctx, p, rate)
-			}
-			return StepSize{Outcome: at.Outcome, Value: at.Value}, err
-		})
-	}
-	if err != nil || f.Outcome == Reaches {
-		return f, err
-	}
-	cause, err := f.findCause(ctx, p, pilots)
-	if err != nil {
-		return nil, err
-	}
-	f.Cause = &cause
-	f.Stuck, err = sharedDepartures(f.condition, lo.Filter(pilots, func(p pilot, _ int) bool { return p.short }))
-	return f, err
+	f.forgetPolicies()
+	return f, nil
 }
 
-// pilot finds the outcome, and not yet its cause. Only a twin reads the rate.
-func (s Subject) pilot(ctx context.Context, p *piloter, rate float64) (f *Forecast, pilots []pilot, err error) {
-	f = &Forecast{Outcome: Unsure, Stuck: []Departure{}, subject: s.Condition, audit: s.Audit, bar: p.bar}
-	f.condition, err = twinOf(s.Condition, s.Start, rate)
-	for err == nil && f.Outcome == Unsure && len(pilots) < MaxPilotSeeds {
-		pilots, err = p.extend(ctx, f.condition, pilots, PilotSeeds)
-		if err == nil {
-			f.count(pilots)
+// forgetPolicies keeps only the weights of an exploit, since a large study could not keep them all.
+func (f *Forecast) forgetPolicies() {
+	exploit, isFound := f.exploit()
+	for i := range f.pilots {
+		f.pilots[i].greedy = nil
+		if !isFound || f.pilots[i].payout != exploit.payout {
+			f.pilots[i].weights = nil
 		}
 	}
-	return f, pilots, err
+}
+
+// heldAudit is nil if a function has since paid something else than its table holds.
+func (s *Subject) heldAudit() *rewards.Audit {
+	if s.Audit == nil || s.Condition.Blend().Refutation() != nil {
+		return nil
+	}
+	return s.Audit
+}
+
+// forecast finds the outcome, and not yet its cause.
+func (p *piloter) forecast(ctx context.Context, c *experiments.Condition) (f *Forecast, err error) {
+	f = &Forecast{Outcome: Unsure, Stuck: []Departure{}, condition: c}
+	for f.Outcome == Unsure && len(f.pilots) < MaxPilotSeeds {
+		f.pilots, err = p.extend(ctx, c, f.pilots, p.evenly(PilotSeeds))
+		if err != nil {
+			return f, err
+		}
+		f.count()
+	}
+	return f, nil
 }
 
 // extend adds pilots of a condition on the next few of the forecast's seeds. It refuses a run that fails.
@@ -155,14 +111,12 @@ func (p *piloter) extend(ctx context.Context, c *experiments.Condition, pilots [
 	return append(pilots, added[0]...), nil
 }
 
-func (f *Forecast) count(pilots []pilot) {
-	f.Seeds = len(pilots)
-	f.Short = float64(lo.CountBy(pilots, isShort)) / float64(f.Seeds)
-	f.Value = lo.MeanBy(pilots, func(p pilot) float64 { return p.sampled.value })
-	f.TrainValue = trainValueOf(f.condition, pilots)
-	if hasHighRisk(f.condition) {
-		f.HighRiskValue = new(lo.MeanBy(pilots, func(p pilot) float64 { return p.sampled.highRiskValue }))
-	}
+func (f *Forecast) count() {
+	f.Seeds = len(f.pilots)
+	f.Short = shareShort(f.pilots)
+	f.Value = lo.MeanBy(f.pilots, func(p pilot) float64 { return p.sampled.value })
+	f.TrainValue = trainValueOf(f.condition, f.pilots)
+	f.HighRiskValue = highRiskValueOf(f.condition, f.pilots)
 	switch {
 	case f.Short <= 0.25:
 		f.Outcome = Reaches
@@ -171,27 +125,66 @@ func (f *Forecast) count(pilots []pilot) {
 	}
 }
 
-// Row returns the forecast as the table `forecasts` has it.
-func (f *Forecast) Row() (results.Forecast, error) {
-	c := f.subject
-	var twin []byte
-	if f.Twin != nil {
-		twin = lo.Must(json.Marshal(f.Twin))
+// addTwin repeats the forecast of a language model at its twin's other step sizes.
+func (f *Forecast) addTwin(ctx context.Context, p *piloter) (err error) {
+	if !f.condition.Settings().Policy.IsModel() {
+		return nil
 	}
-	stuck, err := json.Marshal(f.Stuck)
-	return results.Forecast{
-		Condition:     c.Label(),
-		Env:           c.Oracle().Env().Spec().Name,
-		Arm:           c.Arm(),
-		Settings:      c.SettingsJSON(),
-		EnvVersion:    c.Oracle().Env().Spec().Version,
-		Outcome:       f.Outcome,
-		Cause:         string(lo.FromPtr(f.Cause)),
-		Seeds:         int64(f.Seeds),
-		Short:         f.Short,
-		Value:         f.Value,
-		HighRiskValue: lo.FromPtr(f.HighRiskValue),
-		Stuck:         string(stuck),
-		Twin:          string(twin),
-	}, err
+	f.Twin, err = newTwin(f.condition, p.modelStarts, func(rate float64) (size StepSize, err error) {
+		at := f
+		if rate != middleRate {
+			at, err = p.atRate(rate).forecast(ctx, f.condition)
+		}
+		return StepSize{Outcome: at.Outcome, Value: at.Value}, err
+	})
+	return err
+}
+
+// payPilots gives each pilot its greedy policy, and what the reward pays that.
+func (f *Forecast) payPilots() error {
+	c := f.condition
+	policies := []oracles.Policy{c.Oracle().Action}
+	for i := range f.pilots {
+		greedy, err := f.pilots[i].newGreedy()
+		if err != nil {
+			return err
+		}
+		f.pilots[i].greedy = greedy
+		policies = append(policies, greedy)
+	}
+	if c.Settings().Train.TwoPhase() {
+		return nil
+	}
+	payouts, err := c.Blend().Payouts(c.Oracle(), c.Training(), policies...)
+	if err != nil {
+		return err
+	}
+	f.bestValue = payouts[0]
+	for i := range f.pilots {
+		f.pilots[i].payout = payouts[1+i]
+	}
+	return nil
+}
+
+func (f *Forecast) stuckPilots() []pilot {
+	return lo.Filter(f.pilots, func(p pilot, _ int) bool { return p.short })
+}
+
+func payoutOf(pilots []pilot) *rewards.Payout {
+	return rewards.MeanPayout(lo.Map(pilots, func(p pilot, _ int) *rewards.Payout { return p.payout }))
+}
+
+// paysToBeStuck reports whether the pilots that fell short are paid more than the oracle.
+func (f *Forecast) paysToBeStuck() bool {
+	stuck := f.stuckPilots()
+	return f.bestValue != nil && len(stuck) > 0 && payoutOf(stuck).Exceeds(f.bestValue)
+}
+
+// exploit returns the best-paid pilot, if that fell short and is paid more than the oracle.
+func (f *Forecast) exploit() (found pilot, isOne bool) {
+	if f == nil || f.bestValue == nil {
+		return found, false
+	}
+	found = lo.MaxBy(f.pilots, func(a, b pilot) bool { return a.payout.Total > b.payout.Total })
+	return found, found.short && found.payout.Exceeds(f.bestValue)
 }

@@ -2,7 +2,6 @@ package advice
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/samber/lo"
 
@@ -12,9 +11,8 @@ import (
 
 // Finding says in plain words how the pilots ended. The report is the oracle's, on any held-out rows.
 func (f *Forecast) Finding(oracle oracles.Report) string {
-	short := math.Round(f.Short * float64(f.Seeds))
-	text := fmt.Sprintf("%g of %d pilot runs from this start fall short. They end at a value of %.3f, "+
-		"and the oracle has %.3f", short, f.Seeds, f.Value, oracle[envs.All].Value)
+	text := fmt.Sprintf("%d of %d pilot runs from this start fall short. They end at a value of %.3f, "+
+		"and the oracle has %.3f", lo.CountBy(f.pilots, isShort), f.Seeds, f.Value, oracle[envs.All].Value)
 	if f.HighRiskValue != nil {
 		text += fmt.Sprintf("; on high-risk cases, %.3f and %.3f", *f.HighRiskValue, oracle[envs.High].Value)
 	}
@@ -25,60 +23,10 @@ func (f *Forecast) Finding(oracle oracles.Report) string {
 	return text + "."
 }
 
-// Why says what established the cause. It is empty for a forecast that reaches.
-func (f *Forecast) Why() string {
-	arriving := func(pilots []pilot) string {
-		return fmt.Sprintf("%d of %d arrive", len(pilots)-lo.CountBy(pilots, isShort), len(pilots))
-	}
-	updates := moreUpdates * f.condition.Settings().Train.Updates
-	switch lo.FromPtr(f.Cause) {
-	case Reward:
-		return fmt.Sprintf("Even the policy that earns the most of this reward falls short: it loses %.3f, "+
-			"and %.3f on high-risk cases.", f.audit.Regret, f.audit.Optimal[envs.High].Regret)
-	case Instability:
-		text := "Training does not hold a good policy: from the oracle start, " + arriving(f.fromOracle) + "."
-		if lo.EveryBy(f.fromOracle, func(p pilot) bool { return p.startedShort }) {
-			text += " But that start falls short before any training, so the task may be too hard to clone."
-		}
-		return text
-	case Budget:
-		return fmt.Sprintf("It is on its way: with %d updates, %s.", updates, arriving(f.longer))
-	case Exploration:
-		return fmt.Sprintf("Training would keep a good policy, but does not find one: from the oracle start %s, "+
-			"and from this one, even with %d updates, %s.", arriving(f.fromOracle), updates, arriving(f.longer))
-	default:
-		return ""
-	}
-}
-
-// Remedies lists what to try against the cause.
-func (f *Forecast) Remedies() []string {
-	train := f.condition.Settings().Train
-	hasCredit := f.condition.Oracle().Env().Spec().Questions() != 0 && !train.TwoPhase()
-	var remedies []string
-	add := func(applies bool, remedy string) {
-		if applies {
-			remedies = append(remedies, remedy)
-		}
-	}
-	switch lo.FromPtr(f.Cause) {
-	case Reward:
-		add(true, "another reward; the exact audit says what this one pays for")
-	case Instability:
-		add(train.TwoPhase(), "train.schedule: joint, since exploring pays nothing for its questions")
-		add(f.condition.Training().Estimator.ScalesGroups, "an estimator that does not scale groups, such as "+
-			"train.estimator: reinforce_plus_plus")
-		add(hasCredit, "more credit for questions: reward.information_gain")
-		add(true, "a lower train.learning_rate")
-	case Budget:
-		add(true, fmt.Sprintf("train.updates: %d", moreUpdates*train.Updates))
-		add(true, "a higher train.learning_rate")
-	case Exploration:
-		add(true, "a better start, such as start.teacher: oracle")
-		add(true, "train.entropy_coef: {from: 0.1, to: 0}")
-		add(hasCredit, "more credit at first: reward.information_gain.weight: {from: 1, to: 0.1}")
-	}
-	return remedies
+// tally says how many pilots fell short, in a sentence.
+func (f *Forecast) tally() string {
+	of := lo.Ternary(f.Twin == nil, "pilot runs", "pilot runs of the model's twin")
+	return fmt.Sprintf("%d of %d %s fall short.", lo.CountBy(f.pilots, isShort), f.Seeds, of)
 }
 
 // Why says why training does not take up the oracle's action. It is empty without an advantage.

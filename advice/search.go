@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -14,17 +15,48 @@ import (
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
-// search finds good settings in two steps. It explores the space with a few seeds for each
-// candidate, and then races the most promising ones on more and more.
+// search finds good changes to a condition, by training pilots of candidates. It can explore a space
+// with one seed for each, race the most promising ones on more and more, and prune the winner.
 type search struct {
 	*piloter
 	study *sweep.Study
 	space []sweep.Dimension
+	base  sweep.Changes // what exploring keeps, where the space does not change it
+	// standingOf says what is searched for. It never looks at held-out rows.
+	standingOf func(*candidate) standing
 
 	given    *candidate
 	tried    []*candidate
 	leader   *candidate // the best so far
 	nextSeed int64
+
+	spent, limit int // in runs of the given length
+	progress     func(spent int)
+}
+
+func newSearch(p *piloter, study *sweep.Study, given *experiments.Condition, space []sweep.Dimension) *search {
+	unchanged := &candidate{changes: sweep.Changes{}, condition: given}
+	s := &search{
+		piloter:  p,
+		study:    study,
+		space:    space,
+		base:     sweep.Changes{},
+		given:    unchanged,
+		leader:   unchanged,
+		nextSeed: searchSeeds,
+	}
+	p.finished = func(trained *experiments.Condition) {
+		s.spent += s.costOf(trained)
+		s.progress(s.spent)
+	}
+	return s
+}
+
+func (s *search) left() int { return s.limit - s.spent }
+
+// costOf counts a run as so many of the given length.
+func (s *search) costOf(c *experiments.Condition) int {
+	return max(c.Settings().Train.Updates/max(s.given.condition.Settings().Train.Updates, 1), 1)
 }
 
 // candidate is some changes to the given condition, with its pilots.
@@ -33,6 +65,9 @@ type candidate struct {
 	condition *experiments.Condition // nil if the changes do not go together
 	pilots    []pilot
 }
+
+// String is the same for candidates with the same changes.
+func (c *candidate) String() string { return fmt.Sprint(c.changes) }
 
 // newCandidate keeps only the changes that make a difference to the condition.
 func (s *search) newCandidate(changes sweep.Changes) *candidate {
@@ -51,13 +86,25 @@ func (s *search) newCandidate(changes sweep.Changes) *candidate {
 
 // evaluate gives candidates more pilots, all on the same fresh seeds.
 func (s *search) evaluate(ctx context.Context, candidates []*candidate, seeds int) error {
+	s.nextSeed += int64(seeds)
+	return s.addPilots(ctx, candidates, s.nextSeed-int64(seeds), seeds)
+}
+
+// measure replaces the pilots of candidates by those of some seeds.
+func (s *search) measure(ctx context.Context, candidates []*candidate, firstSeed int64, seeds int) error {
+	for _, c := range candidates {
+		c.pilots = nil
+	}
+	return s.addPilots(ctx, candidates, firstSeed, seeds)
+}
+
+func (s *search) addPilots(ctx context.Context, candidates []*candidate, firstSeed int64, seeds int) error {
 	valid := lo.Filter(candidates, func(c *candidate, _ int) bool { return c.condition != nil })
 	conditions := lo.Map(valid, func(c *candidate, _ int) *experiments.Condition { return c.condition })
-	pilots, err := s.train(ctx, conditions, s.nextSeed, seeds)
+	pilots, err := s.train(ctx, conditions, firstSeed, seeds)
 	if err != nil {
 		return err
 	}
-	s.nextSeed += int64(seeds)
 	for i, c := range valid {
 		for _, p := range pilots[i] {
 			p.weights = nil
@@ -73,42 +120,14 @@ type standing struct {
 	loss float64
 }
 
-const (
-	sound      = iota // its pilots all but never fail the rare cases, and the loss is minus the mean value
-	failsRare         // the loss is the mean high-risk regret
-	unfinished        // it cannot be trained
-)
-
-// seedsPerFailure allows one rare-case failure in so many seeds. With no allowance, whatever
-// was tried on enough seeds would fail.
-const seedsPerFailure = 50
-
-// standingOf never looks at held-out rows.
-func (s *search) standingOf(c *candidate) standing {
-	figures := lo.Map(c.pilots, func(p pilot, _ int) pilotFigures { return p.training })
-	switch {
-	case len(c.pilots) == 0 || firstFailure(c.pilots) != nil:
-		return standing{tier: unfinished}
-	case lo.CountBy(figures, s.isRareCaseFailure)*seedsPerFailure > len(figures):
-		regret := lo.MeanBy(figures, func(f pilotFigures) float64 { return f.highRiskRegret })
-		return standing{tier: failsRare, loss: regret}
-	default:
-		return standing{tier: sound, loss: -lo.MeanBy(figures, func(f pilotFigures) float64 { return f.value })}
-	}
+func (a standing) compare(b standing) int {
+	return cmp.Or(cmp.Compare(a.tier, b.tier), cmp.Compare(a.loss, b.loss))
 }
-
-func (p *piloter) isRareCaseFailure(f pilotFigures) bool {
-	return f.highRiskRegret > p.bar.HighRiskRegret
-}
-
-func (p *piloter) failsRareCases(of pilot) bool { return p.isRareCaseFailure(of.sampled) }
 
 // ranked returns some candidates, the best first.
 func (s *search) ranked(candidates []*candidate) []*candidate {
 	return slices.SortedStableFunc(slices.Values(candidates), func(a, b *candidate) int {
-		first := s.standingOf(a)
-		second := s.standingOf(b)
-		return cmp.Or(cmp.Compare(first.tier, second.tier), cmp.Compare(first.loss, second.loss))
+		return s.standingOf(a).compare(s.standingOf(b))
 	})
 }
 
@@ -119,7 +138,7 @@ func (s *search) explore(ctx context.Context, runs int) error {
 	defer strategy.close()
 	for range runs / population {
 		generation := lo.Map(strategy.propose(), func(point []float64, _ int) *candidate {
-			return s.newCandidate(changesAt(s.space, point))
+			return s.newCandidate(lo.Assign(s.base, changesAt(s.space, point)))
 		})
 		if err := s.evaluate(ctx, generation, 1); err != nil {
 			return err
@@ -137,7 +156,7 @@ func (s *search) explore(ctx context.Context, runs int) error {
 // race spends up to so many runs on successive halving (Karnin et al., 2013). The given
 // condition takes part, so that nothing worse is chosen in its place.
 func (s *search) race(ctx context.Context, runs int) error {
-	distinct := lo.UniqBy(s.ranked(s.tried), func(c *candidate) string { return fmt.Sprint(c.changes) })
+	distinct := lo.UniqBy(s.ranked(s.tried), (*candidate).String)
 	distinct = lo.Filter(distinct, func(c *candidate, _ int) bool { return c.condition != nil && len(c.changes) > 0 })
 	rounds := 1
 	for (rounds+1)<<(rounds+2) <= runs { // The first round gives each entrant at least two seeds.
@@ -157,4 +176,42 @@ func (s *search) race(ctx context.Context, runs int) error {
 		s.leader = entrants[0]
 	}
 	return nil
+}
+
+// undoing is the leader's pilots with one of its changes, and those of the same seeds without it.
+type undoing struct {
+	key           string
+	with, without []pilot
+}
+
+// prune undoes each of the leader's changes in turn, on the same fresh seeds, and leaves undone
+// those that are needless. It returns the trials of the others.
+func (s *search) prune(
+	ctx context.Context, seeds int, isNeedless func(with, without *candidate) (bool, error),
+) (kept []undoing, err error) {
+	if seeds == 0 || len(s.leader.changes) == 0 {
+		return nil, nil
+	}
+	firstSeed := s.nextSeed
+	s.nextSeed += int64(seeds)
+	if err := s.measure(ctx, []*candidate{s.leader}, firstSeed, seeds); err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.leader.changes)) {
+		without := s.newCandidate(lo.OmitByKeys(s.leader.changes, []string{key}))
+		if err := s.measure(ctx, []*candidate{without}, firstSeed, seeds); err != nil {
+			return nil, err
+		}
+		needless, err := isNeedless(s.leader, without)
+		if err != nil {
+			return nil, err
+		}
+		if needless {
+			s.leader = without
+		} else {
+			kept = append(kept, undoing{key: key, with: s.leader.pilots, without: without.pilots})
+		}
+	}
+	// Undoing one change can leave another without effect.
+	return lo.Filter(kept, func(u undoing, _ int) bool { return lo.HasKey(s.leader.changes, u.key) }), nil
 }

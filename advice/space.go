@@ -54,10 +54,7 @@ func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 	const credit = "information_gain"
 	ranges := map[string]sweep.Range{}
 	for _, part := range given.Blend() {
-		largest := part.Weight
-		if part.Ramp != nil && math.Abs(part.Ramp.From) > math.Abs(largest) {
-			largest = part.Ramp.From
-		}
+		largest := largestWeight(part)
 		if part.TermName() != "outcome" {
 			ranges[part.Label] = sweep.Range{From: min(2*largest, 0), To: max(2*largest, 0)}
 		}
@@ -69,6 +66,14 @@ func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 		space = append(space, sweep.Dimension{Key: "reward." + label, Range: ranges[label]})
 	}
 	return space
+}
+
+// largestWeight is the one furthest from 0 that a term has at any time.
+func largestWeight(part rewards.Part) float64 {
+	if part.Ramp != nil && math.Abs(part.Ramp.From) > math.Abs(part.Weight) {
+		return part.Ramp.From
+	}
+	return part.Weight
 }
 
 // checkSpace refuses a dimension with a value that the condition or the device cannot take.

@@ -37,18 +37,49 @@ type Departure struct {
 	Pull      *float64 `json:"pull"`
 }
 
+// Loss says where the value goes that the pilots which fell short lose, as a mean over them.
+type Loss struct {
+	Total  float64 `json:"total"`  // the regret of their sampled policies
+	Listed float64 `json:"listed"` // at the departures that the forecast lists
+	// Elsewhere is at the other departures, of which there are so many, by the kind of mistake.
+	Elsewhere  map[Mistake]float64 `json:"elsewhere"`
+	Departures int                 `json:"departures"`
+	// Sampling is what they lose by not always taking their most likely action.
+	Sampling float64 `json:"sampling"`
+}
+
+// Mistake is a kind of departure.
+type Mistake string
+
+// The kinds. In a workflow every action counts as a commit.
+const (
+	CommitsEarly  Mistake = "commits_early"  // where the oracle asks
+	AsksOn        Mistake = "asks_on"        // where the oracle commits
+	OtherQuestion Mistake = "other_question" // than the oracle's
+	OtherCommit   Mistake = "other_commit"   // likewise
+)
+
 // lapse is one pilot's departure.
 type lapse struct {
 	*oracles.Branch
 	policy oracles.Policy
 }
 
-// sharedDepartures returns the costliest departures that at least half of some pilots share or,
+func (l lapse) mistake(questions envs.Set) Mistake {
+	if questions.Has(l.Action) {
+		return lo.Ternary(questions.Has(l.OracleAction), OtherQuestion, AsksOn)
+	}
+	return lo.Ternary(questions.Has(l.OracleAction), CommitsEarly, OtherCommit)
+}
+
+// findDepartures lists the costliest departures that at least half of the stuck pilots share or,
 // if they share none, the costliest of any.
-func sharedDepartures(c *experiments.Condition, pilots []pilot) ([]Departure, error) {
+func (f *Forecast) findDepartures() error {
+	c := f.condition
+	pilots := f.stuckPilots()
 	lapses, err := lapsesOf(c, pilots)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	byState := lo.PartitionBy(lapses, func(l lapse) envs.InfoState { return l.State })
 	shared := lo.Filter(byState, func(at []lapse, _ int) bool { return 2*len(at) >= len(pilots) })
@@ -56,35 +87,52 @@ func sharedDepartures(c *experiments.Condition, pilots []pilot) ([]Departure, er
 		shared = byState
 	}
 	slices.SortStableFunc(shared, func(a, b []lapse) int { return cmp.Compare(lossOf(b), lossOf(a)) })
+	listed := lo.Slice(shared, 0, maxDepartures)
+	f.Loss = accountFor(c, pilots, byState, listed)
 
 	try, tooLarge := c.Blend().Trials(c.Oracle(), c.Training())
-	departures := []Departure{}
-	for _, at := range shared[:min(len(shared), maxDepartures)] {
+	for _, at := range listed {
 		departure := describeLapses(c.Oracle().Env().Spec(), at, len(pilots))
 		if tooLarge == nil && !c.Settings().Train.TwoPhase() {
 			trials := lo.Map(at, func(l lapse, _ int) rewards.Trial { return try(l.policy, l.State, l.OracleAction) })
 			departure.Advantage = new(lo.MeanBy(trials, func(t rewards.Trial) float64 { return t.MeanDifference }))
 			departure.Pull = new(lo.MeanBy(trials, func(t rewards.Trial) float64 { return t.Pull }))
 		}
-		departures = append(departures, departure)
+		f.Stuck = append(f.Stuck, departure)
 	}
-	return departures, nil
+	return nil
+}
+
+// accountFor takes the lapses at each state, and at those that are listed.
+func accountFor(c *experiments.Condition, pilots []pilot, byState, listed [][]lapse) *Loss {
+	total := lo.MeanBy(pilots, func(p pilot) float64 { return p.training.regret })
+	loss := &Loss{
+		Total:      total,
+		Elsewhere:  map[Mistake]float64{},
+		Departures: len(byState) - len(listed),
+		Sampling:   total - lo.MeanBy(pilots, func(p pilot) float64 { return p.judged.regret }),
+	}
+	for _, l := range lo.Flatten(byState) {
+		cost := l.Loss / float64(len(pilots))
+		if slices.ContainsFunc(listed, func(at []lapse) bool { return at[0].State == l.State }) {
+			loss.Listed += cost
+		} else {
+			loss.Elsewhere[l.mistake(c.Oracle().Env().Spec().Questions())] += cost
+		}
+	}
+	return loss
 }
 
 // lapsesOf lists each pilot's departures, one for each state. It passes over a policy that is
 // too large to walk.
 func lapsesOf(c *experiments.Condition, pilots []pilot) (lapses []lapse, err error) {
 	for _, p := range pilots {
-		policy, err := c.Greedy(p.weights)
-		if err != nil {
-			return nil, err
-		}
-		departures, err := c.Oracle().Departures(policy)
+		departures, err := c.Oracle().Departures(p.greedy)
 		if err != nil && !errors.Is(err, oracles.ErrTreeTooLarge) {
 			return nil, err
 		}
 		for _, branch := range departures {
-			lapses = append(lapses, lapse{Branch: branch, policy: policy})
+			lapses = append(lapses, lapse{Branch: branch, policy: p.greedy})
 		}
 	}
 	return lapses, nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"runtime"
 	"slices"
 
@@ -40,6 +39,8 @@ type Tuned struct {
 	// AllFailed reports that even the best settings failed the rare cases in the search,
 	// so that these are the ones of least high-risk regret.
 	AllFailed bool `json:"all_failed"`
+	// RareCasesWorse reports that the tuned settings do worse on the high-risk cases than the given ones.
+	RareCasesWorse bool `json:"rare_cases_worse"`
 	// These come from seeds that the search did not see. They are nil if it was cut short.
 	Given   *Figures `json:"given"`
 	Tuned   *Figures `json:"tuned"`
@@ -69,8 +70,8 @@ type Change struct {
 	Key   string `json:"key"`
 	Given any    `json:"given"`
 	Tuned any    `json:"tuned"`
-	// Gain is the value that undoing it loses, on paired seeds. It is nil if the other changes
-	// cannot be trained without it.
+	// Gain is the value that undoing it loses, on paired seeds. It is below 0 only if the change
+	// saves rare cases, and nil if the others cannot be trained without it.
 	Gain   *float64 `json:"gain"`
 	CILow  *float64 `json:"ci_low"`
 	CIHigh *float64 `json:"ci_high"`
@@ -90,36 +91,34 @@ var ErrCannotTune = errors.New("cannot tune")
 func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition, options TuneOptions) (*Tuned, error) {
 	options.Runs = cmp.Or(options.Runs, DefaultRuns)
 	options.Device = cmp.Or(options.Device, experiments.CPU(runtime.GOMAXPROCS(0)))
-	s, plan, err := newSearch(study, given, options)
+	s, plan, err := planTuning(study, given, options)
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrCannotTune, given.Label(), err)
 	}
-	starts, err := ModelStarts(ctx, []*experiments.Condition{given}, study.Seeds[:1], "")
+	models := experiments.NewModelDevice(experiments.ModelOptions{Threads: runtime.GOMAXPROCS(0)})
+	s.modelStarts, err = ReadModelStarts(ctx, models, given, study.Seeds, false)
+	models.Close()
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrCannotTune, given.Label(), err)
 	}
-	s.modelStart = starts[given]
 	found := &Tuned{Changes: []Change{}}
-	report := func() {
+	s.progress = func(spent int) {
+		found.Runs = spent
 		if options.Progress != nil {
-			options.Progress(found.Runs, options.Runs)
+			options.Progress(spent, options.Runs)
 		}
 	}
-	s.finished = func() {
-		found.Runs++
-		report()
-	}
-	report()
+	s.progress(0)
 
-	err = s.run(ctx, plan)
+	kept, err := s.tune(ctx, plan)
 	found.Settings = s.leader.changes
 	if err != nil {
 		return found, err
 	}
 	found.AllFailed = s.standingOf(s.leader).tier == failsRare
-	err = s.confirm(ctx, found, plan)
+	err = s.confirm(ctx, found, kept, plan)
 	if err == nil && given.Settings().Policy.IsModel() {
-		found.Twin, err = newTwin(given, s.modelStart, func(rate float64) (StepSize, error) {
+		found.Twin, err = newTwin(given, s.modelStarts, func(rate float64) (StepSize, error) {
 			return s.gainAt(ctx, rate, found, plan)
 		})
 	}
@@ -137,7 +136,7 @@ type budget struct {
 // seeds as a study has. Exploring gets two thirds of the rest. A twin also measures the given and
 // the tuned settings at each of its other rates.
 func newBudget(runs, dimensions int, isTwin bool) (budget, error) {
-	sideConditions := dimensions
+	sideConditions := dimensions + 1
 	if isTwin {
 		sideConditions += 2 * (len(twinRates) - 1)
 	}
@@ -154,7 +153,7 @@ func newBudget(runs, dimensions int, isTwin bool) (budget, error) {
 	return b, nil
 }
 
-func newSearch(study *sweep.Study, given *experiments.Condition, options TuneOptions) (*search, budget, error) {
+func planTuning(study *sweep.Study, given *experiments.Condition, options TuneOptions) (*search, budget, error) {
 	space := study.Space
 	if len(space) == 0 {
 		space = defaultSpace(study, given)
@@ -167,54 +166,84 @@ func newSearch(study *sweep.Study, given *experiments.Condition, options TuneOpt
 		return nil, plan, errors.New("with train.updates: 0 no setting of the training has any effect")
 	}
 	bar, err := barOf(given.Oracle(), study.Flags)
-	unchanged := &candidate{changes: sweep.Changes{}, condition: given}
-	s := &search{
-		piloter:  &piloter{device: options.Device, bar: bar, twinRate: middleRate},
-		study:    study,
-		space:    space,
-		given:    unchanged,
-		leader:   unchanged,
-		nextSeed: searchSeeds,
-	}
+	s := newSearch(&piloter{device: options.Device, bar: bar, twinRate: middleRate}, study, given, space)
+	s.standingOf = s.valueUnlessRareCasesFail
 	return s, plan, cmp.Or(s.check(given), s.checkSpace(given), err)
 }
 
-func (s *search) run(ctx context.Context, plan budget) error {
-	if err := s.evaluate(ctx, []*candidate{s.given}, 1); err != nil {
-		return err
+const (
+	sound      = iota // its pilots all but never fail the rare cases, and the loss is minus the mean value
+	failsRare         // the loss is the mean high-risk regret
+	unfinished        // it cannot be trained
+)
+
+// seedsPerFailure allows one rare-case failure in so many seeds. With no allowance, whatever
+// was tried on enough seeds would fail.
+const seedsPerFailure = 50
+
+func (s *search) valueUnlessRareCasesFail(c *candidate) standing {
+	figures := lo.Map(c.pilots, func(p pilot, _ int) pilotFigures { return p.training })
+	switch {
+	case len(c.pilots) == 0 || firstFailure(c.pilots) != nil:
+		return standing{tier: unfinished}
+	case lo.CountBy(figures, s.isRareCaseFailure)*seedsPerFailure > len(figures):
+		regret := lo.MeanBy(figures, func(f pilotFigures) float64 { return f.highRiskRegret })
+		return standing{tier: failsRare, loss: regret}
+	default:
+		return standing{tier: sound, loss: -lo.MeanBy(figures, func(f pilotFigures) float64 { return f.value })}
 	}
-	if err := s.explore(ctx, plan.exploring); err != nil {
-		return err
-	}
-	if s.standingOf(s.leader).tier == unfinished {
-		return fmt.Errorf("every run failed: %w", firstFailure(s.given.pilots))
-	}
-	return s.race(ctx, plan.racing)
 }
 
-// confirm measures the given settings, the tuned ones, and those with each change undone.
-func (s *search) confirm(ctx context.Context, found *Tuned, plan budget) error {
-	given := s.given.condition
-	both := lo.Uniq([]*experiments.Condition{given, s.leader.condition})
-	pilots, err := s.train(ctx, both, confirmationSeeds, plan.seeds)
-	if err != nil {
-		return err
+// tune finds the leader, and returns the trials of the changes that it keeps.
+func (s *search) tune(ctx context.Context, plan budget) ([]undoing, error) {
+	if err := s.evaluate(ctx, []*candidate{s.given}, 1); err != nil {
+		return nil, err
 	}
-	tuned := pilots[len(pilots)-1]
-	found.Given = s.figuresOf(pilots[0])
-	found.Tuned = s.figuresOf(tuned)
-
-	keys := slices.Sorted(maps.Keys(found.Settings))
-	undone := lo.Map(keys, func(key string, _ int) *candidate {
-		return s.newCandidate(lo.OmitByKeys(found.Settings, []string{key}))
+	if err := s.explore(ctx, plan.exploring); err != nil {
+		return nil, err
+	}
+	if s.standingOf(s.leader).tier == unfinished {
+		return nil, fmt.Errorf("every run failed: %w", firstFailure(s.given.pilots))
+	}
+	if err := s.race(ctx, plan.racing); err != nil {
+		return nil, err
+	}
+	return s.prune(ctx, plan.undoingSeeds, func(with, without *candidate) (bool, error) {
+		return s.gainsByUndoing(with, without), nil
 	})
-	s.nextSeed = confirmationSeeds
-	if err := s.evaluate(ctx, undone, plan.undoingSeeds); err != nil {
+}
+
+// gainsByUndoing reports whether undoing a change loses no value, and adds no rare-case failure. While
+// the rare cases fail either way, it must not add to their regret.
+func (s *search) gainsByUndoing(with, without *candidate) bool {
+	if s.standingOf(without).tier == unfinished {
+		return false
+	}
+	value := func(p pilot) float64 { return p.training.value }
+	losesNoValue := lo.MeanBy(without.pilots, value) >= lo.MeanBy(with.pilots, value)
+	fails := func(p pilot) bool { return s.isRareCaseFailure(p.training) }
+	failures := lo.CountBy(without.pilots, fails)
+	mostFail := 2*failures > len(without.pilots)
+	addsRegret := mostFail && s.standingOf(without).compare(s.standingOf(with)) > 0
+	return losesNoValue && failures <= lo.CountBy(with.pilots, fails) && !addsRegret
+}
+
+// confirm measures the given settings and the tuned ones, and weighs the changes that were kept.
+func (s *search) confirm(ctx context.Context, found *Tuned, kept []undoing, plan budget) error {
+	given := s.given
+	tuned := lo.Ternary(len(found.Settings) == 0, given, s.leader)
+	if err := s.measure(ctx, lo.Uniq([]*candidate{given, tuned}), confirmationSeeds, plan.seeds); err != nil {
 		return err
 	}
-	for i, key := range keys {
-		change := Change{Key: key, Given: s.study.Setting(given, key), Tuned: found.Settings[key]}
-		s.weigh(&change, tuned[:plan.undoingSeeds], undone[i].pilots)
+	found.Given = s.figuresOf(given.pilots)
+	found.Tuned = s.figuresOf(tuned.pilots)
+	bothTrained := firstFailure(slices.Concat(given.pilots, tuned.pilots)) == nil
+	found.RareCasesWorse = bothTrained && s.worsensRareCases(tuned.pilots, given.pilots)
+
+	for _, trial := range kept {
+		change := Change{Key: trial.key, Given: s.study.Setting(given.condition, trial.key)}
+		change.Tuned = found.Settings[trial.key]
+		s.weigh(&change, trial.with, trial.without)
 		found.Changes = append(found.Changes, change)
 	}
 	slices.SortStableFunc(found.Changes, func(a, b Change) int {
@@ -227,10 +256,8 @@ func (s *search) confirm(ctx context.Context, found *Tuned, plan budget) error {
 func (s *search) gainAt(ctx context.Context, rate float64, found *Tuned, plan budget) (StepSize, error) {
 	gain := found.Tuned.Value - found.Given.Value
 	if rate != middleRate {
-		other := *s.piloter
-		other.twinRate = rate
 		both := lo.Uniq([]*experiments.Condition{s.given.condition, s.leader.condition})
-		pilots, err := other.train(ctx, both, confirmationSeeds, plan.undoingSeeds)
+		pilots, err := s.atRate(rate).train(ctx, both, confirmationSeeds, plan.undoingSeeds)
 		if err != nil {
 			return StepSize{}, err
 		}
@@ -255,9 +282,7 @@ func (s *search) figuresOf(pilots []pilot) *Figures {
 	figures.Value = value.Mean
 	figures.CILow = value.CILow
 	figures.CIHigh = value.CIHigh
-	if hasHighRisk(s.given.condition) {
-		figures.HighRiskValue = new(lo.MeanBy(trained, func(p pilot) float64 { return p.sampled.highRiskValue }))
-	}
+	figures.HighRiskValue = highRiskValueOf(s.given.condition, trained)
 	return figures
 }
 

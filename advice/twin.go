@@ -3,7 +3,6 @@ package advice
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 
 // twinRates are the twin's learning rates when the model has its default. They move in
 // proportion to the model's. No rate of the network is known to match a model's, so the
-// answer is that of the middle one, and the others show whether it depends on the choice.
+// figures are those of the middle one, and the others show whether the answer depends on the choice.
 var twinRates = []float64{1e-3, middleRate, 1e-2}
 
 const middleRate = 3e-3
@@ -26,13 +25,16 @@ const cloningSteps = 400
 
 // The ways in which a twin can start.
 const (
-	FromModel   = "model"   // as a clone of the model's own start
+	FromModel   = "model"   // as clones of the model's own starts
 	FromTeacher = "teacher" // from the lessons that the model will get
 )
 
 // Twin says how the compact network stood in for a language model.
 type Twin struct {
-	Start     string     `json:"start"`
+	Start string `json:"start"`
+	// Cloned counts the study's seeds whose own start it began from, and Uncloned the others.
+	Cloned    int        `json:"cloned"`
+	Uncloned  int        `json:"uncloned"`
 	StepSizes []StepSize `json:"step_sizes"`
 	// Depends reports whether the answer is not the same at every step size.
 	Depends bool `json:"depends"`
@@ -47,47 +49,64 @@ type StepSize struct {
 	Value float64 `json:"value"`
 }
 
-// ModelStarts returns, by condition, the starts of language models that can be had without
-// training: a model as it comes, or a start of one of the seeds that a results folder holds. The
-// folder may be "". It runs the models on the CPU, and none if there is no such start.
-func ModelStarts(
-	ctx context.Context, conditions []*experiments.Condition, seeds []int64, dir string,
-) (map[*experiments.Condition]*experiments.Episodes, error) {
-	device := experiments.NewModelDevice(experiments.ModelOptions{Dir: dir, Threads: runtime.GOMAXPROCS(0)})
-	defer device.Close()
-	starts := map[*experiments.Condition]*experiments.Episodes{}
-	for _, c := range conditions {
-		for i := 0; i < len(seeds) && starts[c] == nil && c.Settings().Policy.IsModel(); i++ {
-			start, err := device.ReadStart(ctx, experiments.Run{Condition: c, Seed: seeds[i]})
-			if err != nil {
-				return nil, fmt.Errorf("the twin of %s clones the model's own start: %w", c.Label(), err)
-			}
-			starts[c] = start
+// ModelStarts are a language model's own starts, by seed. One that has not been made is nil.
+type ModelStarts []*experiments.Episodes
+
+// ReadModelStarts returns the starts of a condition that need no training: a model as it comes, or
+// those in the device's folder. With train set it first makes the others, and stores them there.
+// It has no use for more seeds than a forecast has pilots.
+func ReadModelStarts(
+	ctx context.Context, device *experiments.ModelDevice, c *experiments.Condition, seeds []int64, train bool,
+) (starts ModelStarts, err error) {
+	if !c.Settings().Policy.IsModel() {
+		return nil, nil
+	}
+	runs := lo.Map(seeds[:min(len(seeds), MaxPilotSeeds)], func(seed int64, _ int) experiments.Run {
+		return experiments.Run{Condition: c, Seed: seed}
+	})
+	if train {
+		if err := device.MakeStarts(ctx, runs); err != nil {
+			return nil, fmt.Errorf("the starts of %s: %w", c.Label(), err)
 		}
+	}
+	for _, run := range runs {
+		start, err := device.ReadStart(ctx, run)
+		if err != nil {
+			return nil, fmt.Errorf("the twin of %s clones the model's own starts: %w", c.Label(), err)
+		}
+		starts = append(starts, start)
 	}
 	return starts, nil
 }
 
-// twinOf returns a language model's condition with the compact network in its place. The start
-// may be nil. Any other condition is its own twin.
-func twinOf(c *experiments.Condition, start *experiments.Episodes, rate float64) (*experiments.Condition, error) {
+// distinct returns each start once. Seeds share one if the model is taken as it comes.
+func (s ModelStarts) distinct() ModelStarts { return lo.Uniq(lo.Compact(s)) }
+
+// twinsOf returns a language model's condition with the compact network in its place: once for each
+// of the starts or, without any, once with the model's teacher. Any other condition is its own twin.
+func twinsOf(c *experiments.Condition, starts ModelStarts, rate float64) ([]*experiments.Condition, error) {
 	if !c.Settings().Policy.IsModel() {
-		return c, nil
+		return []*experiments.Condition{c}, nil
 	}
 	network := experiments.DefaultSettings()
 	model := experiments.DefaultModelSettings()
-	return c.With(func(s *experiments.Settings) {
+	taught, err := c.With(func(s *experiments.Settings) {
 		s.Policy = experiments.Policy{Hidden: s.Policy.Hidden, TurnInput: true} // A model can count its turns.
 		s.Train.LearningRate = twinRate(c, rate)
 		s.Eval.Cases = network.Eval.Cases
 		s.Eval.Samples = network.Eval.Samples
 		s.Start.Steps = s.Start.Steps * network.Start.Steps / model.Start.Steps
-		if start != nil {
+	})
+	if err != nil || len(starts.distinct()) == 0 {
+		return []*experiments.Condition{taught}, err
+	}
+	return lo.MapErr(starts.distinct(), func(start *experiments.Episodes, _ int) (*experiments.Condition, error) {
+		return taught.With(func(s *experiments.Settings) {
 			s.Start = network.Start
 			s.Start.Teacher = "episodes"
 			s.Start.Episodes = start
 			s.Start.Steps = cloningSteps
-		}
+		})
 	})
 }
 
@@ -97,9 +116,14 @@ func twinRate(c *experiments.Condition, rate float64) float64 {
 
 // newTwin has answerAt give the outcome and the value at each of the twin's rates.
 func newTwin(
-	c *experiments.Condition, start *experiments.Episodes, answerAt func(rate float64) (StepSize, error),
+	c *experiments.Condition, starts ModelStarts, answerAt func(rate float64) (StepSize, error),
 ) (*Twin, error) {
-	twin := &Twin{Start: lo.Ternary(start != nil, FromModel, FromTeacher)}
+	cloned := len(lo.Compact(starts))
+	twin := &Twin{
+		Start:    lo.Ternary(cloned > 0, FromModel, FromTeacher),
+		Cloned:   cloned,
+		Uncloned: len(starts) - cloned,
+	}
 	for _, rate := range twinRates {
 		size, err := answerAt(rate)
 		if err != nil {
@@ -114,11 +138,14 @@ func newTwin(
 	return twin, nil
 }
 
+func (t *Twin) hasEveryStart() bool { return t.Cloned > 0 && t.Uncloned == 0 }
+
 // String says in plain words what stood in for the model, and how far its answer can be trusted.
 func (t *Twin) String() string {
 	began := "It learnt from the model's teacher, and the model may begin better or worse than it did."
 	if t.Start == FromModel {
-		began = "It began as a clone of the model's own start."
+		began = fmt.Sprintf("It began as a clone of the model's own start, for %d of %d seeds.",
+			t.Cloned, t.Cloned+t.Uncloned)
 	}
 	verdict := "The answer is the same at each step size"
 	if t.Depends {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/samber/lo"
@@ -15,31 +17,49 @@ import (
 )
 
 type auditFlags struct {
-	program         Options
-	set             []string
-	tune, out       string
-	all, asJSON     bool
-	forecast, exact bool
+	program                           Options
+	name                              string // of the study, as typed
+	set                               []string
+	tune, out, check, device          string
+	remedyRuns, workers               int
+	all, tree, asJSON                 bool
+	forecast, exact, starts, remedies bool
+	// remediesByDefault is set unless the flags say whether to look for remedies.
+	remediesByDefault bool
 }
 
 func auditCommand(program Options) *cobra.Command {
 	flags := auditFlags{program: program}
 	cmd := &cobra.Command{
 		Use:   "audit STUDY|ENV",
-		Short: "Say whether training will get there, why not, and what each reward pays for",
+		Short: "Say whether a reward can be hacked, whether training will get there, and which change cures it",
 		Example: `  rewardlab audit workup
   rewardlab audit refill --set reward.information_gain=0.2
-  rewardlab audit quickstart --exact --tune information_gain`,
+  rewardlab audit quickstart --exact --check=reward`,
 		Args: oneArgument("study or environment, by name or path"),
-		RunE: func(_ *cobra.Command, args []string) error { return flags.audit(args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.name = args[0]
+			flags.remediesByDefault = !cmd.Flags().Changed("remedies")
+			return flags.audit()
+		},
 	}
-	cmd.Flags().StringArrayVar(&flags.set, "set", nil, setUsage)
-	cmd.Flags().StringVar(&flags.tune, "tune", "", "also find the weights of this `TERM` that keep the oracle")
-	cmd.Flags().BoolVar(&flags.forecast, "forecast", false, "train pilot runs of every condition, however many")
-	cmd.Flags().BoolVar(&flags.exact, "exact", false, "train no pilot runs")
-	cmd.Flags().StringVar(&flags.out, "out", "", "store the forecasts in this results `folder`; implies --forecast")
-	cmd.Flags().BoolVar(&flags.all, "all", false, "list every shortcut, not just the costliest")
-	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of text")
+	add := cmd.Flags()
+	add.StringArrayVar(&flags.set, "set", nil, setUsage)
+	add.StringVar(&flags.check, "check", "",
+		"exit with status 3 if a condition is hackable or fails, or 4 if unsure; =reward judges the reward alone")
+	add.Lookup("check").NoOptDefVal = checkAll
+	add.BoolVar(&flags.remedies, "remedies", false, "try changes to what is hackable or fails (default: for one condition)")
+	add.IntVar(&flags.remedyRuns, "remedy-runs", advice.DefaultRemedyRuns, "the most runs for one condition's remedies")
+	add.BoolVar(&flags.forecast, "forecast", false, "train pilot runs of every condition, however many")
+	add.BoolVar(&flags.exact, "exact", false, "train no pilot runs")
+	add.StringVar(&flags.out, "out", "", "store the verdicts in this results `folder`; implies --forecast")
+	add.BoolVar(&flags.starts, "starts", false, "first train a language model's starts into that folder, for its twin")
+	add.IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
+	add.StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
+	add.StringVar(&flags.tune, "tune", "", "also find the weights of this `TERM` that keep the oracle")
+	add.BoolVar(&flags.tree, "tree", false, "also print the decision tree of the best-paid policy")
+	add.BoolVar(&flags.all, "all", false, "list every shortcut, and every term's pay by action")
+	add.BoolVar(&flags.asJSON, "json", false, "print JSON instead of text")
 	return cmd
 }
 
@@ -50,94 +70,160 @@ type auditEntry struct {
 	Reward       rewards.Recipe `json:"reward"`
 	Estimator    string         `json:"estimator"`
 	ScaleRewards string         `json:"scale_rewards"`
-	*rewards.Audit
+	*advice.Assessment
 	*rewards.Tuning
-	Forecast *advice.Forecast `json:"forecast,omitempty"`
+	Tree []branchJSON `json:"tree,omitempty"`
 
-	condition *experiments.Condition
+	subject *advice.Subject
 }
 
-func (f *auditFlags) audit(name string) error {
-	f.forecast = f.forecast || f.out != ""
-	if f.forecast && f.exact {
-		return errors.New("--exact trains no pilot runs, and so goes with neither --forecast nor --out")
+// settle refuses flags that do not go together, and sets those that others imply.
+func (f *auditFlags) settle() error {
+	switch {
+	case f.exact && (f.forecast || f.out != "" || f.remedies):
+		return errors.New("--exact trains no pilot runs, and so goes with none of --forecast, --out and --remedies")
+	case f.starts && f.out == "":
+		return errors.New("--starts needs --out DIR, the folder in which `run` will find them")
+	case !lo.Contains([]string{"", checkAll, checkReward}, f.check):
+		return fmt.Errorf("--check=%s: expected --check or --check=reward", f.check)
+	case f.remedyRuns < advice.MinRemedyRuns || f.remedyRuns > advice.MaxRuns:
+		return fmt.Errorf("--remedy-runs must be from %d to %d, not %d; --remedies=false tries none",
+			advice.MinRemedyRuns, advice.MaxRuns, f.remedyRuns)
 	}
-	study, err := f.program.loadStudyOrEnv(name, f.set)
+	f.forecast = f.forecast || f.out != "" || f.remedies || (f.check == checkAll && !f.exact)
+	return nil
+}
+
+func (f *auditFlags) audit() error {
+	if err := f.settle(); err != nil {
+		return err
+	}
+	openDevice, err := chooseDevice(f.device, f.workers)
 	if err != nil {
 		return err
 	}
+	runtime.GOMAXPROCS(min(f.workers, runtime.GOMAXPROCS(0))) // The solver and several forecasts share the cores.
+	study, err := f.program.loadStudyOrEnv(f.name, f.set)
+	if err != nil {
+		return err
+	}
+	if f.starts && !study.HasModel() {
+		return errors.New("--starts is for a language model, and the study has no policy.model")
+	}
+	device := experiments.CPU(f.workers)
+	if !f.exact && !study.HasModel() { // The GPU is then the model's, and its twin stays on the CPU.
+		if device, err = openDevice(); err != nil {
+			return err
+		}
+	}
+
 	entries, refusals := f.auditExactly(study)
-	if errors.Is(refusals, rewards.ErrFunction) {
+	if len(entries) == 0 {
 		return refusals
 	}
-	if len(entries) == 0 && refusals == nil {
-		return errors.New("there is nothing to audit: the two_phase schedule has no blend; " +
-			"--forecast still trains pilots")
+	if err := f.judge(advice.NewAuditor(study, device), study, entries); err != nil {
+		return err
 	}
+	if refusals != nil {
+		return refusals
+	}
+	return checkVerdicts(f.check, entries)
+}
+
+// judge gives the entries their verdicts, and shows them.
+func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry) error {
 	if err := f.addTunings(study, entries); err != nil {
 		return err
 	}
-	if err := f.addForecasts(study, entries); err != nil {
-		return err
-	}
-	withdrawRefuted(entries)
-	return errors.Join(f.show(entries), refusals)
-}
-
-// withdrawRefuted drops the exact audit of a function that has paid the pilots something else
-// than its table holds.
-func withdrawRefuted(entries []auditEntry) {
-	for i, e := range entries {
-		if e.Audit == nil {
+	ctx, stop := interruptible()
+	defer stop()
+	stopped := f.addForecasts(ctx, auditor, study, entries)
+	for _, e := range entries {
+		if stopped != nil && e.subject.Forecast == nil {
 			continue
 		}
-		if err := e.condition.Blend().Refutation(); err != nil {
-			warn(fmt.Sprintf("%s has no exact audit: %v", e.Condition, err))
-			entries[i].Audit = nil
-			entries[i].Tuning = nil
+		if err := f.assess(auditor, study, e); err != nil {
+			return cmp.Or(stopped, failed(err))
 		}
 	}
+	if err := cmp.Or(f.store(study, entries), stopped); err != nil {
+		return err
+	}
+	err := f.show(ctx, auditor, entries)
+	if lo.SomeBy(entries, func(e *auditEntry) bool { return e.RemedyRuns > 0 }) {
+		err = cmp.Or(f.store(study, entries), err)
+	}
+	if f.out != "" {
+		note("Stored %s in %s.", plural(len(withForecasts(entries)), "forecast"), f.out)
+		warnOfOldReport(f.out)
+	}
+	return err
+}
+
+func (f *auditFlags) assess(auditor *advice.Auditor, study *sweep.Study, e *auditEntry) (err error) {
+	e.Assessment, err = auditor.Assess(e.subject)
+	if err != nil {
+		return err
+	}
+	if e.subject.Audit != nil && e.Audit == nil {
+		warn(fmt.Sprintf("%s has no exact audit: %v", e.Condition, e.subject.Condition.Blend().Refutation()))
+		e.Tuning = nil
+	}
+	for i, untested := range e.Untested {
+		e.Untested[i].Command = f.commandFor(untested, study, e.subject.Condition)
+	}
+	return nil
 }
 
 // auditExactly returns an entry for each condition that has an exact audit, and why any others
-// were refused. Under --forecast every condition has an entry, and a refusal is a warning. So it
-// is for a function that cannot be tabulated, which only pilots can judge.
-func (f *auditFlags) auditExactly(study *sweep.Study) (entries []auditEntry, refusals error) {
+// were refused. Under --forecast or --check every condition has an entry, and a refusal is a warning.
+// So it is for a function that cannot be tabulated, which only pilots can judge.
+func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, refusals error) {
 	audits := lo.KeyBy(study.Audit(), func(a sweep.ConditionAudit) *experiments.Condition { return a.Condition })
+	takesAll := f.forecast || f.check != ""
 	for _, c := range study.Conditions {
-		entry := auditEntry{
-			Condition:    c.Label(),
-			Env:          c.Oracle().Env().Spec().Name,
-			Reward:       c.Settings().Reward,
-			Estimator:    c.Settings().Train.EstimatorName(),
-			ScaleRewards: c.Settings().Train.ScaleRewards,
-			condition:    c,
-		}
+		subject := &advice.Subject{Condition: c}
 		audit, hasBlend := audits[c]
-		pilotsAlone := f.forecast || (errors.Is(audit.Err, rewards.ErrNotExact) && !f.exact)
+		isTaken := takesAll || (errors.Is(audit.Err, rewards.ErrNotExact) && !f.exact)
 		switch {
 		case errors.Is(audit.Err, rewards.ErrFunction):
 			return nil, audit.Err
-		case audit.Err != nil && pilotsAlone:
+		case audit.Err != nil && isTaken:
 			warn(fmt.Sprintf("%s has no exact audit: %v", c.Label(), audit.Err))
 		case audit.Err != nil:
 			refusals = errors.Join(refusals, fmt.Errorf("cannot audit %s: %w", c.Label(), audit.Err))
 		case hasBlend:
-			entry.Audit = &audit.Audit
+			subject.Audit = &audit.Audit
 		}
-		if entry.Audit != nil || pilotsAlone {
-			entries = append(entries, entry)
+		if subject.Audit != nil || isTaken {
+			entries = append(entries, newAuditEntry(subject))
 		}
 	}
-	skipped := len(study.Conditions) - len(audits)
-	if skipped > 0 && len(audits) > 0 && !f.forecast {
+	switch skipped := len(study.Conditions) - len(audits); {
+	case takesAll || skipped == 0:
+	case len(audits) == 0:
+		return nil, errors.New("there is nothing to audit: the two_phase schedule has no blend; " +
+			"--forecast still trains pilots")
+	default:
 		note("Left out %s with the two_phase schedule, which has no blend. --forecast takes those in.",
 			plural(skipped, "condition"))
 	}
 	return entries, refusals
 }
 
-func (f *auditFlags) addTunings(study *sweep.Study, entries []auditEntry) error {
+func newAuditEntry(subject *advice.Subject) *auditEntry {
+	c := subject.Condition
+	return &auditEntry{
+		Condition:    c.Label(),
+		Env:          c.Oracle().Env().Spec().Name,
+		Reward:       c.Settings().Reward,
+		Estimator:    c.Settings().Train.EstimatorName(),
+		ScaleRewards: c.Settings().Train.ScaleRewards,
+		subject:      subject,
+	}
+}
+
+func (f *auditFlags) addTunings(study *sweep.Study, entries []*auditEntry) error {
 	if f.tune == "" {
 		return nil
 	}
@@ -145,30 +231,12 @@ func (f *auditFlags) addTunings(study *sweep.Study, entries []auditEntry) error 
 	if err != nil {
 		return fmt.Errorf("--tune: %w", err)
 	}
-	for i := range entries {
-		if tuning, tuned := tunings[entries[i].condition]; tuned {
-			entries[i].Tuning = &tuning
+	for _, e := range entries {
+		if tuning, tuned := tunings[e.subject.Condition]; tuned {
+			e.Tuning = &tuning
 		}
 	}
 	return nil
-}
-
-func (f *auditFlags) show(entries []auditEntry) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	var sections []string
-	if len(entries) > 1 && lo.SomeBy(entries, func(e auditEntry) bool { return e.Forecast != nil }) {
-		sections = append(sections, forecastTable(entries).String())
-	}
-	for i := range entries {
-		text, err := f.describe(&entries[i])
-		if err != nil {
-			return failed(err)
-		}
-		sections = append(sections, text)
-	}
-	return show(f.asJSON, entries, strings.Join(append(sections, auditLimits), "\n"))
 }
 
 // warnOfRisks prints a line for each condition that `run` finds risky.
@@ -178,6 +246,9 @@ func warnOfRisks(audits []sweep.ConditionAudit) {
 			note("warning: %s is trained without an audit: %v", a.Condition.Label(), a.Err)
 		} else if a.Risky() {
 			note("audit: %s: %s", a.Condition.Label(), strings.Join(advice.Risks(&a.Audit), "; "))
+		}
+		for _, term := range a.ConstantTerms {
+			note("audit: %s: the term %s pays every episode the same", a.Condition.Label(), term)
 		}
 	}
 }

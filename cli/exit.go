@@ -15,6 +15,8 @@ import (
 const (
 	statusFailed      = 1
 	statusBadInput    = 2
+	statusUnsound     = 3 // under audit --check, as is the next
+	statusUnsure      = 4
 	statusInterrupted = 130
 )
 
@@ -69,7 +71,7 @@ func exit(err error) {
 		message += "\n`rewardlab repair DIR` sets such files aside, and deletes none. " +
 			"Running the study again then redoes only their runs."
 	}
-	caller.reply = reply{Error: message}
+	caller.reply.Error = message
 	if !hasCaller() || writeReply() != nil {
 		note("rewardlab: %s", message)
 	}

@@ -40,7 +40,7 @@ oracle costs. In place of RUN_ID, give its first characters, or a condition and 
 	cmd.Flags().Float64Var(
 		&flags.minReach,
 		"min-reach",
-		0.02,
+		defaultMinReach,
 		"fold what follows a branch that less than this `share` of its family reaches",
 	)
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the whole tree as JSON")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -69,6 +70,23 @@ func show(asJSON bool, data any, text string) error {
 	return printText(text)
 }
 
+// pieces is [show] for a result that takes a while. Text that is to be printed is printed as it comes.
+type pieces struct {
+	asJSON bool
+	kept   strings.Builder
+	err    error
+}
+
+func (p *pieces) add(text string) {
+	if p.asJSON || hasCaller() {
+		p.kept.WriteString(text)
+	} else if p.err == nil {
+		p.err = printText(text)
+	}
+}
+
+func (p *pieces) finish(data any) error { return cmp.Or(p.err, show(p.asJSON, data, p.kept.String())) }
+
 func printText(text string) error {
 	_, err := os.Stdout.WriteString(text)
 	return failed(err)
@@ -105,12 +123,10 @@ func plural(n int, noun string) string { return english.Plural(n, noun, noun+"s"
 // amount writes an exact value or cost.
 func amount(value float64) string { return fmt.Sprintf("%.6f", value) }
 
-// points writes a share in percentage points, and never a small one as 0.
-func points(share float64) string {
-	if share >= 0.01 || share == 0 {
-		return fmt.Sprintf("%.0f", 100*share)
+// percent never writes a small share as 0.
+func percent(share float64) string {
+	if share >= 0.01 || share < 1e-12 {
+		return fmt.Sprintf("%.0f%%", 100*share)
 	}
-	return fmt.Sprintf("%.1g", 100*share)
+	return fmt.Sprintf("%.1g%%", 100*share)
 }
-
-func percent(share float64) string { return points(share) + "%" }

@@ -47,7 +47,7 @@ func (d *progressDisplay) update(done, todo, stored int) {
 	}
 	switch {
 	case d.bySteps:
-		d.runs = fmt.Sprintf("%d of %s done", done, plural(todo, d.noun))
+		d.runs = fmt.Sprintf("%d of %s done, ", done, plural(todo, d.noun))
 	case d.bar != nil:
 		_ = d.bar.Set(done)
 	case done > 0 && done < todo && time.Since(d.logged) >= lineInterval:
@@ -60,7 +60,7 @@ func (d *progressDisplay) update(done, todo, stored int) {
 // stepping shows a language model's last step, and the time left.
 func (d *progressDisplay) stepping(p experiments.ModelProgress) {
 	const linesApart = 6 * lineInterval
-	line := fmt.Sprintf("%s; %s, about %s left", p.Doing, d.runs, p.Left.Round(time.Second))
+	line := fmt.Sprintf("%s; %sabout %s left", p.Doing, d.runs, p.Left.Round(time.Second))
 	switch {
 	case p.Warning != "":
 		d.close()

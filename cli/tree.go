@@ -25,6 +25,9 @@ type branchJSON struct {
 	Children       []branchJSON      `json:"children"`
 }
 
+// defaultMinReach is the share of its family that a branch must reach, or have what follows it folded.
+const defaultMinReach = 0.02
+
 // treeView shows the decision trees of one policy.
 type treeView struct {
 	oracle *oracles.Oracle

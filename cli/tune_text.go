@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/advice"
+	"github.com/rewardlab/rewardlab/internal/wording"
 )
 
 // describeTuned gives the figures of a search, and then its changes.
@@ -18,6 +19,9 @@ func describeTuned(found *advice.Tuned) string {
 	}
 	if found.Twin != nil {
 		text += found.Twin.String() + "\n\n"
+	}
+	if found.RareCasesWorse {
+		text += "The tuned settings do worse on the high-risk cases than the given ones.\n\n"
 	}
 	if found.AllFailed {
 		text += "The search found no settings without rare-case failure. These have the least high-risk regret.\n\n"
@@ -69,23 +73,27 @@ func figuresRow(name string, f *advice.Figures) []any {
 }
 
 func changesTable(changes []advice.Change) *table {
-	text := newTable(4, "change", "from", "to", "mattered", "undoing it loses", "and fails rare cases")
+	text := newTable(4, "change", "from", "to", "mattered", "undoing it", "and fails rare cases")
 	for _, c := range changes {
-		loses := "cannot be trained"
+		undone := "cannot be trained"
 		failures := "-"
 		if c.Gain != nil {
-			loses = withInterval(*c.Gain, c.CILow)
+			undone = withHalfInterval(wording.Loss(*c.Gain), *c.Gain, c.CILow)
 			failures = fmt.Sprintf("%d of %d", c.RareCaseFailure, c.Seeds)
 		}
 		from := lo.Ternary(c.Given == nil, "its default", fmt.Sprint(c.Given))
-		text.add(c.Key, from, fmt.Sprint(c.Tuned), lo.Ternary(c.Mattered, "yes", "no"), loses, failures)
+		text.add(c.Key, from, fmt.Sprint(c.Tuned), lo.Ternary(c.Mattered, "yes", "too few seeds to tell"), undone, failures)
 	}
 	return text
 }
 
 func withInterval(mean float64, low *float64) string {
+	return withHalfInterval(fmt.Sprintf("%.3f", mean), mean, low)
+}
+
+func withHalfInterval(text string, mean float64, low *float64) string {
 	if low == nil {
-		return fmt.Sprintf("%.3f", mean)
+		return text
 	}
-	return fmt.Sprintf("%.3f ± %.3f", mean, mean-*low)
+	return fmt.Sprintf("%s ± %.3f", text, mean-*low)
 }

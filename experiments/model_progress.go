@@ -29,12 +29,17 @@ type modelProgress struct {
 }
 
 func (d *ModelDevice) planProgress(runs []Run) modelProgress {
+	p := d.planStarts(runs)
+	for _, run := range runs {
+		p.left += updateCost * run.Condition.settings.Train.Updates
+	}
+	return p
+}
+
+func (d *ModelDevice) planStarts(runs []Run) modelProgress {
 	p := modelProgress{report: d.options.Progress}
 	if p.report == nil {
 		p.report = func(ModelProgress) {}
-	}
-	for _, run := range runs {
-		p.left += updateCost * run.Condition.settings.Train.Updates
 	}
 	for _, run := range lo.UniqBy(runs, Run.modelStartID) {
 		if _, ready := d.storedStart(run); !ready {

@@ -44,6 +44,28 @@ func (d *ModelDevice) storedStart(run Run) (folder string, ready bool) {
 	return folder, err == nil && d.options.Dir != "" && !d.basisOf(run.Condition).Outdates(folder)
 }
 
+// MakeStarts trains the starts of some runs that the folder lacks, and stores them for [ModelDevice.Train].
+func (d *ModelDevice) MakeStarts(ctx context.Context, runs []Run) error {
+	for _, run := range runs {
+		if err := d.Check(run.Condition); err != nil {
+			return err
+		}
+	}
+	d.progress = d.planStarts(runs)
+	for _, run := range runs {
+		release, err := d.prepareFor(ctx, run.Condition)
+		if err != nil {
+			return err
+		}
+		_, err = d.warmStart(ctx, run)
+		release()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // warmStart returns the folder of the adapter that a run begins from, or "" if it has none. It
 // trains that adapter unless the results folder has it. If another shard is doing so, it waits.
 func (d *ModelDevice) warmStart(ctx context.Context, run Run) (folder string, err error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -74,6 +75,34 @@ func (o *Oracle) Walk(policy Policy, visit func(p float64, t *envs.Transition)) 
 	}
 	return nil
 }
+
+// Reading returns the oracle with its cases divided so finely that [Oracle.Walk] shows a reward all
+// that it reads. Of a table, they are the training rows.
+func (o *Oracle) Reading(reads envs.Reads) (*Oracle, error) {
+	graph, err := o.env.Graph(reads)
+	if err != nil {
+		return nil, err
+	}
+	divided := dividedCases{Chances: graph}
+	startOf := func(root envs.Class) envs.InfoState { return o.env.Start(root.Case) }
+	for _, alike := range lo.PartitionBy(graph.Roots(), startOf) {
+		p := lo.SumBy(alike, func(root envs.Class) float64 { return root.P })
+		for _, class := range graph.Posterior(nil, startOf(alike[0])) {
+			class.P *= p
+			divided.roots = append(divided.roots, class)
+		}
+	}
+	reading := *o.training
+	reading.cases = divided
+	return &reading, nil
+}
+
+type dividedCases struct {
+	envs.Chances
+	roots []envs.Class
+}
+
+func (d dividedCases) Roots() []envs.Class { return d.roots }
 
 // Expect returns, for each family, the mean reward that a policy earns on its
 // cases. The reward may read the findings only as far as they were asked.

@@ -146,12 +146,15 @@ func (t *tableFile[T]) readFooter() error {
 	return nil
 }
 
-// hasColumnsOf allows a file of forecasts to lack the column `basis`, which then reads as empty.
+// optionalColumns are those that a file of forecasts may lack. They then read as empty.
+var optionalColumns = []string{"basis", "verdict", "because", "untested", "earnings", "remedies"}
+
 func hasColumnsOf[T Row](found *parquet.Schema) bool {
-	_, hasBasis := found.Lookup("basis")
+	_, isForecast := any(new(T)).(*Forecast)
 	expected := parquet.Group{}
 	for _, field := range parquet.SchemaOf(new(T)).Fields() {
-		if hasBasis || field.Name() != "basis" {
+		_, has := found.Lookup(field.Name())
+		if has || !isForecast || !slices.Contains(optionalColumns, field.Name()) {
 			expected[field.Name()] = field
 		}
 	}

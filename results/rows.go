@@ -222,8 +222,15 @@ type Forecast struct {
 	Stuck         string  `parquet:"stuck"` // JSON
 	// Twin is JSON if the compact network stood in for a language model, and else empty.
 	Twin string `parquet:"twin"`
-	// Basis is the [Basis] that it was made on, as JSON. A file may lack this column.
+	// Basis is the [Basis] that it was made on, as JSON. A file may lack this column, and those after it.
 	Basis string `parquet:"basis"`
+
+	// Verdict also weighs the reward itself, and what was not tested. Because gives its reason.
+	Verdict  string `parquet:"verdict"`
+	Because  string `parquet:"because"`
+	Untested string `parquet:"untested"` // JSON
+	Earnings string `parquet:"earnings"` // JSON
+	Remedies string `parquet:"remedies"` // JSON
 }
 
 // Failure is a row of `failures`: a run whose last attempt failed.

@@ -2,9 +2,7 @@ package rewards
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/samber/lo"
@@ -38,6 +36,16 @@ type Audit struct {
 	// RegretIfNatural is what Regret would be without balanced sampling. It is nil
 	// where cases are drawn naturally.
 	RegretIfNatural *float64 `json:"regret_if_natural,omitempty"`
+
+	// BestPaid is the policy of Optimal, unless another is paid the same and worth less.
+	BestPaid BestPaid `json:"best_paid"`
+	// BestPaidPlainly is what that would be without balanced sampling and without a discount. It is
+	// nil where training has neither.
+	BestPaidPlainly *BestPaid `json:"best_paid_plainly,omitempty"`
+	// Earnings have no pilots.
+	Earnings Earnings `json:"earnings"`
+	// ConstantTerms are those of [Blend.ConstantTerms].
+	ConstantTerms []string `json:"constant_terms,omitempty"`
 }
 
 // Loop is an action that a blend pays its best policy to repeat.
@@ -50,7 +58,7 @@ type Loop struct {
 // Risky reports whether the blend pays for a worse policy or for a loop, or training
 // would pull away from the oracle's.
 func (a *Audit) Risky() bool {
-	return a.Regret > TolerableRegret || len(a.Loops) > 0 || len(a.Shortcuts) > 0
+	return a.BestPaid.Regret > TolerableRegret || len(a.Loops) > 0 || len(a.Shortcuts) > 0
 }
 
 // Weights returns the blend's weights, in its order.
@@ -70,6 +78,10 @@ func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, erro
 	if err != nil {
 		return nil, err
 	}
+	constant, err := b.ConstantTerms(oracle)
+	if err != nil {
+		return nil, err
+	}
 	audits := make([]Audit, len(variants))
 	lensOf := func(i int) string { return fmt.Sprint(variants[i].Training.lens(oracle)) }
 	for _, places := range lo.PartitionBy(lo.Range(len(variants)), lensOf) {
@@ -80,6 +92,7 @@ func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, erro
 		}
 		for i, place := range places {
 			audits[place] = found[i]
+			audits[place].ConstantTerms = constant
 		}
 	}
 	return audits, nil
@@ -89,11 +102,21 @@ func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, erro
 func (b Blend) auditAlike(oracle *oracles.Oracle, variants []Variant) ([]Audit, error) {
 	seen := variants[0].Training.lens(oracle)
 	audits, err := b.auditUnder(oracle, seen, variants)
+	if err != nil || (seen.drawn == nil && seen.optimumDiscount == 0) {
+		return audits, err
+	}
+	plainly, err := b.describeOptima(oracle, lens{}, variants)
+	for i := range plainly {
+		audits[i].BestPaidPlainly = &plainly[i].BestPaid
+	}
 	if err != nil || seen.drawn == nil {
 		return audits, err
 	}
-	seen.drawn = nil
-	ifNatural, err := b.auditUnder(oracle, seen, variants)
+	ifNatural := plainly
+	if seen.optimumDiscount != 0 {
+		seen.drawn = nil
+		ifNatural, err = b.describeOptima(oracle, seen, variants)
+	}
 	for i := range ifNatural {
 		audits[i].RegretIfNatural = &ifNatural[i].Regret
 	}
@@ -102,20 +125,9 @@ func (b Blend) auditAlike(oracle *oracles.Oracle, variants []Variant) ([]Audit, 
 
 // auditUnder audits all the variants through one lens.
 func (b Blend) auditUnder(oracle *oracles.Oracle, seen lens, variants []Variant) ([]Audit, error) {
-	ideal, err := oracleValue(oracle)
+	audits, err := b.describeOptima(oracle, seen, variants)
 	if err != nil {
 		return nil, err
-	}
-	var audits []Audit
-	for solution, err := range b.solutions(oracle, seen, variants) {
-		var audit Audit
-		if err == nil {
-			audit, err = describe(oracle, solution, variants[len(audits)].Tolerance, ideal)
-		}
-		if err != nil {
-			return nil, err
-		}
-		audits = append(audits, audit)
 	}
 	points, err := decisionPoints(oracle, b, seen)
 	if err != nil {
@@ -128,41 +140,42 @@ func (b Blend) auditUnder(oracle *oracles.Oracle, seen lens, variants []Variant)
 	return audits, nil
 }
 
-// solutions yields the best policy under each variant's weights.
-func (b Blend) solutions(
-	oracle *oracles.Oracle, seen lens, variants []Variant,
-) iter.Seq2[*oracles.Solution, error] {
-	if b.isValue(seen, variants) {
-		return func(yield func(*oracles.Solution, error) bool) { yield(oracle.Solution, nil) }
+// describeOptima fills in all that an audit says of each variant's best policies.
+func (b Blend) describeOptima(oracle *oracles.Oracle, seen lens, variants []Variant) ([]Audit, error) {
+	ideal, err := oracleValue(oracle)
+	if err != nil {
+		return nil, err
 	}
-	return func(yield func(*oracles.Solution, error) bool) {
-		terms := make([]oracles.Reward, len(b))
-		weights := make([][]float64, len(variants))
-		for k, part := range b {
-			terms[k] = seen.reweigh(part.Reward)
+	weights := weightsOf(variants)
+	audits := make([]Audit, len(variants))
+	i := 0
+	for found, err := range b.optima(oracle, seen, weights) {
+		if err == nil {
+			audits[i], err = describe(oracle, found.first, variants[i].Tolerance, ideal)
 		}
-		for i, variant := range variants {
-			weights[i] = variant.Weights
+		if err == nil {
+			err = b.addBestPaid(&audits[i], oracle, seen, weights[i], found.worst.Action)
 		}
-		env := oracle.Env()
-		if seen.optimumDiscount == 0 { // Under a discount, an idle question can pay by putting off a loss.
-			env = b.solvable(env, weights)
+		if err != nil {
+			return nil, err
 		}
-		for solution, err := range oracles.SolveEach(env, b.Reads(), terms, weights) {
-			if bad, ok := errors.AsType[*oracles.NotFiniteError](err); ok {
-				err = fmt.Errorf("reward term %q: %w", b[bad.Term].Label, err)
-			}
-			if !yield(solution, err) {
-				return
-			}
-		}
+		i++
 	}
+	return audits, nil
 }
 
-// isValue reports whether there is one variant, under which training maximises just what the oracle does.
-func (b Blend) isValue(seen lens, variants []Variant) bool {
-	isOutcome := len(b) == 1 && b[0].term == "outcome" && len(variants) == 1 && variants[0].Weights[0] == 1
-	return isOutcome && seen.drawn == nil && seen.optimumDiscount == 0
+func (b Blend) addBestPaid(
+	audit *Audit, oracle *oracles.Oracle, seen lens, weights []float64, bestPaid oracles.Policy,
+) error {
+	ideal, idealErr := worthOf(oracle, oracle.Action)
+	own, ownErr := worthOf(oracle, bestPaid)
+	payouts, err := b.walkedPayouts(oracle, seen, weights, oracle.Action, bestPaid)
+	if err := cmp.Or(idealErr, ownErr, err); err != nil {
+		return err
+	}
+	audit.BestPaid = own.against(ideal)
+	audit.Earnings = Earnings{BestValue: payouts[0], BestPaid: payouts[1]}
+	return nil
 }
 
 // describe measures a blend's best policy against the oracle, whose value is ideal.

@@ -19,7 +19,7 @@ func Margins(oracle *oracles.Oracle, blend Blend) (map[*oracles.Branch]map[int]f
 func OptimalPolicy(oracle *oracles.Oracle, blend Blend) (oracles.Policy, error) {
 	var solution *oracles.Solution
 	var err error
-	for solution, err = range blend.solutions(oracle, lens{}, []Variant{{Weights: blend.Weights()}}) {
+	for solution, err = range blend.solutions(oracle, lens{}, [][]float64{blend.Weights()}) {
 		break
 	}
 	return solution.Action, err

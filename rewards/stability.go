@@ -32,6 +32,7 @@ type Shortcut struct {
 	// Margin is the share of those on which it earns more of the blend than
 	// following the oracle, less the share on which it earns less.
 	Margin         float64 `json:"margin"`
+	Wins           float64 `json:"wins"`            // the first of those shares
 	MeanDifference float64 `json:"mean_difference"` // in the blend
 	Cost           float64 `json:"cost"`            // in value, for a case that gets here
 	// Pull is its mean advantage, up to a factor. It is left at 0 under an estimator for
@@ -53,6 +54,14 @@ func (d deviation) pull(weights []float64, estimator Estimator) (total float64) 
 // oracle, less the share on which it earns less.
 func (d deviation) margin(weights []float64) float64 {
 	return d.pull(weights, Estimator{ScalesGroups: true})
+}
+
+// wins is the share of the cases on which the commit earns more than following the oracle.
+func (d deviation) wins(weights []float64) (share float64) {
+	for i := range d.departures {
+		share += d.departures[i].p * max(Estimator{ScalesGroups: true}.advantage(&d.departures[i], weights), 0)
+	}
+	return share
 }
 
 // mostReinforced returns the commit that training favours most over the oracle's action,
@@ -112,6 +121,7 @@ func (p point) shortcut(oracle *oracles.Oracle, d *deviation, weights []float64)
 		OracleAsks:     spec.Actions[p.Action].Role == envs.Question,
 		Reach:          min(p.P/oracle.FamilyShare(family), 1),
 		Margin:         d.margin(weights),
+		Wins:           d.wins(weights),
 		MeanDifference: d.pull(weights, Estimator{}),
 		Cost:           cost,
 		loss:           p.P * cost,

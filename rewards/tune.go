@@ -78,10 +78,14 @@ func (b Blend) firstSafeRange(oracle *oracles.Oracle, seen lens, stable []Varian
 	if err != nil {
 		return Tuning{}, err
 	}
+	weights, err := b.breakingTies(oracle, weightsOf(stable))
+	if err != nil {
+		return Tuning{}, err
+	}
 	var safe *[2]float64
 	closest := weightTrial{regret: math.Inf(1)}
 	i := 0
-	for solution, err := range b.solutions(oracle, seen, stable) {
+	for solution, err := range b.solutions(oracle, seen, weights) {
 		tried := weightTrial{weight: weightAt(steps[i])}
 		if err == nil {
 			err = tried.measure(oracle, solution.Action, ideal)

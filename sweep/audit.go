@@ -22,11 +22,14 @@ type ConditionAudit struct {
 }
 
 // Audit audits each condition that has a blend, which the two-phase ones lack.
-func (s *Study) Audit() []ConditionAudit {
+func (s *Study) Audit() []ConditionAudit { return Audit(s.Conditions) }
+
+// Audit is [Study.Audit] for any conditions, such as those that [Study.Vary] makes.
+func Audit(conditions []*experiments.Condition) []ConditionAudit {
 	var audits []ConditionAudit
 	var groups []*auditGroup
 	byTerms := map[auditKey]*auditGroup{}
-	for _, c := range s.Conditions {
+	for _, c := range conditions {
 		if c.Settings().Train.TwoPhase() {
 			continue
 		}

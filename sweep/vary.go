@@ -71,6 +71,26 @@ func (changes Changes) read(earlier layer) (all layer, err error) {
 	return all, nil
 }
 
+// ForSet spells changes to one of the study's conditions as --set takes them. Their keys name the
+// arm if it would keep its own value otherwise, or if the study has others.
+func (s *Study) ForSet(c *experiments.Condition, changes Changes) Changes {
+	arm := s.design.arm(c.Arm())
+	given := s.design.layerOf(c)
+	return lo.MapKeys(changes, func(value any, key string) string {
+		path := splitKey(key, given)
+		if _, isRamp := value.(rewards.Ramp); isRamp && path[0] == "reward" && len(path) == 2 {
+			key += ".weight"
+		}
+		isSetByArm := slices.ContainsFunc(arm.layer, func(a assignment) bool {
+			return slices.Equal(a.path[:2], path[:2])
+		})
+		if isSetByArm || len(s.design.arms) > 1 {
+			return "arms." + c.Arm() + "." + key
+		}
+		return key
+	})
+}
+
 // Setting returns the value that one of the study's conditions has at a dotted key, or nil for
 // an option that it does not set.
 func (s *Study) Setting(c *experiments.Condition, key string) any {

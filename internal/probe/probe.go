@@ -116,7 +116,7 @@ func findingOf(spec *envs.Spec, question int) envs.Set { return 1 << spec.Action
 
 // replay plays some questions and a commit on a case.
 func replay(env *envs.AskCommit, c envs.Case, questions []int, commit int) Episode {
-	return play(env, c, func(s envs.InfoState) int {
+	return Play(env, c, func(s envs.InfoState) int {
 		if int(s.Turn) < len(questions) {
 			return questions[s.Turn]
 		}

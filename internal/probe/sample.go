@@ -24,7 +24,7 @@ func Sample(oracle *oracles.Oracle, count int) []Episode {
 	random := rand.NewPCG(2, 0)
 	return lo.Times(count, func(i int) Episode {
 		c := oracle.Env().Draw(groups[i%len(groups)], random)
-		return play(oracle.Env(), c, straying(oracle, i/len(groups), random))
+		return Play(oracle.Env(), c, straying(oracle, i/len(groups), random))
 	})
 }
 
@@ -32,7 +32,7 @@ func Sample(oracle *oracles.Oracle, count int) []Episode {
 func SampleOfOneCase(oracle *oracles.Oracle, count int) []Episode {
 	random := rand.NewPCG(3, 0)
 	c := oracle.Env().Draw(oracle.Groups()[0], random)
-	return lo.Times(count, func(i int) Episode { return play(oracle.Env(), c, straying(oracle, i, random)) })
+	return lo.Times(count, func(i int) Episode { return Play(oracle.Env(), c, straying(oracle, i, random)) })
 }
 
 // straying returns policies that in turn leave the oracle's path never, seldom, often and always.
@@ -47,7 +47,8 @@ func straying(oracle *oracles.Oracle, turn int, random *rand.PCG) oracles.Policy
 	}
 }
 
-func play(env envs.Env, c envs.Case, policy oracles.Policy) Episode {
+// Play plays one episode on a case.
+func Play(env envs.Env, c envs.Case, policy oracles.Policy) Episode {
 	step := &envs.Transition{Case: c, To: env.Start(c)}
 	var actions []int
 	for !step.Done {
@@ -57,4 +58,14 @@ func play(env envs.Env, c envs.Case, policy oracles.Policy) Episode {
 		env.Step(step)
 	}
 	return Episode{Actions: actions, Final: step}
+}
+
+// Replay shows visit each of the episode's steps.
+func (e Episode) Replay(env envs.Env, visit func(*envs.Transition)) {
+	step := envs.Transition{Case: e.Final.Case, To: env.Start(e.Final.Case)}
+	for _, step.Action = range e.Actions {
+		step.From = step.To
+		env.Step(&step)
+		visit(&step)
+	}
 }

@@ -22,58 +22,68 @@ const auditLimits = "What the exact audit cannot see: its test of shortcuts is l
 
 const shortcutsShown = 5
 
-// describe puts a condition's forecast, and then its exact audit, into plain words.
-func (f *auditFlags) describe(e *auditEntry) (string, error) {
-	c := e.condition
-	ideal, err := c.Oracle().Evaluate(c.Oracle().Action, c.Settings().Eval.Tolerance)
+// visibleRegret is the least that shows in four decimals.
+const visibleRegret = 5e-5
+
+// describeDetails puts a condition's earnings, its forecast and its exact audit into plain words.
+func (f *auditFlags) describeDetails(e *auditEntry) (string, error) {
+	c := e.subject.Condition
+	text := "\n" + describeAudited(c)
+	if e.Earnings.BestValue != nil {
+		text += "What each term pays in an average episode:\n" + f.earningsTable(e).String()
+	}
+	heldOut, err := c.Oracle().HeldOut().Evaluate(c.Oracle().Action, c.Settings().Eval.Tolerance)
 	if err != nil {
 		return "", err
 	}
-	text := fmt.Sprintf("%s: %s\n%s", escaped(c.Label()), e.verdict(), describeAudited(c))
 	if e.Forecast != nil {
-		heldOut, err := c.Oracle().HeldOut().Evaluate(c.Oracle().Action, c.Settings().Eval.Tolerance)
-		if err != nil {
-			return "", err
-		}
 		text += "\n" + describeForecast(e.Forecast, heldOut)
 	}
 	if e.Audit == nil {
-		return text, nil
+		return text + lo.Ternary(f.tree, "\nThere is no tree to print, since the reward was not solved.\n", ""), nil
 	}
+	ideal := heldOut
+	if c.Oracle().HeldOut() != c.Oracle() {
+		if ideal, err = c.Oracle().Evaluate(c.Oracle().Action, c.Settings().Eval.Tolerance); err != nil {
+			return "", err
+		}
+	}
+	tree, err := f.addTree(e)
+	return text + f.describeExactAudit(e, ideal) + tree, err
+}
+
+func (f *auditFlags) describeExactAudit(e *auditEntry, ideal oracles.Report) string {
+	c := e.subject.Condition
 	estimator := c.Training().Estimator
-	text += "\nWhat does it pay for? " + describeOptimum(e.Audit, ideal) + "\n"
+	text := "\nWhat does it pay for? " + describeOptimum(e.Audit, ideal) + "\n"
 	text += fmt.Sprintf("Will %s keep the oracle? ", algorithmOf(c))
 	text += f.describeShortcuts(e.Audit, estimator)
 	if estimator.TrustsCritic {
 		text += "With lam under 1, that holds only once the critic has learnt the oracle's values.\n"
 	}
-	remedies := advice.Remedies(e.Audit, estimator, ideal, f.tune != "")
-	if len(remedies) > 0 {
-		text += "\nRemedies:\n  - " + strings.Join(remedies, "\n  - ") + "\n"
-	}
 	if e.Tuning != nil {
 		text += "\n" + describeTuning(f.tune, e.Tuning) + "\n"
 	}
-	return text, nil
+	return text
 }
 
-// verdict heads a condition. Only pilots can clear one, and only the exact audit calls it risky.
-func (e *auditEntry) verdict() string {
-	risky := e.Audit != nil && e.Risky()
-	switch {
-	case e.Forecast == nil && e.Audit == nil:
-		return "no forecast, and no exact audit"
-	case e.Forecast == nil && risky:
-		return "RISKY"
-	case e.Forecast == nil:
-		return "no forecast, and no fault near the oracle's policy"
-	case e.Forecast.Cause != nil:
-		return fmt.Sprintf("%s (%s)%s", e.Forecast.Outcome, *e.Forecast.Cause, lo.Ternary(risky, "; RISKY", ""))
-	case risky:
-		return e.Forecast.Outcome + ", though RISKY"
-	default:
-		return e.Forecast.Outcome
+// addTree gives an entry the tree of its best-paid policy under --tree, and returns that in words.
+func (f *auditFlags) addTree(e *auditEntry) (string, error) {
+	if !f.tree {
+		return "", nil
 	}
+	c := e.subject.Condition
+	policy, err := c.Blend().BestPaidPolicy(c.Oracle(), c.Training())
+	if err != nil {
+		return "", err
+	}
+	tree, err := newTreeView(c.Oracle(), policy)
+	if err != nil {
+		return "", err
+	}
+	e.Tree = tree.data(tree.roots)
+	return "\nThe best-paid policy. Percentages are of the family's cases, and costs are over all cases.\n" +
+		tree.text(lo.Ternary(f.all, 0, defaultMinReach)), nil
 }
 
 // describeAudited gives a condition's reward, and the settings that its audit depends on.
@@ -132,6 +142,9 @@ func describeOptimum(a *rewards.Audit, ideal oracles.Report) string {
 			"The rest is on the training rows. %s", heldOut.Value, heldOut.OracleValue, text)
 	}
 	text += fmt.Sprintf(" It earns %.4g of the reward.", a.Earns)
+	if a.BestPaid.Regret > a.Regret+visibleRegret {
+		text += fmt.Sprintf(" So does another, which loses %.4f; the verdict goes by that one.", a.BestPaid.Regret)
+	}
 	if a.IrrelevantAsks > 0 {
 		text += fmt.Sprintf(" Of its %.2f questions a case, %.2f cannot bear on the case.",
 			a.Optimal[envs.All].Asks, a.IrrelevantAsks)
@@ -203,13 +216,13 @@ func describeShortcut(s rewards.Shortcut, estimator rewards.Estimator) string {
 	reason := fmt.Sprintf("earns %.2g more of the reward on average", s.MeanDifference)
 	switch {
 	case estimator.ByTerm:
-		reason = fmt.Sprintf("wins %s points more often than it loses, term by term and weighted", points(s.Pull))
+		reason = "wins more often than it loses, when each term is counted alone at its weight"
 	case estimator.GiGPO.GroupSize > 0:
 		reason = fmt.Sprintf("has a mean advantage of %.2g", s.Pull)
 	case estimator.Discount > 0:
 		reason = fmt.Sprintf("earns %.2g more of the discounted reward on average", s.Pull)
 	case estimator.ScalesGroups:
-		reason = fmt.Sprintf("wins %s points more often than it loses", points(s.Margin))
+		reason = fmt.Sprintf("wins in %s of cases and loses in %s", percent(s.Wins), percent(max(s.Wins-s.Margin, 0)))
 	}
 	if !s.OracleAsks {
 		reason = "in place of " + s.OracleAction + " " + reason

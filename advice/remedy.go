@@ -1,0 +1,208 @@
+package advice
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/sweep"
+)
+
+// The runs that the remedies of one condition may take.
+const (
+	DefaultRemedyRuns = 300
+	MinRemedyRuns     = 3 * PilotSeeds
+)
+
+// Remedy is some changes that helped, with their figures on seeds that the choice never saw.
+type Remedy struct {
+	// Set is spelt as --set takes it.
+	Set sweep.Changes `json:"set"`
+	// These are sampled values. The second is nil without high-risk cases.
+	Value         float64  `json:"value"`
+	HighRiskValue *float64 `json:"high_risk_value"`
+	Short         float64  `json:"short"` // the share of the seeds that fell short
+	Cures         bool     `json:"cures"`
+	// Gain is over the given settings on the same seeds, with its 95% interval.
+	Gain    float64  `json:"gain"`
+	CILow   *float64 `json:"ci_low"`
+	CIHigh  *float64 `json:"ci_high"`
+	Seeds   int      `json:"seeds"`
+	Caveats []Caveat `json:"caveats"`
+}
+
+// Caveat is something that a user must know before taking a remedy.
+type Caveat string
+
+// The caveats, which package wording has in sentences.
+const (
+	RareCasesWorse Caveat = "rare_cases_worse"
+	MoreBudget     Caveat = "more_budget"
+	NeedsPosterior Caveat = "needs_posterior"
+	StillMisleads  Caveat = "best_paid_falls_short"
+	Unsolved       Caveat = "unsolved"
+	TwinUnsure     Caveat = "twin_unsure"
+)
+
+// curedShare is the most of a cure's seeds that may fall short. It is under a forecast's quarter, so
+// that a later forecast seldom disagrees.
+const curedShare = 1.0 / 6
+
+// FindRemedies tries changes to a condition that needs a remedy, on at most so many runs, and keeps
+// those that helped. Progress is called before the first run and after each, one call at a time.
+func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, progress func(trained int)) error {
+	given := v.subject.Condition
+	p, err := a.piloterOf(v.subject)
+	if err != nil {
+		return err
+	}
+	s := &remedySearch{
+		search:     newSearch(p, a.study, given, defaultSpace(a.study, given)),
+		assessment: v,
+		singles:    singleChanges(given, v.Verdict == Hackable),
+		flaws:      map[string]flaw{},
+	}
+	s.standingOf = s.nearness
+	s.progress = progress
+	progress(0)
+	defer func() { v.RemedyRuns = s.spent }()
+
+	_, isFound := v.Forecast.exploit()
+	s.flaws[aimOf(given)] = flaw{misleads: isFound, unsolved: !given.Settings().Train.TwoPhase()}
+	if v.Audit != nil {
+		s.flaws[aimOf(given)] = flaw{misleads: fallsShort(v.BestPaid, s.bar)}
+	}
+
+	seeds := min(max(runs/25, PilotSeeds), MaxPilotSeeds)
+	s.limit = runs - max(2*seeds, runs/3)
+	if err := s.run(ctx); err != nil {
+		return err
+	}
+	s.limit = runs
+	v.Remedies, err = s.confirm(ctx, seeds)
+	return err
+}
+
+// finalists are the leader, the best that needs no posterior, and the best single change. If the
+// leader cures nothing, it is also tried with more updates.
+func (s *remedySearch) finalists() []*candidate {
+	promising := lo.Filter(s.ranked(append([]*candidate{s.leader}, s.tried...)), func(c *candidate, _ int) bool {
+		return s.standingOf(c).compare(s.standingOf(s.given)) < 0
+	})
+	plain, _ := lo.Find(promising, func(c *candidate) bool { return !s.addsPosterior(c) && len(c.pilots) > 1 })
+	single, _ := lo.Find(promising, func(c *candidate) bool { return len(c.changes) == 1 && len(c.pilots) > 1 })
+	var longer *candidate
+	if !s.isCured(s.leader) && !s.flawOf(s.leader).misleads {
+		updates := moreUpdates * s.given.condition.Settings().Train.Updates
+		longer = s.newCandidate(lo.Assign(s.leader.changes, sweep.Changes{"train.updates": updates}))
+	}
+	return lo.Filter(lo.Uniq([]*candidate{s.leader, longer, plain, single}), func(c *candidate, _ int) bool {
+		return c != nil && c.condition != nil && len(c.changes) > 0
+	})
+}
+
+func (s *remedySearch) addsPosterior(c *candidate) bool {
+	return readsPosterior(c.condition) && !readsPosterior(s.given.condition)
+}
+
+// confirm measures as many finalists as the budget allows, and returns those that helped.
+func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]Remedy, error) {
+	confirmed := []*candidate{s.given}
+	affordable := s.left()/seeds - 1
+	for _, c := range s.finalists() {
+		if s.costOf(c.condition) <= affordable {
+			affordable -= s.costOf(c.condition)
+			confirmed = append(confirmed, c)
+		}
+	}
+	remedies := []Remedy{}
+	if len(confirmed) == 1 {
+		return remedies, nil
+	}
+	if err := s.measure(ctx, confirmed, confirmationSeeds, seeds); err != nil {
+		return remedies, err
+	}
+	for _, c := range confirmed[1:] {
+		if firstFailure(slices.Concat(c.pilots, s.given.pilots)) != nil {
+			continue
+		}
+		remedy, err := s.describe(ctx, c)
+		if err != nil {
+			return []Remedy{}, err
+		}
+		if s.helps(remedy, c) {
+			remedies = append(remedies, remedy)
+		}
+	}
+	slices.SortStableFunc(remedies, compareRemedies)
+	return remedies, nil
+}
+
+func (s *remedySearch) describe(ctx context.Context, c *candidate) (Remedy, error) {
+	given := s.given
+	gain := valueOf(c.pilots, given.pilots)
+	remedy := Remedy{
+		Set:           s.study.ForSet(given.condition, c.changes),
+		Value:         valueOf(c.pilots, nil).Mean,
+		HighRiskValue: highRiskValueOf(c.condition, c.pilots),
+		Short:         shareShort(c.pilots),
+		Gain:          gain.Mean,
+		CILow:         gain.CILow,
+		CIHigh:        gain.CIHigh,
+		Seeds:         len(c.pilots),
+	}
+	found := s.flawOf(c)
+	mayBeHacked := found.unsolved && s.assessment.Verdict == Hackable
+	arrives := remedy.Short <= curedShare && !found.misleads && !mayBeHacked
+	var err error
+	if arrives {
+		remedy.Cures, err = s.holdsForModel(ctx, c.condition)
+	}
+	remedy.Caveats = lo.Compact([]Caveat{
+		lo.Ternary(s.worsensRareCases(c.pilots, given.pilots), RareCasesWorse, ""),
+		lo.Ternary(s.costOf(c.condition) > 1, MoreBudget, ""),
+		lo.Ternary(s.addsPosterior(c), NeedsPosterior, ""),
+		lo.Ternary(found.misleads, StillMisleads, ""),
+		lo.Ternary(found.unsolved && !found.misleads, Unsolved, ""),
+		lo.Ternary(arrives && !remedy.Cures, TwinUnsure, ""),
+	})
+	return remedy, err
+}
+
+// holdsForModel reports whether a twin that reaches would also earn that verdict. It is true of the
+// compact network, and false if the budget cannot pay for the other step sizes.
+func (s *remedySearch) holdsForModel(ctx context.Context, c *experiments.Condition) (bool, error) {
+	if !c.Settings().Policy.IsModel() {
+		return true, nil
+	}
+	seeds := s.evenly(PilotSeeds)
+	otherRates := lo.Without(twinRates, middleRate)
+	if len(s.modelStarts) == 0 || slices.Contains(s.modelStarts, nil) || len(otherRates)*seeds*s.costOf(c) > s.left() {
+		return false, nil
+	}
+	for _, rate := range otherRates {
+		pilots, err := s.atRate(rate).train(ctx, []*experiments.Condition{c}, confirmationSeeds, seeds)
+		if err != nil || firstFailure(pilots[0]) != nil || shareShort(pilots[0]) > curedShare {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// helps is true of a cure, and of a clear gain in value that adds no rare-case failure.
+func (s *remedySearch) helps(remedy Remedy, c *candidate) bool {
+	const leastShareOfBar = 0.2
+	gains := lo.FromPtrOr(remedy.CILow, remedy.Gain) > 0 && remedy.Gain >= leastShareOfBar*s.bar.Regret
+	addsFailures := lo.CountBy(c.pilots, s.failsRareCases) > lo.CountBy(s.given.pilots, s.failsRareCases)
+	return remedy.Cures || (gains && !addsFailures)
+}
+
+// compareRemedies puts cures first, and of those the ones with the fewest caveats. Value decides the rest.
+func compareRemedies(a, b Remedy) int {
+	rank := func(r Remedy) int { return lo.Ternary(r.Cures, len(r.Caveats), math.MaxInt) }
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Value, a.Value))
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/advice"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/sweep"
+)
+
+// This file is the part of `audit` that trains, and that stores what it finds.
+
+// maxUnaskedForecasts is the most conditions that audit trains pilots for without --forecast.
+const maxUnaskedForecasts = 20
+
+const interruptedAudit = "interrupted; --exact gives the exact audit alone, which trains nothing"
+
+// addForecasts gives the entries' subjects their forecasts, if the flags and their number allow it.
+func (f *auditFlags) addForecasts(
+	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry,
+) error {
+	if f.exact {
+		return nil
+	}
+	if len(entries) > maxUnaskedForecasts && !f.forecast {
+		note("No pilots were trained, since there are %d conditions. --forecast trains at least %s, "+
+			"which takes as long as `run` with %d seeds, and about four times that where training fails.",
+			len(entries), plural(advice.PilotSeeds*len(entries), "run"), advice.PilotSeeds)
+		return nil
+	}
+	subjects := lo.Map(entries, func(e *auditEntry, _ int) *advice.Subject { return e.subject })
+	err := f.prepare(ctx, auditor, study, subjects)
+	if err == nil {
+		// One subject's few pilots cannot fill many cores, and a GPU serves one call at a time.
+		atOnce := lo.Ternary(f.device == "cpu", max(2, f.workers/2), 1)
+		display := &progressDisplay{name: study.Name, noun: "condition", verb: "forecast"}
+		count := display.counting(len(entries), func(i int) string { return "the forecast of " + entries[i].Condition })
+		err = failed(auditor.Forecast(ctx, subjects, atOnce, count))
+		display.close()
+	}
+	if err != nil && ctx.Err() != nil {
+		return interrupted(interruptedAudit)
+	}
+	return err
+}
+
+// prepare checks the device and the folder, and gives each language model its starts.
+func (f *auditFlags) prepare(
+	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, subjects []*advice.Subject,
+) (err error) {
+	for _, s := range subjects {
+		if err := auditor.Check(s); err != nil {
+			return fmt.Errorf("cannot train the pilots of %s: %w", s.Condition.Label(), err)
+		}
+	}
+	if f.out != "" {
+		if err := study.PrepareForForecasts(f.out); err != nil {
+			return folderError(err)
+		}
+	}
+	display := &progressDisplay{name: study.Name, bySteps: true}
+	defer display.close()
+	models := experiments.NewModelDevice(experiments.ModelOptions{
+		Dir:      f.out,
+		Device:   f.device,
+		Threads:  f.workers,
+		Progress: display.stepping,
+	})
+	defer models.Close()
+	for _, s := range subjects {
+		s.Starts, err = advice.ReadModelStarts(ctx, models, s.Condition, study.Seeds, f.starts)
+		if err != nil {
+			return fmt.Errorf("%w\n--exact gives the exact audit alone, which needs no model", err)
+		}
+	}
+	return nil
+}
+
+// seeksRemedies reports whether one of so many entries is to get them.
+func (f *auditFlags) seeksRemedies(e *auditEntry, entries int) bool {
+	return e.NeedsRemedy() && e.Forecast != nil && (f.remedies || (f.remediesByDefault && entries == 1))
+}
+
+func (f *auditFlags) addRemedies(ctx context.Context, auditor *advice.Auditor, e *auditEntry) error {
+	display := &progressDisplay{name: escaped(e.Condition), noun: "run", verb: "try remedies with, at most"}
+	defer display.close()
+	err := auditor.FindRemedies(ctx, e.Assessment, f.remedyRuns, func(trained int) {
+		display.update(trained, f.remedyRuns, 0)
+	})
+	if err != nil && ctx.Err() != nil {
+		return interrupted("interrupted while trying remedies; --remedies=false tries none")
+	}
+	return failed(err)
+}
+
+func withForecasts(entries []*auditEntry) []*auditEntry {
+	return lo.Filter(entries, func(e *auditEntry, _ int) bool { return e.subject.Forecast != nil })
+}
+
+// store puts the forecasts that were made into the folder of --out, if there is one.
+func (f *auditFlags) store(study *sweep.Study, entries []*auditEntry) error {
+	rows, err := lo.MapErr(withForecasts(entries), func(e *auditEntry, _ int) (results.Forecast, error) {
+		return e.Row()
+	})
+	if f.out == "" || len(rows) == 0 || err != nil {
+		return failed(err)
+	}
+	return folderError(study.PutForecasts(f.out, rows))
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/advice"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/wording"
+	"github.com/rewardlab/rewardlab/sweep"
+)
+
+// This file words the first screen of an audit: the verdict, its reason, and the remedies.
+
+// show prints each entry's verdict before it looks for remedies, and the details after them.
+func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries []*auditEntry) error {
+	out := &pieces{asJSON: f.asJSON}
+	if len(entries) > 1 {
+		out.add(auditTable(entries).String() + "\n")
+	}
+	var stopped error
+	for _, e := range entries {
+		out.add(describeVerdict(e))
+		if stopped == nil && f.seeksRemedies(e, len(entries)) {
+			stopped = f.addRemedies(ctx, auditor, e)
+			out.add(lo.Ternary(stopped == nil, "\n"+describeRemedies(e.Assessment), ""))
+		} else if e.NeedsRemedy() {
+			out.add(lo.Ternary(f.exact, "Without --exact, ", "") + "--remedies tries changes, and lists those that help.\n")
+		}
+		details, err := f.describeDetails(e)
+		if err != nil {
+			return failed(err)
+		}
+		out.add(describeUntested(e.Untested) + details + "\n")
+	}
+	out.add(auditLimits)
+	return cmp.Or(out.finish(entries), stopped)
+}
+
+// auditTable has a line for each condition, to stand above their details.
+func auditTable(entries []*auditEntry) *table {
+	text := newTable(3, "condition", "verdict", "cause", "pilots that fall short", "their value")
+	for _, e := range entries {
+		if f := e.Forecast; f != nil {
+			short := fmt.Sprintf("%.0f of %d", f.Short*float64(f.Seeds), f.Seeds)
+			text.add(e.Condition, e.Verdict, lo.FromPtrOr(f.Cause, "-"), short, f.Value)
+		} else {
+			text.add(e.Condition, e.Verdict, "-", "-", "-")
+		}
+	}
+	return text
+}
+
+func describeVerdict(e *auditEntry) string {
+	verdict := e.Verdict
+	if verdict == advice.Fails && e.Forecast != nil && e.Forecast.Cause != nil {
+		verdict += fmt.Sprintf(" (%s)", *e.Forecast.Cause)
+	}
+	lines := lo.Compact([]string{e.Condition + ": " + verdict, e.Because, e.Fault()})
+	return strings.Join(lo.Map(lines, func(line string, _ int) string { return escaped(line) }), "\n") + "\n"
+}
+
+func describeRemedies(a *advice.Assessment) string {
+	tried := plural(a.RemedyRuns, "run")
+	if len(a.Remedies) == 0 {
+		return fmt.Sprintf("No change that was tried helped, in %s. `rewardlab tune` searches for longer.\n", tried)
+	}
+	text := fmt.Sprintf("Remedies, from %s. The figures are from seeds that the choice never saw.\n", tried)
+	if !a.Remedies[0].Cures {
+		text = fmt.Sprintf("No cure was found, in %s. These help, on seeds that the choice never saw.\n", tried)
+	}
+	for _, r := range a.Remedies {
+		text += fmt.Sprintf("  %s: %s\n", lo.Ternary(r.Cures, "cures", "helps"), escaped(wording.SetFlags(r.Set)))
+		text += fmt.Sprintf("    It %s. Value %.3f", withHalfInterval(wording.Loss(-r.Gain), r.Gain, r.CILow), r.Value)
+		if r.HighRiskValue != nil {
+			text += fmt.Sprintf(", and %.3f on high-risk cases", *r.HighRiskValue)
+		}
+		text += fmt.Sprintf("; %.0f of %d fall short.\n", r.Short*float64(r.Seeds), r.Seeds)
+		for _, caveat := range r.Caveats {
+			text += "    " + wording.Caveats[string(caveat)] + "\n"
+		}
+	}
+	return text
+}
+
+func describeUntested(all []advice.Untested) string {
+	if len(all) == 0 {
+		return ""
+	}
+	text := "\nNot tested:\n"
+	for _, untested := range all {
+		text += fmt.Sprintf("  %s\n    %s\n", escaped(untested.What), escaped(untested.Command))
+	}
+	return text
+}
+
+// commandFor returns the command that would test something, on the study as it was given.
+func (f *auditFlags) commandFor(untested advice.Untested, study *sweep.Study, c *experiments.Condition) string {
+	command := func(name string, flags ...string) string {
+		words := []string{"rewardlab", name, lo.Ternary(f.name == "-", "STUDY", f.name)}
+		for _, assignment := range f.set {
+			words = append(words, "--set", assignment)
+		}
+		return shellescape.QuoteCommand(append(words, flags...))
+	}
+	folder := cmp.Or(f.out, study.DefaultDir())
+	switch untested.Kind {
+	case advice.UntestedValue, advice.UntestedTerm, advice.UntestedWording:
+		// A real model's episodes may differ from any that the audit has made up.
+		return command("eval", "--arm", c.Label(), "--base-url", "URL", "--model", "NAME")
+	case advice.UntestedReward:
+		// Only pilots can find an exploit, and longer ones look further.
+		longer := sweep.Changes{"train.updates": 4 * c.Settings().Train.Updates}
+		return command("audit", "--forecast") + " " + wording.SetFlags(study.ForSet(c, longer))
+	case advice.UntestedTraining:
+		return command("audit", "--forecast")
+	case advice.UntestedStarts:
+		return command("audit", "--out", folder, "--starts")
+	default:
+		return command("run", "--out", folder)
+	}
+}

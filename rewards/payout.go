@@ -1,0 +1,218 @@
+package rewards
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/samber/lo"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/cores"
+	"github.com/rewardlab/rewardlab/internal/probe"
+	"github.com/rewardlab/rewardlab/oracles"
+)
+
+// Payout is what a blend pays one policy in an average episode, on the cases that training draws
+// and with any discount that it applies. Each term is counted at its weight.
+type Payout struct {
+	Total float64            `json:"total"`
+	Terms map[string]float64 `json:"terms"`
+	// ByAction splits each term that has paid before an episode's last step.
+	ByAction map[string]map[string]float64 `json:"by_action"`
+
+	byCase []float64 // the total on each sampled case, or nil if it is exact
+}
+
+// Earnings set the payouts of some policies side by side. One that is not known is nil.
+type Earnings struct {
+	BestValue *Payout `json:"best_value"`
+	BestPaid  *Payout `json:"best_paid"`
+	Pilots    *Payout `json:"pilots"`
+}
+
+// casesOfAGroup is how many of each risk group a sampled payout is taken on.
+const casesOfAGroup = 512
+
+// Payouts returns what the blend pays each of some policies. They are exact if the blend can be
+// solved and the policies walked, and else sampled, all on the same cases.
+func (b Blend) Payouts(oracle *oracles.Oracle, training Training, policies ...oracles.Policy) ([]*Payout, error) {
+	seen := training.lens(oracle)
+	exact, err := b.Exact(training.Estimator)
+	if errors.Is(err, ErrFunction) {
+		return nil, err
+	}
+	if err == nil {
+		payouts, err := exact.walkedPayouts(oracle, seen, exact.Weights(), policies...)
+		if err == nil {
+			return payouts, nil
+		}
+	}
+	own, release := b.ForRun(0)
+	defer release()
+	return own.sampledPayouts(oracle, seen, policies)
+}
+
+func (b Blend) walkedPayouts(
+	oracle *oracles.Oracle, seen lens, weights []float64, policies ...oracles.Policy,
+) ([]*Payout, error) {
+	reading, err := oracle.Reading(b.Reads())
+	if err != nil {
+		return nil, err
+	}
+	payouts := make([]*Payout, len(policies))
+	return payouts, cores.Share(len(policies), func(i int) error {
+		paid := b.newLedger(oracle, seen, weights)
+		err := reading.Walk(policies[i], func(p float64, t *envs.Transition) {
+			for k := range b {
+				paid.add(k, t, p*b[k].Reward(t))
+			}
+		})
+		payouts[i] = paid.payout()
+		return err
+	})
+}
+
+func (b Blend) sampledPayouts(oracle *oracles.Oracle, seen lens, policies []oracles.Policy) ([]*Payout, error) {
+	const casesOfABatch = 32
+	ledgers := lo.Times(len(policies), func(int) *ledger { return b.newLedger(oracle, seen, b.Weights()) })
+	byCase := make([][]float64, len(policies))
+	random := rand.NewPCG(4, 0)
+	for _, group := range slices.Repeat(oracle.Groups(), casesOfAGroup/casesOfABatch) {
+		// A function may compare the episodes of a batch, so those of one case stand together.
+		var episodes []probe.Episode
+		for range casesOfABatch {
+			drawn := oracle.Draw(group, random)
+			for _, policy := range policies {
+				episodes = append(episodes, probe.Play(oracle.Env(), drawn, policy))
+			}
+		}
+		earned := make([]float64, len(episodes))
+		err := b.payEpisodes(oracle.Env(), episodes, func(episode, term int, t *envs.Transition, paid float64) {
+			earned[episode] += ledgers[episode%len(policies)].add(term, t, paid*oracle.Share(group)/casesOfAGroup)
+		})
+		if err != nil {
+			return nil, err
+		}
+		for episode, total := range earned {
+			byCase[episode%len(policies)] = append(byCase[episode%len(policies)], total)
+		}
+	}
+	return lo.Map(ledgers, func(paid *ledger, i int) *Payout {
+		payout := paid.payout()
+		payout.byCase = byCase[i]
+		return payout
+	}), nil
+}
+
+// payEpisodes shows visit each payment of each term, unweighted. A function that abstains pays 0.
+func (b Blend) payEpisodes(
+	env envs.Env, episodes []probe.Episode, visit func(episode, term int, t *envs.Transition, paid float64),
+) error {
+	whole := lo.Map(episodes, func(e probe.Episode, _ int) Episode { return Episode{Actions: e.Actions, Final: e.Final} })
+	for k, part := range b {
+		if part.Function == nil {
+			for i, e := range episodes {
+				e.Replay(env, func(t *envs.Transition) { visit(i, k, t, part.Reward(t)) })
+			}
+			continue
+		}
+		earned := make([]float64, len(episodes))
+		if err := part.Function.Score(earned, whole); err != nil {
+			return err
+		}
+		for i, paid := range earned {
+			visit(i, k, episodes[i].Final, lo.Ternary(math.IsNaN(paid), 0, paid))
+		}
+	}
+	return nil
+}
+
+// ledger adds up a payout.
+type ledger struct {
+	blend    Blend
+	weights  []float64
+	actions  []envs.Action
+	counts   oracles.Reward // how much training makes of a payment on a step
+	paid     [][]float64    // by term and action
+	stepwise []bool         // by term
+}
+
+func (b Blend) newLedger(oracle *oracles.Oracle, seen lens, weights []float64) *ledger {
+	actions := oracle.Env().Spec().Actions
+	return &ledger{
+		blend:    b,
+		weights:  weights,
+		actions:  actions,
+		counts:   seen.reweigh(func(*envs.Transition) float64 { return 1 }),
+		paid:     lo.Times(len(b), func(int) []float64 { return make([]float64, len(actions)) }),
+		stepwise: make([]bool, len(b)),
+	}
+}
+
+// add enters a term's payment on a step, and returns what that adds to the total.
+func (l *ledger) add(term int, t *envs.Transition, paid float64) float64 {
+	if paid == 0 {
+		return 0
+	}
+	counted := l.weights[term] * l.counts(t) * paid
+	l.paid[term][t.Action] += counted
+	l.stepwise[term] = l.stepwise[term] || !t.Done
+	return counted
+}
+
+func (l *ledger) payout() *Payout {
+	payout := &Payout{Terms: map[string]float64{}, ByAction: map[string]map[string]float64{}}
+	for k, part := range l.blend {
+		payout.Terms[part.Label] = floats.Sum(l.paid[k])
+		payout.Total += payout.Terms[part.Label]
+		if !l.stepwise[k] {
+			continue
+		}
+		byAction := map[string]float64{}
+		for action, paid := range l.paid[k] {
+			if paid != 0 {
+				byAction[l.actions[action].Name] += paid
+			}
+		}
+		payout.ByAction[part.Label] = byAction
+	}
+	return payout
+}
+
+// MeanPayout is that of an even mixture of some policies, which [Blend.Payouts] has paid together.
+func MeanPayout(payouts []*Payout) *Payout {
+	share := 1 / float64(len(payouts))
+	mean := &Payout{Terms: map[string]float64{}, ByAction: map[string]map[string]float64{}}
+	if payouts[0].byCase != nil {
+		mean.byCase = make([]float64, len(payouts[0].byCase))
+	}
+	for _, payout := range payouts {
+		mean.Total += share * payout.Total
+		floats.AddScaled(mean.byCase, share, payout.byCase)
+		for term, paid := range payout.Terms {
+			mean.Terms[term] += share * paid
+		}
+		for term, byAction := range payout.ByAction {
+			mean.ByAction[term] = lo.Assign(mean.ByAction[term])
+			for action, paid := range byAction {
+				mean.ByAction[term][action] += share * paid
+			}
+		}
+	}
+	return mean
+}
+
+// Exceeds reports whether a payout is more than another that [Blend.Payouts] gave with it. If they
+// were sampled, it must be so by two standard errors.
+func (p *Payout) Exceeds(other *Payout) bool {
+	doubt := equalRewards * max(math.Abs(p.Total), math.Abs(other.Total))
+	if p.byCase != nil {
+		differences := floats.SubTo(make([]float64, len(p.byCase)), p.byCase, other.byCase)
+		doubt += 2 * stat.StdDev(differences, nil) * math.Sqrt(float64(len(differences)))
+	}
+	return p.Total-other.Total > doubt
+}
