@@ -130,6 +130,7 @@ bench-estimators:
 
 bench-forecasts: build
 	$(PYTHON) bench/forecasts.py bin/rewardlab
+	$(PYTHON) bench/remedies.py bin/rewardlab
 
 bench-tune: build
 	$(PYTHON) bench/tune.py bin/rewardlab

@@ -14,7 +14,7 @@ import (
 
 // The runs that the remedies of one condition may take.
 const (
-	DefaultRemedyRuns = 300
+	DefaultRemedyRuns = 180
 	MinRemedyRuns     = 3 * PilotSeeds
 )
 
@@ -77,8 +77,9 @@ func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, pro
 		s.flaws[aimOf(given)] = flaw{misleads: fallsShort(v.BestPaid, s.bar)}
 	}
 
-	seeds := min(max(runs/25, PilotSeeds), MaxPilotSeeds)
-	s.limit = runs - max(2*seeds, runs/3)
+	seeds := min(max(runs/15, PilotSeeds), MaxPilotSeeds)
+	confirmed := 4 + lo.Ternary(lo.FromPtr(v.Forecast.Cause) == Budget, moreUpdates-1, 0)
+	s.limit = runs - max(2*seeds, min(confirmed*seeds, runs/2))
 	if err := s.run(ctx); err != nil {
 		return err
 	}
@@ -87,18 +88,16 @@ func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, pro
 	return err
 }
 
-// finalists are the leader, the best that needs no posterior, and the best single change. If the
-// leader cures nothing, it is also tried with more updates.
+// finalists are the leader, the best that needs no posterior, and the best single change. More
+// updates are a last resort, where the forecast has found that they arrive.
 func (s *remedySearch) finalists() []*candidate {
-	promising := lo.Filter(s.ranked(append([]*candidate{s.leader}, s.tried...)), func(c *candidate, _ int) bool {
-		return s.standingOf(c).compare(s.standingOf(s.given)) < 0
-	})
-	plain, _ := lo.Find(promising, func(c *candidate) bool { return !s.addsPosterior(c) && len(c.pilots) > 1 })
-	single, _ := lo.Find(promising, func(c *candidate) bool { return len(c.changes) == 1 && len(c.pilots) > 1 })
+	tested := lo.Filter(s.promising(), func(c *candidate, _ int) bool { return len(c.pilots) > 1 })
+	plain, _ := lo.Find(tested, func(c *candidate) bool { return !s.addsPosterior(c) })
+	single, _ := lo.Find(tested, func(c *candidate) bool { return len(c.changes) == 1 })
 	var longer *candidate
-	if !s.isCured(s.leader) && !s.flawOf(s.leader).misleads {
+	if lo.FromPtr(s.assessment.Forecast.Cause) == Budget && !s.isCured(s.leader) {
 		updates := moreUpdates * s.given.condition.Settings().Train.Updates
-		longer = s.newCandidate(lo.Assign(s.leader.changes, sweep.Changes{"train.updates": updates}))
+		longer = s.newCandidate(sweep.Changes{"train.updates": updates})
 	}
 	return lo.Filter(lo.Uniq([]*candidate{s.leader, longer, plain, single}), func(c *candidate, _ int) bool {
 		return c != nil && c.condition != nil && len(c.changes) > 0

@@ -27,55 +27,108 @@ type flaw struct {
 	unsolved bool
 }
 
-// A round gives each of its candidates one seed, and so many of the best this many more.
+// A contest gives each entrant one seed. So many of the best then meet the leader on some more, and a
+// winner that has not fallen short yet gets the rest of those that make a cure.
 const (
 	runnersUp   = 3
 	closerSeeds = 3
+	curingSeeds = 10
 )
 
-// run tries changes alone, and then adds to the best for as long as that helps. If it is still
-// without a cure, it goes on as `tune` does.
+// run tries changes alone, and then together, until it has a cure or its runs are spent.
 func (s *remedySearch) run(ctx context.Context) error {
-	for s.left() > 0 && !s.isCured(s.leader) {
-		before := s.leader
-		if err := s.addOneChange(ctx); err != nil {
+	steps := []func(context.Context) error{s.addOneChange, s.combineTheBest, s.tuneBriefly}
+	for step := 0; !s.isCured(s.leader); step++ {
+		spent := s.spent
+		leader := s.leader
+		try := s.addOneChange
+		if step < len(steps) {
+			try = steps[step]
+		}
+		err := try(ctx)
+		if err == nil && s.leader != leader {
+			err = s.simplify(ctx)
+		}
+		if err != nil || (step >= len(steps) && s.spent == spent) {
 			return err
 		}
-		if s.leader == before {
-			break
-		}
 	}
-	if s.isCured(s.leader) {
-		return nil
-	}
-	return s.tuneBriefly(ctx)
+	return nil
 }
 
-// addOneChange tries each single change on top of the leader's, and lets the best lead.
-func (s *remedySearch) addOneChange(ctx context.Context) error {
-	entrants := lo.Map(s.singles, func(single sweep.Changes, _ int) *candidate {
-		return s.newCandidate(lo.Assign(s.leader.changes, single))
+// simplify undoes the changes that a leader with many can do without.
+func (s *remedySearch) simplify(ctx context.Context) error {
+	const many, sameDistance = 3, 0.1
+	changes := len(s.leader.changes)
+	seeds := min(s.left()/(changes+1), lo.Ternary(s.isCured(s.leader), curingSeeds, 2))
+	if changes < many || seeds < 2 {
+		return nil
+	}
+	_, err := s.prune(ctx, seeds, func(with, without *candidate) (bool, error) {
+		admitted, err := s.admit([]*candidate{without})
+		allowed := s.standingOf(with)
+		allowed.loss += sameDistance
+		addsShort := lo.CountBy(without.pilots, isShort) > lo.CountBy(with.pilots, isShort)
+		return len(admitted) == 1 && s.standingOf(without).compare(allowed) <= 0 && !addsShort, err
 	})
+	return err
+}
+
+// addOneChange tries each single change on top of the leader's.
+func (s *remedySearch) addOneChange(ctx context.Context) error {
+	return s.contest(ctx, lo.Map(s.singles, func(single sweep.Changes, _ int) *candidate {
+		return s.newCandidate(lo.Assign(s.leader.changes, single))
+	}))
+}
+
+// combineTheBest takes the changes that did better than none, and tries each with the leader, and
+// with all that did better still.
+func (s *remedySearch) combineTheBest(ctx context.Context) error {
+	const most = 6
+	stack := s.leader.changes
+	var entrants []*candidate
+	for _, c := range lo.Slice(s.promising(), 0, most) {
+		stack = lo.Assign(c.changes, stack)
+		entrants = append(entrants, s.newCandidate(stack), s.newCandidate(lo.Assign(c.changes, s.leader.changes)))
+	}
+	return s.contest(ctx, entrants)
+}
+
+// promising returns the candidates that did better than the given condition, the best first.
+func (s *remedySearch) promising() []*candidate {
+	return lo.Filter(s.ranked(s.tried), func(c *candidate, _ int) bool {
+		return s.standingOf(c).compare(s.standingOf(s.given)) < 0
+	})
+}
+
+func (s *remedySearch) contest(ctx context.Context, entrants []*candidate) error {
 	entrants, err := s.admit(s.untried(entrants))
 	if err != nil {
 		return err
 	}
-	entrants = entrants[:min(len(entrants), s.left())]
+	entrants = lo.Slice(entrants, 0, s.left()-closerSeeds*min(runnersUp, s.left()/8))
 	if err := s.evaluate(ctx, entrants, 1); err != nil {
 		return err
 	}
-	s.tried = append(s.tried, entrants...)
 	return s.challenge(ctx, entrants)
 }
 
-// challenge has the best of some candidates meet the leader on more seeds.
+// challenge takes entrants that have had one seed.
 func (s *remedySearch) challenge(ctx context.Context, entrants []*candidate) error {
+	if len(entrants) == 0 || len(entrants[0].pilots) == 0 {
+		return nil
+	}
+	s.tried = append(s.tried, entrants...)
 	best := append([]*candidate{s.leader}, lo.Slice(s.ranked(entrants), 0, runnersUp)...)
-	if err := s.evaluate(ctx, best, min(closerSeeds, s.left()/len(best))); err != nil {
+	untested := lo.Filter(best, func(c *candidate, _ int) bool { return len(c.pilots) <= closerSeeds })
+	if err := s.evaluate(ctx, untested, min(closerSeeds, s.left()/len(untested))); err != nil {
 		return err
 	}
 	s.leader = s.ranked(best)[0]
-	return nil
+	if s.flawOf(s.leader).misleads || slices.ContainsFunc(s.leader.pilots, isShort) {
+		return nil
+	}
+	return s.evaluate(ctx, []*candidate{s.leader}, min(max(curingSeeds-len(s.leader.pilots), 0), s.left()))
 }
 
 func (s *remedySearch) untried(candidates []*candidate) []*candidate {
@@ -85,7 +138,7 @@ func (s *remedySearch) untried(candidates []*candidate) []*candidate {
 	})
 }
 
-// tuneBriefly spends what is left on the default space of `tune`, and then prunes a winner.
+// tuneBriefly explores the default space of `tune`, where changes that help only together can be found.
 func (s *remedySearch) tuneBriefly(ctx context.Context) error {
 	const leastRuns = 40
 	if s.left() < leastRuns {
@@ -94,24 +147,16 @@ func (s *remedySearch) tuneBriefly(ctx context.Context) error {
 	leader := s.leader
 	earlier := len(s.tried)
 	s.base = leader.changes
-	if err := s.explore(ctx, s.left()*2/3); err != nil {
+	if err := s.explore(ctx, s.left()*3/5); err != nil {
 		return err
 	}
 	best, err := s.admit(lo.Slice(s.ranked(s.tried[earlier:]), 0, 2*runnersUp))
 	if err != nil {
 		return err
 	}
-	s.tried = append(s.tried[:earlier], best...)
+	s.tried = s.tried[:earlier]
 	s.leader = leader
-	if err := s.challenge(ctx, best); err != nil || s.leader == leader {
-		return err
-	}
-	_, err = s.prune(ctx, s.left()/(len(s.leader.changes)+1), func(with, without *candidate) (bool, error) {
-		admitted, err := s.admit([]*candidate{without})
-		isNoWorse := s.standingOf(without).compare(s.standingOf(with)) <= 0
-		return len(admitted) == 1 && isNoWorse, err
-	})
-	return err
+	return s.challenge(ctx, best)
 }
 
 // The tiers of a remedy's standing, the best first.
@@ -140,8 +185,8 @@ func (s *remedySearch) nearness(c *candidate) standing {
 const rareCaseWeight = 0.25
 
 func (s *remedySearch) isCured(c *candidate) bool {
-	isTested := len(c.pilots) > closerSeeds && firstFailure(c.pilots) == nil
-	return isTested && c != s.given && !s.flawOf(c).misleads && !slices.ContainsFunc(c.pilots, isShort)
+	isTested := len(c.pilots) >= curingSeeds && firstFailure(c.pilots) == nil
+	return isTested && c != s.given && !s.flawOf(c).misleads && lo.CountBy(c.pilots, isShort)*curingSeeds <= len(c.pilots)
 }
 
 // admit checks the rewards of some candidates. It leaves out those that mislead where the leader's does not.

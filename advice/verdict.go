@@ -58,6 +58,9 @@ func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
 	}
 	v.judge(env.bar)
 	v.blame()
+	if v.Verdict == Hackable && v.Forecast != nil {
+		v.Because += " " + v.Forecast.tally()
+	}
 	return v, nil
 }
 

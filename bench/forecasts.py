@@ -102,7 +102,7 @@ def main() -> None:
             truth = "fails" if lead > 0 else "reaches" if lead < 0 else "even"
             if truths[truth] == MOST_OF_A_KIND:
                 continue
-            audit = measure(binary, "audit", str(path), "--json")
+            audit = measure(binary, "audit", str(path), "--json", "--remedies=false")
             forecast = json.loads(audit.output)[0]["forecast"]
             truths[truth] += 1
             outcomes[forecast["outcome"]] += 1
