@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -15,9 +16,9 @@ import (
 // Cause is why training falls short.
 type Cause string
 
-// The causes, in the order in which they are tested.
+// The causes.
 const (
-	Reward      Cause = "reward"      // the best-paid policy falls short, or the stuck one is paid more than the oracle
+	Reward      Cause = "reward"      // the best-paid policy falls short, or the stuck one is paid more than a better
 	Instability Cause = "instability" // most runs from the oracle start fall short too
 	Budget      Cause = "budget"      // with more updates, most arrive
 	Exploration Cause = "exploration" // none of those
@@ -59,9 +60,48 @@ func (f *Forecast) findCause(ctx context.Context, p *piloter, audit *rewards.Aud
 		f.setCause(Budget, "It is on its way: with %d updates, %s.", updates, arriving(longer))
 		return nil
 	}
+
+	if isLured, err := f.testLure(ctx, p); err != nil || isLured {
+		return err
+	}
 	f.setCause(Exploration, "Training would keep a good policy, but does not find one: from the oracle start %s, "+
 		"and from this one, even with %d updates, %s.", arriving(fromOracle), updates, arriving(longer))
 	return nil
+}
+
+// testLure finds a reward that holds training at a poor policy, though it pays the oracle more. That
+// is so if pilots trained on the value alone end well above the stuck ones, and the reward pays them less.
+func (f *Forecast) testLure(ctx context.Context, p *piloter) (bool, error) {
+	c := f.condition
+	stuck := f.stuckPilots()
+	lures := func(part rewards.Part) bool {
+		excess := payoutOf(stuck).Terms[part.Label] - f.bestValue.Terms[part.Label]
+		return excess > p.bar.Regret*cmp.Or(c.Settings().Reward["outcome"].Weight, 1)
+	}
+	if !slices.ContainsFunc(c.Blend(), lures) {
+		return false, nil
+	}
+	plain, err := f.intervene(ctx, p, func(s *experiments.Settings) { s.Reward = experiments.DefaultSettings().Reward })
+	if err != nil {
+		return false, err
+	}
+	value := func(p pilot) float64 { return p.judged.value }
+	gain := lo.MeanBy(plain, value) - lo.MeanBy(stuck, value)
+	if gain <= p.bar.Regret {
+		return false, nil
+	}
+	both := slices.Concat(stuck, plain)
+	if _, err := pay(c, both); err != nil {
+		return false, err
+	}
+	stuckPay := payoutOf(both[:len(stuck)])
+	plainPay := payoutOf(both[len(stuck):])
+	if !stuckPay.Exceeds(plainPay) {
+		return false, nil
+	}
+	f.setCause(Reward, "The reward holds them there: pilots trained on the value alone are worth %.3f more, "+
+		"and it pays those %.4g where it pays these %.4g.", gain, plainPay.Total, stuckPay.Total)
+	return true, nil
 }
 
 func (f *Forecast) setCause(cause Cause, why string, figures ...any) {

@@ -52,7 +52,7 @@ func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
 		err = f.addTwin(ctx, p)
 	}
 	if err == nil {
-		err = f.payPilots()
+		f.bestValue, err = pay(s.Condition, f.pilots)
 	}
 	if err == nil && f.Outcome != Reaches {
 		err = f.findCause(ctx, p, s.heldAudit())
@@ -140,30 +140,29 @@ func (f *Forecast) addTwin(ctx context.Context, p *piloter) (err error) {
 	return err
 }
 
-// payPilots gives each pilot its greedy policy, and what the reward pays that.
-func (f *Forecast) payPilots() error {
-	c := f.condition
+// pay gives each pilot its greedy policy, and what a condition's reward pays that. It returns what the
+// reward pays the oracle. Under the two-phase schedule there are no payouts.
+func pay(c *experiments.Condition, pilots []pilot) (*rewards.Payout, error) {
 	policies := []oracles.Policy{c.Oracle().Action}
-	for i := range f.pilots {
-		greedy, err := f.pilots[i].newGreedy()
+	for i := range pilots {
+		greedy, err := pilots[i].newGreedy()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		f.pilots[i].greedy = greedy
+		pilots[i].greedy = greedy
 		policies = append(policies, greedy)
 	}
 	if c.Settings().Train.TwoPhase() {
-		return nil
+		return nil, nil
 	}
 	payouts, err := c.Blend().Payouts(c.Oracle(), c.Training(), policies...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f.bestValue = payouts[0]
-	for i := range f.pilots {
-		f.pilots[i].payout = payouts[1+i]
+	for i := range pilots {
+		pilots[i].payout = payouts[1+i]
 	}
-	return nil
+	return payouts[0], nil
 }
 
 func (f *Forecast) stuckPilots() []pilot {

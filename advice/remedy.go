@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/samber/lo"
@@ -138,7 +139,9 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]Remedy, error)
 		}
 	}
 	slices.SortStableFunc(remedies, compareRemedies)
-	return remedies, nil
+	return lo.Reject(remedies, func(remedy Remedy, place int) bool {
+		return slices.ContainsFunc(remedies[:place], remedy.addsTo)
+	}), nil
 }
 
 func (s *remedySearch) describe(ctx context.Context, c *candidate) (Remedy, error) {
@@ -198,6 +201,11 @@ func (s *remedySearch) helps(remedy Remedy, c *candidate) bool {
 	gains := lo.FromPtrOr(remedy.CILow, remedy.Gain) > 0 && remedy.Gain >= leastShareOfBar*s.bar.Regret
 	addsFailures := lo.CountBy(c.pilots, s.failsRareCases) > lo.CountBy(s.given.pilots, s.failsRareCases)
 	return remedy.Cures || (gains && !addsFailures)
+}
+
+// addsTo reports whether a remedy makes all the changes of another. It is then worth listing only above that.
+func (r Remedy) addsTo(other Remedy) bool {
+	return reflect.DeepEqual(lo.Assign(r.Set, other.Set), r.Set)
 }
 
 // compareRemedies puts cures first, and of those the ones with the fewest caveats. Value decides the rest.

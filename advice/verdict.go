@@ -100,7 +100,7 @@ func (v *Assessment) judge(bar comparison.Bar) {
 	case v.Forecast.fails():
 		v.Verdict = Fails
 		v.Because = v.Forecast.tally() + " " + v.Forecast.Why()
-		if v.Forecast.paysToBeStuck() {
+		if *v.Forecast.Cause == Reward {
 			v.culprit = payoutOf(v.Forecast.stuckPilots())
 		}
 	case len(v.Untested) > 0:
@@ -148,7 +148,7 @@ func (v *Assessment) Fault() string {
 	term := *v.TermAtFault
 	paid := v.culprit.ByAction[term]
 	fair := v.Earnings.BestValue.ByAction[term]
-	text := fmt.Sprintf("The term at fault is %s. It pays that policy %.3g, and the oracle %.3g.",
+	text := fmt.Sprintf("The term at fault is %s. It pays %.3g to the policy that falls short, and %.3g to the oracle.",
 		term, v.culprit.Terms[term], v.Earnings.BestValue.Terms[term])
 	if len(paid) == 0 {
 		return text

@@ -36,7 +36,7 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		if err != nil {
 			return failed(err)
 		}
-		out.add(describeUntested(e.Untested) + details + "\n")
+		out.add(describeUntested(e.Assessment) + details + "\n")
 	}
 	out.add(auditLimits)
 	return cmp.Or(out.finish(entries), stopped)
@@ -88,13 +88,13 @@ func describeRemedies(a *advice.Assessment) string {
 	return text
 }
 
-func describeUntested(all []advice.Untested) string {
-	if len(all) == 0 {
-		return ""
-	}
-	text := "\nNot tested:\n"
-	for _, untested := range all {
-		text += fmt.Sprintf("  %s\n    %s\n", escaped(untested.What), escaped(untested.Command))
+// describeUntested does not repeat the one that the verdict has as its reason.
+func describeUntested(a *advice.Assessment) (text string) {
+	for _, untested := range a.Untested {
+		if untested.What != a.Because {
+			text += "\n" + escaped(untested.What) + "\n"
+		}
+		text += "To test that: " + escaped(untested.Command) + "\n"
 	}
 	return text
 }
@@ -104,7 +104,9 @@ func (f *auditFlags) commandFor(untested advice.Untested, study *sweep.Study, c 
 	command := func(name string, flags ...string) string {
 		words := []string{"rewardlab", name, lo.Ternary(f.name == "-", "STUDY", f.name)}
 		for _, assignment := range f.set {
-			words = append(words, "--set", assignment)
+			if name != "eval" || refuseTrainingKeys([]string{assignment}, name) == nil {
+				words = append(words, "--set", assignment)
+			}
 		}
 		return shellescape.QuoteCommand(append(words, flags...))
 	}
