@@ -8,10 +8,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/advice"
+	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -44,24 +46,41 @@ func load(t *testing.T, set ...string) *sweep.Study {
 	return study
 }
 
-func tryForecast(ctx context.Context, study *sweep.Study) (forecast *advice.Forecast, err error) {
-	subject := advice.Subject{Condition: study.Conditions[0]}
+// audited is a study's first condition, judged.
+type audited struct {
+	*advice.Assessment
+	auditor *advice.Auditor
+}
+
+func tryAudit(ctx context.Context, study *sweep.Study, device experiments.Device) (a audited, err error) {
+	subject := &advice.Subject{Condition: study.Conditions[0]}
 	for _, audit := range study.Audit() {
-		subject.Audit = &audit.Audit
+		if audit.Condition == subject.Condition && audit.Err == nil {
+			subject.Audit = &audit.Audit
+		}
 	}
-	keep := func(_ int, made *advice.Forecast, failure error) {
-		forecast = made
-		err = failure
+	if study.HasModel() {
+		subject.Starts = make(advice.ModelStarts, len(study.Seeds))
 	}
-	stopped := advice.ForecastAll(ctx, []advice.Subject{subject}, study.Flags, keep)
-	return forecast, cmp.Or(stopped, err)
+	a.auditor = advice.NewAuditor(study, device)
+	stopped := a.auditor.Forecast(ctx, []*advice.Subject{subject}, 1, func(_ int, failure error) { err = failure })
+	if err := cmp.Or(stopped, err); err != nil {
+		return a, err
+	}
+	a.Assessment, err = a.auditor.Assess(subject)
+	return a, err
+}
+
+func audit(t *testing.T, set ...string) audited {
+	t.Helper()
+	a, err := tryAudit(t.Context(), load(t, slices.Concat(learnable, set)...), experiments.CPU(2))
+	require.NoError(t, err)
+	return a
 }
 
 func forecast(t *testing.T, set ...string) *advice.Forecast {
 	t.Helper()
-	made, err := tryForecast(t.Context(), load(t, slices.Concat(learnable, set)...))
-	require.NoError(t, err)
-	return made
+	return audit(t, set...).Forecast
 }
 
 func TestTrainingThatArrivesHasNoCause(t *testing.T) {
@@ -90,7 +109,6 @@ func TestEachCauseIsFoundWhereItWasBuiltIn(t *testing.T) {
 		assert.Equal(t, advice.Fails, f.Outcome, cause)
 		assert.Equal(t, cause, *f.Cause)
 		assert.NotEmpty(t, f.Why(), cause)
-		assert.NotEmpty(t, f.Remedies(), cause)
 	}
 }
 
@@ -107,12 +125,19 @@ func TestAStuckPolicyShowsWhyTheQuestionIsNotLearnt(t *testing.T) {
 }
 
 func TestAPilotThatFailsIsAnErrorAndNoForecast(t *testing.T) {
-	_, err := tryForecast(t.Context(), load(t, "train.learning_rate=1e30"))
+	_, err := tryAudit(t.Context(), load(t, "train.learning_rate=1e30"), experiments.CPU(2))
 	require.ErrorContains(t, err, "a pilot run failed")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	made, err := tryForecast(ctx, load(t))
+	_, err = tryAudit(ctx, load(t), experiments.CPU(2))
 	require.ErrorIs(t, err, context.Canceled)
-	assert.Nil(t, made)
+}
+
+func TestTheWholeLossIsAccountedFor(t *testing.T) {
+	f := forecast(t, "start.teacher=none", "train.updates=2", "train.learning_rate=0.001")
+	loss := f.Loss
+	assert.InDelta(t, lo.SumBy(f.Stuck, func(d advice.Departure) float64 { return d.Cost }), loss.Listed, 1e-9)
+	assert.NotEmpty(t, loss.Elsewhere)
+	assert.InDelta(t, loss.Total, loss.Listed+lo.Sum(lo.Values(loss.Elsewhere))+loss.Sampling, 1e-9)
 }

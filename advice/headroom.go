@@ -3,9 +3,12 @@ package advice
 import (
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/holdout"
+	"github.com/rewardlab/rewardlab/internal/wording"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -24,10 +27,13 @@ type Headroom struct {
 	HeldOut map[string]oracles.Report `json:"held_out,omitempty"`
 	// Intervals hold those of the held-out values, by policy and risk group.
 	Intervals map[string]map[envs.Group]Interval `json:"held_out_intervals,omitempty"`
+	// HeldOutTotal is Total on those rows, against the same baseline.
+	HeldOutTotal *Interval `json:"held_out_headroom,omitempty"`
 	// Best names the baseline of highest value. It is "oracle" if there is no other.
 	Best string `json:"-"`
 
-	spec *envs.Spec
+	spec    *envs.Spec
+	isTable bool
 }
 
 // Interval is a value on some held-out rows, with its 95% interval.
@@ -48,6 +54,7 @@ func MeasureHeadroom(oracle *oracles.Oracle) (*Headroom, error) {
 		Policies: map[string]oracles.Report{},
 		Best:     "oracle",
 		spec:     oracle.Env().Spec(),
+		isTable:  envs.TableOf(oracle.Env()) != nil,
 	}
 	familyValues := map[string][]float64{}
 	baselines := oracle.Baselines()
@@ -93,11 +100,15 @@ func (h *Headroom) addHeldOut(oracle *oracles.Oracle, baselines []oracles.Baseli
 			return fmt.Errorf("%s: %w", b.Name, err)
 		}
 	}
-	return nil
+	best, _ := lo.Find(baselines, func(b oracles.Baseline) bool { return b.Name == h.Best })
+	total, err := holdout.Regret(oracle, best.Policy)
+	h.HeldOutTotal = &total
+	return err
 }
 
 // Verdict says whether an environment with questions is worth a study of adaptive asking.
-// It weighs the headroom against a question's mean cost, the one scale that all such have.
+// It weighs the headroom against a question's mean cost, the one scale that all such have. An oracle
+// can memorise a table, so there the held-out rows must bear it out.
 func (h *Headroom) Verdict() string {
 	questions := h.spec.Questions()
 	cost := 0.0
@@ -110,9 +121,19 @@ func (h *Headroom) Verdict() string {
 	case h.Total < cost:
 		return fmt.Sprintf(
 			"Hardly worth a study of adaptive asking: that is less than one question costs (%.3g).", cost)
+	case h.isTable && h.HeldOutTotal == nil:
+		return "No row is held out, so it cannot be told whether that gain would hold on new cases."
+	case h.isTable && !isAbove(*h.HeldOutTotal, cost):
+		return fmt.Sprintf("The held-out rows do not show that adaptive asking gains more than a question costs (%.3g). "+
+			"There the oracle %s against that checklist.", cost, wording.Gain(h.HeldOutTotal.Value, h.HeldOutTotal.CILow))
 	default:
 		return fmt.Sprintf(
 			"Worth a study: choosing each question by the answers so far gains more than a question costs (%.3g).",
 			cost)
 	}
+}
+
+// isAbove is false of a single row, which has no interval for want of others.
+func isAbove(gain Interval, least float64) bool {
+	return gain.Rows > 1 && lo.FromPtrOr(gain.CILow, gain.Value) > least
 }

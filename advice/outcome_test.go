@@ -55,7 +55,7 @@ func TestAForecastTakesMoreSeedsWhileItIsUnsure(t *testing.T) {
 	} {
 		device := scriptedCPU{Device: experiments.CPU(1), isShort: test.isShort}
 		scripted := &piloter{device: device, bar: comparison.Bar{Regret: 0.5}}
-		f, err := Subject{Condition: c}.forecast(t.Context(), scripted)
+		f, err := scripted.forecast(t.Context(), c)
 		require.NoError(t, err)
 		assert.Equal(t, []any{test.outcome, test.seeds}, []any{f.Outcome, f.Seeds})
 	}

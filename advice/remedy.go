@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -17,36 +18,6 @@ import (
 const (
 	DefaultRemedyRuns = 180
 	MinRemedyRuns     = 3 * PilotSeeds
-)
-
-// Remedy is some changes that helped, with their figures on seeds that the choice never saw.
-type Remedy struct {
-	// Set is spelt as --set takes it.
-	Set sweep.Changes `json:"set"`
-	// These are sampled values. The second is nil without high-risk cases.
-	Value         float64  `json:"value"`
-	HighRiskValue *float64 `json:"high_risk_value"`
-	Short         float64  `json:"short"` // the share of the seeds that fell short
-	Cures         bool     `json:"cures"`
-	// Gain is over the given settings on the same seeds, with its 95% interval.
-	Gain    float64  `json:"gain"`
-	CILow   *float64 `json:"ci_low"`
-	CIHigh  *float64 `json:"ci_high"`
-	Seeds   int      `json:"seeds"`
-	Caveats []Caveat `json:"caveats"`
-}
-
-// Caveat is something that a user must know before taking a remedy.
-type Caveat string
-
-// The caveats, which package wording has in sentences.
-const (
-	RareCasesWorse Caveat = "rare_cases_worse"
-	MoreBudget     Caveat = "more_budget"
-	NeedsPosterior Caveat = "needs_posterior"
-	StillMisleads  Caveat = "best_paid_falls_short"
-	Unsolved       Caveat = "unsolved"
-	TwinUnsure     Caveat = "twin_unsure"
 )
 
 // curedShare is the most of a cure's seeds that may fall short. It is under a forecast's quarter, so
@@ -110,7 +81,7 @@ func (s *remedySearch) addsPosterior(c *candidate) bool {
 }
 
 // confirm measures as many finalists as the budget allows, and returns those that helped.
-func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]Remedy, error) {
+func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]results.Remedy, error) {
 	confirmed := []*candidate{s.given}
 	affordable := s.left()/seeds - 1
 	for _, c := range s.finalists() {
@@ -119,7 +90,7 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]Remedy, error)
 			confirmed = append(confirmed, c)
 		}
 	}
-	remedies := []Remedy{}
+	remedies := []results.Remedy{}
 	if len(confirmed) == 1 {
 		return remedies, nil
 	}
@@ -132,22 +103,22 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]Remedy, error)
 		}
 		remedy, err := s.describe(ctx, c)
 		if err != nil {
-			return []Remedy{}, err
+			return []results.Remedy{}, err
 		}
 		if s.helps(remedy, c) {
 			remedies = append(remedies, remedy)
 		}
 	}
 	slices.SortStableFunc(remedies, compareRemedies)
-	return lo.Reject(remedies, func(remedy Remedy, place int) bool {
-		return slices.ContainsFunc(remedies[:place], remedy.addsTo)
+	return lo.Reject(remedies, func(remedy results.Remedy, place int) bool {
+		return slices.ContainsFunc(remedies[:place], func(better results.Remedy) bool { return addsTo(remedy, better) })
 	}), nil
 }
 
-func (s *remedySearch) describe(ctx context.Context, c *candidate) (Remedy, error) {
+func (s *remedySearch) describe(ctx context.Context, c *candidate) (results.Remedy, error) {
 	given := s.given
 	gain := valueOf(c.pilots, given.pilots)
-	remedy := Remedy{
+	remedy := results.Remedy{
 		Set:           s.study.ForSet(given.condition, c.changes),
 		Value:         valueOf(c.pilots, nil).Mean,
 		HighRiskValue: highRiskValueOf(c.condition, c.pilots),
@@ -164,13 +135,13 @@ func (s *remedySearch) describe(ctx context.Context, c *candidate) (Remedy, erro
 	if arrives {
 		remedy.Cures, err = s.holdsForModel(ctx, c.condition)
 	}
-	remedy.Caveats = lo.Compact([]Caveat{
-		lo.Ternary(s.worsensRareCases(c.pilots, given.pilots), RareCasesWorse, ""),
-		lo.Ternary(s.costOf(c.condition) > 1, MoreBudget, ""),
-		lo.Ternary(s.addsPosterior(c), NeedsPosterior, ""),
-		lo.Ternary(found.misleads, StillMisleads, ""),
-		lo.Ternary(found.unsolved && !found.misleads, Unsolved, ""),
-		lo.Ternary(arrives && !remedy.Cures, TwinUnsure, ""),
+	remedy.Caveats = lo.Compact([]results.Caveat{
+		lo.Ternary(s.worsensRareCases(c.pilots, given.pilots), results.RareCasesWorse, ""),
+		lo.Ternary(s.costOf(c.condition) > 1, results.MoreBudget, ""),
+		lo.Ternary(s.addsPosterior(c), results.NeedsPosterior, ""),
+		lo.Ternary(found.misleads, results.StillMisleads, ""),
+		lo.Ternary(found.unsolved && !found.misleads, results.Unsolved, ""),
+		lo.Ternary(arrives && !remedy.Cures, results.TwinUnsure, ""),
 	})
 	return remedy, err
 }
@@ -196,7 +167,7 @@ func (s *remedySearch) holdsForModel(ctx context.Context, c *experiments.Conditi
 }
 
 // helps is true of a cure, and of a clear gain in value that adds no rare-case failure.
-func (s *remedySearch) helps(remedy Remedy, c *candidate) bool {
+func (s *remedySearch) helps(remedy results.Remedy, c *candidate) bool {
 	const leastShareOfBar = 0.2
 	gains := lo.FromPtrOr(remedy.CILow, remedy.Gain) > 0 && remedy.Gain >= leastShareOfBar*s.bar.Regret
 	addsFailures := lo.CountBy(c.pilots, s.failsRareCases) > lo.CountBy(s.given.pilots, s.failsRareCases)
@@ -204,12 +175,12 @@ func (s *remedySearch) helps(remedy Remedy, c *candidate) bool {
 }
 
 // addsTo reports whether a remedy makes all the changes of another. It is then worth listing only above that.
-func (r Remedy) addsTo(other Remedy) bool {
+func addsTo(r, other results.Remedy) bool {
 	return reflect.DeepEqual(lo.Assign(r.Set, other.Set), r.Set)
 }
 
 // compareRemedies puts cures first, and of those the ones with the fewest caveats. Value decides the rest.
-func compareRemedies(a, b Remedy) int {
-	rank := func(r Remedy) int { return lo.Ternary(r.Cures, len(r.Caveats), math.MaxInt) }
+func compareRemedies(a, b results.Remedy) int {
+	rank := func(r results.Remedy) int { return lo.Ternary(r.Cures, len(r.Caveats), math.MaxInt) }
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Value, a.Value))
 }

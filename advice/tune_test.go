@@ -30,6 +30,10 @@ func (w *watchedCPU) Train(
 	return w.Device.Train(ctx, runs, finished)
 }
 
+func seedsOf(calls [][]experiments.Run) []int64 {
+	return lo.Map(lo.Flatten(calls), func(run experiments.Run, _ int) int64 { return run.Seed })
+}
+
 func tune(ctx context.Context, t *testing.T, options advice.TuneOptions, set ...string) (*advice.Tuned, error) {
 	t.Helper()
 	study := load(t, append([]string{"start.stop=[0.7]", "train.updates=60"}, set...)...)
@@ -47,6 +51,10 @@ func TestASearchFindsWhatMattersAndKeepsToItsBudget(t *testing.T) {
 	assert.Len(t, found.Changes, len(found.Settings))
 	rate, _ := lo.Find(found.Changes, func(c advice.Change) bool { return c.Key == "train.learning_rate" })
 	assert.True(t, rate.Mattered)
+	for _, change := range found.Changes {
+		assert.True(t, *change.Gain > 0 || change.RareCaseFailure > 0, "undoing %s gains", change.Key)
+	}
+	assert.False(t, found.RareCasesWorse)
 
 	runs := lo.Flatten(device.calls)
 	assert.Equal(t, len(runs), found.Runs)
@@ -60,10 +68,7 @@ func TestASearchFindsWhatMattersAndKeepsToItsBudget(t *testing.T) {
 		require.Equal(t, []int{60, 32, 8, 1},
 			[]int{train.Updates, train.Cases, train.NumGenerations, train.NumIterations})
 	}
-	seedsOf := func(calls [][]experiments.Run) []int64 {
-		return lo.Map(lo.Flatten(calls), func(run experiments.Run, _ int) int64 { return run.Seed })
-	}
-	searching := len(device.calls) - 2 // The last two give the figures.
+	searching := len(device.calls) - 1 // The last gives the figures.
 	assert.Empty(t, lo.Intersect(seedsOf(device.calls[:searching]), seedsOf(device.calls[searching:])))
 
 	again, err := tune(t.Context(), t, advice.TuneOptions{Runs: 200, Device: experiments.CPU(1)})

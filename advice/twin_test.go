@@ -17,8 +17,9 @@ const model = "policy.model=some/model"
 func TestATwinTriesStepSizesInProportionToTheModels(t *testing.T) {
 	study := load(t, model, "train.scale_rewards=batch", "train.learning_rate=6e-4", "train.cases=32",
 		"train.updates=15", "start.stop=[0.7]")
-	f, err := tryForecast(t.Context(), study)
+	a, err := tryAudit(t.Context(), study, experiments.CPU(2))
 	require.NoError(t, err)
+	f := a.Forecast
 	assert.Equal(t, advice.FromTeacher, f.Twin.Start)
 	sizes := f.Twin.StepSizes
 	rates := lo.Map(sizes, func(size advice.StepSize, _ int) float64 { return size.LearningRate })
@@ -30,10 +31,22 @@ func TestATwinTriesStepSizesInProportionToTheModels(t *testing.T) {
 	assert.Equal(t, advice.Reaches, sizes[2].Outcome)
 	assert.Contains(t, f.Twin.String(), "The answer depends on the step size")
 
-	row, err := f.Row()
+	assert.Equal(t, advice.Unsure, a.Verdict)
+	assert.Subset(t, kindsOf(a), []advice.UntestedKind{advice.UntestedStarts, advice.UntestedStepSize})
+
+	row, err := a.Row()
 	require.NoError(t, err)
 	assert.Contains(t, row.Settings, "some/model", "the forecast is stored as the model's")
 	assert.Contains(t, row.Twin, `"depends":true`)
+}
+
+func TestATwinThatHasNotClonedTheModelIsNeverApproved(t *testing.T) {
+	a := audit(t, model, "train.learning_rate=1e-3", "train.cases=32")
+	require.Equal(t, advice.Reaches, a.Forecast.Outcome)
+	require.False(t, a.Forecast.Twin.Depends)
+	assert.Equal(t, advice.Unsure, a.Verdict)
+	assert.Equal(t, []advice.UntestedKind{advice.UntestedStarts}, kindsOf(a))
+	assert.Equal(t, advice.Reaches, a.OfReward())
 }
 
 func TestTheCompactNetworkHasNoTwin(t *testing.T) {

@@ -34,8 +34,8 @@ type Assessment struct {
 	Untested    []Untested       `json:"untested"`
 	Earnings    rewards.Earnings `json:"earnings"`
 	// Remedies are set by [Auditor.FindRemedies], with the runs that it trained.
-	Remedies   []Remedy `json:"remedies"`
-	RemedyRuns int      `json:"remedy_runs"`
+	Remedies   []results.Remedy `json:"remedies"`
+	RemedyRuns int              `json:"remedy_runs"`
 
 	// Each of these is nil if the condition has none.
 	*rewards.Audit
@@ -51,7 +51,7 @@ func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Assessment{Remedies: []Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
+	v := &Assessment{Remedies: []results.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
 	v.addEarnings()
 	if err := v.listUntested(env); err != nil {
 		return nil, err

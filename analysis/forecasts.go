@@ -3,11 +3,14 @@ package analysis
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/internal/wording"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -30,8 +33,10 @@ func (s *Study) storedForecasts() tabular.Table {
 // forecastsTable sets each stored forecast beside what the condition's runs did, if it has any.
 func (s *Study) forecastsTable() page.Table {
 	table := page.Table{
-		Labels:  3,
-		Columns: []string{"condition", "forecast", "cause", "pilots short", "their value", "runs short", "their value"},
+		Labels: 4,
+		Columns: []string{
+			"condition", "verdict", "pilots", "cause", "pilots short", "their value", "runs short", "their value",
+		},
 	}
 	for _, listed := range s.manifest.Conditions {
 		c := s.byLabel[listed.Label]
@@ -45,7 +50,45 @@ func (s *Study) forecastsTable() page.Table {
 			reached = c.estimate(value, c.last()).Mean
 		}
 		pilotsShort := fmt.Sprintf("%.0f of %d", f.Short*float64(f.Seeds), f.Seeds)
-		table.Add(c.Env, c.shortLabel(), f.Outcome, f.Cause, pilotsShort, f.Value, short, reached)
+		table.Add(c.Env, c.shortLabel(), f.Verdict, f.Outcome, f.Cause, pilotsShort, f.Value, short, reached)
+	}
+	return table
+}
+
+// judgements has the evidence for each verdict that is stored.
+func (s *Study) judgements() (all []page.Judgement) {
+	for _, listed := range s.manifest.Conditions {
+		f := s.byLabel[listed.Label].forecast
+		if f == nil || f.Verdict == "" {
+			continue
+		}
+		judgement := page.Judgement{Condition: f.Condition, Verdict: f.Verdict, Because: f.Because}
+		var remedies []results.Remedy
+		// Both are as an audit wrote them.
+		_ = json.Unmarshal([]byte(f.Remedies), &remedies)
+		_ = json.Unmarshal([]byte(f.Untested), &judgement.Untested)
+		judgement.Remedies = lo.Map(remedies, func(r results.Remedy, _ int) page.Remedy {
+			return page.Remedy{Heading: wording.RemedyHeading(r), Sentences: wording.RemedySentences(r)}
+		})
+		judgement.Earnings = earningsTable(f.Earnings)
+		all = append(all, judgement)
+	}
+	return all
+}
+
+// earningsTable is empty for a condition without a blend.
+func earningsTable(stored string) page.Table {
+	var earnings map[string]*struct{ Terms map[string]float64 }
+	_ = json.Unmarshal([]byte(stored), &earnings)
+	table := page.Table{Labels: 1, Columns: []string{"term", "pays the oracle", "the best paid", "the pilots"}}
+	for _, term := range slices.Sorted(maps.Keys(lo.FromPtr(earnings["best_value"]).Terms)) {
+		row := []any{term, nil, nil, nil}
+		for i, policy := range []string{"best_value", "best_paid", "pilots"} {
+			if payout := earnings[policy]; payout != nil {
+				row[1+i] = payout.Terms[term]
+			}
+		}
+		table.Add("in an average episode", row...)
 	}
 	return table
 }

@@ -97,6 +97,7 @@ func (s *Study) page(why diagnoses) page.Page {
 		Conditions: s.conditionList(why),
 		Baselines:  s.baselinesTable(),
 		Forecasts:  s.forecastsTable(),
+		Judgements: s.judgements(),
 		Twins:      s.twinsTable(),
 		Model:      s.modelNames(),
 		Audits:     s.audits(),

@@ -170,7 +170,7 @@ func describeFailure(typical *failure, allWeight float64) *page.Failure {
 
 // causes explain each of a forecast's.
 var causes = map[string]string{
-	"reward":      "even the policy that earns the most of this reward falls short",
+	"reward":      "the reward pays for a policy that falls short",
 	"instability": "training loses a good policy, even when it starts from one",
 	"budget":      "training is on its way, and arrives with more updates",
 	"exploration": "training would keep a good policy, but does not find one",
@@ -180,8 +180,10 @@ func (c *condition) forecastSentence() string {
 	switch f := c.forecast; {
 	case f == nil:
 		return ""
+	case f.Verdict != "":
+		return fmt.Sprintf("The audit's verdict: %s. %s", f.Verdict, f.Because)
 	case f.Cause == "":
-		return "The forecast is that it reaches the oracle."
+		return "Its pilots reached the oracle."
 	default:
 		return fmt.Sprintf("The forecast's cause is %s: %s.", f.Cause, causes[f.Cause])
 	}

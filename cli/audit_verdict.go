@@ -66,7 +66,7 @@ func describeVerdict(e *auditEntry) string {
 }
 
 func describeRemedies(a *advice.Assessment) string {
-	tried := plural(a.RemedyRuns, "run")
+	tried := plural(a.RemedyRuns, "run") + lo.Ternary(a.Forecast.Twin == nil, "", " of the model's twin")
 	if len(a.Remedies) == 0 {
 		return fmt.Sprintf("No change that was tried helped, in %s. `rewardlab tune` searches for longer.\n", tried)
 	}
@@ -75,15 +75,8 @@ func describeRemedies(a *advice.Assessment) string {
 		text = fmt.Sprintf("No cure was found, in %s. These help, on seeds that the choice never saw.\n", tried)
 	}
 	for _, r := range a.Remedies {
-		text += fmt.Sprintf("  %s: %s\n", lo.Ternary(r.Cures, "cures", "helps"), escaped(wording.SetFlags(r.Set)))
-		text += fmt.Sprintf("    It %s. Value %.3f", withHalfInterval(wording.Loss(-r.Gain), r.Gain, r.CILow), r.Value)
-		if r.HighRiskValue != nil {
-			text += fmt.Sprintf(", and %.3f on high-risk cases", *r.HighRiskValue)
-		}
-		text += fmt.Sprintf("; %.0f of %d fall short.\n", r.Short*float64(r.Seeds), r.Seeds)
-		for _, caveat := range r.Caveats {
-			text += "    " + wording.Caveats[string(caveat)] + "\n"
-		}
+		text += "  " + escaped(wording.RemedyHeading(r)) + "\n"
+		text += "    " + strings.Join(wording.RemedySentences(r), "\n    ") + "\n"
 	}
 	return text
 }

@@ -78,7 +78,7 @@ func changesTable(changes []advice.Change) *table {
 		undone := "cannot be trained"
 		failures := "-"
 		if c.Gain != nil {
-			undone = withHalfInterval(wording.Loss(*c.Gain), *c.Gain, c.CILow)
+			undone = wording.Loss(*c.Gain) + wording.PlusMinus(*c.Gain, c.CILow)
 			failures = fmt.Sprintf("%d of %d", c.RareCaseFailure, c.Seeds)
 		}
 		from := lo.Ternary(c.Given == nil, "its default", fmt.Sprint(c.Given))
@@ -88,12 +88,5 @@ func changesTable(changes []advice.Change) *table {
 }
 
 func withInterval(mean float64, low *float64) string {
-	return withHalfInterval(fmt.Sprintf("%.3f", mean), mean, low)
-}
-
-func withHalfInterval(text string, mean float64, low *float64) string {
-	if low == nil {
-		return text
-	}
-	return fmt.Sprintf("%s ± %.3f", text, mean-*low)
+	return fmt.Sprintf("%.3f", mean) + wording.PlusMinus(mean, low)
 }

@@ -36,16 +36,28 @@ func Measure(
 	standardErrors := heldOut.StandardErrors(policy)
 	values := map[envs.Group]Value{}
 	for group, metrics := range report {
-		value := Value{Rows: rows.Count(group), Value: metrics.Value}
-		if standardErrors[group] > 0 {
-			t := distuv.StudentsT{Sigma: standardErrors[group], Nu: max(rows.EffectiveCount(group)-1, 1)}
-			half := t.Quantile(1 - stats.Alpha/2)
-			value.CILow = new(value.Value - half)
-			value.CIHigh = new(value.Value + half)
-		}
-		values[group] = value
+		values[group] = withInterval(rows, group, metrics.Value, standardErrors[group])
 	}
 	return report, values, nil
+}
+
+// Regret returns what a policy loses against the oracle over all the held-out rows, likewise.
+func Regret(oracle *oracles.Oracle, policy oracles.Policy) (Value, error) {
+	heldOut := oracle.HeldOut()
+	report, err := heldOut.Evaluate(policy, 0)
+	standardError := heldOut.RegretErrors(policy)[envs.All]
+	return withInterval(heldOut.HeldOutRows(), envs.All, report[envs.All].Regret, standardError), err
+}
+
+func withInterval(rows *envs.Rows, group envs.Group, mean, standardError float64) Value {
+	value := Value{Rows: rows.Count(group), Value: mean}
+	if standardError > 0 {
+		t := distuv.StudentsT{Sigma: standardError, Nu: max(rows.EffectiveCount(group)-1, 1)}
+		half := t.Quantile(1 - stats.Alpha/2)
+		value.CILow = new(mean - half)
+		value.CIHigh = new(mean + half)
+	}
+	return value
 }
 
 // Describe returns a manifest's entry for the rows of a table, of which the oracle's cases are

@@ -3,14 +3,12 @@ package wording
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/samber/lo"
 )
 
@@ -39,31 +37,13 @@ func Loss(lost float64) string {
 	return fmt.Sprintf("%s %.3f", lo.Ternary(lost < 0, "gains", "loses"), math.Abs(lost))
 }
 
-// Caveats have a sentence for each that a remedy can have.
-var Caveats = map[string]string{
-	"rare_cases_worse":      "It does worse on the high-risk cases.",
-	"more_budget":           "It costs more budget.",
-	"needs_posterior":       "It needs the oracle's posterior, which a real task lacks.",
-	"best_paid_falls_short": "The best-paid policy still falls short.",
-	"unsolved":              "The best-paid policy of that reward is not known.",
-	"twin_unsure":           "The twin reaches, but was not shown to from each of the model's starts at each step size.",
-}
+// Gain is likewise, and adds any interval that has this lower end.
+func Gain(gain float64, low *float64) string { return Loss(-gain) + PlusMinus(gain, low) }
 
-// SetFlags spells some changes for a shell, as in --set train.beta=0.
-func SetFlags(changes map[string]any) string {
-	var words []string
-	for _, key := range slices.Sorted(maps.Keys(changes)) {
-		words = append(words, "--set", key+"="+flagValue(changes[key]))
+// PlusMinus is half the interval around a mean, as in " ± 0.010". It is empty without one.
+func PlusMinus(mean float64, low *float64) string {
+	if low == nil {
+		return ""
 	}
-	return shellescape.QuoteCommand(words)
-}
-
-// flagValue is the YAML of a number, a choice or a schedule.
-func flagValue(value any) string {
-	text, _ := json.Marshal(value) // Each of those has JSON.
-	var schedule struct{ From, To float64 }
-	if json.Unmarshal(text, &schedule) == nil {
-		return fmt.Sprintf("{from: %v, to: %v}", schedule.From, schedule.To)
-	}
-	return fmt.Sprint(value)
+	return fmt.Sprintf(" ± %.3f", mean-*low)
 }

@@ -8,7 +8,7 @@ Each function runs the command of the same name, and raises its message as an `E
 
 from rewardlab import trl
 from rewardlab._answers import Answer, Audits
-from rewardlab._binary import Error, InputError, RunError
+from rewardlab._binary import CheckError, Error, InputError, RunError
 from rewardlab._commands import audit, explain, open, oracle, run, tune
 from rewardlab._episode import Episode
 from rewardlab._results import Results
@@ -16,6 +16,7 @@ from rewardlab._results import Results
 __all__ = [
     "Answer",
     "Audits",
+    "CheckError",
     "Episode",
     "Error",
     "InputError",

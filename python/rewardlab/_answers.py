@@ -31,7 +31,7 @@ class Audits(_Worded, list[dict[str, Any]]):
     """The JSON of `rewardlab audit`, with a dict for each condition. It prints as its text."""
 
     def table(self) -> pd.DataFrame:
-        """Returns a row for each condition, with columns such as `forecast.outcome`."""
+        """Returns a row for each condition, with columns such as `verdict` and `forecast.value`."""
         import pandas as pd
 
         return pd.json_normalize(list(self), max_level=1)

@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from rewardlab._answers import Audits, worded
+
 
 class Error(Exception):
     """A command has failed. The text is its message."""
@@ -24,6 +26,15 @@ class RunError(Error, RuntimeError):
     """A run, a reward function, the disk or the GPU has failed. Finished runs are kept."""
 
 
+class CheckError(Error, AssertionError):
+    """An audit did not pass its check. `audits` has the verdicts, and `status` is the command's."""
+
+    def __init__(self, message: str, status: int, audits: Audits) -> None:
+        super().__init__(message)
+        self.status = status
+        self.audits = audits
+
+
 class Reply(NamedTuple):
     data: Any
     text: str
@@ -32,6 +43,7 @@ class Reply(NamedTuple):
 
 
 BAD_INPUT = 2
+CHECK_FAILED = (3, 4)
 INTERRUPTED = 130
 
 
@@ -61,6 +73,8 @@ def call(
             raise KeyboardInterrupt(reply.get("error", "interrupted"))
         if not reply:
             raise RunError(f"rewardlab {command} ended with status {status}, and gave no reply")
+        if status in CHECK_FAILED:
+            raise CheckError(reply["error"], status, worded(Audits(reply["data"]), reply["text"]))
         if status != 0:
             raise error_of(status, reply["error"])
         return Reply(reply["data"], reply["text"], reply["folder"], output_file.read_bytes())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from rewardlab import _binary, _functions, _study
 from rewardlab._answers import Answer, Audits, worded
@@ -46,14 +46,39 @@ def audit(
     forecast: bool = False,
     tune: str | None = None,
     out: Location | None = None,
+    check: bool | Literal["reward"] = False,
+    remedies: bool | None = None,
+    remedy_runs: int | None = None,
+    starts: bool = False,
+    tree: bool = False,
+    all: bool = False,
+    device: str | None = None,
+    workers: int | None = None,
 ) -> Audits:
-    """Says whether training will get there, why not, and what each reward pays for.
+    """Says whether a reward can be hacked, whether training will get there, and what cures it.
 
     It also takes an environment. `exact` trains no pilots, and `forecast` trains them however many
     conditions there are. `tune` names a term, to find the weights that keep the oracle. `out`
-    stores the forecasts in a results folder.
+    stores the verdicts in a results folder. `check` raises `CheckError` unless every condition
+    reaches or, with "reward", unless every reward is sound. A remedy's "set" can be passed as `set`.
     """
-    reply = _call("audit", study, set, exact=exact, forecast=forecast, tune=tune, out=out)
+    reply = _call(
+        "audit",
+        study,
+        set,
+        exact=exact,
+        forecast=forecast,
+        tune=tune,
+        out=out,
+        check="all" if check is True else check,
+        remedies=None if remedies is None else str(remedies),
+        remedy_runs=remedy_runs,
+        starts=starts,
+        tree=tree,
+        all=all,
+        device=device,
+        workers=workers,
+    )
     return worded(Audits(reply.data), reply.text)
 
 

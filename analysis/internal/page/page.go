@@ -45,12 +45,27 @@ type Page struct {
 	Baselines  Table
 	Forecasts  Table
 	Twins      Table
+	Judgements []Judgement
 	Model      string // names the language models that were trained, if any
 	Audits     Table
 
 	// These are for a folder of language models' episodes.
 	Unit     string // says that the case is the unit
 	Sections []Section
+}
+
+// Judgement is the audit's verdict on one condition, with its evidence.
+type Judgement struct {
+	Condition, Verdict, Because string
+	Remedies                    []Remedy
+	Untested                    []struct{ What, Command string }
+	Earnings                    Table
+}
+
+// Remedy is some flags, and what they were measured to do.
+type Remedy struct {
+	Heading   string
+	Sentences []string
 }
 
 // Count leads to the rows that it counts, which have its class.

@@ -1,0 +1,59 @@
+package wording
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/results"
+)
+
+var caveatSentences = map[results.Caveat]string{
+	results.RareCasesWorse: "It does worse on the high-risk cases.",
+	results.MoreBudget:     "It costs more budget.",
+	results.NeedsPosterior: "It needs the oracle's posterior, which a real task lacks.",
+	results.StillMisleads:  "The best-paid policy still falls short.",
+	results.Unsolved:       "The best-paid policy of that reward is not known.",
+	results.TwinUnsure:     "The twin reaches, but is not known to from each of the model's starts at each step size.",
+}
+
+// RemedyHeading says what a remedy does, and gives its flags.
+func RemedyHeading(r results.Remedy) string {
+	return lo.Ternary(r.Cures, "cures: ", "helps: ") + SetFlags(r.Set)
+}
+
+// RemedySentences give its figures, and then each caveat.
+func RemedySentences(r results.Remedy) []string {
+	figures := fmt.Sprintf("It %s, to a value of %.3f", Gain(r.Gain, r.CILow), r.Value)
+	if r.HighRiskValue != nil {
+		figures += fmt.Sprintf(" (%.3f on high-risk cases)", *r.HighRiskValue)
+	}
+	sentences := []string{figures + fmt.Sprintf(", and %.0f of %d seeds fall short.", r.Short*float64(r.Seeds), r.Seeds)}
+	for _, caveat := range r.Caveats {
+		sentences = append(sentences, caveatSentences[caveat])
+	}
+	return sentences
+}
+
+// SetFlags spells some changes for a shell, as in --set train.beta=0.
+func SetFlags(changes map[string]any) string {
+	var words []string
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
+		words = append(words, "--set", key+"="+flagValue(changes[key]))
+	}
+	return shellescape.QuoteCommand(words)
+}
+
+// flagValue is the YAML of a number, a choice or a schedule.
+func flagValue(value any) string {
+	text, _ := json.Marshal(value) // Each of those has JSON.
+	var schedule struct{ From, To float64 }
+	if json.Unmarshal(text, &schedule) == nil {
+		return fmt.Sprintf("{from: %v, to: %v}", schedule.From, schedule.To)
+	}
+	return fmt.Sprint(value)
+}
