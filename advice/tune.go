@@ -136,14 +136,14 @@ type budget struct {
 // seeds as a study has. Exploring gets two thirds of the rest. A twin also measures the given and
 // the tuned settings at each of its other rates.
 func newBudget(runs, dimensions int, isTwin bool) (budget, error) {
-	sideConditions := dimensions + 1
+	sideConditions := dimensions + 1 // The leader is measured beside its undoings.
 	if isTwin {
 		sideConditions += 2 * (len(twinRates) - 1)
 	}
 	b := budget{seeds: min(max(runs/25, 2), 20)}
 	b.undoingSeeds = min(max(runs/8/sideConditions, 2), b.seeds)
 	figures := 2*b.seeds + sideConditions*b.undoingSeeds
-	const leastSearch = 12
+	const leastSearch = 10
 	if runs < figures+leastSearch || runs > MaxRuns {
 		return b, fmt.Errorf("a search of %d keys takes from %d to %d runs, not %d",
 			dimensions, 4+2*sideConditions+leastSearch, MaxRuns, runs)

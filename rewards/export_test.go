@@ -37,3 +37,8 @@ func Pulls(oracle *oracles.Oracle, blend Blend, estimator Estimator) (map[*oracl
 	}
 	return pulls, err
 }
+
+// SampledPayouts samples them, though they could be exact.
+func SampledPayouts(oracle *oracles.Oracle, b Blend, training Training, policies ...oracles.Policy) ([]*Payout, error) {
+	return b.sampledPayouts(oracle, training.lens(oracle), policies)
+}
