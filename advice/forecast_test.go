@@ -141,3 +141,23 @@ func TestTheWholeLossIsAccountedFor(t *testing.T) {
 	assert.NotEmpty(t, loss.Elsewhere)
 	assert.InDelta(t, loss.Total, loss.Listed+lo.Sum(lo.Values(loss.Elsewhere))+loss.Sampling, 1e-9)
 }
+
+// Three signs tell nothing until all are known, so training never finds the oracle. With the value alone
+// it learns to ask nothing. Paid for small talk, it does worse, though that pays less than the oracle earns.
+func TestARewardThatHoldsTrainingAtAPoorPolicyIsTheCause(t *testing.T) {
+	const env = `env={name: lure, ask_cost: 0.1, max_turns: 4,
+  findings: [{name: a, prevalence: 0.5}, {name: b, prevalence: 0.5}, {name: c, prevalence: 0.5},
+    {name: chat1, prevalence: 0.5}, {name: chat2, prevalence: 0.5}, {name: chat3, prevalence: 0.5}],
+  actions: [{name: wait}, {name: treat}],
+  states: [{name: well, group: low, utility: [1, -1]}, {name: ill, group: low, utility: [-1, 1]}],
+  families: [{name: all, rules: [
+    {state: ill, when: a and b and c}, {state: well, when: a and b or a and c or b and c},
+    {state: ill, when: a or b or c}, {state: well}]}]}`
+	const chats = `reward.chats={term: expression, weight: 0.25,
+  formula: '(asked("chat1") ? 1 : 0) + (asked("chat2") ? 1 : 0) + (asked("chat3") ? 1 : 0)'}`
+	a := audit(t, env, chats, "start.teacher=none", "policy.hidden=[32]")
+	assert.Equal(t, advice.Fails, a.Verdict)
+	assert.Equal(t, advice.Reward, *a.Forecast.Cause, a.Because)
+	assert.Equal(t, "chats", lo.FromPtr(a.TermAtFault))
+	assert.Less(t, a.Earnings.Pilots.Total, a.Earnings.BestValue.Total)
+}

@@ -23,9 +23,12 @@ func (f *Forecast) Finding(oracle oracles.Report) string {
 	return text + "."
 }
 
-// tally says how many pilots fell short, in a sentence.
+// tally says how the pilots ended, in a sentence.
 func (f *Forecast) tally() string {
 	of := lo.Ternary(f.Twin == nil, "pilot runs", "pilot runs of the model's twin")
+	if f.Outcome == Reaches {
+		return fmt.Sprintf("%d of %d %s get near the oracle.", f.Seeds-lo.CountBy(f.pilots, isShort), f.Seeds, of)
+	}
 	return fmt.Sprintf("%d of %d %s fall short.", lo.CountBy(f.pilots, isShort), f.Seeds, of)
 }
 

@@ -110,7 +110,7 @@ func (v *Assessment) judge(bar comparison.Bar) {
 		v.Verdict = Reaches
 		v.Because = v.Forecast.tally()
 		if v.Audit != nil {
-			v.Because += " Nor does the best-paid policy fall short."
+			v.Because = "The best-paid policy does not fall short. " + v.Because
 		}
 	}
 }

@@ -1,7 +1,7 @@
 # The collapse and its two cures, on a real language model. It takes under an hour on two cores,
 # and needs the Python package: pip install ".[models]". See docs/language-models.md.
 #
-# `rewardlab audit language-model` foretells the result in seconds, and needs only Go.
+# `rewardlab audit language-model --out runs/language-model --starts` foretells the result.
 name: language-model
 description: The outcome alone, dense credit and unscaled rewards, on SmolLM2-135M-Instruct.
 env: refill

@@ -104,9 +104,27 @@ def test_the_twin_of_a_model_as_it_comes_begins_where_the_model_does(tiny):
     study = write_study(tiny, train={"updates": 0}, eval={"cases": 128})
     command("run", study, "--out", "out")
     model = table("out", "evals").query("decoding == 'sampled' and group == 'all'").iloc[0]
-    forecast = json.loads(command("audit", study, "--json").stdout)[0]["forecast"]
+    audited = command("audit", study, "--json", "--remedies=false")
+    forecast = json.loads(audited.stdout)[0]["forecast"]
     assert forecast["twin"]["start"] == "model"
     assert forecast["value"] == pytest.approx(model.value, abs=3 * model.value_se)
+
+
+def test_an_audit_makes_each_seeds_start_and_run_uses_them(tiny):
+    study = write_study(tiny, seeds=2, start={"teacher": "novice", "steps": 2})
+    flags = "--out", "out", "--starts", "--workers=1", "--remedies=false", "--json"
+    (audit,) = json.loads(command("audit", study, *flags).stdout)
+    twin = audit["forecast"]["twin"]
+    assert (twin["start"], twin["cloned"], twin["uncloned"]) == ("model", 2, 0)
+    assert "starts" not in [untested["kind"] for untested in audit["untested"]]
+
+    def starts():
+        return {path: path.stat().st_mtime_ns for path in Path("out/starts").glob("*/*")}
+
+    made = starts()
+    assert len({path.parent for path in made}) == 2
+    command("run", study, "--out", "out")
+    assert starts() == made
 
 
 def test_a_killed_run_resumes_to_the_same_rows(tiny):

@@ -126,7 +126,7 @@ def test_a_forecast_does_not_outlive_an_edit(edited):
     Path("data.txt").write_text("")
     reward = {"x": term("import helper\nopen('data.txt')\nf = lambda e: 0\n")}
     subject = study(env="titration", train={"updates": 2}, reward=reward)
-    rewardlab.audit(subject, out="out")
+    rewardlab.audit(subject, out="out", remedies=False)
     assert len(forecasts()) == 1
 
     with open(edited, "a") as file:
@@ -136,7 +136,7 @@ def test_a_forecast_does_not_outlive_an_edit(edited):
     assert pd.read_parquet("out/forecasts").empty
     assert "pilots short" not in Path("out/report.html").read_text()
 
-    rewardlab.audit(subject, out="out")
+    rewardlab.audit(subject, out="out", remedies=False)
     rewardlab.run(subject, out="out")
     assert len(forecasts()) == 1
     assert "pilots short" in Path("out/report.html").read_text()

@@ -92,7 +92,25 @@ def test_answers_are_the_commands_json_and_text():
     ]:
         assert answer == json.loads(command(*line.split(), "--json").stdout)
         assert repr(answer) == command(*line.split()).stdout.rstrip()
-    assert rewardlab.audit(study()).table()["forecast.outcome"].tolist() == ["fails"]
+    audits = rewardlab.audit(study(), remedies=False).table()
+    assert audits[["verdict", "forecast.outcome"]].to_numpy().tolist() == [["fails", "fails"]]
+
+
+def test_a_check_raises_with_the_verdicts():
+    assert rewardlab.audit("titration", exact=True, check="reward")[0]["verdict"] == "unsure"
+    with pytest.raises(rewardlab.CheckError, match="titration/default: hackable") as failed:
+        rewardlab.audit("titration", set={"reward.information_gain": 1}, exact=True, check=True)
+    assert failed.value.status == 3
+    assert failed.value.audits[0]["term_at_fault"] == "information_gain"
+
+
+def test_a_remedy_can_be_passed_as_set():
+    subject = study(env="titration", reward={"chatty": lambda episode: len(episode.asked)})
+    (audit,) = rewardlab.audit(subject, remedy_runs=30)
+    assert audit["verdict"] == "hackable"
+    assert 0 < audit["remedy_runs"] <= 30
+    (mended,) = rewardlab.audit(subject, set=audit["remedies"][0]["set"], exact=True)
+    assert mended["verdict"] != "hackable"
 
 
 def test_an_environment_may_be_a_dict():

@@ -113,7 +113,7 @@ def test_an_audit_is_withdrawn_once_training_refutes_its_table(capsys):
     subject = study(env="titration", reward=reward)
     assert rewardlab.run(subject).table("audits").empty
     assert "an episode that a solver cannot tell from that one" in capsys.readouterr().err
-    assert "regret" not in rewardlab.audit(subject)[0]
+    assert "regret" not in rewardlab.audit(subject, remedies=False)[0]
 
 
 def test_a_function_of_its_batch_is_refused_where_episodes_come_alone():

@@ -186,8 +186,9 @@ def test_an_episode_without_any_reward_teaches_nothing(estimator, capsys):
 )
 def test_without_an_exact_audit_there_is_still_a_forecast(source, options, reason, capsys):
     subject = study(reward={"x": term(source, **options)})
-    (audit,) = rewardlab.audit(subject)
+    (audit,) = rewardlab.audit(subject, remedies=False)
     assert "regret" not in audit
+    assert "reward" in [untested["kind"] for untested in audit["untested"]]
     assert audit["forecast"]["outcome"] == "fails"
     assert reason in capsys.readouterr().err
     with pytest.raises(rewardlab.InputError, match=reason):
@@ -224,6 +225,12 @@ def test_an_edit_to_the_file_or_its_imports_never_reuses_runs():
     term(source + " + 0")
     with pytest.raises(rewardlab.InputError, match="reward.x.function was rewards.py:f@"):
         rewardlab.run(subject)
+
+
+def test_a_function_that_never_varied_is_named():
+    source = "def f(completions, **_): return [float('<think>' in str(c)) for c in completions]"
+    (audit,) = rewardlab.audit(study(reward={"x": term(source, signature="trl")}), exact=True)
+    assert (audit["verdict"], audit["untested"][0]["term"]) == ("unsure", "x")
 
 
 def test_two_files_of_one_text_are_audited_apart():
