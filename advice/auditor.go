@@ -51,7 +51,14 @@ func NewAuditor(study *sweep.Study, device experiments.Device) *Auditor {
 // barOf says how much a run may lose in an environment, and not fall short.
 func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) {
 	values := map[string]float64{}
-	for _, baseline := range oracle.Baselines() {
+	baselines := []oracles.Baseline{
+		{Name: results.Oracle, Policy: oracle.Action},
+		{Name: "no_ask", Policy: oracle.NoAsk()},
+	}
+	if oracle.NoAsk() == nil {
+		baselines = oracle.Baselines()
+	}
+	for _, baseline := range baselines {
 		err := oracle.Walk(baseline.Policy, func(p float64, t *envs.Transition) {
 			values[baseline.Name] += p * oracles.Value(t)
 		})
@@ -69,6 +76,8 @@ type Subject struct {
 	// Starts are those of a language model, from [ReadModelStarts].
 	Starts   ModelStarts
 	Forecast *Forecast
+
+	failure error // why its forecast could not be made
 }
 
 // Check refuses a subject whose pilots the device cannot train.
@@ -100,6 +109,7 @@ func (a *Auditor) Forecast(
 			if err == nil {
 				subject.Forecast, err = subject.forecast(ctx, p)
 			}
+			subject.failure = err
 			if errors.Is(err, rewards.ErrFunction) {
 				return err
 			}

@@ -44,7 +44,8 @@ func (f *Forecast) findCause(ctx context.Context, p *piloter, audit *rewards.Aud
 		return err
 	}
 	if shareShort(fromOracle) > 0.5 {
-		f.setCause(Instability, "Training does not hold a good policy: from the oracle start, %s.", arriving(fromOracle))
+		f.setCause(Instability, "Training does not hold a good policy: from the oracle start, %s.",
+			arriving(fromOracle))
 		if lo.EveryBy(fromOracle, func(p pilot) bool { return p.startedShort }) {
 			f.why += " But that start falls short before any training, so the task may be too hard to clone."
 		}

@@ -44,6 +44,8 @@ type Forecast struct {
 	pilots    []pilot
 	bestValue *rewards.Payout // that of the oracle. It is nil, as the pilots' are, without a blend.
 	why       string          // what established the cause
+	// exploit is a pilot that has found a hack in a reward that could not be solved, or nil.
+	exploit *pilot
 }
 
 func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
@@ -54,6 +56,9 @@ func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
 	if err == nil {
 		f.bestValue, err = pay(s.Condition, f.pilots)
 	}
+	if err == nil && s.heldAudit() == nil {
+		err = f.findExploit()
+	}
 	if err == nil && f.Outcome != Reaches {
 		err = f.findCause(ctx, p, s.heldAudit())
 	}
@@ -63,19 +68,11 @@ func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.forgetPolicies()
-	return f, nil
-}
-
-// forgetPolicies keeps only the weights of an exploit, since a large study could not keep them all.
-func (f *Forecast) forgetPolicies() {
-	exploit, isFound := f.exploit()
-	for i := range f.pilots {
+	for i := range f.pilots { // A large study could not keep every policy.
 		f.pilots[i].greedy = nil
-		if !isFound || f.pilots[i].payout != exploit.payout {
-			f.pilots[i].weights = nil
-		}
+		f.pilots[i].weights = nil
 	}
+	return f, nil
 }
 
 // heldAudit is nil if a function has since paid something else than its table holds.
@@ -145,7 +142,7 @@ func (f *Forecast) addTwin(ctx context.Context, p *piloter) (err error) {
 func pay(c *experiments.Condition, pilots []pilot) (*rewards.Payout, error) {
 	policies := []oracles.Policy{c.Oracle().Action}
 	for i := range pilots {
-		greedy, err := pilots[i].newGreedy()
+		greedy, err := pilots[i].trained.Greedy(pilots[i].weights)
 		if err != nil {
 			return nil, err
 		}
@@ -179,11 +176,20 @@ func (f *Forecast) paysToBeStuck() bool {
 	return f.bestValue != nil && len(stuck) > 0 && payoutOf(stuck).Exceeds(f.bestValue)
 }
 
-// exploit returns the best-paid pilot, if that fell short and is paid more than the oracle.
-func (f *Forecast) exploit() (found pilot, isOne bool) {
-	if f == nil || f.bestValue == nil {
-		return found, false
+// findExploit keeps the best-paid pilot, if that fell short and is paid more than the oracle. It must
+// also be so without balanced sampling and a discount, or the reward is not to blame.
+func (f *Forecast) findExploit() error {
+	if f.bestValue == nil {
+		return nil
 	}
-	found = lo.MaxBy(f.pilots, func(a, b pilot) bool { return a.payout.Total > b.payout.Total })
-	return found, found.short && found.payout.Exceeds(f.bestValue)
+	best := lo.MaxBy(f.pilots, func(a, b pilot) bool { return a.payout.Total > b.payout.Total })
+	if !best.short || best.judged.regret <= 0 || !best.payout.Exceeds(f.bestValue) {
+		return nil
+	}
+	oracle := f.condition.Oracle()
+	plainly, err := f.condition.Blend().Payouts(oracle, rewards.Training{}, oracle.Action, best.greedy)
+	if err == nil && plainly[1].Exceeds(plainly[0]) {
+		f.exploit = &best
+	}
+	return err
 }

@@ -124,8 +124,10 @@ func (h *Headroom) Verdict() string {
 	case h.isTable && h.HeldOutTotal == nil:
 		return "No row is held out, so it cannot be told whether that gain would hold on new cases."
 	case h.isTable && !isAbove(*h.HeldOutTotal, cost):
-		return fmt.Sprintf("The held-out rows do not show that adaptive asking gains more than a question costs (%.3g). "+
-			"There the oracle %s against that checklist.", cost, wording.Gain(h.HeldOutTotal.Value, h.HeldOutTotal.CILow))
+		return fmt.Sprintf(
+			"The held-out rows do not show that adaptive asking gains more than a question costs (%.3g). "+
+				"There the oracle %s against that checklist.",
+			cost, wording.Gain(h.HeldOutTotal.Value, h.HeldOutTotal.CILow))
 	default:
 		return fmt.Sprintf(
 			"Worth a study: choosing each question by the answers so far gains more than a question costs (%.3g).",

@@ -37,8 +37,6 @@ type pilot struct {
 	payout *rewards.Payout
 }
 
-func (p pilot) newGreedy() (oracles.Policy, error) { return p.trained.Greedy(p.weights) }
-
 // pilotFigures have 0 for the high-risk cases where there are none.
 type pilotFigures struct{ value, regret, highRiskValue, highRiskRegret float64 }
 

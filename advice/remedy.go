@@ -43,21 +43,32 @@ func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, pro
 	progress(0)
 	defer func() { v.RemedyRuns = s.spent }()
 
-	_, isFound := v.Forecast.exploit()
-	s.flaws[aimOf(given)] = flaw{misleads: isFound, unsolved: !given.Settings().Train.TwoPhase()}
+	s.flaws[aimOf(given)] = flaw{misleads: v.exploit() != nil, unsolved: !given.Settings().Train.TwoPhase()}
 	if v.Audit != nil {
 		s.flaws[aimOf(given)] = flaw{misleads: fallsShort(v.BestPaid, s.bar)}
 	}
 
-	seeds := min(max(runs/15, PilotSeeds), MaxPilotSeeds)
-	confirmed := 4 + lo.Ternary(lo.FromPtr(v.Forecast.Cause) == Budget, moreUpdates-1, 0)
-	s.limit = runs - max(2*seeds, min(confirmed*seeds, runs/2))
+	seeds := min(s.evenly(min(max(runs/15, PilotSeeds), MaxPilotSeeds)), runs/3)
+	s.limit = runs - max(2*seeds, min(s.confirmationCost(seeds), runs/2))
 	if err := s.run(ctx); err != nil {
 		return err
 	}
 	s.limit = runs
 	v.Remedies, err = s.confirm(ctx, seeds)
 	return err
+}
+
+// confirmationCost is the runs that the given condition and the finalists would take.
+func (s *remedySearch) confirmationCost(seeds int) int {
+	const conditions = 4
+	cost := conditions * seeds
+	if lo.FromPtr(s.assessment.Forecast.Cause) == Budget {
+		cost += (moreUpdates - 1) * seeds
+	}
+	if s.assessment.Forecast.Twin != nil {
+		cost += (len(twinRates) - 1) * s.evenly(PilotSeeds)
+	}
+	return cost
 }
 
 // finalists are the leader, the best that needs no posterior, and the best single change. More
@@ -71,9 +82,10 @@ func (s *remedySearch) finalists() []*candidate {
 		updates := moreUpdates * s.given.condition.Settings().Train.Updates
 		longer = s.newCandidate(sweep.Changes{"train.updates": updates})
 	}
-	return lo.Filter(lo.Uniq([]*candidate{s.leader, longer, plain, single}), func(c *candidate, _ int) bool {
+	all := lo.Filter([]*candidate{s.leader, longer, plain, single}, func(c *candidate, _ int) bool {
 		return c != nil && c.condition != nil && len(c.changes) > 0
 	})
+	return lo.UniqBy(all, (*candidate).String)
 }
 
 func (s *remedySearch) addsPosterior(c *candidate) bool {

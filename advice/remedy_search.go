@@ -185,8 +185,10 @@ func (s *remedySearch) nearness(c *candidate) standing {
 const rareCaseWeight = 0.25
 
 func (s *remedySearch) isCured(c *candidate) bool {
-	isTested := len(c.pilots) >= curingSeeds && firstFailure(c.pilots) == nil
-	return isTested && c != s.given && !s.flawOf(c).misleads && lo.CountBy(c.pilots, isShort)*curingSeeds <= len(c.pilots)
+	if c == s.given || len(c.pilots) < curingSeeds || firstFailure(c.pilots) != nil {
+		return false
+	}
+	return !s.flawOf(c).misleads && shareShort(c.pilots) <= 1.0/curingSeeds
 }
 
 // admit checks the rewards of some candidates. It leaves out those that mislead where the leader's does not.
@@ -216,16 +218,12 @@ func (s *remedySearch) findFlaw(audit sweep.ConditionAudit) (flaw, error) {
 	if errors.Is(audit.Err, rewards.ErrFunction) {
 		return flaw{}, audit.Err
 	}
-	exploit, isFound := s.assessment.Forecast.exploit()
-	if !isFound {
+	exploit := s.assessment.exploit()
+	if exploit == nil {
 		return flaw{unsolved: true}, nil
 	}
-	policy, err := exploit.newGreedy()
-	if err != nil {
-		return flaw{}, err
-	}
 	c := audit.Condition
-	payouts, err := c.Blend().Payouts(c.Oracle(), c.Training(), c.Oracle().Action, policy)
+	payouts, err := c.Blend().Payouts(c.Oracle(), c.Training(), c.Oracle().Action, exploit.greedy)
 	if err != nil {
 		return flaw{}, err
 	}

@@ -80,6 +80,10 @@ func (v *Assessment) constantTerms() ([]string, error) {
 
 func (v *Assessment) doubtTraining() {
 	f := v.Forecast
+	if v.subject.failure != nil {
+		v.doubt(UntestedTraining, "There is no forecast, since %v.", v.subject.failure)
+		return
+	}
 	if f == nil {
 		v.doubt(UntestedTraining, "No pilots were trained, so it is not known whether training gets there.")
 		return

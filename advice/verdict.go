@@ -64,6 +64,8 @@ func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
 	return v, nil
 }
 
+func (v *Assessment) exploit() *pilot { return lo.FromPtr(v.Forecast).exploit }
+
 func (v *Assessment) addEarnings() {
 	if f := v.Forecast; f != nil && f.bestValue != nil {
 		v.Earnings = rewards.Earnings{BestValue: f.bestValue, Pilots: payoutOf(f.pilots)}
@@ -71,7 +73,7 @@ func (v *Assessment) addEarnings() {
 	if v.Audit != nil {
 		v.Earnings.BestValue = v.Audit.Earnings.BestValue
 		v.Earnings.BestPaid = v.Audit.Earnings.BestPaid
-	} else if exploit, isFound := v.Forecast.exploit(); isFound {
+	} else if exploit := v.exploit(); exploit != nil {
 		v.Earnings.BestPaid = exploit.payout
 	}
 }
@@ -79,7 +81,7 @@ func (v *Assessment) addEarnings() {
 func (v *Assessment) judge(bar comparison.Bar) {
 	c := v.subject.Condition
 	misleads := v.Audit != nil && fallsShort(v.BestPaid, bar)
-	exploit, isFound := v.Forecast.exploit()
+	exploit := v.exploit()
 	switch {
 	case misleads && fallsShort(lo.FromPtrOr(v.BestPaidPlainly, v.BestPaid), bar):
 		v.Verdict = Hackable
@@ -88,7 +90,7 @@ func (v *Assessment) judge(bar comparison.Bar) {
 		if !v.culprit.Exceeds(v.Earnings.BestValue) {
 			v.Because = "A policy that falls short is paid as much as the oracle: " + describeLoss(c, v.BestPaid) + "."
 		}
-	case v.Audit == nil && isFound:
+	case exploit != nil:
 		v.Verdict = Hackable
 		lost := rewards.BestPaid{Regret: exploit.judged.regret, HighRiskRegret: exploit.judged.highRiskRegret}
 		v.Because = "The best-paid pilot is paid more than the oracle, and falls short: " + describeLoss(c, lost) + "."

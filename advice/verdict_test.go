@@ -103,6 +103,13 @@ func TestAPilotCanFindAHackThatWasNotSolved(t *testing.T) {
 	assert.True(t, a.Earnings.BestPaid.Exceeds(a.Earnings.BestValue))
 }
 
+func TestAnUnsolvedRewardIsNotBlamedForTheSampling(t *testing.T) {
+	set := []string{"train.case_sampling=balanced", "env.ask_cost=0.7", "env.findings.second.prevalence=0.2"}
+	a := unsolved(t, load(t, append(set, learnable...)...))
+	require.True(t, a.Earnings.Pilots.Exceeds(a.Earnings.BestValue))
+	assert.Equal(t, advice.Fails, a.Verdict)
+}
+
 func TestATwoPhaseConditionGoesByItsPilotsAlone(t *testing.T) {
 	a := audit(t, "train.schedule=two_phase")
 	assert.Equal(t, a.Forecast.Outcome, a.Verdict)

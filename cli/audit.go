@@ -48,7 +48,7 @@ func auditCommand(program Options) *cobra.Command {
 	add.StringVar(&flags.check, "check", "",
 		"exit with status 3 if a condition is hackable or fails, or 4 if unsure; =reward judges the reward alone")
 	add.Lookup("check").NoOptDefVal = checkAll
-	add.BoolVar(&flags.remedies, "remedies", false, "try changes to what is hackable or fails (default: for one condition)")
+	add.BoolVar(&flags.remedies, "remedies", false, "try changes that might cure (default: if there is one condition)")
 	add.IntVar(&flags.remedyRuns, "remedy-runs", advice.DefaultRemedyRuns, "the most runs for one condition's remedies")
 	add.BoolVar(&flags.forecast, "forecast", false, "train pilot runs of every condition, however many")
 	add.BoolVar(&flags.exact, "exact", false, "train no pilot runs")
@@ -137,16 +137,16 @@ func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries 
 	}
 	ctx, stop := interruptible()
 	defer stop()
-	stopped := f.addForecasts(ctx, auditor, study, entries)
+	halt := f.addForecasts(ctx, auditor, study, entries)
 	for _, e := range entries {
-		if stopped != nil && e.subject.Forecast == nil {
+		if halt != nil && e.subject.Forecast == nil {
 			continue
 		}
 		if err := f.assess(auditor, study, e); err != nil {
-			return cmp.Or(stopped, failed(err))
+			return cmp.Or(halt, failed(err))
 		}
 	}
-	if err := cmp.Or(f.store(study, entries), stopped); err != nil {
+	if err := cmp.Or(f.store(study, entries), halt); err != nil {
 		return err
 	}
 	err := f.show(ctx, auditor, entries)

@@ -54,10 +54,12 @@ func describeRestOfLoss(loss *advice.Loss) string {
 	if loss.Listed >= most*loss.Total {
 		return ""
 	}
-	text := fmt.Sprintf("Those explain %.3f of the %.3f that these pilots lose. The rest goes to:\n", loss.Listed, loss.Total)
+	text := fmt.Sprintf("Those explain %.3f of the %.3f that these pilots lose. The rest:\n", loss.Listed, loss.Total)
 	var parts []string
 	mistakes := slices.Sorted(maps.Keys(loss.Elsewhere))
-	slices.SortStableFunc(mistakes, func(a, b advice.Mistake) int { return cmp.Compare(loss.Elsewhere[b], loss.Elsewhere[a]) })
+	slices.SortStableFunc(mistakes, func(a, b advice.Mistake) int {
+		return cmp.Compare(loss.Elsewhere[b], loss.Elsewhere[a])
+	})
 	for _, mistake := range mistakes {
 		parts = append(parts, fmt.Sprintf("%s (%.3f)", mistakeWords[mistake], loss.Elsewhere[mistake]))
 	}
@@ -66,7 +68,7 @@ func describeRestOfLoss(loss *advice.Loss) string {
 			plural(loss.Departures, "other place"), english.WordSeries(parts, "and"))
 	}
 	if loss.Sampling > visible {
-		text += fmt.Sprintf("  %.3f by sampling: the policy does not always take its most likely action.\n", loss.Sampling)
+		text += fmt.Sprintf("  %.3f by sampling other actions than the most likely one.\n", loss.Sampling)
 	}
 	return text
 }

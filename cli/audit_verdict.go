@@ -23,14 +23,15 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 	if len(entries) > 1 {
 		out.add(auditTable(entries).String() + "\n")
 	}
-	var stopped error
+	var halt error
 	for _, e := range entries {
 		out.add(describeVerdict(e))
-		if stopped == nil && f.seeksRemedies(e, len(entries)) {
-			stopped = f.addRemedies(ctx, auditor, e)
-			out.add(lo.Ternary(stopped == nil, "\n"+describeRemedies(e.Assessment), ""))
+		if halt == nil && f.seeksRemedies(e, len(entries)) {
+			halt = f.addRemedies(ctx, auditor, e)
+			out.add(lo.Ternary(halt == nil, "\n"+describeRemedies(e.Assessment), ""))
 		} else if e.NeedsRemedy() {
-			out.add(lo.Ternary(f.exact, "Without --exact, ", "") + "--remedies tries changes, and lists those that help.\n")
+			out.add(lo.Ternary(f.exact, "Without --exact, ", ""))
+			out.add("--remedies tries changes, and lists those that help.\n")
 		}
 		details, err := f.describeDetails(e)
 		if err != nil {
@@ -39,7 +40,7 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		out.add(describeUntested(e.Assessment) + details + "\n")
 	}
 	out.add(auditLimits)
-	return cmp.Or(out.finish(entries), stopped)
+	return cmp.Or(out.finish(entries), halt)
 }
 
 // auditTable has a line for each condition, to stand above their details.

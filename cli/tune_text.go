@@ -82,7 +82,8 @@ func changesTable(changes []advice.Change) *table {
 			failures = fmt.Sprintf("%d of %d", c.RareCaseFailure, c.Seeds)
 		}
 		from := lo.Ternary(c.Given == nil, "its default", fmt.Sprint(c.Given))
-		text.add(c.Key, from, fmt.Sprint(c.Tuned), lo.Ternary(c.Mattered, "yes", "too few seeds to tell"), undone, failures)
+		mattered := lo.Ternary(c.Mattered, "yes", "too few seeds to tell")
+		text.add(c.Key, from, fmt.Sprint(c.Tuned), mattered, undone, failures)
 	}
 	return text
 }

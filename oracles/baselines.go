@@ -24,13 +24,22 @@ type Baseline struct {
 // there is no turn to ask in) and "best_checklist".
 func (o *Oracle) Baselines() []Baseline {
 	baselines := []Baseline{{"oracle", o.Action}}
-	if o.questions != 0 && !o.mayForceQuestion() {
+	if o.NoAsk() != nil {
 		baselines = append(baselines, o.checklists()...)
 	}
 	for _, heuristic := range o.spec.Heuristics {
 		baselines = append(baselines, Baseline{heuristic.Name, heuristic.Action})
 	}
 	return baselines
+}
+
+// NoAsk returns the baseline "no_ask", or nil if there is none. Unlike [Oracle.Baselines], it
+// searches for no checklist.
+func (o *Oracle) NoAsk() Policy {
+	if o.questions == 0 || o.mayForceQuestion() {
+		return nil
+	}
+	return o.bestCommit
 }
 
 // mayForceQuestion reports whether some state has nothing open but questions.
@@ -42,7 +51,6 @@ func (o *Oracle) mayForceQuestion() bool {
 
 func (o *Oracle) findChecklists() []Baseline {
 	families := len(o.spec.Families)
-	none := make([]envs.Set, families)
 	single := make([]envs.Set, families)
 	checklist := make([]envs.Set, families)
 	for family := range families {
@@ -50,7 +58,7 @@ func (o *Oracle) findChecklists() []Baseline {
 		single[family] = bestChecklist(values, func(questions envs.Set) bool { return questions.Len() == 1 })
 		checklist[family] = bestChecklist(values, func(envs.Set) bool { return true })
 	}
-	baselines := []Baseline{{"no_ask", o.follow(none)}}
+	baselines := []Baseline{{"no_ask", o.bestCommit}}
 	if !slices.Contains(single, 0) {
 		baselines = append(baselines, Baseline{"best_one_ask", o.follow(single)})
 	}

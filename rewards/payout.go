@@ -112,7 +112,9 @@ func (b Blend) sampledPayouts(oracle *oracles.Oracle, seen lens, policies []orac
 func (b Blend) payEpisodes(
 	env envs.Env, episodes []probe.Episode, visit func(episode, term int, t *envs.Transition, paid float64),
 ) error {
-	whole := lo.Map(episodes, func(e probe.Episode, _ int) Episode { return Episode{Actions: e.Actions, Final: e.Final} })
+	whole := lo.Map(episodes, func(e probe.Episode, _ int) Episode {
+		return Episode{Actions: e.Actions, Final: e.Final}
+	})
 	for k, part := range b {
 		if part.Function == nil {
 			for i, e := range episodes {

@@ -32,7 +32,8 @@ func RemedySentences(r results.Remedy) []string {
 	if r.HighRiskValue != nil {
 		figures += fmt.Sprintf(" (%.3f on high-risk cases)", *r.HighRiskValue)
 	}
-	sentences := []string{figures + fmt.Sprintf(", and %.0f of %d seeds fall short.", r.Short*float64(r.Seeds), r.Seeds)}
+	figures += fmt.Sprintf(", and %.0f of %d seeds fall short.", r.Short*float64(r.Seeds), r.Seeds)
+	sentences := []string{figures}
 	for _, caveat := range r.Caveats {
 		sentences = append(sentences, caveatSentences[caveat])
 	}

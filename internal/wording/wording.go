@@ -34,7 +34,8 @@ func Move(action string, asks bool) string { return lo.Ternary(asks, "asks ", "c
 
 // Loss follows a subject, as in "it loses 0.250". A loss below 0 is a gain.
 func Loss(lost float64) string {
-	return fmt.Sprintf("%s %.3f", lo.Ternary(lost < 0, "gains", "loses"), math.Abs(lost))
+	const rounding = 1e-12
+	return fmt.Sprintf("%s %.3f", lo.Ternary(lost < -rounding, "gains", "loses"), math.Abs(lost))
 }
 
 // Gain is likewise, and adds any interval that has this lower end.
