@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/advice"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/sweep"
+)
+
+// This file chooses the conditions that an audit takes, and makes their exact audits.
+
+// auditEntry is one condition, and its object in the output of --json. What it lacks is nil.
+type auditEntry struct {
+	Condition    string         `json:"condition"`
+	Env          string         `json:"env"`
+	Reward       rewards.Recipe `json:"reward"`
+	Estimator    string         `json:"estimator"`
+	ScaleRewards string         `json:"scale_rewards"`
+	*advice.Assessment
+	*rewards.Tuning
+	Tree []branchJSON `json:"tree,omitempty"`
+
+	subject *advice.Subject
+}
+
+// auditExactly returns an entry for each condition that has an exact audit, and why any others
+// were refused. Under --forecast or --check every condition has an entry, and a refusal is a warning.
+// So it is for a function that cannot be tabulated, which only pilots can judge.
+func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, refusals error) {
+	audits := lo.KeyBy(study.Audit(), func(a sweep.ConditionAudit) *experiments.Condition { return a.Condition })
+	takesAll := f.forecast || f.check != ""
+	for _, c := range study.Conditions {
+		subject := &advice.Subject{Condition: c}
+		audit, hasBlend := audits[c]
+		isTaken := takesAll || (errors.Is(audit.Err, rewards.ErrNotExact) && !f.exact)
+		switch {
+		case errors.Is(audit.Err, rewards.ErrFunction):
+			return nil, audit.Err
+		case audit.Err != nil && isTaken:
+			warn(fmt.Sprintf("%s has no exact audit: %v", c.Label(), audit.Err))
+		case audit.Err != nil:
+			refusals = errors.Join(refusals, fmt.Errorf("cannot audit %s: %w", c.Label(), audit.Err))
+		case hasBlend:
+			subject.Audit = &audit.Audit
+		}
+		if subject.Audit != nil || isTaken {
+			entries = append(entries, newAuditEntry(subject))
+		}
+	}
+	switch skipped := len(study.Conditions) - len(audits); {
+	case takesAll || skipped == 0:
+	case len(audits) == 0:
+		return nil, errors.New("there is nothing to audit: the two_phase schedule has no blend; " +
+			"--forecast still trains pilots")
+	default:
+		note("Left out %s with the two_phase schedule, which has no blend. --forecast takes those in.",
+			plural(skipped, "condition"))
+	}
+	return entries, refusals
+}
+
+func newAuditEntry(subject *advice.Subject) *auditEntry {
+	c := subject.Condition
+	return &auditEntry{
+		Condition:    c.Label(),
+		Env:          c.Oracle().Env().Spec().Name,
+		Reward:       c.Settings().Reward,
+		Estimator:    c.Settings().Train.EstimatorName(),
+		ScaleRewards: c.Settings().Train.ScaleRewards,
+		subject:      subject,
+	}
+}
+
+func (f *auditFlags) addTunings(study *sweep.Study, entries []*auditEntry) error {
+	if f.tune == "" {
+		return nil
+	}
+	tunings, err := study.Tune(f.tune)
+	if err != nil {
+		return fmt.Errorf("--tune: %w", err)
+	}
+	for _, e := range entries {
+		if tuning, tuned := tunings[e.subject.Condition]; tuned {
+			e.Tuning = &tuning
+		}
+	}
+	return nil
+}
+
+// warnOfRisks prints a line for each condition that `run` finds risky.
+func warnOfRisks(audits []sweep.ConditionAudit) {
+	for _, a := range audits {
+		if a.Err != nil {
+			note("warning: %s is trained without an audit: %v", a.Condition.Label(), a.Err)
+		} else if a.Risky() {
+			note("audit: %s: %s", a.Condition.Label(), strings.Join(advice.Risks(&a.Audit), "; "))
+		}
+		for _, term := range a.ConstantTerms {
+			note("audit: %s: the term %s pays every episode the same", a.Condition.Label(), term)
+		}
+	}
+}
