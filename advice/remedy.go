@@ -178,12 +178,16 @@ func (s *remedySearch) holdsForModel(ctx context.Context, c *experiments.Conditi
 	return true, nil
 }
 
-// helps is true of a cure, and of a clear gain in value that adds no rare-case failure.
+// helps is true of a clear gain in value that adds no rare-case failure. It is also true of a cure,
+// unless that loses value and saves no rare case, as memorising a table's training rows can.
 func (s *remedySearch) helps(remedy results.Remedy, c *candidate) bool {
-	const leastShareOfBar = 0.2
-	gains := lo.FromPtrOr(remedy.CILow, remedy.Gain) > 0 && remedy.Gain >= leastShareOfBar*s.bar.Regret
-	addsFailures := lo.CountBy(c.pilots, s.failsRareCases) > lo.CountBy(s.given.pilots, s.failsRareCases)
-	return remedy.Cures || (gains && !addsFailures)
+	const shareOfBar = 0.2
+	notable := shareOfBar * s.bar.Regret
+	addedFailures := lo.CountBy(c.pilots, s.failsRareCases) - lo.CountBy(s.given.pilots, s.failsRareCases)
+	if remedy.Cures {
+		return remedy.Gain > -notable || addedFailures < 0
+	}
+	return lo.FromPtrOr(remedy.CILow, remedy.Gain) > 0 && remedy.Gain >= notable && addedFailures <= 0
 }
 
 // addsTo reports whether a remedy makes all the changes of another. It is then worth listing only above that.

@@ -3,6 +3,8 @@ package advice_test
 import (
 	"context"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -101,4 +103,16 @@ func TestAnInterruptedSearchAdvisesNothing(t *testing.T) {
 	})
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Empty(t, a.Remedies)
+}
+
+// The held-out rows have the opposite of the training rows' states, so whatever learns those does harm.
+func TestMemorisingATableIsNoCure(t *testing.T) {
+	dir := t.TempDir()
+	table := "split,state,side,left,right\n" +
+		sidesRows("train", 3, func(_, left, _ int) bool { return left == 1 }) +
+		sidesRows("test", 3, func(_, left, _ int) bool { return left == 0 })
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "cases.csv"), []byte(table), 0o666))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "sides.yaml"), []byte(sidesDefinition), 0o666))
+	a := audit(t, "env="+filepath.Join(dir, "sides.yaml"), "start.teacher=none", "train.learning_rate=0.0005")
+	assert.Empty(t, remediesOf(t, a, 60))
 }
