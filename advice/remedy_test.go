@@ -113,6 +113,6 @@ func TestMemorisingATableIsNoCure(t *testing.T) {
 		sidesRows("test", 3, func(_, left, _ int) bool { return left == 0 })
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "cases.csv"), []byte(table), 0o666))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "sides.yaml"), []byte(sidesDefinition), 0o666))
-	a := audit(t, "env="+filepath.Join(dir, "sides.yaml"), "start.teacher=none", "train.learning_rate=0.0005")
+	a := audit(t, "env="+filepath.Join(dir, "sides.yaml"), "start.stop=[0.9]", "train.learning_rate=0.0002")
 	assert.Empty(t, remediesOf(t, a, 60))
 }
