@@ -28,7 +28,7 @@ type pilot struct {
 	judged pilotFigures
 
 	short        bool // at its end
-	startedShort bool
+	startedShort bool // is known only of the oracle start
 
 	trained *experiments.Condition
 	weights []results.Tensor

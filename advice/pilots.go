@@ -78,6 +78,7 @@ func asPilot(s *experiments.Settings) {
 	s.Eval.Episodes = 0
 	if s.Train.Stages == 1 { // Stages take their checkpoints at evaluations.
 		s.Eval.Every = max(s.Train.Updates, 1)
+		s.Eval.SkipsStart = s.Start.Teacher != "oracle"
 	}
 }
 

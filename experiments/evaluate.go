@@ -71,6 +71,12 @@ func (e *evaluator) isDue(updates int) bool {
 	return updates%settings.Eval.Every == 0 || updates == settings.Train.Updates
 }
 
+// skipsStart is false if the start is also the end.
+func (e *evaluator) skipsStart() bool {
+	settings := &e.run.Condition.settings
+	return settings.Eval.SkipsStart && settings.Train.Updates > 0
+}
+
 // evaluate measures a policy that has had so many updates.
 func (e *evaluator) evaluate(policy agent.Actor, updates int) (evaluation, error) {
 	settings := &e.run.Condition.settings

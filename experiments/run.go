@@ -60,8 +60,10 @@ func (r Run) withOwnFunctions() (own Run, release func()) {
 // train makes all the updates of a run, whose policy has had its warm start.
 func (t *trainer) train(ctx context.Context, device string) (*results.Record, error) {
 	began := time.Now()
-	if err := t.evaluate(0); err != nil {
-		return nil, err
+	if !t.evaluator.skipsStart() {
+		if err := t.evaluate(0); err != nil {
+			return nil, err
+		}
 	}
 	for update := range t.updates {
 		if err := ctx.Err(); err != nil {

@@ -133,6 +133,9 @@ type Eval struct {
 	Samples   int     `json:"samples"`
 	Episodes  int     `json:"episodes"`
 	Tolerance float64 `json:"tolerance"`
+	// SkipsStart lets a run that no folder stores leave out the evaluation before its first update.
+	// A GPU makes it regardless.
+	SkipsStart bool `json:"-"`
 }
 
 // The values of the settings that are choices, the estimator's and the loss's aside.
