@@ -32,7 +32,7 @@ type Shortcut struct {
 	// Margin is the share of those on which it earns more of the blend than
 	// following the oracle, less the share on which it earns less.
 	Margin         float64 `json:"margin"`
-	Wins           float64 `json:"wins"`            // the first of those shares
+	Wins           float64 `json:"wins,omitempty"`  // the first of those shares
 	MeanDifference float64 `json:"mean_difference"` // in the blend
 	Cost           float64 `json:"cost"`            // in value, for a case that gets here
 	// Pull is its mean advantage, up to a factor. It is left at 0 under an estimator for

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
@@ -176,7 +177,7 @@ func putAudits(store *results.Store, study *Study, audits []ConditionAudit) erro
 				UnstablePoints:  int64(a.UnstablePoints),
 				UnstableCommits: int64(a.UnstableCommits),
 				Optimal:         encode(a.Optimal),
-				Shortcuts:       encode(a.Shortcuts),
+				Shortcuts:       encode(asStored(a.Shortcuts)),
 				Loops:           encode(a.Loops),
 				SafeWeights:     encode(tuner.sweptWeights(c)),
 			})
@@ -186,4 +187,13 @@ func putAudits(store *results.Store, study *Study, audits []ConditionAudit) erro
 		return failure
 	}
 	return store.PutAudits(study.labels(), rows)
+}
+
+// asStored leaves out what format 1 does not have of a shortcut.
+func asStored(shortcuts []rewards.Shortcut) []rewards.Shortcut {
+	stored := slices.Clone(shortcuts)
+	for i := range stored {
+		stored[i].Wins = 0
+	}
+	return stored
 }
