@@ -131,7 +131,7 @@ func (p *pass) induct(first, end int) error {
 			action := preferred(untried, spec.Families[state.Family].Deferred)
 			isFirst := untried == actions
 			untried &^= 1 << action
-			if !isFirst && ceiling-spec.Actions[action].Cost <= p.value[node] {
+			if p.ceilings != nil && !isFirst && ceiling-spec.Actions[action].Cost <= p.value[node] {
 				continue
 			}
 			clear(earned)
