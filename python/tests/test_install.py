@@ -68,7 +68,7 @@ def test_the_notebook():
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     shown = "".join(str(output.get("text") or output.get("data")) for output in outputs)
     # The notebook's prose rests on these.
-    for expected in "fails (reward)", "fails (instability)", "0/20", "<iframe", "image/png":
+    for expected in ": hackable", "fails (instability)", "0/20", "<iframe", "image/png":
         assert expected in shown
     assert re.search("asks_less .* supported.*is_worth_more .* supported", shown)
     assert Path("questions.pdf").read_bytes().startswith(b"%PDF")
