@@ -16,12 +16,7 @@ func probeReads(oracle *oracles.Oracle, reward oracles.Reward) envs.Reads {
 	}
 	defer func() { _ = recover() }() // The solver will meet the same panic, and report it.
 	total := func(e probe.Episode, _ int) (sum float64) {
-		step := envs.Transition{Case: e.Final.Case, To: env.Start(e.Final.Case)}
-		for _, step.Action = range e.Actions {
-			step.From = step.To
-			env.Step(&step)
-			sum += reward(&step)
-		}
+		e.Replay(env, func(step *envs.Transition) { sum += reward(step) })
 		return sum
 	}
 	found, _ := probe.Reward(oracle, env, true, func(episodes []probe.Episode) ([]float64, error) {
