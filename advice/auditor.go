@@ -51,11 +51,12 @@ func NewAuditor(study *sweep.Study, device experiments.Device) *Auditor {
 // barOf says how much a run may lose in an environment, and not fall short.
 func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) {
 	values := map[string]float64{}
+	noAsk := oracle.NoAsk()
 	baselines := []oracles.Baseline{
 		{Name: results.Oracle, Policy: oracle.Action},
-		{Name: "no_ask", Policy: oracle.NoAsk()},
+		{Name: "no_ask", Policy: noAsk},
 	}
-	if oracle.NoAsk() == nil {
+	if noAsk == nil {
 		baselines = oracle.Baselines()
 	}
 	for _, baseline := range baselines {

@@ -103,10 +103,13 @@ func withForecasts(entries []*auditEntry) []*auditEntry {
 
 // store puts the forecasts that were made into the folder of --out, if there is one.
 func (f *auditFlags) store(study *sweep.Study, entries []*auditEntry) error {
+	if f.out == "" {
+		return nil
+	}
 	rows, err := lo.MapErr(withForecasts(entries), func(e *auditEntry, _ int) (results.Forecast, error) {
 		return e.Row()
 	})
-	if f.out == "" || len(rows) == 0 || err != nil {
+	if len(rows) == 0 || err != nil {
 		return failed(err)
 	}
 	return folderError(study.PutForecasts(f.out, rows))

@@ -142,8 +142,9 @@ func (b Blend) auditUnder(oracle *oracles.Oracle, seen lens, variants []Variant)
 
 // describeOptima fills in all that an audit says of each variant's best policies.
 func (b Blend) describeOptima(oracle *oracles.Oracle, seen lens, variants []Variant) ([]Audit, error) {
-	ideal, err := oracleValue(oracle)
-	if err != nil {
+	ideal, valueErr := oracleValue(oracle)
+	idealWorth, worthErr := worthOf(oracle, oracle.Action)
+	if err := cmp.Or(valueErr, worthErr); err != nil {
 		return nil, err
 	}
 	weights := weightsOf(variants)
@@ -154,7 +155,7 @@ func (b Blend) describeOptima(oracle *oracles.Oracle, seen lens, variants []Vari
 			audits[i], err = describe(oracle, found.first, variants[i].Tolerance, ideal)
 		}
 		if err == nil {
-			err = b.addBestPaid(&audits[i], oracle, seen, weights[i], found.worst.Action)
+			err = b.addBestPaid(&audits[i], oracle, seen, weights[i], found.worst.Action, idealWorth)
 		}
 		if err != nil {
 			return nil, err
@@ -165,12 +166,11 @@ func (b Blend) describeOptima(oracle *oracles.Oracle, seen lens, variants []Vari
 }
 
 func (b Blend) addBestPaid(
-	audit *Audit, oracle *oracles.Oracle, seen lens, weights []float64, bestPaid oracles.Policy,
+	audit *Audit, oracle *oracles.Oracle, seen lens, weights []float64, bestPaid oracles.Policy, ideal worth,
 ) error {
-	ideal, idealErr := worthOf(oracle, oracle.Action)
 	own, ownErr := worthOf(oracle, bestPaid)
 	payouts, err := b.walkedPayouts(oracle, seen, weights, oracle.Action, bestPaid)
-	if err := cmp.Or(idealErr, ownErr, err); err != nil {
+	if err := cmp.Or(ownErr, err); err != nil {
 		return err
 	}
 	audit.BestPaid = own.against(ideal)
