@@ -7,6 +7,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,3 +76,16 @@ def test_a_released_example_compiles_and_gives_the_released_rows(example, tmp_pa
         subprocess.run([work / "example", "run", "study.yaml"], cwd=work, check=True)
         folders += (work / "runs").iterdir()
     assert_same_results(*folders)
+
+
+def test_a_released_folder_resumes_and_extends_and_reads_as_one(tmp_path):
+    study = ROOT / ".ci/pinned/table.yaml"
+    for tree, seeds, name in (RELEASE, 2, "mixed"), (ROOT, 3, "mixed"), (RELEASE, 3, "released"):
+        command = [tree / "bin/rewardlab", "run", study, "--out", tmp_path / name]
+        subprocess.run([*command, "--set", f"seeds={seeds}"], check=True)
+    assert len(list((tmp_path / "mixed/runs").glob("*.parquet"))) == 2
+    assert_same_results(tmp_path / "released", tmp_path / "mixed")
+    for table in {file.parent for file in (tmp_path / "mixed").glob("*/*.parquet")}:
+        if table.name != "cases":
+            rows = duckdb.read_parquet(str(table / "*.parquet")).fetchall()
+            assert len(rows) == len(pd.read_parquet(table))
