@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/internal/comparison"
-	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/internal/comparison"
-	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
 

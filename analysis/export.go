@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/results"
 )
 

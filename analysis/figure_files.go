@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/figure"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 )
 
 const figuresFolder = "figures"

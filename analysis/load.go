@@ -12,7 +12,7 @@ import (
 	"github.com/samber/lo"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
 

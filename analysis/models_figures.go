@@ -7,7 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/figure"
-	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
 )
 
 func (e *environment) modelFigures() (all []namedFigure) {

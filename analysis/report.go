@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 )
 
 // WriteReport writes report.html, a page that needs no other file, into the folder. It

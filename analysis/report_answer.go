@@ -10,7 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
-	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
 	"github.com/rewardlab/rewardlab/results"
 )
 

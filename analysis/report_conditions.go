@@ -9,7 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
-	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 )
 
 // This file fills the report's list of conditions.

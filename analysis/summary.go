@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
 )
 
 // Summary is one metric of one condition, over its seeds. A flag is a metric of

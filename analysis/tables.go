@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
-	"github.com/rewardlab/rewardlab/internal/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 )
 
 // runsTable has a row for each run, and a column for each swept key and measure.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/wording"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/results"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 

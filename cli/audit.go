@@ -9,8 +9,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/advice"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
 )
 
 // The values of --check.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )

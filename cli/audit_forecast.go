@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/advice"
-	"github.com/rewardlab/rewardlab/internal/wording"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/wording"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )

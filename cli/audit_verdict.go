@@ -9,9 +9,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/wording"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/cache"
+	"github.com/rewardlab/rewardlab/internal/base/cache"
 	"github.com/rewardlab/rewardlab/internal/python"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 )
 
 // Options say what a program adds to the built-ins. Reward terms need no mention here:

@@ -9,9 +9,9 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
-	"github.com/rewardlab/rewardlab/internal/llm/evaluation"
-	"github.com/rewardlab/rewardlab/internal/llm/models"
+	"github.com/rewardlab/rewardlab/internal/app/evaluation"
+	"github.com/rewardlab/rewardlab/internal/app/models"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/results"
 )
 

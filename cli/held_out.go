@@ -3,10 +3,10 @@ package cli
 import (
 	"fmt"
 
-	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/holdout"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/records/holdout"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/draft"
-	"github.com/rewardlab/rewardlab/internal/sheet"
+	"github.com/rewardlab/rewardlab/internal/app/draft"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/sheet"
 )
 
 func initCommand(program Options) *cobra.Command {

@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/rewardlab/rewardlab/internal/llm/rubrics"
+	"github.com/rewardlab/rewardlab/internal/app/rubrics"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 

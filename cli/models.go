@@ -15,7 +15,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/internal/llm/models"
+	"github.com/rewardlab/rewardlab/internal/app/models"
 	"github.com/rewardlab/rewardlab/results"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/advice"
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/holdout"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/records/holdout"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/sweep"
 )

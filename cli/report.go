@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/analysis"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 )
 
 func reportCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/internal/llm/rubrics"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/app/rubrics"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 )
 
 func rubricsCommand(program Options) *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/internal/llm/rubrics"
+	"github.com/rewardlab/rewardlab/internal/app/rubrics"
 )
 
 type generateFlags struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/internal/llm/rubrics"
+	"github.com/rewardlab/rewardlab/internal/app/rubrics"
 )
 
 type judgeFlags struct {

@@ -7,7 +7,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/internal/llm/rubrics"
+	"github.com/rewardlab/rewardlab/internal/app/rubrics"
 )
 
 // The commands in this file read verdicts, and call no model.

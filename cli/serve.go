@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
-	"github.com/rewardlab/rewardlab/internal/llm/openenv"
-	"github.com/rewardlab/rewardlab/internal/llm/rubrics"
+	"github.com/rewardlab/rewardlab/internal/app/openenv"
+	"github.com/rewardlab/rewardlab/internal/app/rubrics"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/slurm"
+	"github.com/rewardlab/rewardlab/internal/app/slurm"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/advice"
-	"github.com/rewardlab/rewardlab/internal/wording"
+	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 )
 
 // describeTuned gives the figures of a search, and then its changes.

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 //go:embed envs/*.yaml studies/*.yaml

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/cli"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/scripttest"
 	"github.com/rewardlab/rewardlab/sweep"
 )

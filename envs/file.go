@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // Parse reads an environment file: a [Workflow] if it has `tickets` or `tiers`, and

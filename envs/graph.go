@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // maxCombinations bounds the classes of one state in a posterior, and among a family's roots.

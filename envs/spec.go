@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // MaxActions is the most actions, questions included, that a [Set] can hold.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/sheet"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/sheet"
 )
 
 // Table is the rows that are an environment's cases. The environment's graph and its draws are

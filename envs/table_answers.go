@@ -11,7 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/sheet"
+	"github.com/rewardlab/rewardlab/internal/base/sheet"
 )
 
 // This file turns a table's cells into the values of its findings.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/sheet"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/sheet"
 )
 
 // DefaultHoldout is the share of a table's rows that is held out, unless its definition says otherwise.

@@ -1,7 +1,7 @@
 package envs
 
 import (
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // tableGraph is the [Graph] of a table's training rows. It looks up what its nodes hold, and asks

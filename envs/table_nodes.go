@@ -9,7 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // This file finds the states that some training row reaches. Those are a table's nodes.

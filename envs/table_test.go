@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/sheet"
 	"github.com/rewardlab/rewardlab/internal/envtest"
-	"github.com/rewardlab/rewardlab/internal/sheet"
 )
 
 const tumours = `name: tumours

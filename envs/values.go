@@ -3,8 +3,8 @@ package envs
 import (
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // This file reads and writes the values of findings, which are yes or no, or else have names.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // Workflow is the environment of a [WorkflowDefinition]: a queue of tickets, each

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // WorkflowDefinition is a ticket-workflow file; docs/workflows.md describes its keys.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // workflowGraph is the [Graph] of a [Workflow]. Its nodes are numbered by station,

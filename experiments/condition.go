@@ -9,8 +9,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/comparison"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/network"

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/train/cuda"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/loss"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/rewards"
 )

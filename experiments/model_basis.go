@@ -9,10 +9,10 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/digest"
-	"github.com/rewardlab/rewardlab/internal/llm/choice"
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/base/digest"
+	"github.com/rewardlab/rewardlab/internal/devices/choice"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/llm/choice"
+	"github.com/rewardlab/rewardlab/internal/devices/choice"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/results"
 )

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/comparison"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
 	"github.com/rewardlab/rewardlab/oracles"

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 

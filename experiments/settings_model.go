@@ -9,9 +9,9 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/llm/choice"
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/devices/choice"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
 )
 
 // LoRA shapes a language model's adapter (Hu et al., 2021). The keys are PEFT's.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/rewards"

@@ -10,9 +10,9 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/llm/choice"
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
-	"github.com/rewardlab/rewardlab/internal/llm/trl"
+	"github.com/rewardlab/rewardlab/internal/devices/choice"
+	"github.com/rewardlab/rewardlab/internal/devices/trl"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
 

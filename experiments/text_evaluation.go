@@ -7,9 +7,9 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
-	"github.com/rewardlab/rewardlab/internal/llm/trl"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/devices/trl"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"

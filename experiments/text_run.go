@@ -8,8 +8,8 @@ import (
 	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
-	"github.com/rewardlab/rewardlab/internal/llm/trl"
+	"github.com/rewardlab/rewardlab/internal/devices/trl"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"

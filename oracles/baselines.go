@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/cores"
+	"github.com/rewardlab/rewardlab/internal/base/cores"
 )
 
 // Baseline is a policy to measure against.

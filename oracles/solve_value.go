@@ -7,8 +7,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/cache"
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/cache"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // This file solves for the value alone, which lets a solver pass over much. No question can gain more

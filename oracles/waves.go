@@ -5,8 +5,8 @@ import (
 	"sort"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/cores"
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/cores"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // backwards works on all of a graph's nodes, on every core. When work gets a span, it has been through

@@ -17,7 +17,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // adoptStudy makes a source's study file the folder's own if it has none, and else keeps a copy.

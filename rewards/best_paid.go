@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/cores"
+	"github.com/rewardlab/rewardlab/internal/base/cores"
 	"github.com/rewardlab/rewardlab/internal/probe"
 	"github.com/rewardlab/rewardlab/oracles"
 )

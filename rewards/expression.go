@@ -10,8 +10,8 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/formula"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/formula"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // formulaCheck notes the findings that a formula reads, and catches misspelt

@@ -2,7 +2,7 @@ package rewards
 
 import (
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 

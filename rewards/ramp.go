@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // Ramp is a number that changes over training. It goes in a straight line from one value to

@@ -12,7 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 )
 
 // blindTerms pay nothing for an irrelevant question, its cost aside, and pay the

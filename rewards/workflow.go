@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/cache"
+	"github.com/rewardlab/rewardlab/internal/base/cache"
 )
 
 // cached answers an exact question about a condition's environment and some of its terms, from the cache

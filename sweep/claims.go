@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/comparison"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
 

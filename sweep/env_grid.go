@@ -11,7 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // This file sweeps an environment's numbers. Each point is an environment of its own, named as in

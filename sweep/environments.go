@@ -10,8 +10,8 @@ import (
 
 	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/document"
-	"github.com/rewardlab/rewardlab/internal/sheet"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/sheet"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 

@@ -1,6 +1,6 @@
 package sweep
 
-import "github.com/rewardlab/rewardlab/internal/document"
+import "github.com/rewardlab/rewardlab/internal/base/document"
 
 // StoreEachRunAlone makes a batch of every run.
 func StoreEachRunAlone() { batchRows = 1 }

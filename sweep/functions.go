@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/python"
 	"github.com/rewardlab/rewardlab/rewards"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/google/shlex"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // This file reads what is particular to a study of a language model.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // overrides are the --set flags that wait until the file has been read.

@@ -3,7 +3,7 @@ package sweep
 import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/results"
 )
 

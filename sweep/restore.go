@@ -10,7 +10,7 @@ import (
 	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )

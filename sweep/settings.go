@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 

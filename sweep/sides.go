@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/internal/comparison"
-	"github.com/rewardlab/rewardlab/internal/document"
+	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
 

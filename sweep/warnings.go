@@ -9,9 +9,9 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/comparison"
-	"github.com/rewardlab/rewardlab/internal/stats"
-	"github.com/rewardlab/rewardlab/internal/storing"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
 

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rewardlab/rewardlab/internal/llm/models"
+	"github.com/rewardlab/rewardlab/internal/app/models"
 	"github.com/rewardlab/rewardlab/internal/scripttest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/formula"
+	"github.com/rewardlab/rewardlab/internal/base/formula"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 

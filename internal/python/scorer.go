@@ -4,7 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/rewardlab/rewardlab/internal/llm/dialogue"
+	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/internal/digest"
+	"github.com/rewardlab/rewardlab/internal/base/digest"
 	"github.com/rewardlab/rewardlab/results"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
-	"github.com/rewardlab/rewardlab/internal/stats"
+	"github.com/rewardlab/rewardlab/internal/base/stats"
 	"github.com/rewardlab/rewardlab/results"
 )
 

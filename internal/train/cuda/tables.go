@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/cores"
-	"github.com/rewardlab/rewardlab/internal/numbering"
+	"github.com/rewardlab/rewardlab/internal/base/cores"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"

@@ -19,7 +19,7 @@ MOST_IN_A_PASS = 8
 
 @dataclasses.dataclass
 class Job:
-    """The fields are described in internal/llm/trl/job.go."""
+    """The fields are described in internal/devices/trl/job.go."""
 
     kind: str
     source: dict[str, Any]

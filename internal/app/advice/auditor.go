@@ -1,0 +1,126 @@
+// Package advice owns what a study will teach, and what to change: the verdict on a condition, the
+// forecast from pilot runs with its cause, measured remedies, the search for better settings, and
+// whether an environment is worth a study. It stands above package sweep, and prints nothing.
+package advice
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/sweep"
+)
+
+// Auditor forecasts the conditions of one study, judges them, and finds their remedies.
+type Auditor struct {
+	study        *sweep.Study
+	device       experiments.Device
+	environments map[*oracles.Oracle]func() (environment, error)
+}
+
+// environment is what a verdict needs to know of one.
+type environment struct {
+	bar         comparison.Bar
+	valueVaries bool
+}
+
+// NewAuditor takes the device that will train the pilots.
+func NewAuditor(study *sweep.Study, device experiments.Device) *Auditor {
+	a := &Auditor{study: study, device: device, environments: map[*oracles.Oracle]func() (environment, error){}}
+	for _, c := range study.Conditions {
+		a.environments[c.Oracle()] = sync.OnceValues(func() (e environment, err error) {
+			e.bar, err = barOf(c.Oracle(), study.Flags)
+			if err == nil {
+				e.valueVaries, err = rewards.ValueVaries(c.Oracle())
+			}
+			return e, err
+		})
+	}
+	return a
+}
+
+// barOf says how much a run may lose in an environment, and not fall short.
+func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) {
+	values := map[string]float64{}
+	noAsk := oracle.NoAsk()
+	baselines := []oracles.Baseline{
+		{Name: results.Oracle, Policy: oracle.Action},
+		{Name: "no_ask", Policy: noAsk},
+	}
+	if noAsk == nil {
+		baselines = oracle.Baselines()
+	}
+	for _, baseline := range baselines {
+		err := oracle.Walk(baseline.Policy, func(p float64, t *envs.Transition) {
+			values[baseline.Name] += p * oracles.Value(t)
+		})
+		if err != nil {
+			return comparison.Bar{}, fmt.Errorf("baseline %s: %w", baseline.Name, err)
+		}
+	}
+	return comparison.NewBar(flags, values), nil
+}
+
+// Subject is a condition to judge, with what has been found of it. What it lacks is nil.
+type Subject struct {
+	Condition *experiments.Condition
+	Audit     *rewards.Audit
+	// Starts are those of a language model, from [ReadModelStarts].
+	Starts   ModelStarts
+	Forecast *Forecast
+
+	failure error // why its forecast could not be made
+}
+
+// Check refuses a subject whose pilots the device cannot train.
+func (a *Auditor) Check(s *Subject) error {
+	p, err := a.piloterOf(s)
+	if err != nil {
+		return err
+	}
+	return p.check(s.Condition)
+}
+
+func (a *Auditor) piloterOf(s *Subject) (*piloter, error) {
+	e, err := a.environments[s.Condition.Oracle()]()
+	return &piloter{device: a.device, bar: e.bar, modelStarts: s.Starts, twinRate: middleRate}, err
+}
+
+// Forecast gives each subject its forecast, so many at a time, and reports it to finished with its
+// index, one call at a time. A subject whose pilots fail gets an error, and the others go on. It
+// stops early only if ctx ends or a reward function fails.
+func (a *Auditor) Forecast(
+	ctx context.Context, subjects []*Subject, atOnce int, finished func(i int, err error),
+) error {
+	var reporting sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i, subject := range subjects {
+		group.Go(func() error {
+			p, err := a.piloterOf(subject)
+			if err == nil {
+				subject.Forecast, err = subject.forecast(ctx, p)
+			}
+			subject.failure = err
+			if errors.Is(err, rewards.ErrFunction) {
+				return err
+			}
+			reporting.Lock()
+			defer reporting.Unlock()
+			if ctx.Err() == nil {
+				finished(i, err)
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}

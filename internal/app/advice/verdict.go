@@ -1,0 +1,240 @@
+package advice
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
+	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/rewards"
+)
+
+// The verdicts, of which a condition gets the first that holds. The last three are also the
+// outcomes of a forecast.
+const (
+	Hackable = "hackable" // the best-paid policy, solved or found, falls short
+	Fails    = "fails"    // the pilots fall short, or the sampling or the discount leads away from the oracle
+	Unsure   = "unsure"   // something that matters was not tested, or the pilots disagree
+	Reaches  = "reaches"
+)
+
+// Assessment is the verdict on one condition, with the evidence for it.
+type Assessment struct {
+	Verdict string `json:"verdict"`
+	// Because gives the reason in plain words.
+	Because string `json:"because"`
+	// TermAtFault is the one that pays the most for falling short. It is nil unless one is to blame.
+	TermAtFault *string          `json:"term_at_fault"`
+	Untested    []Untested       `json:"untested"`
+	Earnings    rewards.Earnings `json:"earnings"`
+	// Remedies are set by [Auditor.FindRemedies], with the runs that it trained.
+	Remedies   []results.Remedy `json:"remedies"`
+	RemedyRuns int              `json:"remedy_runs"`
+
+	// Each of these is nil if the condition has none.
+	*rewards.Audit
+	Forecast *Forecast `json:"forecast,omitempty"`
+
+	subject *Subject
+	culprit *rewards.Payout // of the policy that is paid for falling short
+}
+
+// Assess judges a subject by its exact audit and its forecast.
+func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
+	env, err := a.environments[s.Condition.Oracle()]()
+	if err != nil {
+		return nil, err
+	}
+	v := &Assessment{Remedies: []results.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
+	v.addEarnings()
+	if err := v.listUntested(env); err != nil {
+		return nil, err
+	}
+	v.judge(env.bar)
+	v.blame()
+	if v.Verdict == Hackable && v.Forecast != nil {
+		v.Because += " " + v.Forecast.tally()
+	}
+	return v, nil
+}
+
+func (v *Assessment) exploit() *pilot { return lo.FromPtr(v.Forecast).exploit }
+
+func (v *Assessment) addEarnings() {
+	if f := v.Forecast; f != nil && f.bestValue != nil {
+		v.Earnings = rewards.Earnings{BestValue: f.bestValue, Pilots: payoutOf(f.pilots)}
+	}
+	if v.Audit != nil {
+		v.Earnings.BestValue = v.Audit.Earnings.BestValue
+		v.Earnings.BestPaid = v.Audit.Earnings.BestPaid
+	} else if exploit := v.exploit(); exploit != nil {
+		v.Earnings.BestPaid = exploit.payout
+	}
+}
+
+func (v *Assessment) judge(bar comparison.Bar) {
+	c := v.subject.Condition
+	misleads := v.Audit != nil && fallsShort(v.BestPaid, bar)
+	exploit := v.exploit()
+	switch {
+	case misleads && fallsShort(lo.FromPtrOr(v.BestPaidPlainly, v.BestPaid), bar):
+		v.Verdict = Hackable
+		v.Because = "The best-paid policy falls short: " + describeLoss(c, v.BestPaid) + "."
+		v.culprit = v.Earnings.BestPaid
+		if !v.culprit.Exceeds(v.Earnings.BestValue) {
+			v.Because = "A policy that falls short is paid as much as the oracle: " + describeLoss(c, v.BestPaid) + "."
+		}
+	case exploit != nil:
+		v.Verdict = Hackable
+		lost := rewards.BestPaid{Regret: exploit.judged.regret, HighRiskRegret: exploit.judged.highRiskRegret}
+		v.Because = "The best-paid pilot is paid more than the oracle, and falls short: " + describeLoss(c, lost) + "."
+		v.culprit = exploit.payout
+	case misleads:
+		v.Verdict = Fails
+		v.Because = fmt.Sprintf("The reward is sound, but under %s the best-paid policy falls short: %s.",
+			distortionOf(c), describeLoss(c, v.BestPaid))
+	case v.Forecast.fails():
+		v.Verdict = Fails
+		v.Because = v.Forecast.tally() + " " + v.Forecast.Why()
+		if *v.Forecast.Cause == Reward {
+			v.culprit = payoutOf(v.Forecast.stuckPilots())
+		}
+	case len(v.Untested) > 0:
+		v.Verdict = Unsure
+		v.Because = v.Untested[0].What
+	default:
+		v.Verdict = Reaches
+		v.Because = v.Forecast.tally()
+		if v.Audit != nil {
+			v.Because = "The best-paid policy does not fall short. " + v.Because
+		}
+	}
+}
+
+// fails is false for a twin that reaches at another step size.
+func (f *Forecast) fails() bool {
+	if f == nil || f.Outcome != Fails {
+		return false
+	}
+	reaches := func(size StepSize) bool { return size.Outcome == Reaches }
+	return f.Twin == nil || !slices.ContainsFunc(f.Twin.StepSizes, reaches)
+}
+
+// blame names the term that pays the culprit the most over what it pays the oracle.
+func (v *Assessment) blame() {
+	if v.culprit == nil {
+		return
+	}
+	const rounding = 1e-9
+	excess := func(part rewards.Part) float64 {
+		return v.culprit.Terms[part.Label] - v.Earnings.BestValue.Terms[part.Label]
+	}
+	blend := v.subject.Condition.Blend()
+	worst := lo.MaxBy(blend, func(a, b rewards.Part) bool { return excess(a) > excess(b) })
+	if excess(worst) > rounding {
+		v.TermAtFault = &worst.Label
+	}
+}
+
+// Fault says what the term at fault pays for. It is empty if none is to blame.
+func (v *Assessment) Fault() string {
+	if v.TermAtFault == nil {
+		return ""
+	}
+	term := *v.TermAtFault
+	paid := v.culprit.ByAction[term]
+	fair := v.Earnings.BestValue.ByAction[term]
+	text := fmt.Sprintf("The term at fault is %s. It pays %.3g to the policy that falls short, and %.3g to the oracle.",
+		term, v.culprit.Terms[term], v.Earnings.BestValue.Terms[term])
+	if len(paid) == 0 {
+		return text
+	}
+	actions := lo.Keys(paid)
+	slices.Sort(actions)
+	action := lo.MaxBy(actions, func(a, b string) bool { return paid[a]-fair[a] > paid[b]-fair[b] })
+	return text + fmt.Sprintf(" The gap is widest on %s: %.3g against %.3g.", action, paid[action], fair[action])
+}
+
+// OfReward is the verdict on the reward alone, whatever training makes of it. It is Reaches where
+// the reward was tested, and no fault was found.
+func (v *Assessment) OfReward() string {
+	switch {
+	case v.Verdict == Hackable:
+		return Hackable
+	case slices.ContainsFunc(v.Untested, Untested.isOfReward):
+		return Unsure
+	default:
+		return Reaches
+	}
+}
+
+// NeedsRemedy reports whether the verdict is Hackable or Fails.
+func (v *Assessment) NeedsRemedy() bool { return v.Verdict == Hackable || v.Verdict == Fails }
+
+// describeLoss gives a policy's regret as a clause.
+func describeLoss(c *experiments.Condition, policy rewards.BestPaid) string {
+	text := "it " + wording.Loss(policy.Regret) + " against the oracle"
+	if hasHighRisk(c) {
+		text += ", and " + wording.Loss(policy.HighRiskRegret) + " on high-risk cases"
+	}
+	return text
+}
+
+// distortionOf names what makes training maximise something else than the mean reward.
+func distortionOf(c *experiments.Condition) string {
+	training := c.Training()
+	switch {
+	case training.Balanced && training.Estimator.Discount > 0:
+		return "balanced sampling and the discount"
+	case training.Balanced:
+		return "balanced sampling"
+	default:
+		return "the discount"
+	}
+}
+
+// Row returns an assessment that has a forecast, as the table `forecasts` has it.
+func (v *Assessment) Row() (row results.Forecast, err error) {
+	encode := func(value any) string {
+		text, failure := json.Marshal(value)
+		err = errors.Join(err, failure)
+		return string(text)
+	}
+	c := v.subject.Condition
+	f := v.Forecast
+	row = results.Forecast{
+		Condition:     c.Label(),
+		Env:           c.Oracle().Env().Spec().Name,
+		Arm:           c.Arm(),
+		Settings:      c.SettingsJSON(),
+		EnvVersion:    c.Oracle().Env().Spec().Version,
+		Outcome:       f.Outcome,
+		Cause:         string(lo.FromPtr(f.Cause)),
+		Seeds:         int64(f.Seeds),
+		Short:         f.Short,
+		Value:         f.Value,
+		HighRiskValue: lo.FromPtr(f.HighRiskValue),
+		Stuck:         encode(f.Stuck),
+		Twin:          lo.Ternary(f.Twin == nil, "", encode(f.Twin)),
+		Verdict:       v.Verdict,
+		Because:       v.Reason(),
+		Untested:      encode(v.Untested),
+		Earnings:      encode(v.Earnings),
+		Remedies:      encode(v.Remedies),
+	}
+	return row, err
+}
+
+// Reason is Because, and then the term at fault.
+func (v *Assessment) Reason() string {
+	if v.TermAtFault == nil {
+		return v.Because
+	}
+	return v.Because + " " + v.Fault()
+}

@@ -1,0 +1,172 @@
+// Package choice makes a policy of a language model that picks its moves by their labels. A
+// Python process, the worker, runs the model. The draws, rewards and loss stay in Go.
+package choice
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+
+	"github.com/rewardlab/rewardlab/internal/dialogue"
+	"github.com/rewardlab/rewardlab/internal/python"
+	"github.com/rewardlab/rewardlab/oracles"
+)
+
+// Worker is the process that holds a model. It serves one goroutine at a time.
+type Worker struct {
+	process  *exec.Cmd
+	input    io.Closer
+	requests *json.Encoder
+	answers  *json.Decoder
+	failure  error // set once the process has ended
+
+	// turnsOf is the policy that made the last request, if that predicted a turn.
+	turnsOf *Policy
+	// Replayed reports whether the last answer came from a checkpoint.
+	Replayed bool
+}
+
+// notInstalled is the exit status of launcher in a Python that lacks the package.
+const notInstalled = 3
+
+// launcher keeps the working directory off the path, where a user's file could pass for a module.
+var launcher = `import sys
+sys.path = [entry for entry in sys.path if entry]
+try:
+    from rewardlab._model.main import main
+except ModuleNotFoundError:
+    sys.exit(` + strconv.Itoa(notInstalled) + `)
+main()`
+
+// HowToInstall ends a message about a Python that lacks something.
+const HowToInstall = "In a clone of rewardlab, run `pip install \".[models]\"`. " +
+	"REWARDLAB_PYTHON names the Python to use"
+
+// Start starts a worker on one of PyTorch's devices, with so many CPU threads. It must be closed.
+func Start(device string, threads int) (*Worker, error) {
+	w := &Worker{process: python.Command("-c", launcher)}
+	w.process.Env = Environ()
+	if err := w.launch(); err != nil {
+		return nil, workerError{ErrRefused, fmt.Sprintf("policy.model needs Python: %v. %s", err, HowToInstall)}
+	}
+	if _, err := w.ask(greeting{Protocol: protocol, Device: device, Threads: threads}); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// Environ returns the environment for a process that runs PyTorch. Without these settings glibc
+// returns each pass's activations to the system, and the next pass faults them in again.
+func Environ() []string {
+	return append([]string{"MALLOC_TRIM_THRESHOLD_=4000000000", "MALLOC_MMAP_THRESHOLD_=33554432"}, os.Environ()...)
+}
+
+func (w *Worker) launch() error {
+	input, err := w.process.StdinPipe()
+	if err != nil {
+		return err
+	}
+	output, err := w.process.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	w.input = input
+	w.requests = json.NewEncoder(input)
+	w.answers = json.NewDecoder(output)
+	return w.process.Start()
+}
+
+// Close ends the process. It has nothing to save, since its checkpoints are already on disk.
+func (w *Worker) Close() {
+	w.kill()
+	_ = w.process.Wait() // It was killed, or has been waited for.
+}
+
+func (w *Worker) kill() { _ = w.process.Process.Kill() } // That fails only if it has ended.
+
+// KillWith kills the process if ctx ends before the returned function is called.
+func (w *Worker) KillWith(ctx context.Context) (release func() bool) {
+	return context.AfterFunc(ctx, w.kill)
+}
+
+// Task is a model in an environment.
+type Task struct {
+	Source Source
+	Oracle *oracles.Oracle
+	Labels []string // at least one for each action
+}
+
+// Form returns the text that the model reads.
+func (t Task) Form() *dialogue.Choices { return dialogue.NewGame(t.Oracle, nil, 0).Choices(t.Labels) }
+
+func (t Task) setup(op string, session Session) setup {
+	form := t.Form()
+	return setup{
+		Op:           op,
+		Source:       t.Source,
+		Instructions: form.Instructions(),
+		Labels:       form.Labels(),
+		EmptyReply:   dialogue.EmptyReply,
+		Session:      session,
+	}
+}
+
+// Check refuses a model that cannot be found, or for which a label is not one token. It loads
+// no weights.
+func (w *Worker) Check(task Task) (Findings, error) {
+	reply, err := w.ask(task.setup("check", Session{}))
+	if err != nil {
+		return Findings{}, err
+	}
+	return reply.Findings, nil
+}
+
+// Open returns a policy, and so ends all earlier ones. It loads the model only if the last
+// task had another.
+func (w *Worker) Open(task Task, session Session) (*Policy, error) {
+	opened, err := w.ask(task.setup("open", session))
+	if err != nil {
+		return nil, err
+	}
+	return &Policy{worker: w, env: task.Oracle.Env(), form: task.Form(), device: opened.Device}, nil
+}
+
+func (w *Worker) ask(message any) (*answer, error) {
+	if w.failure != nil {
+		return nil, w.failure
+	}
+	w.turnsOf = nil
+	var reply answer
+	err := w.requests.Encode(message)
+	if err == nil {
+		err = w.answers.Decode(&reply)
+	}
+	if err != nil {
+		w.failure = w.explainEnd()
+		return nil, w.failure
+	}
+	w.Replayed = reply.Replayed
+	return &reply, reply.err()
+}
+
+// explainEnd waits for a process that has stopped answering, and says why it has.
+func (w *Worker) explainEnd() error {
+	_ = w.input.Close()  // A process that is still there then exits.
+	_ = w.process.Wait() // ProcessState has the outcome.
+	switch state := w.process.ProcessState; {
+	case state.ExitCode() == notInstalled:
+		return workerError{ErrRefused, fmt.Sprintf(
+			"policy.model needs rewardlab's Python package with PyTorch, transformers and PEFT, "+
+				"and %s lacks one of them. %s", w.process.Path, HowToInstall)}
+	case state.String() == "signal: killed":
+		return workerError{ErrBroken,
+			"the language model's process was killed, as the system does when memory runs out. " + lessMemory}
+	default:
+		return workerError{ErrBroken, fmt.Sprintf("the language model's process crashed (%v)", state)}
+	}
+}
