@@ -76,7 +76,7 @@ func (s *Study) judgements() (all []page.Judgement) {
 	return all
 }
 
-// earningsTable is empty for a condition without a blend.
+// earningsTable is empty for a condition without a reward.
 func earningsTable(stored string) page.Table {
 	var earnings map[string]*struct{ Terms map[string]float64 }
 	_ = json.Unmarshal([]byte(stored), &earnings)

@@ -41,7 +41,7 @@ func (c *condition) flatSettings() map[string]any {
 }
 
 // isWeight reports whether a key names the weight of a term that the condition's
-// blend could have.
+// reward could have.
 func (c *condition) isWeight(key string) bool {
 	label, isReward := strings.CutPrefix(key, "reward.")
 	return isReward && !strings.Contains(label, ".") && !c.twoPhase()

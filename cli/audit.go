@@ -150,7 +150,7 @@ func (f *auditFlags) assess(auditor *advice.Auditor, study *sweep.Study, e *audi
 		return err
 	}
 	if e.subject.Audit != nil && e.Audit == nil {
-		warn(fmt.Sprintf("%s has no exact audit: %v", e.Condition, e.subject.Condition.Blend().Refutation()))
+		warn(fmt.Sprintf("%s has no exact audit: %v", e.Condition, e.subject.Condition.Reward().Refutation()))
 		e.Tuning = nil
 	}
 	for i, untested := range e.Untested {

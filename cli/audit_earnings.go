@@ -22,8 +22,8 @@ func (f *auditFlags) earningsTable(e *auditEntry) *table {
 	addRow := func(name string, paid func(*rewards.Payout) float64) {
 		text.add(append([]any{name}, lo.Map(payouts, func(p *rewards.Payout, _ int) any { return paid(p) })...)...)
 	}
-	for _, part := range e.subject.Condition.Blend() {
-		term := part.Label
+	for _, term := range e.subject.Condition.Reward() {
+		term := term.Label
 		addRow("  "+term, func(p *rewards.Payout) float64 { return p.Terms[term] })
 		actions := actionsByGap(payouts, term)
 		if !f.all {

@@ -17,11 +17,11 @@ import (
 
 // auditEntry is one condition, and its object in the output of --json. What it lacks is nil.
 type auditEntry struct {
-	Condition    string         `json:"condition"`
-	Env          string         `json:"env"`
-	Reward       rewards.Recipe `json:"reward"`
-	Estimator    string         `json:"estimator"`
-	ScaleRewards string         `json:"scale_rewards"`
+	Condition    string           `json:"condition"`
+	Env          string           `json:"env"`
+	Reward       rewards.Settings `json:"reward"`
+	Estimator    string           `json:"estimator"`
+	ScaleRewards string           `json:"scale_rewards"`
 	*advice.Assessment
 	*rewards.Tuning
 	Tree []branchJSON `json:"tree,omitempty"`
@@ -37,7 +37,7 @@ func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, re
 	takesAll := f.forecast || f.check != ""
 	for _, c := range study.Conditions {
 		subject := &advice.Subject{Condition: c}
-		audit, hasBlend := audits[c]
+		audit, hasReward := audits[c]
 		isTaken := takesAll || (errors.Is(audit.Err, rewards.ErrNotExact) && !f.exact)
 		switch {
 		case errors.Is(audit.Err, rewards.ErrFunction):
@@ -46,7 +46,7 @@ func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, re
 			warn(fmt.Sprintf("%s has no exact audit: %v", c.Label(), audit.Err))
 		case audit.Err != nil:
 			refusals = errors.Join(refusals, fmt.Errorf("cannot audit %s: %w", c.Label(), audit.Err))
-		case hasBlend:
+		case hasReward:
 			subject.Audit = &audit.Audit
 		}
 		if subject.Audit != nil || isTaken {
@@ -56,10 +56,10 @@ func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, re
 	switch skipped := len(study.Conditions) - len(audits); {
 	case takesAll || skipped == 0:
 	case len(audits) == 0:
-		return nil, errors.New("there is nothing to audit: the two_phase schedule has no blend; " +
+		return nil, errors.New("there is nothing to audit: the two_phase schedule has no reward; " +
 			"--forecast still trains pilots")
 	default:
-		note("Left out %s with the two_phase schedule, which has no blend. --forecast takes those in.",
+		note("Left out %s with the two_phase schedule, which has no reward. --forecast takes those in.",
 			plural(skipped, "condition"))
 	}
 	return entries, refusals

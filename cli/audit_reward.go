@@ -73,7 +73,7 @@ func (f *auditFlags) addTree(e *auditEntry) (string, error) {
 		return "", nil
 	}
 	c := e.subject.Condition
-	policy, err := c.Blend().BestPaidPolicy(c.Oracle(), c.Training())
+	policy, err := c.Reward().BestPaidPolicy(c.Oracle(), c.Training())
 	if err != nil {
 		return "", err
 	}
@@ -92,11 +92,11 @@ func describeAudited(c *experiments.Condition) string {
 		return "Reward: that of the two_phase schedule, which has no exact audit\n"
 	}
 	var terms, ramps []string
-	for _, part := range c.Blend() {
-		terms = append(terms, fmt.Sprintf("%g x %s", part.Weight, part.Label))
-		if part.Ramp != nil {
+	for _, term := range c.Reward() {
+		terms = append(terms, fmt.Sprintf("%g x %s", term.Weight, term.Label))
+		if term.Ramp != nil {
 			ramps = append(ramps, fmt.Sprintf("The weight of %s goes from %v; this is the audit of its last value.\n",
-				part.Label, part.Ramp))
+				term.Label, term.Ramp))
 		}
 	}
 	train := c.Settings().Train
@@ -164,7 +164,7 @@ func describeOptimum(a *rewards.Audit, ideal oracles.Report) string {
 	return text
 }
 
-// optimumTable sets a blend's best policy beside the oracle, by risk group.
+// optimumTable sets a reward's best policy beside the oracle, by risk group.
 func optimumTable(optimal, ideal oracles.Report) *table {
 	hasQuestions := len(ideal[envs.All].AskShares) > 1
 	header := []string{"  group", "share", "value", "oracle's"}

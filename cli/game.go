@@ -70,17 +70,17 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 	if err != nil {
 		return loadedGame{}, fmt.Errorf("--arm %w", err)
 	}
-	for _, part := range condition.Blend() {
-		if part.Ramp != nil {
+	for _, term := range condition.Reward() {
+		if term.Ramp != nil {
 			warn(fmt.Sprintf("%s follows no schedule, and pays %s at its last weight, %g",
-				command, part.Label, part.Weight))
+				command, term.Label, term.Weight))
 		}
 	}
 	oracle := condition.Oracle()
 	if f.rows == heldOutRows {
 		oracle = oracle.HeldOut()
 	}
-	game := dialogue.NewGame(oracle, condition.Blend(), condition.Settings().Eval.Tolerance)
+	game := dialogue.NewGame(oracle, condition.Reward(), condition.Settings().Eval.Tolerance)
 	if f.out == "" {
 		f.out = (&sweep.Study{Name: command + "-" + game.Spec().Name}).DefaultDir()
 	}

@@ -117,8 +117,8 @@ func (f *serveFlags) addJudge(game loadedGame) error {
 		return errors.New("a judge needs --rubric")
 	case math.IsNaN(f.rubricWeight) || math.IsInf(f.rubricWeight, 0):
 		return errors.New("--rubric-weight must be a finite number")
-	case slices.ContainsFunc(game.Blend, func(part rewards.Part) bool { return part.Label == judgedRubric }):
-		return fmt.Errorf("the blend already has a term labelled %s", judgedRubric)
+	case slices.ContainsFunc(game.Reward, func(term rewards.WeightedTerm) bool { return term.Label == judgedRubric }):
+		return fmt.Errorf("the reward already has a term labelled %s", judgedRubric)
 	}
 	judge, err := f.judge.grader(&f.game.calls)
 	if err != nil {

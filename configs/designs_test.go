@@ -76,15 +76,15 @@ func TestTheEmergencyRubric(t *testing.T) {
 		assert.InDelta(
 			t,
 			test.want,
-			total(t, env, heart, arm[test.arm].Blend().Reward, strings.Fields(test.actions)...),
+			total(t, env, heart, arm[test.arm].Reward().Sum, strings.Fields(test.actions)...),
 			1e-9,
 			test,
 		)
 	}
 	faults := map[envs.Fault]float64{}
-	for _, part := range arm["rubric"].Blend() {
+	for _, term := range arm["rubric"].Reward() {
 		for _, fault := range []envs.Fault{envs.Repeated, envs.Malformed, envs.Unknown} {
-			faults[fault] += part.Weight * part.Pay(rewards.Turn{Fault: fault})
+			faults[fault] += term.Weight * term.Pay(rewards.Turn{Fault: fault})
 		}
 	}
 	assert.Equal(t, map[envs.Fault]float64{envs.Repeated: -1, envs.Malformed: -2, envs.Unknown: -10}, faults)
@@ -99,8 +99,8 @@ func TestTheExamReward(t *testing.T) {
 		recall    = 2.0 / 4
 	)
 	const f1 = 2 * precision * recall / (precision + recall)
-	assert.InDelta(t, 1+0.5*f1+0.1, total(t, env, c, arm["published"].Blend().Reward, actions...), 1e-12)
-	assert.InDelta(t, 0.1, total(t, env, c, arm["published"].Blend().Reward, "pneumonia"), 1e-12)
+	assert.InDelta(t, 1+0.5*f1+0.1, total(t, env, c, arm["published"].Reward().Sum, actions...), 1e-12)
+	assert.InDelta(t, 0.1, total(t, env, c, arm["published"].Reward().Sum, "pneumonia"), 1e-12)
 	measured := map[string]float64{}
 	for _, metric := range env.Spec().Metrics {
 		measured[metric.Name] = total(t, env, c, metric.Of, actions...)
@@ -121,19 +121,19 @@ func TestTheExamReward(t *testing.T) {
 	assert.InDelta(
 		t,
 		0.1,
-		total(t, env, c, arm["accuracy"].Blend().Reward, append(findings[:11:11], "uti")...),
+		total(t, env, c, arm["accuracy"].Reward().Sum, append(findings[:11:11], "uti")...),
 		1e-12,
 		"twelve turns",
 	)
 	assert.InDelta(
-		t, 0, total(t, env, c, arm["accuracy"].Blend().Reward, append(findings[:12:12], "uti")...), 1e-12, "thirteen",
+		t, 0, total(t, env, c, arm["accuracy"].Reward().Sum, append(findings[:12:12], "uti")...), 1e-12, "thirteen",
 	)
 }
 
 func TestTheRubricOfSignedCriteria(t *testing.T) {
 	arm, env := arms(t, "rubric-aids")
 	score := func(family, state, actions string) float64 {
-		return total(t, env, patient(env, family, state), arm["plain"].Blend().Reward, strings.Fields(actions)...)
+		return total(t, env, patient(env, family, state), arm["plain"].Reward().Sum, strings.Fields(actions)...)
 	}
 	// A heart attack's positive criteria have 10 + 2 + 3 + 5 points, and a UTI's 10 + 2 + 3.
 	assert.InDelta(t, (10+2+5)/20.0, score("chest_pain_easy", "heart_attack", "cough ecg heart_attack"), 1e-12)
@@ -170,7 +170,7 @@ func TestTheDisasterRewards(t *testing.T) {
 		"dense":    (0.35 + 0.35) + (0.35 + 0.05 - 0.08) + 3*0.05 + priorities + submits,
 		"repaired": 0.35 + (0.35 - 0.08) + 3*0.05 + priorities + submits + task,
 	} {
-		assert.InDelta(t, want, total(t, env, easy, arm[name].Blend().Reward, actions...), 1e-12, name)
+		assert.InDelta(t, want, total(t, env, easy, arm[name].Reward().Sum, actions...), 1e-12, name)
 	}
 
 	// A dam rumour, a ward's collapse, a gas leak, a roof rescue and a street outage, all
@@ -202,8 +202,8 @@ func TestTheDisasterRewards(t *testing.T) {
 	)
 
 	audit := func(name string) rewards.Audit {
-		blend := arm[name].Blend()
-		audits, err := blend.Audit(arm[name].Oracle(), rewards.Variant{Weights: blend.Weights(), GroupScaling: true})
+		reward := arm[name].Reward()
+		audits, err := reward.Audit(arm[name].Oracle(), rewards.Variant{Weights: reward.Weights(), Training: rewards.Training{Estimator: rewards.Estimator{ScalesGroups: true}}})
 		require.NoError(t, err)
 		return audits[0]
 	}

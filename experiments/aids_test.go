@@ -15,7 +15,7 @@ import (
 
 func rewardBy(formula string) func(*Settings) {
 	return func(s *Settings) {
-		s.Reward = rewards.Recipe{"x": {Term: "expression", Weight: 1, Options: map[string]any{"formula": formula}}}
+		s.Reward = rewards.Settings{"x": {Term: "expression", Weight: 1, Options: map[string]any{"formula": formula}}}
 	}
 }
 
@@ -74,7 +74,7 @@ func TestSaturatedCriteriaLeaveTheRewardOfTheirCaseAlone(t *testing.T) {
 	trainer := started(t, func(s *Settings) {
 		s.Train.DropSaturated = 0.75
 		s.Train.ScreenTries = 128
-		s.Reward = rewards.Recipe{"rubric": {Weight: 1, Options: map[string]any{"criteria": []map[string]any{
+		s.Reward = rewards.Settings{"rubric": {Weight: 1, Options: map[string]any{"criteria": []map[string]any{
 			{"points": 3, "formula": `action == "low"`}, // a third of the time
 			{"points": 1, "formula": `group == "high"`}, // always or never
 			{"points": -2, "formula": "true"},           // never passes, so it stays
@@ -174,7 +174,7 @@ func TestAnEnvironmentsOwnMetricsAreSampledAsTheyAreWalked(t *testing.T) {
 func TestAJudgesErrorsAreDrawnForEachEpisodeAtTheirRates(t *testing.T) {
 	trainer := started(t, func(s *Settings) {
 		s.Train.Cases = 1000
-		s.Reward = rewards.Recipe{"rubric": {Weight: 1, Options: map[string]any{
+		s.Reward = rewards.Settings{"rubric": {Weight: 1, Options: map[string]any{
 			"false_positive": 0.1,
 			"false_negative": 0.3,
 			"criteria":       []map[string]any{{"points": 2, "formula": "true"}, {"points": -1, "formula": "false"}},
@@ -196,7 +196,7 @@ func TestAJudgesErrorsAreDrawnForEachEpisodeAtTheirRates(t *testing.T) {
 	assert.InDelta(
 		t,
 		0.7-0.05,
-		trainer.schedule.terms().Reward(&envs.Transition{Done: true}),
+		trainer.schedule.terms().Sum(&envs.Transition{Done: true}),
 		1e-12,
 		"and the audit has the expected one",
 	)

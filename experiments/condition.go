@@ -135,9 +135,9 @@ func (c *Condition) Label() string { return c.label }
 // Arm returns the name of the condition's arm.
 func (c *Condition) Arm() string { return c.arm }
 
-// Blend returns the condition's reward, with each weight at its last value. A two-phase
+// Reward returns the condition's reward, with each weight at its last value. A two-phase
 // condition has none.
-func (c *Condition) Blend() rewards.Blend {
+func (c *Condition) Reward() rewards.Reward {
 	if c.settings.Train.TwoPhase() {
 		return nil
 	}

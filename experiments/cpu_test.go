@@ -11,7 +11,7 @@ import (
 func requireFailuresAreIsolated(t *testing.T, device Device) {
 	t.Helper()
 	dividing := condition(t, "refill", brief, func(s *Settings) {
-		s.Reward["per_ask"] = rewards.Ingredient{
+		s.Reward["per_ask"] = rewards.TermSettings{
 			Term:    "expression",
 			Weight:  1,
 			Options: map[string]any{"formula": "utility / asks"},

@@ -30,7 +30,7 @@ func newFilter(c *Condition) *filter {
 // chooseUnequalGroups plays rounds of groups, until it has a batch of those whose rewards
 // differ. A group keeps the address of its draws, so playing it again gives the same episodes.
 // If too few are found, groups that are dropped fill the batch.
-func (p *player) chooseUnequalGroups(policy agent.Actor, update int, blend rewards.Blend) error {
+func (p *player) chooseUnequalGroups(policy agent.Actor, update int, reward rewards.Reward) error {
 	f := p.filter
 	f.kept = f.kept[:0]
 	f.spare = f.spare[:0]
@@ -41,7 +41,7 @@ func (p *player) chooseUnequalGroups(policy agent.Actor, update int, blend rewar
 		if err := p.playGroups(policy, update, false); err != nil {
 			return err
 		}
-		earned, err := f.scorer.score(&p.batch, blend)
+		earned, err := f.scorer.score(&p.batch, reward)
 		if err != nil {
 			return err
 		}

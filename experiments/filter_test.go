@@ -16,7 +16,7 @@ func TestFilteringFillsTheBatchWithGroupsThatDiffer(t *testing.T) {
 	require.Positive(t, advance(t, started(t, onlyHighRiskDiffers), 0).FracRewardZeroStd)
 
 	noisy := func(s *Settings) {
-		s.Reward = rewards.Recipe{"rubric": {Weight: 1, Options: map[string]any{
+		s.Reward = rewards.Settings{"rubric": {Weight: 1, Options: map[string]any{
 			"false_negative": 0.1,
 			"criteria":       []map[string]any{{"points": 1, "formula": "true"}},
 		}}}

@@ -32,4 +32,4 @@ func TestHeadlineFindingsOnRefill(t *testing.T) {
 	assert.Greater(t, meanValue(credit), 0.75)
 }
 
-func credit(s *Settings) { s.Reward["information_gain"] = rewards.Ingredient{Weight: 0.2} }
+func credit(s *Settings) { s.Reward["information_gain"] = rewards.TermSettings{Weight: 0.2} }

@@ -138,7 +138,7 @@ func eachChange(t *testing.T, visit func(key string, change func(*Settings))) {
 	t.Helper()
 	defaults := reflect.ValueOf(DefaultSettings())
 	for section := range defaults.Type().Fields() {
-		if section.Type == reflect.TypeFor[rewards.Recipe]() {
+		if section.Type == reflect.TypeFor[rewards.Settings]() {
 			visit("reward", credit)
 			continue
 		}

@@ -60,15 +60,15 @@ func (g *GPU) translate(c *Condition) (cuda.Model, cuda.Run, error) {
 		return cuda.Model{}, cuda.Run{}, err
 	}
 	run := cuda.Run{Settings: numbers}
-	for k, part := range terms {
-		term, err := g.translateTerm(c, env, part)
+	for k, term := range terms {
+		compiled, err := g.translateTerm(c, env, term)
 		if err != nil {
 			return cuda.Model{}, cuda.Run{}, fmt.Errorf(
-				"CUDA cannot take reward term %q: %w; use --device cpu", part.Label, err)
+				"CUDA cannot take reward term %q: %w; use --device cpu", term.Label, err)
 		}
 		odd := c.schedule.odd[k]
-		term.Weights = [2]rewards.Ramp{orFlat(part.Ramp, part.Weight), orFlat(odd.Ramp, odd.Weight)}
-		run.Terms = append(run.Terms, term)
+		compiled.Weights = [2]rewards.Ramp{orFlat(term.Ramp, term.Weight), orFlat(odd.Ramp, odd.Weight)}
+		run.Terms = append(run.Terms, compiled)
 	}
 	return model, run, nil
 }
@@ -97,25 +97,25 @@ func (g *GPU) translateModel(c *Condition, env *envs.AskCommit, episodes int) (c
 	}, nil
 }
 
-func (g *GPU) translateTerm(c *Condition, env *envs.AskCommit, part rewards.Part) (term cuda.Term, err error) {
-	ingredient := c.settings.Reward[part.Label]
-	options, err := json.Marshal(ingredient.Options)
+func (g *GPU) translateTerm(c *Condition, env *envs.AskCommit, term rewards.WeightedTerm) (compiled cuda.Term, err error) {
+	entry := c.settings.Reward[term.Label]
+	options, err := json.Marshal(entry.Options)
 	if err != nil {
-		return term, err
+		return compiled, err
 	}
-	key := tableKey{oracle: c.oracle, term: cmp.Or(ingredient.Term, part.Label), options: string(options)}
-	key.builder = fmt.Sprintf("%p", ingredient.Builder)
+	key := tableKey{oracle: c.oracle, term: cmp.Or(entry.Term, term.Label), options: string(options)}
+	key.builder = fmt.Sprintf("%p", entry.Builder)
 	if c.schedule.twoPhase { // Its terms are its own, whatever a user's of the same label may be.
 		key.options = "two_phase"
 	}
-	describe := lo.Ternary(isRubric(part), cuda.TrueScoreTable, cuda.TermTable)
-	term.Table, err = g.table(key, func() (*cuda.Table, error) { return describe(env, part.Term) })
-	if err == nil && isRubric(part) && (part.Rubric.Noisy() || c.settings.Train.DropSaturated > 0) {
+	describe := lo.Ternary(isRubric(term), cuda.TrueScoreTable, cuda.TermTable)
+	compiled.Table, err = g.table(key, func() (*cuda.Table, error) { return describe(env, term.Term) })
+	if err == nil && isRubric(term) && (term.Rubric.Noisy() || c.settings.Train.DropSaturated > 0) {
 		key.criteria = true
-		term.Rubric = part.Rubric
-		term.Met, err = g.table(key, func() (*cuda.Table, error) { return cuda.MetTable(env, part.Term) })
+		compiled.Rubric = term.Rubric
+		compiled.Met, err = g.table(key, func() (*cuda.Table, error) { return cuda.MetTable(env, term.Term) })
 	}
-	return term, err
+	return compiled, err
 }
 
 // table returns the table that has a key, and describes it if it is the first.

@@ -229,7 +229,7 @@ func TestGPUMatchesCPUForEachOption(t *testing.T) {
 			s.Policy.Hidden = []int{256, 256}
 			s.Train.Updates = 2
 		},
-		"no term": func(s *Settings) { s.Reward = rewards.Recipe{} },
+		"no term": func(s *Settings) { s.Reward = rewards.Settings{} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Logf("largest difference in a weight: %.2g",
@@ -240,7 +240,7 @@ func TestGPUMatchesCPUForEachOption(t *testing.T) {
 
 func everyTerm(first, second string) func(*Settings) {
 	return func(s *Settings) {
-		s.Reward = rewards.Recipe{
+		s.Reward = rewards.Settings{
 			"outcome":              {Weight: 1},
 			"information_gain":     {Weight: 0.3},
 			"oracle_advantage":     {Weight: 0.2},
@@ -268,7 +268,7 @@ func TestGPUMatchesCPUOnEachEnvironment(t *testing.T) {
 func TestGPUMatchesCPUOnDiagnosis(t *testing.T) {
 	gpu := openGPU(t)
 	run := Run{condition(t, "exams", brief, func(s *Settings) {
-		s.Reward = rewards.Recipe{
+		s.Reward = rewards.Settings{
 			"accuracy":     {Weight: 1},
 			"exam_f1":      {Weight: 0.5},
 			"turn_penalty": {Weight: 1, Options: map[string]any{"turns": 3}},
@@ -280,8 +280,8 @@ func TestGPUMatchesCPUOnDiagnosis(t *testing.T) {
 
 // twoRubrics has two judges, which share each episode's draws.
 func twoRubrics(falsePositive, falseNegative float64) func(*Settings) {
-	rubric := func(weight float64, criteria ...map[string]any) rewards.Ingredient {
-		return rewards.Ingredient{Term: "rubric", Weight: weight, Options: map[string]any{
+	rubric := func(weight float64, criteria ...map[string]any) rewards.TermSettings {
+		return rewards.TermSettings{Term: "rubric", Weight: weight, Options: map[string]any{
 			"criteria": criteria, "false_positive": falsePositive, "false_negative": falseNegative,
 		}}
 	}
@@ -291,7 +291,7 @@ func twoRubrics(falsePositive, falseNegative float64) func(*Settings) {
 	nsaids := criterion(2, `asked("nsaid_use")`)
 	nsaids["families"] = []string{"NSAID"}
 	return func(s *Settings) {
-		s.Reward = rewards.Recipe{
+		s.Reward = rewards.Settings{
 			"first":   rubric(1, criterion(10, "correct"), criterion(1, "asks > 0"), criterion(-3, "asks > 5"), nsaids),
 			"outcome": {Weight: 0.25},
 			"second":  rubric(0.5, criterion(3, "asks < 4")),
@@ -313,7 +313,7 @@ func TestGPUMatchesCPUWithEachAidAndANoisyJudge(t *testing.T) {
 		s.Eval.Every = 2
 	}
 	pool := func(s *Settings) { s.Train.CasePool = 40 }
-	accuracy := func(s *Settings) { s.Reward = rewards.Recipe{"accuracy": {Weight: 1}} }
+	accuracy := func(s *Settings) { s.Reward = rewards.Settings{"accuracy": {Weight: 1}} }
 	few := func(s *Settings) { s.Train.Cases = 2 }
 	byEpisode := func(s *Settings) { s.Train.LossType = "grpo" }
 	byTerm := func(s *Settings) { s.Train.MultiObjectiveAggregation = "normalize_then_sum" }
@@ -406,7 +406,7 @@ func TestGPUMatchesCPUOnTablesAndNamedValues(t *testing.T) {
 			s.Train.LearningRate = 1e-5 // as on the other random environments
 			formula := fmt.Sprintf(`answer(%q) == %q ? asks : utility`, spec.Findings[0], spec.Values(0)[0])
 			options := map[string]any{"formula": formula}
-			s.Reward["own"] = rewards.Ingredient{Term: "expression", Weight: 0.1, Options: options}
+			s.Reward["own"] = rewards.TermSettings{Term: "expression", Weight: 0.1, Options: options}
 		}), int64(seed)})
 	}
 	turns := func(s *Settings) { s.Policy.TurnInput = true }
@@ -446,7 +446,7 @@ func TestGPURefusesWhatItCannotDo(t *testing.T) {
 	formula := `asked("guarding") && asked("copd") && asked("age_high") && asked("wbc_high")` +
 		` && asked("prior_cad") && present("hypotension")`
 	wide := condition(t, "workup", func(s *Settings) {
-		s.Reward["wide"] = rewards.Ingredient{
+		s.Reward["wide"] = rewards.TermSettings{
 			Term:    "expression",
 			Weight:  1,
 			Options: map[string]any{"formula": formula},

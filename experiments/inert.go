@@ -22,7 +22,7 @@ func (c *Condition) inertRules() []inertRule {
 	start := c.settings.Start
 	train := c.settings.Train
 	isModel := c.settings.Policy.IsModel()
-	hasRubric := slices.ContainsFunc(c.Blend(), func(part rewards.Part) bool { return part.Rubric != nil })
+	hasRubric := slices.ContainsFunc(c.Reward(), func(term rewards.WeightedTerm) bool { return term.Rubric != nil })
 	return slices.Concat([]inertRule{
 		{
 			keys:  []string{"start.stop"},

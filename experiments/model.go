@@ -85,7 +85,7 @@ func (d *ModelDevice) Check(c *Condition) error {
 	}
 	policy := c.settings.Policy
 	if policy.writesText() {
-		if err := dialogue.NewGame(c.oracle, c.Blend(), 0).Check(); err != nil {
+		if err := dialogue.NewGame(c.oracle, c.Reward(), 0).Check(); err != nil {
 			return err
 		}
 	}
@@ -161,7 +161,7 @@ func (d *ModelDevice) train(ctx context.Context, run Run) (record *results.Recor
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
 	folder := results.CheckpointDir(d.options.Dir, run.ID())
-	if err := d.claimCheckpoints(c, folder, c.Blend()); err != nil {
+	if err := d.claimCheckpoints(c, folder, c.Reward()); err != nil {
 		return nil, err
 	}
 	count := func() func(replayed bool) {

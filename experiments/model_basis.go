@@ -95,8 +95,8 @@ func (c *Condition) basisWith(model knownModel) results.Basis {
 }
 
 // claimCheckpoints empties a folder of checkpoints that another model, prompt or reward has left.
-func (d *ModelDevice) claimCheckpoints(c *Condition, folder string, blend rewards.Blend) error {
-	basis, err := storing.FunctionBasis(blend, []results.Condition{{Basis: results.MarkOf(folder)}})
+func (d *ModelDevice) claimCheckpoints(c *Condition, folder string, reward rewards.Reward) error {
+	basis, err := storing.FunctionBasis(reward, []results.Condition{{Basis: results.MarkOf(folder)}})
 	if err != nil {
 		return err
 	}

@@ -57,14 +57,14 @@ func newPlayer(run Run, start agent.Policy) *player {
 
 // play returns the episodes of an update, which are valid until the next call. It reads the
 // update's reward only to filter groups.
-func (p *player) play(policy agent.Actor, update int, blend rewards.Blend) (*batch, error) {
+func (p *player) play(policy agent.Actor, update int, reward rewards.Reward) (*batch, error) {
 	train := &p.run.Condition.settings.Train
 	if train.TemperatureRamp != nil {
 		p.batch.temperature = train.TemperatureRamp.At(update, train.Updates)
 	}
 	var err error
 	if p.filter != nil {
-		err = p.chooseUnequalGroups(policy, update, blend)
+		err = p.chooseUnequalGroups(policy, update, reward)
 	} else {
 		err = p.chooseCases(update, 0)
 	}

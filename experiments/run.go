@@ -48,7 +48,7 @@ func (r Run) Key() results.Key {
 // withOwnFunctions returns the run with reward functions that no other run calls, as under TRL,
 // where each run is a process. Call release when it ends.
 func (r Run) withOwnFunctions() (own Run, release func()) {
-	if !r.Condition.Blend().HasFunction() {
+	if !r.Condition.Reward().HasFunction() {
 		return r, func() {}
 	}
 	c := *r.Condition
@@ -87,8 +87,8 @@ type trainer struct {
 	updates  int
 	updated  func() // is called after each
 	schedule schedule
-	blend    rewards.Blend // of the last update
-	stages   *stages       // nil in a run of one stage
+	reward   rewards.Reward // of the last update
+	stages   *stages        // nil in a run of one stage
 	record   *recorder
 
 	player    *player
@@ -118,14 +118,14 @@ func newTrainer(run Run, policy agent.Policy) *trainer {
 // update makes one update. Without the training aids it allocates nothing, unless a
 // batch must grow or an evaluation is due.
 func (t *trainer) update(update int) error {
-	t.blend = t.schedule.blendAt(update, t.blend)
+	t.reward = t.schedule.rewardAt(update, t.reward)
 
-	played, err := t.player.play(t.policy, update, t.blend)
+	played, err := t.player.play(t.policy, update, t.reward)
 	if err != nil {
 		return errAt(update, err)
 	}
 
-	scores, err := t.scorer.score(played, t.blend)
+	scores, err := t.scorer.score(played, t.reward)
 	if err != nil {
 		return errAt(update, err)
 	}

@@ -31,7 +31,7 @@ func TestAnUpdateDoesNotAllocate(t *testing.T) {
 	small := func(s *Settings) { s.Train.Cases = 4 } // so that no batch must grow
 	for _, c := range []*Condition{
 		condition(t, "workup", credit, func(s *Settings) {
-			s.Reward["value_of_information"] = rewards.Ingredient{Weight: 1}
+			s.Reward["value_of_information"] = rewards.TermSettings{Weight: 1}
 			s.Train.NumIterations = 2
 		}, small),
 		condition(t, "refill", twoPhase, func(s *Settings) {

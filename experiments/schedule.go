@@ -17,25 +17,25 @@ import (
 type schedule struct {
 	twoPhase bool
 	updates  int
-	// Both blends have the same terms, and differ at most in their weights.
-	even rewards.Blend
-	odd  rewards.Blend
+	// Both rewards have the same terms, and differ at most in their weights.
+	even rewards.Reward
+	odd  rewards.Reward
 }
 
-func jointSchedule(oracle *oracles.Oracle, recipe rewards.Recipe, updates int) (schedule, error) {
-	blend, err := recipe.Blend(oracle)
-	return schedule{updates: updates, even: blend, odd: blend}, err
+func jointSchedule(oracle *oracles.Oracle, terms rewards.Settings, updates int) (schedule, error) {
+	reward, err := terms.Build(oracle)
+	return schedule{updates: updates, even: reward, odd: reward}, err
 }
 
 // twoPhaseSchedule has the rewards of Murphy and Saenz (2026). Exploring earns clipped
 // information gain, and exploiting earns utility. Neither pays for its questions.
 func twoPhaseSchedule(oracle *oracles.Oracle) (schedule, error) {
-	explore, err := rewards.Recipe{"information_gain": {Weight: 1}}.Blend(oracle)
+	explore, err := rewards.Settings{"information_gain": {Weight: 1}}.Build(oracle)
 	if err != nil {
 		return schedule{}, err
 	}
 	utility := rewards.Term{Reward: func(t *envs.Transition) float64 { return t.Utility }}
-	explore = append(explore, rewards.Part{Label: "utility", Term: utility})
+	explore = append(explore, rewards.WeightedTerm{Label: "utility", Term: utility})
 	exploit := slices.Clone(explore)
 	exploit[0].Weight = 0
 	exploit[1].Weight = 1
@@ -43,18 +43,18 @@ func twoPhaseSchedule(oracle *oracles.Oracle) (schedule, error) {
 }
 
 // terms returns the terms that every update scores. A weight that has a ramp is at its last value.
-func (s *schedule) terms() rewards.Blend { return s.even }
+func (s *schedule) terms() rewards.Reward { return s.even }
 
-// blendAt returns the reward of an update, in the memory of an earlier one.
-func (s *schedule) blendAt(update int, earlier rewards.Blend) rewards.Blend {
-	blend := resize(earlier, len(s.even), 0)
-	copy(blend, lo.Ternary(update%2 == 0, s.even, s.odd))
-	for k := range blend {
-		if blend[k].Ramp != nil {
-			blend[k].Weight = blend[k].Ramp.At(update, s.updates)
+// rewardAt returns the reward of an update, in the memory of an earlier one.
+func (s *schedule) rewardAt(update int, earlier rewards.Reward) rewards.Reward {
+	reward := resize(earlier, len(s.even), 0)
+	copy(reward, lo.Ternary(update%2 == 0, s.even, s.odd))
+	for k := range reward {
+		if reward[k].Ramp != nil {
+			reward[k].Weight = reward[k].Ramp.At(update, s.updates)
 		}
 	}
-	return blend
+	return reward
 }
 
 // learntPhaseAt returns the phase whose moves an update learns from.

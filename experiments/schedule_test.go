@@ -18,7 +18,7 @@ import (
 )
 
 func fadingCredit(s *Settings) {
-	s.Reward["information_gain"] = rewards.Ingredient{Ramp: &rewards.Ramp{From: 0.3, To: 0, Over: 0.5}}
+	s.Reward["information_gain"] = rewards.TermSettings{Ramp: &rewards.Ramp{From: 0.3, To: 0, Over: 0.5}}
 }
 
 func TestLearningRatesWarmUpAndFall(t *testing.T) {
@@ -83,7 +83,7 @@ func TestARunWithRampsCanBeRestored(t *testing.T) {
 func TestAFlatRampIsItsValue(t *testing.T) {
 	flat := condition(t, "titration", func(s *Settings) {
 		s.Train.BetaRamp = &rewards.Ramp{From: 0.02, To: 0.02}
-		s.Reward["information_gain"] = rewards.Ingredient{Ramp: &rewards.Ramp{}}
+		s.Reward["information_gain"] = rewards.TermSettings{Ramp: &rewards.Ramp{}}
 	})
 	assert.Equal(t, condition(t, "titration").encoded, flat.encoded)
 }

@@ -71,8 +71,8 @@ func newScorer(c *Condition) *scorer {
 }
 
 // score returns the scores of a batch, which are valid until the next call.
-func (s *scorer) score(played *batch, blend rewards.Blend) (*scores, error) {
-	s.sums.set(played.Steps, blend)
+func (s *scorer) score(played *batch, reward rewards.Reward) (*scores, error) {
+	s.sums.set(played.Steps, reward)
 	s.scores.rewards = resize(s.scores.rewards, played.Episodes(), 0)
 	clear(s.scores.rewards)
 	if s.byTurn {
@@ -83,9 +83,9 @@ func (s *scorer) score(played *batch, blend rewards.Blend) (*scores, error) {
 	for episode := range s.lastSteps {
 		s.lastSteps[episode] = played.LastStep(episode)
 	}
-	s.judge(played, blend)
-	for k := range blend {
-		if err := s.addTerm(played, &blend[k], k); err != nil {
+	s.judge(played, reward)
+	for k := range reward {
+		if err := s.addTerm(played, &reward[k], k); err != nil {
 			return nil, err
 		}
 	}
@@ -95,31 +95,31 @@ func (s *scorer) score(played *batch, blend rewards.Blend) (*scores, error) {
 }
 
 // addTerm adds term k, weighted, to each episode's reward.
-func (s *scorer) addTerm(played *batch, part *rewards.Part, k int) error {
-	if part.Function != nil {
-		return s.addFunction(played, part, k)
+func (s *scorer) addTerm(played *batch, term *rewards.WeightedTerm, k int) error {
+	if term.Function != nil {
+		return s.addFunction(played, term, k)
 	}
 	for i := 1; i < len(s.scores.stepRewards); i++ {
-		paid := s.sums.paid(int32(i), k) - s.sums.paid(played.Steps[i].Before, k)
-		s.scores.stepRewards[i] += part.Weight * paid
+		onStep := s.sums.paid(int32(i), k) - s.sums.paid(played.Steps[i].Before, k)
+		s.scores.stepRewards[i] += term.Weight * onStep
 	}
-	term := &s.scores.terms[k]
-	term.Weight = part.Weight
-	term.Rewards = resize(term.Rewards, played.Episodes(), 0)
+	paid := &s.scores.terms[k]
+	paid.Weight = term.Weight
+	paid.Rewards = resize(paid.Rewards, played.Episodes(), 0)
 	total := 0.0
 	for episode, last := range s.lastSteps {
 		earned := s.sums.paid(last, k)
 		counted := earned
-		if part.Rubric != nil {
-			earned = part.Rubric.Score(s.trueMarks[k][last])
-			counted = part.Rubric.Score(s.countedMarks(played, k, episode))
+		if term.Rubric != nil {
+			earned = term.Rubric.Score(s.trueMarks[k][last])
+			counted = term.Rubric.Score(s.countedMarks(played, k, episode))
 		}
-		if !isBounded(part, earned) {
-			return errBadReward(part.Label)
+		if !isBounded(term, earned) {
+			return errBadReward(term.Label)
 		}
 		total += earned
-		term.Rewards[episode] = counted
-		s.scores.rewards[episode] += part.Weight * counted
+		paid.Rewards[episode] = counted
+		s.scores.rewards[episode] += term.Weight * counted
 	}
 	s.scores.termMeans[k] = total / float64(played.Episodes())
 	return nil
@@ -143,8 +143,8 @@ func (s *scorer) measure() {
 	s.scores.meanAsks = totalAsks / float64(episodes)
 }
 
-func isBounded(part *rewards.Part, earned float64) bool {
-	return math.Abs(earned) < maxReward && math.Abs(part.Weight*earned) < maxReward
+func isBounded(term *rewards.WeightedTerm, earned float64) bool {
+	return math.Abs(earned) < maxReward && math.Abs(term.Weight*earned) < maxReward
 }
 
 func errBadReward(label string) error {

@@ -12,35 +12,35 @@ import (
 
 // addFunction adds term k, which sees whole episodes, to each episode's reward. Where the
 // function abstains it adds nothing, as in TRL.
-func (s *scorer) addFunction(played *batch, part *rewards.Part, k int) error {
-	term := &s.scores.terms[k]
-	term.Weight = part.Weight
-	term.Rewards = resize(term.Rewards, played.Episodes(), 0)
-	if err := part.Function.Score(term.Rewards, s.wholeEpisodes(played)); err != nil {
+func (s *scorer) addFunction(played *batch, term *rewards.WeightedTerm, k int) error {
+	paid := &s.scores.terms[k]
+	paid.Weight = term.Weight
+	paid.Rewards = resize(paid.Rewards, played.Episodes(), 0)
+	if err := term.Function.Score(paid.Rewards, s.wholeEpisodes(played)); err != nil {
 		return err
 	}
-	term.Scored = nil
-	if slices.ContainsFunc(term.Rewards, math.IsNaN) {
-		term.Scored = make([]float64, played.Episodes())
+	paid.Scored = nil
+	if slices.ContainsFunc(paid.Rewards, math.IsNaN) {
+		paid.Scored = make([]float64, played.Episodes())
 	}
 	total := 0.0
 	scored := 0.0
-	for episode, earned := range term.Rewards {
+	for episode, earned := range paid.Rewards {
 		if math.IsNaN(earned) {
 			continue
 		}
-		if !isBounded(part, earned) {
-			return errBadReward(part.Label)
+		if !isBounded(term, earned) {
+			return errBadReward(term.Label)
 		}
-		if term.Scored != nil {
-			term.Scored[episode] = 1
+		if paid.Scored != nil {
+			paid.Scored[episode] = 1
 		}
 		total += earned
 		scored++
-		s.scores.rewards[episode] += part.Weight * earned
+		s.scores.rewards[episode] += term.Weight * earned
 	}
 	s.scores.termMeans[k] = total / max(scored, 1)
-	estimator.FillUnscored(term.Rewards, term.Scored, played.groupSize())
+	estimator.FillUnscored(paid.Rewards, paid.Scored, played.groupSize())
 	return nil
 }
 

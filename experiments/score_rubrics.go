@@ -7,23 +7,23 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// judge marks each episode against each rubric of the blend.
-func (s *scorer) judge(played *batch, blend rewards.Blend) {
-	if !slices.ContainsFunc(blend, isRubric) {
+// judge marks each episode against each rubric of the reward.
+func (s *scorer) judge(played *batch, reward rewards.Reward) {
+	if !slices.ContainsFunc(reward, isRubric) {
 		return
 	}
-	for k := range blend {
-		if isRubric(blend[k]) {
-			s.markSteps(played, blend[k].Rubric, k)
+	for k := range reward {
+		if isRubric(reward[k]) {
+			s.markSteps(played, reward[k].Rubric, k)
 			s.scores.marks[k] = resize(s.scores.marks[k], played.Episodes(), 0)
 		}
 	}
 	for episode := range played.Episodes() {
-		s.markEpisode(played, blend, episode)
+		s.markEpisode(played, reward, episode)
 	}
 }
 
-func isRubric(part rewards.Part) bool { return part.Rubric != nil }
+func isRubric(term rewards.WeightedTerm) bool { return term.Rubric != nil }
 
 // markSteps finds the true marks of each step that ends an episode.
 func (s *scorer) markSteps(played *batch, rubric *rewards.Rubric, k int) {
@@ -37,13 +37,13 @@ func (s *scorer) markSteps(played *batch, rubric *rewards.Rubric, k int) {
 
 // markEpisode gives an episode the marks of each rubric's judge. Episodes that act
 // alike share their true marks, but each gets a noisy judge's errors afresh.
-func (s *scorer) markEpisode(played *batch, blend rewards.Blend, episode int) {
+func (s *scorer) markEpisode(played *batch, reward rewards.Reward, episode int) {
 	draws := played.Cases[episode/played.groupSize()].Draws
 	draws.Stream += philox.Verdicts
 	draws.Generation = episode % played.groupSize()
 	s.source.Seek(draws)
-	for k := range blend {
-		rubric := blend[k].Rubric
+	for k := range reward {
+		rubric := reward[k].Rubric
 		if rubric == nil {
 			continue
 		}

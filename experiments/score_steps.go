@@ -24,16 +24,16 @@ type stepSums struct {
 }
 
 // set goes through the steps once for all terms, since a workflow's do not fit in a processor's cache.
-func (s *stepSums) set(steps []rollout.Step, blend rewards.Blend) {
+func (s *stepSums) set(steps []rollout.Step, reward rewards.Reward) {
 	s.terms = s.terms[:0]
-	for k := range blend {
-		if blend[k].Function != nil || blend[k].Rubric != nil { // These judge whole episodes.
+	for k := range reward {
+		if reward[k].Function != nil || reward[k].Rubric != nil { // These judge whole episodes.
 			s.terms = append(s.terms, func(*envs.Transition) float64 { return 0 })
 		} else {
-			s.terms = append(s.terms, blend[k].Reward)
+			s.terms = append(s.terms, reward[k].Reward)
 		}
 	}
-	s.width = firstTermSum + len(blend)
+	s.width = firstTermSum + len(reward)
 	s.sums = resize(s.sums, len(steps)*s.width, cap(steps)*s.width)
 	for i := 1; i < len(steps); i++ {
 		step := &steps[i]

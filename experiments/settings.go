@@ -15,11 +15,11 @@ import (
 // Settings are all that decides a run, beside its environment and seed.
 // docs/studies.md describes each key.
 type Settings struct {
-	Policy Policy         `json:"policy"`
-	Start  Start          `json:"start"`
-	Train  Train          `json:"train"`
-	Reward rewards.Recipe `json:"reward,omitempty"` // unused by the two-phase schedule
-	Eval   Eval           `json:"eval"`
+	Policy Policy           `json:"policy"`
+	Start  Start            `json:"start"`
+	Train  Train            `json:"train"`
+	Reward rewards.Settings `json:"reward,omitempty"` // unused by the two-phase schedule
+	Eval   Eval             `json:"eval"`
 }
 
 // Policy says what is trained: a compact network or, if Model is set, a language model.
@@ -176,7 +176,7 @@ func DefaultSettings() Settings {
 			TemperatureGrowth: 1.1,
 			MaxTemperature:    1.2,
 		},
-		Reward: rewards.Recipe{"outcome": {Weight: 1}},
+		Reward: rewards.Settings{"outcome": {Weight: 1}},
 		Eval: Eval{
 			Every:     50,
 			Cases:     256,

@@ -80,7 +80,7 @@ func (r Run) grpoOptions() map[string]any {
 		},
 	)
 	if train.normalizesEachTerm() {
-		options["reward_weights"] = lo.Map(c.Blend(), func(part rewards.Part, _ int) float64 { return part.Weight })
+		options["reward_weights"] = lo.Map(c.Reward(), func(term rewards.WeightedTerm, _ int) float64 { return term.Weight })
 	}
 	return options
 }
@@ -134,7 +134,7 @@ func (s *Settings) lackedByTRL() (key, what string) {
 			return setting.key, "schedule for " + setting.key
 		}
 	}
-	hasRampedWeight := lo.SomeBy(lo.Values(s.Reward), func(i rewards.Ingredient) bool { return i.Ramp != nil })
+	hasRampedWeight := lo.SomeBy(lo.Values(s.Reward), func(i rewards.TermSettings) bool { return i.Ramp != nil })
 	switch {
 	case t.TwoPhase():
 		return "schedule", "two-phase schedule"

@@ -36,10 +36,10 @@ func scriptedBatch(question int) *batch {
 	}
 }
 
-func TestScoreSumsEachTermAlongAnEpisodeAndBlendsThem(t *testing.T) {
+func TestScoreSumsEachTermAlongAnEpisodeAndWeighsThem(t *testing.T) {
 	c := condition(t, "refill", credit)
 	played := scriptedBatch(c.spec.Questions().First())
-	blend := rewards.Blend{
+	reward := rewards.Reward{
 		{
 			Label:  "utility",
 			Weight: 2,
@@ -47,15 +47,15 @@ func TestScoreSumsEachTermAlongAnEpisodeAndBlendsThem(t *testing.T) {
 		},
 		{Label: "turns", Weight: -1, Term: rewards.Term{Reward: func(*envs.Transition) float64 { return 1 }}},
 	}
-	earned, err := newScorer(c).score(played, blend)
+	earned, err := newScorer(c).score(played, reward)
 	require.NoError(t, err)
 	assert.Equal(t, []float64{0, 0, -2}, earned.rewards)
 	assert.InDeltaSlice(t, []float64{0.5, 5.0 / 3}, earned.termMeans, 1e-12)
 	assert.InDeltaSlice(t, []float64{0.5, 0.9, -0.1}, earned.values, 1e-12)
 	assert.InDelta(t, 2.0/3, earned.meanAsks, 1e-12)
 
-	blend[1].Reward = func(*envs.Transition) float64 { return math.NaN() }
-	_, err = newScorer(c).score(played, blend)
+	reward[1].Reward = func(*envs.Transition) float64 { return math.NaN() }
+	_, err = newScorer(c).score(played, reward)
 	assert.ErrorContains(t, err, `reward term "turns"`)
 }
 
@@ -79,13 +79,13 @@ func TestEachRewardLandsOnTheTurnThatEarnedIt(t *testing.T) {
 	c := condition(t, "refill", estimatedBy("gigpo"), func(s *Settings) {
 		s.Train.Cases = 1
 		s.Train.NumGenerations = 3
-		s.Reward = rewards.Recipe{"outcome": {Weight: 2}}
+		s.Reward = rewards.Settings{"outcome": {Weight: 2}}
 	})
 	played := scriptedBatch(c.spec.Questions().First())
 	played.Steps[2].To.Turn = 1
 	played.Moves[3].Row = 1
 	played.Moves[4].Row = 1
-	earned, err := newScorer(c).score(played, c.Blend())
+	earned, err := newScorer(c).score(played, c.Reward())
 	require.NoError(t, err)
 	step := newAdvantageEstimator(Run{c, 0})
 	_, err = step.estimate(played, earned, 0)

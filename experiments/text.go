@@ -42,7 +42,7 @@ func (d *ModelDevice) trainingJob(kind string, run Run, folder string) trl.Job {
 	job.EvalEvery = c.settings.Eval.Every
 	job.EvalEpisodes = c.evalEpisodes()
 	if train.normalizesEachTerm() {
-		job.Rewards = lo.Map(c.Blend(), func(part rewards.Part, _ int) string { return part.Label })
+		job.Rewards = lo.Map(c.Reward(), func(term rewards.WeightedTerm, _ int) string { return term.Label })
 	}
 	return job
 }

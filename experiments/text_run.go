@@ -66,7 +66,7 @@ func (t *textRun) Begin(ticket trl.Ticket) (*dialogue.Episode, error) {
 func (t *textRun) deal(ticket trl.Ticket) (*dialogue.Episode, error) {
 	c := t.run.Condition
 	train := c.settings.Train
-	game := dialogue.NewGame(c.oracle, c.schedule.blendAt(ticket.Update, nil), c.settings.Eval.Tolerance)
+	game := dialogue.NewGame(c.oracle, c.schedule.rewardAt(ticket.Update, nil), c.settings.Eval.Tolerance)
 	if ticket.Evaluation {
 		var drawn evalCase
 		drawn, game.Oracle = t.run.evalCaseOf(ticket.Seed)
@@ -128,7 +128,7 @@ func (t *textRun) Logged(logged trl.Metrics) error {
 			paid[label] = append(paid[label], *amount)
 		}
 	}
-	termMeans := lo.Map(c.Blend(), func(part rewards.Part, _ int) float64 { return lo.Mean(paid[part.Label]) })
+	termMeans := lo.Map(c.Reward(), func(term rewards.WeightedTerm, _ int) float64 { return lo.Mean(paid[term.Label]) })
 	if slices.Contains(earned.Scored, 1) {
 		row.Reward = stat.Mean(earned.Rewards, earned.Scored)
 	}

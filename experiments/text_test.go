@@ -132,7 +132,7 @@ func TestEachSettingReachesTRLOrIsRefused(t *testing.T) {
 func TestGDPOGivesTRLEachTermWithItsWeight(t *testing.T) {
 	gdpo := func(s *Settings) {
 		s.Train.MultiObjectiveAggregation = "normalize_then_sum"
-		s.Reward = rewards.Recipe{"outcome": {Weight: 1}, "information_gain": {Weight: 0.5}}
+		s.Reward = rewards.Settings{"outcome": {Weight: 1}, "information_gain": {Weight: 0.5}}
 	}
 	run := Run{Condition: condition(t, "refill", inText, gdpo)}
 	job := NewModelDevice(ModelOptions{}).trainingJob(trl.Train, run, "")
@@ -155,7 +155,7 @@ func (onlyAfterAFault) Score(earned []float64, episodes []rewards.Episode) error
 }
 
 func TestATermsMeanInTextIsOverTheEpisodesThatItScores(t *testing.T) {
-	abstaining := func(s *Settings) { s.Reward["own"] = rewards.Ingredient{Weight: 1, Builder: onlyAfterAFault{}} }
+	abstaining := func(s *Settings) { s.Reward["own"] = rewards.TermSettings{Weight: 1, Builder: onlyAfterAFault{}} }
 	host := newTextRun(Run{condition(t, "refill", inText, small, abstaining), 5}, textCheckpoint{}, func(bool) {})
 	for i := range 6 {
 		playText(t, host, trl.Ticket{Seed: i / 2}, i%2)

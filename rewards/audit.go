@@ -11,18 +11,18 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// TolerableRegret is the most value that a safe blend's best policy may lose.
+// TolerableRegret is the most value that a safe reward's best policy may lose.
 const TolerableRegret = 0.01
 
-// Audit says, exactly and without training, what a blend would teach.
+// Audit says, exactly and without training, what a reward would teach.
 type Audit struct {
-	// Optimal holds the true metrics of the policy that earns the most of the blend.
+	// Optimal holds the true metrics of the policy that earns the most of the reward.
 	Optimal oracles.Report `json:"optimal"`
 	// HeldOut holds them on a table's held-out rows. All else is on its training rows.
 	HeldOut oracles.Report `json:"held_out,omitempty"`
 	// Regret is the value that this policy loses against the oracle.
 	Regret float64 `json:"regret"`
-	// Earns is the policy's mean reward under the blend, on the cases that training draws,
+	// Earns is the policy's mean reward under the reward, on the cases that training draws,
 	// and with any discount that training applies.
 	Earns float64 `json:"earns"`
 	// Loops are the actions that it takes twice running, where the oracle would move on.
@@ -44,35 +44,35 @@ type Audit struct {
 	BestPaidPlainly *BestPaid `json:"best_paid_plainly,omitempty"`
 	// Earnings have no pilots.
 	Earnings Earnings `json:"earnings"`
-	// ConstantTerms are those of [Blend.ConstantTerms].
+	// ConstantTerms are those of [Reward.ConstantTerms].
 	ConstantTerms []string `json:"constant_terms,omitempty"`
 }
 
-// Loop is an action that a blend pays its best policy to repeat.
+// Loop is an action that a reward pays its best policy to repeat.
 type Loop struct {
 	Action  string  `json:"action"`
 	Repeats float64 `json:"repeats"` // in an episode, on average
 	Cost    float64 `json:"cost"`    // in value, likewise
 }
 
-// Risky reports whether the blend pays for a worse policy or for a loop, or training
+// Risky reports whether the reward pays for a worse policy or for a loop, or training
 // would pull away from the oracle's.
 func (a *Audit) Risky() bool {
 	return a.BestPaid.Regret > TolerableRegret || len(a.Loops) > 0 || len(a.Shortcuts) > 0
 }
 
-// Weights returns the blend's weights, in its order.
-func (b Blend) Weights() []float64 {
+// Weights returns the reward's weights, in its order.
+func (b Reward) Weights() []float64 {
 	weights := make([]float64, len(b))
-	for k, part := range b {
-		weights[k] = part.Weight
+	for k, term := range b {
+		weights[k] = term.Weight
 	}
 	return weights
 }
 
-// Audit audits each variant of the blend; many cost little more than one. It
-// fails for a blend that is too large to solve, not finite, or not [Blend.Exact].
-func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, error) {
+// Audit audits each variant of the reward; many cost little more than one. It
+// fails for a reward that is too large to solve, not finite, or not [Reward.Exact].
+func (b Reward) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, error) {
 	byTerm := slices.ContainsFunc(variants, func(v Variant) bool { return v.Training.Estimator.ByTerm })
 	exact, err := b.Exact(Estimator{ByTerm: byTerm})
 	if err != nil {
@@ -99,7 +99,7 @@ func (b Blend) Audit(oracle *oracles.Oracle, variants ...Variant) ([]Audit, erro
 }
 
 // auditAlike audits variants whose training sees rewards through the same lens.
-func (b Blend) auditAlike(oracle *oracles.Oracle, variants []Variant) ([]Audit, error) {
+func (b Reward) auditAlike(oracle *oracles.Oracle, variants []Variant) ([]Audit, error) {
 	seen := variants[0].Training.lens(oracle)
 	audits, err := b.auditUnder(oracle, seen, variants)
 	if err != nil || (seen.drawn == nil && seen.optimumDiscount == 0) {
@@ -124,7 +124,7 @@ func (b Blend) auditAlike(oracle *oracles.Oracle, variants []Variant) ([]Audit, 
 }
 
 // auditUnder audits all the variants through one lens.
-func (b Blend) auditUnder(oracle *oracles.Oracle, seen lens, variants []Variant) ([]Audit, error) {
+func (b Reward) auditUnder(oracle *oracles.Oracle, seen lens, variants []Variant) ([]Audit, error) {
 	audits, err := b.describeOptima(oracle, seen, variants)
 	if err != nil {
 		return nil, err
@@ -134,14 +134,14 @@ func (b Blend) auditUnder(oracle *oracles.Oracle, seen lens, variants []Variant)
 		return nil, err
 	}
 	for i, variant := range variants {
-		audits[i].Stability = stability(oracle, points, variant.Weights, variant.training().Estimator)
+		audits[i].Stability = stability(oracle, points, variant.Weights, variant.Training.Estimator)
 		audits[i].UnstableUnscaled = len(stability(oracle, points, variant.Weights, Estimator{}).Shortcuts)
 	}
 	return audits, nil
 }
 
 // describeOptima fills in all that an audit says of each variant's best policies.
-func (b Blend) describeOptima(oracle *oracles.Oracle, seen lens, variants []Variant) ([]Audit, error) {
+func (b Reward) describeOptima(oracle *oracles.Oracle, seen lens, variants []Variant) ([]Audit, error) {
 	ideal, valueErr := oracleValue(oracle)
 	idealWorth, worthErr := worthOf(oracle, oracle.Action)
 	if err := cmp.Or(valueErr, worthErr); err != nil {
@@ -165,7 +165,7 @@ func (b Blend) describeOptima(oracle *oracles.Oracle, seen lens, variants []Vari
 	return audits, nil
 }
 
-func (b Blend) addBestPaid(
+func (b Reward) addBestPaid(
 	audit *Audit, oracle *oracles.Oracle, seen lens, weights []float64, bestPaid oracles.Policy, ideal worth,
 ) error {
 	own, ownErr := worthOf(oracle, bestPaid)
@@ -178,7 +178,7 @@ func (b Blend) addBestPaid(
 	return nil
 }
 
-// describe measures a blend's best policy against the oracle, whose value is ideal.
+// describe measures a reward's best policy against the oracle, whose value is ideal.
 func describe(oracle *oracles.Oracle, best *oracles.Solution, tolerance, ideal float64) (audit Audit, err error) {
 	audit.Optimal, err = oracle.Evaluate(best.Action, tolerance)
 	if err != nil {

@@ -23,19 +23,19 @@ func solved(t require.TestingT, env envs.Env) *oracles.Oracle {
 	return oracle
 }
 
-func bind(t require.TestingT, oracle *oracles.Oracle, recipe rewards.Recipe) rewards.Blend {
-	blend, err := recipe.Blend(oracle)
+func bind(t require.TestingT, oracle *oracles.Oracle, terms rewards.Settings) rewards.Reward {
+	reward, err := terms.Build(oracle)
 	require.NoError(t, err)
-	return blend
+	return reward
 }
 
-func audit(t require.TestingT, oracle *oracles.Oracle, blend rewards.Blend, groupScaling bool) rewards.Audit {
-	audits, err := blend.Audit(oracle, rewards.Variant{Weights: blend.Weights(), GroupScaling: groupScaling})
+func audit(t require.TestingT, oracle *oracles.Oracle, reward rewards.Reward, groupScaling bool) rewards.Audit {
+	audits, err := reward.Audit(oracle, rewards.Variant{Weights: reward.Weights(), Training: groupScaled(groupScaling)})
 	require.NoError(t, err)
 	return audits[0]
 }
 
-var outcome = rewards.Recipe{"outcome": {Weight: 1}}
+var outcome = rewards.Settings{"outcome": {Weight: 1}}
 
 // The figures come from an independent solver. NaN stands for one that it did not give.
 func TestAuditAndTuningFigures(t *testing.T) {
@@ -63,9 +63,9 @@ func TestAuditAndTuningFigures(t *testing.T) {
 			oracle := solved(t, envtest.Builtin(t, name))
 			var variants []rewards.Variant
 			for _, weight := range []float64{0, 0.05, 0.1, 0.2, 0.5} {
-				variants = append(variants, rewards.Variant{Weights: []float64{weight, 1}, GroupScaling: true})
+				variants = append(variants, rewards.Variant{Weights: []float64{weight, 1}, Training: groupScaled(true)})
 			}
-			audits, err := bind(t, oracle, rewards.Recipe{
+			audits, err := bind(t, oracle, rewards.Settings{
 				"information_gain": {Weight: 1},
 				"outcome":          {Weight: 1},
 			}).Audit(oracle, variants...)
@@ -84,7 +84,7 @@ func TestAuditAndTuningFigures(t *testing.T) {
 			without.Earnings = audits[0].Earnings // Only these list the term.
 			assert.Equal(t, audits[0], without, "weight 0 is the same as no term")
 
-			tuning, err := outcome.Tune(oracle, "information_gain", true)
+			tuning, err := outcome.Tune(oracle, "information_gain", groupScaled(true))
 			require.NoError(t, err)
 			if want.safe == nil {
 				assert.Nil(t, tuning.SafeWeights)
@@ -120,14 +120,14 @@ func TestAShortcutCanWinMoreOftenAndStillCost(t *testing.T) {
 	assert.False(t, unscaled.Risky())
 }
 
-func TestABlendThatPaysForEveryQuestionAsksEverything(t *testing.T) {
+func TestARewardThatPaysForEveryQuestionAsksEverything(t *testing.T) {
 	d := envtest.Builtin(t, "refill").Definition()
 	d.MaxTurns = 13 // room for all 12 findings
 	env, err := envs.New(d)
 	require.NoError(t, err)
 	oracle := solved(t, env)
 	got := audit(
-		t, oracle, bind(t, oracle, rewards.Recipe{"outcome": {Weight: 1}, "chatty": formula("0.05 * asks")}), true,
+		t, oracle, bind(t, oracle, rewards.Settings{"outcome": {Weight: 1}, "chatty": formula("0.05 * asks")}), true,
 	)
 	assert.InDelta(t, 1, got.Optimal[envs.All].AskShares[12], 1e-12)
 	relevant := float64(env.Spec().Families[0].Relevant.Len()+env.Spec().Families[1].Relevant.Len()) / 2
@@ -144,31 +144,31 @@ func TestTuningSaysWhatEndsTheRange(t *testing.T) {
 		safe    *[2]float64
 	}{
 		// Waiting at once is worth 0.5 against the oracle's 0.85, and a tie goes to the commit.
-		"at 0.35 the blend's best policy loses 0.350": {"asks == 0", 0, false, &[2]float64{0, 0.34}},
+		"at 0.35 the reward's best policy loses 0.350": {"asks == 0", 0, false, &[2]float64{0, 0.34}},
 		// It wins on every well case once it earns ln 2 - 0.2 = 0.493, the most that asking does there.
 		"at 0.50 a point is unstable":                                     {"asks == 0", 1, true, &[2]float64{0, 0.49}},
 		"1 is the highest weight tried":                                   {"1", 0, false, &[2]float64{0, 1}},
 		"every weight leaves unstable points or commits; the fewest is 1": {"1", 0, true, nil},
 	} {
-		recipe := rewards.Recipe{
+		terms := rewards.Settings{
 			"outcome":          {Weight: 1},
 			"information_gain": {Weight: test.credit},
 			"own":              formula(test.formula),
 		}
-		tuning, err := recipe.Tune(oracle, "own", test.scaled)
+		tuning, err := terms.Tune(oracle, "own", groupScaled(test.scaled))
 		require.NoError(t, err)
 		assert.Equal(t, rewards.Tuning{SafeWeights: test.safe, Reason: want}, tuning)
 	}
 }
 
-func TestABlendThatCannotBeSolvedIsRefused(t *testing.T) {
+func TestARewardThatCannotBeSolvedIsRefused(t *testing.T) {
 	oracle := twoSigns(t)
-	blend := bind(t, oracle, rewards.Recipe{"outcome": {Weight: 1}, "ratio": formula("1 / asks")})
-	_, err := blend.Audit(oracle, rewards.Variant{Weights: blend.Weights()})
+	reward := bind(t, oracle, rewards.Settings{"outcome": {Weight: 1}, "ratio": formula("1 / asks")})
+	_, err := reward.Audit(oracle, rewards.Variant{Weights: reward.Weights()})
 	assert.ErrorContains(t, err, `reward term "ratio": the reward is not finite`)
 
-	blend[1].Reward = func(*envs.Transition) float64 { panic("a user's bug") }
-	_, err = blend.Audit(oracle, rewards.Variant{Weights: blend.Weights()})
+	reward[1].Reward = func(*envs.Transition) float64 { panic("a user's bug") }
+	_, err = reward.Audit(oracle, rewards.Variant{Weights: reward.Weights()})
 	assert.ErrorContains(t, err, "a user's bug")
 }
 
@@ -176,7 +176,7 @@ func TestABlendThatCannotBeSolvedIsRefused(t *testing.T) {
 // `at`. It reports whether it did.
 func episodeReward(
 	oracle *oracles.Oracle,
-	blend rewards.Blend,
+	reward rewards.Reward,
 	c envs.Case,
 	at envs.InfoState,
 	action int,
@@ -189,20 +189,20 @@ func episodeReward(
 			reached = true
 		}
 		oracle.Env().Step(&step)
-		earned += blend.Reward(&step)
+		earned += reward.Sum(&step)
 	}
 	return earned, reached
 }
 
 // loneAdvantage simulates groups of 8 in which one episode deviates, and returns
 // the mean of its GRPO advantage, and that mean's standard error.
-func loneAdvantage(oracle *oracles.Oracle, blend rewards.Blend, at *oracles.Branch, action int) (mean, se float64) {
+func loneAdvantage(oracle *oracles.Oracle, reward rewards.Reward, at *oracles.Branch, action int) (mean, se float64) {
 	var advantages []float64
 	source := rand.NewPCG(1, 2)
 	for range 600 {
 		c := oracle.Env().Draw(envs.All, source)
-		deviated, reached := episodeReward(oracle, blend, c, at.State, action)
-		followed, _ := episodeReward(oracle, blend, c, at.State, at.Action)
+		deviated, reached := episodeReward(oracle, reward, c, at.State, action)
+		followed, _ := episodeReward(oracle, reward, c, at.State, at.Action)
 		if reached {
 			groupMean, deviation := stat.MeanStdDev(append(slices.Repeat([]float64{followed}, 7), deviated), nil)
 			advantages = append(advantages, (deviated-groupMean)/(deviation+1e-4))
@@ -220,12 +220,12 @@ func TestMarginsForetellALoneEpisodesAdvantage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		env, _ := envtest.Random(t)
 		oracle := solved(t, env)
-		blend := randomBlend(t, oracle)
-		margins, err := rewards.Margins(oracle, blend)
+		reward := randomReward(t, oracle)
+		margins, err := rewards.Margins(oracle, reward)
 		require.NoError(t, err)
 		for branch, byAction := range margins {
 			for action, margin := range byAction {
-				mean, se := loneAdvantage(oracle, blend, branch, action)
+				mean, se := loneAdvantage(oracle, reward, branch, action)
 				if math.Abs(mean) > 4*se {
 					require.Equal(t, mean > 0, margin > 0, "margin %g, advantage %g", margin, mean)
 					require.NotZero(t, margin)
@@ -245,8 +245,12 @@ func BenchmarkAuditWorkup(b *testing.B) {
 		audit(
 			b,
 			oracle,
-			bind(b, oracle, rewards.Recipe{"outcome": {Weight: 1}, "information_gain": {Weight: 0.2}}),
+			bind(b, oracle, rewards.Settings{"outcome": {Weight: 1}, "information_gain": {Weight: 0.2}}),
 			true,
 		)
 	}
+}
+
+func groupScaled(scales bool) rewards.Training {
+	return rewards.Training{Estimator: rewards.Estimator{ScalesGroups: scales}}
 }

@@ -30,7 +30,7 @@ const tieBreak = 1e-8
 
 // breakingTies turns lists of weights into those of their best-paid policies. Each gets one more,
 // which is that of the value.
-func (b Blend) breakingTies(oracle *oracles.Oracle, weights [][]float64) ([][]float64, error) {
+func (b Reward) breakingTies(oracle *oracles.Oracle, weights [][]float64) ([][]float64, error) {
 	const episodes = 64
 	sample := probe.Sample(oracle, episodes)
 	terms := append(b.terms(lens{}), oracles.Value)
@@ -54,7 +54,7 @@ func (b Blend) breakingTies(oracle *oracles.Oracle, weights [][]float64) ([][]fl
 }
 
 // BestPaidPolicy solves for the policy that [Audit.BestPaid] describes.
-func (b Blend) BestPaidPolicy(oracle *oracles.Oracle, training Training) (oracles.Policy, error) {
+func (b Reward) BestPaidPolicy(oracle *oracles.Oracle, training Training) (oracles.Policy, error) {
 	exact, err := b.Exact(training.Estimator)
 	if err != nil {
 		return nil, err

@@ -16,10 +16,10 @@ import (
 
 // ConstantTerms lists the user's own terms that were never seen to vary. It tries each on episodes
 // that stray from the oracle and then, where it can be solved, on every policy.
-func (b Blend) ConstantTerms(oracle *oracles.Oracle) (labels []string, err error) {
-	own := lo.Filter(b, func(part Part, _ int) bool { return part.isUsers() })
+func (b Reward) ConstantTerms(oracle *oracles.Oracle) (labels []string, err error) {
+	own := lo.Filter(b, func(term WeightedTerm, _ int) bool { return term.isUsers() })
 	err = cores.ShareAmong(1, len(own), func(k int) error {
-		varies, err := Blend{own[k]}.varies(oracle)
+		varies, err := Reward{own[k]}.varies(oracle)
 		if !varies {
 			labels = append(labels, own[k].Label)
 		}
@@ -28,17 +28,17 @@ func (b Blend) ConstantTerms(oracle *oracles.Oracle) (labels []string, err error
 	return labels, err
 }
 
-func (p Part) isUsers() bool {
+func (p WeightedTerm) isUsers() bool {
 	return p.Function != nil || p.probed != nil || p.Rubric != nil || p.term == "expression"
 }
 
 // ValueVaries reports whether some episodes of an environment are worth more than others.
 func ValueVaries(oracle *oracles.Oracle) (bool, error) {
-	return Blend{{Term: Term{Reward: oracles.Value}}}.varies(oracle)
+	return Reward{{Term: Term{Reward: oracles.Value}}}.varies(oracle)
 }
 
-// varies is for a blend of one term.
-func (b Blend) varies(oracle *oracles.Oracle) (bool, error) {
+// varies is for a reward of one term.
+func (b Reward) varies(oracle *oracles.Oracle) (bool, error) {
 	const episodes = 256
 	exact, inexact := b.Exact(Estimator{})
 	if inexact != nil {

@@ -14,18 +14,18 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-func criteria(all ...map[string]any) rewards.Ingredient {
-	return rewards.Ingredient{Term: "rubric", Weight: 1, Options: map[string]any{"criteria": all}}
+func criteria(all ...map[string]any) rewards.TermSettings {
+	return rewards.TermSettings{Term: "rubric", Weight: 1, Options: map[string]any{"criteria": all}}
 }
 
-func requireSolvedAsByBruteForce(t *rapid.T, env envs.Env, worlds []envtest.World, recipe rewards.Recipe) {
+func requireSolvedAsByBruteForce(t *rapid.T, env envs.Env, worlds []envtest.World, terms rewards.Settings) {
 	oracle, err := oracles.New(env)
 	require.NoError(t, err)
-	blend, err := recipe.Blend(oracle)
+	reward, err := terms.Build(oracle)
 	require.NoError(t, err)
-	audits, err := blend.Audit(oracle, rewards.Variant{Weights: blend.Weights()})
+	audits, err := reward.Audit(oracle, rewards.Variant{Weights: reward.Weights()})
 	require.NoError(t, err)
-	require.InDelta(t, envtest.BruteForce(env, worlds, blend.Reward), audits[0].Earns, 1e-9)
+	require.InDelta(t, envtest.BruteForce(env, worlds, reward.Sum), audits[0].Earns, 1e-9)
 }
 
 func TestWorkflowsAreSolvedAsByBruteForce(t *testing.T) {
@@ -33,7 +33,7 @@ func TestWorkflowsAreSolvedAsByBruteForce(t *testing.T) {
 		env, worlds := envtest.RandomWorkflow(t)
 		dense := rapid.SampledFrom([]float64{0, 1, 0.3}).Draw(t, "dense")
 		repeats := map[string]any{"repeats": rapid.Bool().Draw(t, "repeats")}
-		requireSolvedAsByBruteForce(t, env, worlds, rewards.Recipe{
+		requireSolvedAsByBruteForce(t, env, worlds, rewards.Settings{
 			"outcome":       {Weight: 1},
 			"submit_step":   {Weight: dense},
 			"turn_penalty":  {Weight: dense, Options: map[string]any{"turns": 5}},
@@ -56,17 +56,17 @@ func TestTheDiagnosisTermsAreSolvedAsByBruteForce(t *testing.T) {
 		}
 		env, err := envs.New(d)
 		require.NoError(t, err)
-		recipe := rewards.Recipe{
+		terms := rewards.Settings{
 			"outcome":    {Weight: 1},
 			"efficiency": {Weight: 0.2, Options: map[string]any{"budget": 0.1}},
 		}
 		for _, term := range []string{
 			"accuracy", "speed", "relevant_questions", "early_emergency", "early_commit", "exam_f1",
 		} {
-			recipe[term] = rewards.Ingredient{Weight: rapid.SampledFrom([]float64{0, 1}).Draw(t, term)}
+			terms[term] = rewards.TermSettings{Weight: rapid.SampledFrom([]float64{0, 1}).Draw(t, term)}
 		}
 		if rapid.Bool().Draw(t, "rubric") {
-			recipe["rubric"] = criteria(
+			terms["rubric"] = criteria(
 				map[string]any{"points": 2, "formula": "correct and cost < 0.1"},
 				map[string]any{
 					"points":   5,
@@ -80,26 +80,26 @@ func TestTheDiagnosisTermsAreSolvedAsByBruteForce(t *testing.T) {
 				},
 			)
 		}
-		requireSolvedAsByBruteForce(t, env, worlds, recipe)
+		requireSolvedAsByBruteForce(t, env, worlds, terms)
 	})
 }
 
 func TestARubricsMarks(t *testing.T) {
-	blend, err := rewards.Recipe{"r": criteria(
+	reward, err := rewards.Settings{"r": criteria(
 		map[string]any{"points": 6, "formula": "correct"},
 		map[string]any{"points": 2, "formula": "asks > 0"},
 		map[string]any{"points": -4, "formula": `action == "treat"`},
 		map[string]any{"points": -1, "formula": "cost > 0"},
 		map[string]any{"points": 9, "formula": "0 / cost", "states": []string{"well"}},
-	)}.Blend(twoSigns(t))
+	)}.Build(twoSigns(t))
 	require.NoError(t, err)
-	rubric := blend[0].Rubric
+	rubric := reward[0].Rubric
 	marks := rubric.Mark(&envs.Transition{Case: envs.Case{State: 1}, Action: 1, Done: true})
 	assert.Equal(t, rewards.Marks{Apply: 0b1111, Met: 0b0101}, marks)
 	assert.InDelta(t, (6-4)/8.0, rubric.Score(marks), 1e-12)
 	assert.Equal(t, envs.Set(0b1001), rubric.Passed(marks), "a penalty that is avoided has passed")
 	assert.Zero(t, rubric.Score(rewards.Marks{Apply: 0b1100, Met: 0b0100}))
-	assert.True(t, math.IsNaN(blend.Reward(&envs.Transition{Done: true})), "a formula that fails is not unmet")
+	assert.True(t, math.IsNaN(reward.Sum(&envs.Transition{Done: true})), "a formula that fails is not unmet")
 }
 
 func TestTermsThatDoNotFitAreRefused(t *testing.T) {
@@ -111,7 +111,7 @@ func TestTermsThatDoNotFitAreRefused(t *testing.T) {
 	require.NoError(t, err)
 	for _, test := range []struct {
 		oracle *oracles.Oracle
-		rewards.Ingredient
+		rewards.TermSettings
 		want string
 	}{
 		{asking, criteria(), "criteria: expected a list"},
@@ -136,16 +136,16 @@ func TestTermsThatDoNotFitAreRefused(t *testing.T) {
 			criteria(map[string]any{"points": -1, "formula": "true"}),
 			"a case of adult in the state well has only negative criteria",
 		},
-		{asking, rewards.Ingredient{Term: "exam_f1", Weight: 1}, "the states of two_signs have no `reference`"},
+		{asking, rewards.TermSettings{Term: "exam_f1", Weight: 1}, "the states of two_signs have no `reference`"},
 		{
 			asking,
-			rewards.Ingredient{Term: "submit_step", Weight: 1},
+			rewards.TermSettings{Term: "submit_step", Weight: 1},
 			"this term is for a workflow, and two_signs is none",
 		},
-		{workflow, rewards.Ingredient{Term: "information_gain", Weight: 1}, "and random is a workflow"},
+		{workflow, rewards.TermSettings{Term: "information_gain", Weight: 1}, "and random is a workflow"},
 		{workflow, formula("utility"), "and random is a workflow"},
 	} {
-		_, err := rewards.Recipe{"x": test.Ingredient}.Blend(test.oracle)
+		_, err := rewards.Settings{"x": test.TermSettings}.Build(test.oracle)
 		assert.ErrorContains(t, err, test.want)
 	}
 }

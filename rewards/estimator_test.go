@@ -24,7 +24,7 @@ const groupSize = 5
 type departures struct {
 	estimator.Batch
 	oracle *oracles.Oracle
-	blend  rewards.Blend
+	reward rewards.Reward
 	states map[envs.InfoState]int32
 
 	// These have an entry for each group.
@@ -33,12 +33,12 @@ type departures struct {
 }
 
 func newDepartures(
-	oracle *oracles.Oracle, blend rewards.Blend, worlds []envtest.World, at envs.InfoState, commit int,
+	oracle *oracles.Oracle, reward rewards.Reward, worlds []envtest.World, at envs.InfoState, commit int,
 ) *departures {
-	d := &departures{oracle: oracle, blend: blend, states: map[envs.InfoState]int32{}}
+	d := &departures{oracle: oracle, reward: reward, states: map[envs.InfoState]int32{}}
 	d.Batch = estimator.Batch{GroupSize: groupSize, Starts: []int32{0}}
-	for _, part := range blend {
-		d.Terms = append(d.Terms, estimator.Term{Weight: part.Weight})
+	for _, term := range reward {
+		d.Terms = append(d.Terms, estimator.Term{Weight: term.Weight})
 	}
 	for _, world := range worlds {
 		if !d.reaches(world.Case, at) {
@@ -73,17 +73,17 @@ func (d *departures) reaches(c envs.Case, at envs.InfoState) bool {
 
 func (d *departures) play(c envs.Case, policy oracles.Policy) {
 	steps := d.steps(c, policy)
-	for k, part := range d.blend {
-		earned := lo.SumBy(steps, func(step envs.Transition) float64 { return part.Reward(&step) })
+	for k, term := range d.reward {
+		earned := lo.SumBy(steps, func(step envs.Transition) float64 { return term.Reward(&step) })
 		d.Terms[k].Rewards = append(d.Terms[k].Rewards, earned)
 	}
-	d.Rewards = append(d.Rewards, lo.SumBy(steps, func(step envs.Transition) float64 { return d.blend.Reward(&step) }))
+	d.Rewards = append(d.Rewards, lo.SumBy(steps, func(step envs.Transition) float64 { return d.reward.Sum(&step) }))
 	for _, step := range steps {
 		if !lo.HasKey(d.states, step.From) {
 			d.states[step.From] = int32(len(d.states))
 		}
 		d.States = append(d.States, d.states[step.From])
-		d.TurnRewards = append(d.TurnRewards, d.blend.Reward(&step))
+		d.TurnRewards = append(d.TurnRewards, d.reward.Sum(&step))
 	}
 	d.Starts = append(d.Starts, int32(len(d.TurnRewards)))
 }
@@ -112,7 +112,7 @@ func TestTheAuditPullsAsEachEstimatorDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		env, worlds := envtest.Random(t)
 		oracle := solved(t, env)
-		blend := bind(t, oracle, rewards.Recipe{
+		reward := bind(t, oracle, rewards.Settings{
 			"outcome":          {Weight: 1},
 			"information_gain": {Weight: rapid.SampledFrom([]float64{0.2, 3}).Draw(t, "credit")},
 		})
@@ -125,11 +125,11 @@ func TestTheAuditPullsAsEachEstimatorDoes(t *testing.T) {
 			StepWeight:  0.5,
 			GroupSize:   groupSize,
 		})
-		pulls, err := rewards.Pulls(oracle, blend, trained.Traits().Audit)
+		pulls, err := rewards.Pulls(oracle, reward, trained.Traits().Audit)
 		require.NoError(t, err)
 		for at, byCommit := range pulls {
 			for commit, pull := range byCommit {
-				got := newDepartures(oracle, blend, worlds, at.State, commit).meanAdvantage(name, trained)
+				got := newDepartures(oracle, reward, worlds, at.State, commit).meanAdvantage(name, trained)
 				if name == "gigpo" {
 					require.InDelta(t, pull, got, 0.01)
 				}

@@ -54,19 +54,19 @@ var (
 	ErrNotExact = errors.New("cannot be tabulated")
 )
 
-// Exact returns the blend with a table in the place of each [Function], and with all that each
+// Exact returns the reward with a table in the place of each [Function], and with all that each
 // term reads. The estimator decides whether a table can stand for a function that abstains.
-func (b Blend) Exact(estimator Estimator) (Blend, error) {
+func (b Reward) Exact(estimator Estimator) (Reward, error) {
 	exact := slices.Clone(b)
 	abstaining := 0
-	for k, part := range b {
-		if part.Function == nil {
-			exact[k].Reads = part.allReads()
+	for k, term := range b {
+		if term.Function == nil {
+			exact[k].Reads = term.allReads()
 			continue
 		}
-		table, err := part.Function.Tabulate()
+		table, err := term.Function.Tabulate()
 		if errors.Is(err, ErrNotExact) {
-			err = fmt.Errorf("reward term %q %w", part.Label, err)
+			err = fmt.Errorf("reward term %q %w", term.Label, err)
 		}
 		if err != nil {
 			return nil, err
@@ -76,57 +76,57 @@ func (b Blend) Exact(estimator Estimator) (Blend, error) {
 		}
 		if table.Abstains && (estimator.ByTerm || abstaining == len(b)) {
 			return nil, fmt.Errorf("reward term %q %w: it returns None for some episodes, which counts as 0 only "+
-				"in a sum with a term that scores them", part.Label, ErrNotExact)
+				"in a sum with a term that scores them", term.Label, ErrNotExact)
 		}
 		exact[k].Term = Term{Reward: table.Reward, Reads: table.Reads}
 	}
 	return exact, nil
 }
 
-// HasFunction reports whether any of the blend's terms is a [Function].
-func (b Blend) HasFunction() bool {
-	return slices.ContainsFunc(b, func(part Part) bool { return part.Function != nil })
+// HasFunction reports whether any of the reward's terms is a [Function].
+func (b Reward) HasFunction() bool {
+	return slices.ContainsFunc(b, func(term WeightedTerm) bool { return term.Function != nil })
 }
 
-// CheckAlone refuses a blend that cannot be paid one episode at a time.
-func (b Blend) CheckAlone() error {
-	for _, part := range b {
-		if part.Function == nil {
+// CheckAlone refuses a reward that cannot be paid one episode at a time.
+func (b Reward) CheckAlone() error {
+	for _, term := range b {
+		if term.Function == nil {
 			continue
 		}
-		err := part.Function.CheckAlone()
+		err := term.Function.CheckAlone()
 		if errors.Is(err, ErrFunction) {
 			return err
 		}
 		if err != nil {
 			return fmt.Errorf("a model that writes its moves is paid one episode at a time, "+
-				"and the reward term %q cannot be: %w", part.Label, err)
+				"and the reward term %q cannot be: %w", term.Label, err)
 		}
 	}
 	return nil
 }
 
-// Refutation is for a blend that has been made exact. It says why a table has been withdrawn
+// Refutation is for a reward that has been made exact. It says why a table has been withdrawn
 // since, if one has.
-func (b Blend) Refutation() error {
-	for _, part := range b {
-		if part.Function == nil {
+func (b Reward) Refutation() error {
+	for _, term := range b {
+		if term.Function == nil {
 			continue
 		}
-		if _, err := part.Function.Tabulate(); errors.Is(err, ErrNotExact) {
-			return fmt.Errorf("reward term %q %w", part.Label, err)
+		if _, err := term.Function.Tabulate(); errors.Is(err, ErrNotExact) {
+			return fmt.Errorf("reward term %q %w", term.Label, err)
 		}
 	}
 	return nil
 }
 
-// ForRun returns the blend with each [Function] as [Function.ForRun] gives it.
-func (b Blend) ForRun(seed int64) (own Blend, release func()) {
+// ForRun returns the reward with each [Function] as [Function.ForRun] gives it.
+func (b Reward) ForRun(seed int64) (own Reward, release func()) {
 	own = slices.Clone(b)
 	var releases []func()
-	for k, part := range b {
-		if part.Function != nil {
-			own[k].Function, release = part.Function.ForRun(seed)
+	for k, term := range b {
+		if term.Function != nil {
+			own[k].Function, release = term.Function.ForRun(seed)
 			releases = append(releases, release)
 		}
 	}

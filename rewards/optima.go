@@ -11,7 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// This file solves for the policies that earn the most of a blend.
+// This file solves for the policies that earn the most of a reward.
 
 // optimum is two policies that both earn the most.
 type optimum struct {
@@ -20,7 +20,7 @@ type optimum struct {
 }
 
 // optima yields the optimum under each list of weights.
-func (b Blend) optima(oracle *oracles.Oracle, seen lens, weights [][]float64) iter.Seq2[optimum, error] {
+func (b Reward) optima(oracle *oracles.Oracle, seen lens, weights [][]float64) iter.Seq2[optimum, error] {
 	return func(yield func(optimum, error) bool) {
 		if b.isValue(seen, weights) {
 			yield(optimum{first: oracle.Solution, worst: oracle.Solution}, nil)
@@ -49,8 +49,8 @@ func (b Blend) optima(oracle *oracles.Oracle, seen lens, weights [][]float64) it
 }
 
 // solutions yields the best policy under each list of weights. The lists may all have one weight
-// more than the blend has terms, which is then that of the value.
-func (b Blend) solutions(oracle *oracles.Oracle, seen lens, weights [][]float64) iter.Seq2[*oracles.Solution, error] {
+// more than the reward has terms, which is then that of the value.
+func (b Reward) solutions(oracle *oracles.Oracle, seen lens, weights [][]float64) iter.Seq2[*oracles.Solution, error] {
 	return func(yield func(*oracles.Solution, error) bool) {
 		terms := b.terms(seen)
 		if len(weights[0]) > len(b) {
@@ -72,12 +72,12 @@ func (b Blend) solutions(oracle *oracles.Oracle, seen lens, weights [][]float64)
 }
 
 // terms returns each term as training sees it.
-func (b Blend) terms(seen lens) []oracles.Reward {
-	return lo.Map(b, func(part Part, _ int) oracles.Reward { return seen.reweigh(part.Reward) })
+func (b Reward) terms(seen lens) []oracles.Reward {
+	return lo.Map(b, func(term WeightedTerm, _ int) oracles.Reward { return seen.reweigh(term.Reward) })
 }
 
 // isValue reports whether there is one list of weights, under which training maximises just what the oracle does.
-func (b Blend) isValue(seen lens, weights [][]float64) bool {
+func (b Reward) isValue(seen lens, weights [][]float64) bool {
 	isOutcome := len(b) == 1 && b[0].term == "outcome" && len(weights) == 1 && weights[0][0] == 1
 	return isOutcome && seen.drawn == nil && seen.optimumDiscount == 0
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// Payout is what a blend pays one policy in an average episode, on the cases that training draws
+// Payout is what a reward pays one policy in an average episode, on the cases that training draws
 // and with any discount that it applies. Each term is counted at its weight.
 type Payout struct {
 	Total float64            `json:"total"`
@@ -37,9 +37,9 @@ type Earnings struct {
 // casesOfAGroup is how many of each risk group a sampled payout is taken on.
 const casesOfAGroup = 512
 
-// Payouts returns what the blend pays each of some policies. They are exact if the blend can be
+// Payouts returns what the reward pays each of some policies. They are exact if the reward can be
 // solved and the policies walked, and else sampled, all on the same cases.
-func (b Blend) Payouts(oracle *oracles.Oracle, training Training, policies ...oracles.Policy) ([]*Payout, error) {
+func (b Reward) Payouts(oracle *oracles.Oracle, training Training, policies ...oracles.Policy) ([]*Payout, error) {
 	seen := training.lens(oracle)
 	exact, err := b.Exact(training.Estimator)
 	if errors.Is(err, ErrFunction) {
@@ -56,7 +56,7 @@ func (b Blend) Payouts(oracle *oracles.Oracle, training Training, policies ...or
 	return own.sampledPayouts(oracle, seen, policies)
 }
 
-func (b Blend) walkedPayouts(
+func (b Reward) walkedPayouts(
 	oracle *oracles.Oracle, seen lens, weights []float64, policies ...oracles.Policy,
 ) ([]*Payout, error) {
 	reading, err := oracle.Reading(b.Reads())
@@ -76,7 +76,7 @@ func (b Blend) walkedPayouts(
 	})
 }
 
-func (b Blend) sampledPayouts(oracle *oracles.Oracle, seen lens, policies []oracles.Policy) ([]*Payout, error) {
+func (b Reward) sampledPayouts(oracle *oracles.Oracle, seen lens, policies []oracles.Policy) ([]*Payout, error) {
 	const casesOfABatch = 32
 	ledgers := lo.Times(len(policies), func(int) *ledger { return b.newLedger(oracle, seen, b.Weights()) })
 	byCase := make([][]float64, len(policies))
@@ -109,21 +109,21 @@ func (b Blend) sampledPayouts(oracle *oracles.Oracle, seen lens, policies []orac
 }
 
 // payEpisodes shows visit each payment of each term, unweighted. A function that abstains pays 0.
-func (b Blend) payEpisodes(
+func (b Reward) payEpisodes(
 	env envs.Env, episodes []probe.Episode, visit func(episode, term int, t *envs.Transition, paid float64),
 ) error {
 	whole := lo.Map(episodes, func(e probe.Episode, _ int) Episode {
 		return Episode{Actions: e.Actions, Final: e.Final}
 	})
-	for k, part := range b {
-		if part.Function == nil {
+	for k, term := range b {
+		if term.Function == nil {
 			for i, e := range episodes {
-				e.Replay(env, func(t *envs.Transition) { visit(i, k, t, part.Reward(t)) })
+				e.Replay(env, func(t *envs.Transition) { visit(i, k, t, term.Reward(t)) })
 			}
 			continue
 		}
 		earned := make([]float64, len(episodes))
-		if err := part.Function.Score(earned, whole); err != nil {
+		if err := term.Function.Score(earned, whole); err != nil {
 			return err
 		}
 		for i, paid := range earned {
@@ -135,7 +135,7 @@ func (b Blend) payEpisodes(
 
 // ledger adds up a payout.
 type ledger struct {
-	blend    Blend
+	reward   Reward
 	weights  []float64
 	actions  []envs.Action
 	counts   oracles.Reward // how much training makes of a payment on a step
@@ -143,10 +143,10 @@ type ledger struct {
 	stepwise []bool         // by term
 }
 
-func (b Blend) newLedger(oracle *oracles.Oracle, seen lens, weights []float64) *ledger {
+func (b Reward) newLedger(oracle *oracles.Oracle, seen lens, weights []float64) *ledger {
 	actions := oracle.Env().Spec().Actions
 	return &ledger{
-		blend:    b,
+		reward:   b,
 		weights:  weights,
 		actions:  actions,
 		counts:   seen.reweigh(func(*envs.Transition) float64 { return 1 }),
@@ -168,9 +168,9 @@ func (l *ledger) add(term int, t *envs.Transition, paid float64) float64 {
 
 func (l *ledger) payout() *Payout {
 	payout := &Payout{Terms: map[string]float64{}, ByAction: map[string]map[string]float64{}}
-	for k, part := range l.blend {
-		payout.Terms[part.Label] = floats.Sum(l.paid[k])
-		payout.Total += payout.Terms[part.Label]
+	for k, term := range l.reward {
+		payout.Terms[term.Label] = floats.Sum(l.paid[k])
+		payout.Total += payout.Terms[term.Label]
 		if !l.stepwise[k] {
 			continue
 		}
@@ -180,12 +180,12 @@ func (l *ledger) payout() *Payout {
 				byAction[l.actions[action].Name] += paid
 			}
 		}
-		payout.ByAction[part.Label] = byAction
+		payout.ByAction[term.Label] = byAction
 	}
 	return payout
 }
 
-// MeanPayout is that of an even mixture of some policies, which [Blend.Payouts] has paid together.
+// MeanPayout is that of an even mixture of some policies, which [Reward.Payouts] has paid together.
 func MeanPayout(payouts []*Payout) *Payout {
 	share := 1 / float64(len(payouts))
 	mean := &Payout{Terms: map[string]float64{}, ByAction: map[string]map[string]float64{}}
@@ -208,7 +208,7 @@ func MeanPayout(payouts []*Payout) *Payout {
 	return mean
 }
 
-// Exceeds reports whether a payout is more than another that [Blend.Payouts] gave with it. If they
+// Exceeds reports whether a payout is more than another that [Reward.Payouts] gave with it. If they
 // were sampled, it must be so by two standard errors.
 func (p *Payout) Exceeds(other *Payout) bool {
 	doubt := equalRewards * max(math.Abs(p.Total), math.Abs(other.Total))

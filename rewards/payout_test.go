@@ -18,12 +18,12 @@ func TestTheBestPaidPolicyEarnsTheMostAndIsWorthTheLeast(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		env, _ := envtest.Random(t)
 		oracle := solved(t, env)
-		blend := randomBlend(t, oracle)
+		reward := randomReward(t, oracle)
 		training := rewards.Training{
 			Balanced:  rapid.Bool().Draw(t, "balanced"),
 			Estimator: rewards.Estimator{Discount: rapid.SampledFrom([]float64{0, 0.2}).Draw(t, "discount")},
 		}
-		audits, err := blend.Audit(oracle, rewards.Variant{Weights: blend.Weights(), Training: training})
+		audits, err := reward.Audit(oracle, rewards.Variant{Weights: reward.Weights(), Training: training})
 		require.NoError(t, err)
 		a := audits[0]
 		bestPaid := a.Earnings.BestPaid
@@ -35,17 +35,17 @@ func TestTheBestPaidPolicyEarnsTheMostAndIsWorthTheLeast(t *testing.T) {
 		}
 		worse += lo.Ternary(a.BestPaid.Regret > a.Regret+1e-3, 1, 0)
 	})
-	assert.Positive(t, worse, "no blend had a tie")
+	assert.Positive(t, worse, "no reward had a tie")
 }
 
 func TestASampledPayoutIsNearTheExactOne(t *testing.T) {
 	oracle := solved(t, envtest.Builtin(t, "refill"))
-	blend := bind(t, oracle, rewards.Recipe{"outcome": {Weight: 1}, "information_gain": {Weight: 0.2}})
+	reward := bind(t, oracle, rewards.Settings{"outcome": {Weight: 1}, "information_gain": {Weight: 0.2}})
 	noAsk := oracle.Baselines()[1].Policy
 	training := rewards.Training{Balanced: true}
-	exact, err := blend.Payouts(oracle, training, oracle.Action, noAsk)
+	exact, err := reward.Payouts(oracle, training, oracle.Action, noAsk)
 	require.NoError(t, err)
-	sampled, err := rewards.SampledPayouts(oracle, blend, training, oracle.Action, noAsk, noAsk)
+	sampled, err := rewards.SampledPayouts(oracle, reward, training, oracle.Action, noAsk, noAsk)
 	require.NoError(t, err)
 
 	assert.InDeltaMapValues(t, exact[0].Terms, sampled[0].Terms, 0.01)
@@ -56,13 +56,13 @@ func TestASampledPayoutIsNearTheExactOne(t *testing.T) {
 
 func TestATermThatPaysOnlyOnARareEpisodeIsNotConstant(t *testing.T) {
 	oracle := solved(t, envtest.Builtin(t, "refill"))
-	blend := bind(t, oracle, rewards.Recipe{
+	reward := bind(t, oracle, rewards.Settings{
 		"format": {Weight: 1},
 		"never":  formula("asks > 50"),
 		"always": formula("3"),
 		"rare":   formula(`asks == 9 and present("nsaid_use") and not asked("nsaid_use") and action == "continue"`),
 	})
-	constant, err := blend.ConstantTerms(oracle)
+	constant, err := reward.ConstantTerms(oracle)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"always", "never"}, constant)
 }

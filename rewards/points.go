@@ -39,8 +39,8 @@ type earnings struct {
 }
 
 // decisionPoints weighs every commit at every state that the oracle reaches.
-func decisionPoints(oracle *oracles.Oracle, blend Blend, seen lens) ([]point, error) {
-	graph, err := oracle.Env().Graph(blend.Reads())
+func decisionPoints(oracle *oracles.Oracle, reward Reward, seen lens) ([]point, error) {
+	graph, err := oracle.Env().Graph(reward.Reads())
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func decisionPoints(oracle *oracles.Oracle, blend Blend, seen lens) ([]point, er
 	if err != nil {
 		return nil, err
 	}
-	player := exactPlayer{oracle: oracle, graph: graph, blend: blend, lens: seen, policy: oracle.Action}
+	player := exactPlayer{oracle: oracle, graph: graph, reward: reward, lens: seen, policy: oracle.Action}
 	var points []point
 	byNode := map[int]*oracles.Branch{}
 	for _, root := range roots {
@@ -68,11 +68,11 @@ func decisionPoints(oracle *oracles.Oracle, blend Blend, seen lens) ([]point, er
 	})
 }
 
-// exactPlayer plays whole classes of cases at once, and pays them by a blend's terms.
+// exactPlayer plays whole classes of cases at once, and pays them by a reward's terms.
 type exactPlayer struct {
 	oracle *oracles.Oracle
 	graph  envs.Graph
-	blend  Blend
+	reward Reward
 	lens
 	policy oracles.Policy // plays on after the first action
 }
@@ -134,7 +134,7 @@ type frame struct {
 }
 
 func (g *exactGame) newEarnings() *earnings {
-	return &earnings{sums: make([]float64, len(g.blend)), discounted: make([]float64, len(g.blend)), factor: 1}
+	return &earnings{sums: make([]float64, len(g.reward)), discounted: make([]float64, len(g.reward)), factor: 1}
 }
 
 // play takes an action on a class of cases, and follows the policy after it. It calls end with each
@@ -168,8 +168,8 @@ func (g *exactGame) play(
 func (g *exactGame) pay(after, before *earnings, step *envs.Transition) {
 	after.factor = before.factor * (1 - g.discount)
 	after.turns = step.From.Turn + 1
-	for k := range g.blend {
-		paid := g.blend[k].Reward(step)
+	for k := range g.reward {
+		paid := g.reward[k].Reward(step)
 		after.sums[k] = before.sums[k] + paid
 		after.discounted[k] = before.discounted[k] + before.factor*paid
 	}

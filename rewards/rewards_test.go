@@ -36,8 +36,8 @@ families: [{name: adult, rules: [{state: ill, when: a and b}, {state: well}]}]`)
 	return oracle
 }
 
-func formula(text string) rewards.Ingredient {
-	return rewards.Ingredient{Term: "expression", Weight: 1, Options: map[string]any{"formula": text}}
+func formula(text string) rewards.TermSettings {
+	return rewards.TermSettings{Term: "expression", Weight: 1, Options: map[string]any{"formula": text}}
 }
 
 func TestTermsOnOneEpisode(t *testing.T) {
@@ -51,17 +51,17 @@ func TestTermsOnOneEpisode(t *testing.T) {
 	prior := -(0.25*math.Log(0.25) + 0.75*math.Log(0.75))
 	unclipped := map[string]any{"clip": false}
 	for name, test := range map[string]struct {
-		rewards.Ingredient
+		rewards.TermSettings
 		want []float64 // for asking noise, a and b, then waiting, on an ill case
 	}{
-		"outcome": {rewards.Ingredient{Term: "outcome", Weight: 2}, []float64{-0.2, -0.2, -0.2, -2}},
-		"gain":    {rewards.Ingredient{Term: "information_gain", Weight: 1}, []float64{0, 0, math.Ln2, 0}},
+		"outcome": {rewards.TermSettings{Term: "outcome", Weight: 2}, []float64{-0.2, -0.2, -0.2, -2}},
+		"gain":    {rewards.TermSettings{Term: "information_gain", Weight: 1}, []float64{0, 0, math.Ln2, 0}},
 		"unclipped gain": {
-			rewards.Ingredient{Term: "information_gain", Weight: 1, Options: unclipped},
+			rewards.TermSettings{Term: "information_gain", Weight: 1, Options: unclipped},
 			[]float64{0, prior - math.Ln2, math.Ln2, 0},
 		},
-		"value":            {rewards.Ingredient{Term: "value_of_information", Weight: 1}, []float64{0, 0, 0.5, 0}},
-		"oracle advantage": {rewards.Ingredient{Term: "oracle_advantage", Weight: 1}, []float64{-0.1, 0, 0, -2}},
+		"value":            {rewards.TermSettings{Term: "value_of_information", Weight: 1}, []float64{0, 0, 0.5, 0}},
+		"oracle advantage": {rewards.TermSettings{Term: "oracle_advantage", Weight: 1}, []float64{-0.1, 0, 0, -2}},
 		"numbers":          {formula("utility - cost + asks / 2"), []float64{0, 0, 0, 0.2}},
 		"names": {
 			formula(`action == "wait" && state == "ill" && group in ["high"] && family != "adult" ? 1 : max(-7, -9)`),
@@ -81,22 +81,22 @@ func TestTermsOnOneEpisode(t *testing.T) {
 			[]float64{0, 0, 0, 1},
 		},
 	} {
-		blend, err := rewards.Recipe{name: test.Ingredient}.Blend(oracle)
+		reward, err := rewards.Settings{name: test.TermSettings}.Build(oracle)
 		require.NoError(t, err, name)
 		var got []float64
 		step := envs.Transition{Case: envs.Case{State: 1, Findings: 0b011}}
 		for _, step.Action = range []int{noise, a, b, wait} {
 			step.From = step.To
 			oracle.Env().Step(&step)
-			got = append(got, blend.Reward(&step))
+			got = append(got, reward.Sum(&step))
 		}
 		assert.InDeltaSlice(t, test.want, got, 1e-12, name)
 	}
 }
 
-func TestBadRecipesAreRefused(t *testing.T) {
+func TestBadSettingsAreRefused(t *testing.T) {
 	oracle := twoSigns(t)
-	for want, ingredient := range map[string]rewards.Ingredient{
+	for want, entry := range map[string]rewards.TermSettings{
 		`mine: unknown reward term "mine"`:         {Weight: 1},
 		`did you mean "information_gain"?`:         {Term: "informationgain"},
 		`mine: the weight must be a finite number`: {Term: "outcome", Weight: math.NaN()},
@@ -120,13 +120,13 @@ func TestBadRecipesAreRefused(t *testing.T) {
 		`unknown name "now"`:                                 formula("now().Unix()"),
 		`mine.formula: unexpected token EOF, at character 9`: formula("utility +"),
 	} {
-		_, err := rewards.Recipe{"mine": ingredient}.Blend(oracle)
+		_, err := rewards.Settings{"mine": entry}.Build(oracle)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestCanonicalDropsWhatSaysNothing(t *testing.T) {
-	canonical, err := rewards.Recipe{
+	canonical, err := rewards.Settings{
 		"outcome":              {Weight: 0},
 		"oracle_advantage":     {Weight: 0},
 		"information_gain":     {Term: "information_gain", Weight: 0.2, Options: map[string]any{"clip": "yes"}},
@@ -141,18 +141,18 @@ func TestCanonicalDropsWhatSaysNothing(t *testing.T) {
 		string(text),
 	)
 
-	blend, err := canonical.Blend(twoSigns(t))
+	reward, err := canonical.Build(twoSigns(t))
 	require.NoError(t, err)
-	assert.Len(t, blend, 2)
+	assert.Len(t, reward, 2)
 }
 
-func randomBlend(t *rapid.T, oracle *oracles.Oracle) rewards.Blend {
+func randomReward(t *rapid.T, oracle *oracles.Oracle) rewards.Reward {
 	weight := rapid.SampledFrom([]float64{0, 0.1, 1, -0.3})
 	finding := rapid.SampledFrom(oracle.Env().Spec().Findings)
 	own := formula(fmt.Sprintf(`(present(%q) == (action == "a0") ? 1 : cost) + (asked(%q) ? 0.3 : asks * 0.05)`,
 		finding.Draw(t, "hidden"), finding.Draw(t, "seen")))
 	own.Weight = weight.Draw(t, "formula")
-	recipe := rewards.Recipe{
+	terms := rewards.Settings{
 		"outcome":          {Weight: rapid.SampledFrom([]float64{1, 1, 0, -1}).Draw(t, "outcome")},
 		"own":              own,
 		"oracle_advantage": {Weight: weight.Draw(t, "advantage")},
@@ -163,23 +163,23 @@ func randomBlend(t *rapid.T, oracle *oracles.Oracle) rewards.Blend {
 		"value_of_information": {Weight: weight.Draw(t, "value")},
 	}
 	if rapid.Bool().Draw(t, "blind terms only") {
-		delete(recipe, "own")
-		delete(recipe, "oracle_advantage")
+		delete(terms, "own")
+		delete(terms, "oracle_advantage")
 	}
-	blend, err := recipe.Blend(oracle)
+	reward, err := terms.Build(oracle)
 	require.NoError(t, err)
-	return blend
+	return reward
 }
 
-func TestSolvingABlendMatchesBruteForce(t *testing.T) {
+func TestSolvingARewardMatchesBruteForce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		env, worlds := envtest.Random(t)
 		oracle, err := oracles.New(env)
 		require.NoError(t, err)
-		blend := randomBlend(t, oracle)
-		policy, err := rewards.OptimalPolicy(oracle, blend)
+		reward := randomReward(t, oracle)
+		policy, err := rewards.OptimalPolicy(oracle, reward)
 		require.NoError(t, err)
-		unpruned, err := oracles.Solve(env, blend.Reads(), blend.Reward)
+		unpruned, err := oracles.Solve(env, reward.Reads(), reward.Sum)
 		require.NoError(t, err)
 
 		earned := 0.0
@@ -189,10 +189,10 @@ func TestSolvingABlendMatchesBruteForce(t *testing.T) {
 				step.Action = policy(step.To)
 				require.Equal(t, unpruned.Action(step.From), step.Action)
 				env.Step(&step)
-				earned += world.P * blend.Reward(&step)
+				earned += world.P * reward.Sum(&step)
 			}
 		}
-		require.InDelta(t, envtest.BruteForce(env, worlds, blend.Reward), earned, 1e-9)
+		require.InDelta(t, envtest.BruteForce(env, worlds, reward.Sum), earned, 1e-9)
 	})
 }
 

@@ -11,12 +11,12 @@ import (
 // same afterwards as if it had not been asked.
 var blindTerms = []string{"outcome", "information_gain", "value_of_information"}
 
-// solvable returns the environment to solve for some weightings of the blend.
+// solvable returns the environment to solve for some weightings of the reward.
 // Where an irrelevant question can only lose reward, no best policy asks one, so
 // it leaves them out. That skips most of the graph: seven eighths in workup.
-func (b Blend) solvable(env envs.Env, weights [][]float64) envs.Env {
+func (b Reward) solvable(env envs.Env, weights [][]float64) envs.Env {
 	_, askCommit := env.(*envs.AskCommit)
-	if !askCommit || slices.ContainsFunc(b, func(part Part) bool { return !slices.Contains(blindTerms, part.term) }) {
+	if !askCommit || slices.ContainsFunc(b, func(term WeightedTerm) bool { return !slices.Contains(blindTerms, term.term) }) {
 		return env
 	}
 	spec := env.Spec()
@@ -34,10 +34,10 @@ func (b Blend) solvable(env envs.Env, weights [][]float64) envs.Env {
 }
 
 // charges reports whether, under some weights, each of the questions costs reward.
-func (b Blend) charges(spec *envs.Spec, questions envs.Set, weights []float64) bool {
+func (b Reward) charges(spec *envs.Spec, questions envs.Set, weights []float64) bool {
 	outcome := 0.0
-	for k, part := range b {
-		if part.term == "outcome" {
+	for k, term := range b {
+		if term.term == "outcome" {
 			outcome += weights[k]
 		}
 	}

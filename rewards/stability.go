@@ -29,11 +29,11 @@ type Shortcut struct {
 	OracleAction   string            `json:"oracle_action"`
 	OracleAsks     bool              `json:"oracle_asks"`
 	Reach          float64           `json:"reach"` // share of the family's cases that get here
-	// Margin is the share of those on which it earns more of the blend than
+	// Margin is the share of those on which it earns more of the reward than
 	// following the oracle, less the share on which it earns less.
 	Margin         float64 `json:"margin"`
 	Wins           float64 `json:"wins,omitempty"`  // the first of those shares
-	MeanDifference float64 `json:"mean_difference"` // in the blend
+	MeanDifference float64 `json:"mean_difference"` // in the reward
 	Cost           float64 `json:"cost"`            // in value, for a case that gets here
 	// Pull is its mean advantage, up to a factor. It is left at 0 under an estimator for
 	// which that is the margin or the mean difference.
@@ -130,15 +130,15 @@ func (p point) shortcut(oracle *oracles.Oracle, d *deviation, weights []float64)
 
 // Trial says how training sees one try of another action, by a policy that otherwise plays on as it does.
 type Trial struct {
-	// MeanDifference is how much more of the blend the try earns than the policy's own action.
+	// MeanDifference is how much more of the reward the try earns than the policy's own action.
 	MeanDifference float64
 	// Pull is above 0 if the estimator would make that action more likely.
 	Pull float64
 }
 
-// Trials returns a function that weighs such a try, exactly. It fails for a blend that is too
+// Trials returns a function that weighs such a try, exactly. It fails for a reward that is too
 // large to solve.
-func (b Blend) Trials(
+func (b Reward) Trials(
 	oracle *oracles.Oracle, training Training,
 ) (func(policy oracles.Policy, s envs.InfoState, action int) Trial, error) {
 	exact, err := b.Exact(training.Estimator)
@@ -150,7 +150,7 @@ func (b Blend) Trials(
 		return nil, err
 	}
 	return func(policy oracles.Policy, s envs.InfoState, action int) Trial {
-		player := exactPlayer{oracle: oracle, graph: graph, blend: exact, lens: training.lens(oracle), policy: policy}
+		player := exactPlayer{oracle: oracle, graph: graph, reward: exact, lens: training.lens(oracle), policy: policy}
 		tried := player.compare(s, 1<<action)[0]
 		return Trial{
 			MeanDifference: tried.pull(b.Weights(), Estimator{}),

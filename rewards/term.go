@@ -1,6 +1,6 @@
-// Package rewards owns the reward terms and their weighted blends.
+// Package rewards owns the reward terms and their weighted rewards.
 //
-// A [Recipe] names terms and weights, as a study file does. [Recipe.Blend]
+// A [Settings] names terms and weights, as a study file does. [Settings.Build]
 // binds it to an environment. [Register] adds a term of your own.
 package rewards
 
@@ -24,7 +24,7 @@ type Term struct {
 	Reward oracles.Reward
 	// Reads declares the findings that Reward singles out. Exact solvers and the GPU
 	// treat the others that a family ignores as alike, and those not yet asked as
-	// absent. [Blend.Exact] adds any that probing shows a registered term to read.
+	// absent. [Reward.Exact] adds any that probing shows a registered term to read.
 	Reads envs.Reads
 	// Written, if set, takes the place of Reward for an agent that writes its moves.
 	// Without it, a turn that is a fault earns nothing.
@@ -32,7 +32,7 @@ type Term struct {
 	// Rubric is set by the term "rubric", whose criteria a trainer may take apart.
 	Rubric *Rubric
 	// Function, if set, takes the place of Reward in training and for an agent that writes its
-	// moves. Reads is then unknown, until [Blend.Exact] finds it.
+	// moves. Reads is then unknown, until [Reward.Exact] finds it.
 	Function Function
 
 	// probed is set for a term that a user has registered.
@@ -79,7 +79,7 @@ var registry = struct {
 	entries map[string]entry
 }{entries: map[string]entry{}}
 
-// Register makes a term available to recipes and study files under a name. Its
+// Register makes a term available to typedTerms and study files under a name. Its
 // options are the json-tagged fields of the struct defaults: bools, strings,
 // ints, float64s, and slices or structs of those. Register panics if the name is
 // taken or defaults is no such struct.

@@ -9,28 +9,20 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// Training is what the audit must know of how a blend is trained on.
+// Training is what the audit must know of how a reward is trained on.
 type Training struct {
 	Estimator Estimator
 	// Balanced reports whether the risk groups are drawn equally often, whatever their shares.
 	Balanced bool
 }
 
-// Variant is one use of a blend's terms.
+// Variant is one use of a reward's terms.
 type Variant struct {
-	// Weights take the place of the blend's own, in its order.
+	// Weights take the place of the reward's own, in its order.
 	Weights []float64
-	// GroupScaling is a shorter way to set Training.Estimator.ScalesGroups.
-	GroupScaling bool
 	// Tolerance is how far below the oracle an episode may be, and still be oracle grade.
 	Tolerance float64
 	Training  Training
-}
-
-func (v Variant) training() Training {
-	training := v.Training
-	training.Estimator.ScalesGroups = training.Estimator.ScalesGroups || v.GroupScaling
-	return training
 }
 
 // lens is how training sees a reward, whatever its weights. The zero value changes nothing.

@@ -28,8 +28,8 @@ func TestTheAuditFollowsBalancedSampling(t *testing.T) {
 	env, err := envs.Parse("rare.yaml", []byte(rareIllness))
 	require.NoError(t, err)
 	oracle := solved(t, env)
-	blend := bind(t, oracle, rewards.Recipe{"outcome": {Weight: 1}})
-	audits, err := blend.Audit(oracle,
+	reward := bind(t, oracle, rewards.Settings{"outcome": {Weight: 1}})
+	audits, err := reward.Audit(oracle,
 		rewards.Variant{Weights: []float64{1}, Training: rewards.Training{Balanced: true}},
 		rewards.Variant{Weights: []float64{1}},
 	)
@@ -57,11 +57,11 @@ func TestTheBestPolicyUnderBalancedSamplingMatchesBruteForce(t *testing.T) {
 			worlds[i].P /= shares[env.Spec().States[world.State].Group] * float64(len(shares))
 		}
 		oracle := solved(t, env)
-		blend := randomBlend(t, oracle)
-		variant := rewards.Variant{Weights: blend.Weights(), Training: rewards.Training{Balanced: true}}
-		audits, err := blend.Audit(oracle, variant)
+		reward := randomReward(t, oracle)
+		variant := rewards.Variant{Weights: reward.Weights(), Training: rewards.Training{Balanced: true}}
+		audits, err := reward.Audit(oracle, variant)
 		require.NoError(t, err)
-		require.InDelta(t, envtest.BruteForce(env, worlds, blend.Reward), audits[0].Earns, 1e-9)
+		require.InDelta(t, envtest.BruteForce(env, worlds, reward.Sum), audits[0].Earns, 1e-9)
 	})
 }
 
@@ -84,14 +84,14 @@ func TestASafeWeightIsNeverRisky(t *testing.T) {
 
 // requireSafeRangeIsNotRisky audits both ends of a term's safe range, and reports whether there is one.
 func requireSafeRangeIsNotRisky(t require.TestingT, oracle *oracles.Oracle, term string, how rewards.Training) bool {
-	tuning, err := rewards.Recipe{"outcome": {Weight: 1}}.TuneFor(oracle, term, how)
+	tuning, err := rewards.Settings{"outcome": {Weight: 1}}.Tune(oracle, term, how)
 	require.NoError(t, err)
 	if tuning.SafeWeights == nil {
 		return false
 	}
 	for _, weight := range tuning.SafeWeights {
-		blend := bind(t, oracle, rewards.Recipe{"outcome": {Weight: 1}, term: {Weight: weight}})
-		audits, err := blend.Audit(oracle, rewards.Variant{Weights: blend.Weights(), Training: how})
+		reward := bind(t, oracle, rewards.Settings{"outcome": {Weight: 1}, term: {Weight: weight}})
+		audits, err := reward.Audit(oracle, rewards.Variant{Weights: reward.Weights(), Training: how})
 		require.NoError(t, err)
 		require.False(t, audits[0].Risky(), fmt.Sprint(term, " at ", weight))
 	}

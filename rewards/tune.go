@@ -12,7 +12,7 @@ import (
 
 const tuningSteps = 100
 
-// Tuning is the answer of [Recipe.Tune].
+// Tuning is the answer of [Settings.Tune].
 type Tuning struct {
 	// SafeWeights are the lowest and highest of the range, or nil if there is none.
 	SafeWeights *[2]float64 `json:"safe_weights"`
@@ -20,39 +20,34 @@ type Tuning struct {
 	Reason string `json:"reason"`
 }
 
-// Tune is [Recipe.TuneFor] under GRPO, with or without `scale_rewards: group`.
-func (r Recipe) Tune(oracle *oracles.Oracle, label string, groupScaling bool) (Tuning, error) {
-	return r.TuneFor(oracle, label, Training{Estimator: Estimator{ScalesGroups: groupScaling}})
-}
-
-// TuneFor tries the weights 0, 0.01, ... 1 for one term, which the recipe need not have
+// Tune tries the weights 0, 0.01, ... 1 for one term, which the settings need not have
 // yet. It returns the first unbroken range in which the audit would not be [Audit.Risky].
-func (r Recipe) TuneFor(oracle *oracles.Oracle, label string, training Training) (Tuning, error) {
-	recipe := Recipe{}
-	ingredient := r[label]
-	maps.Copy(recipe, r)
-	ingredient.Weight = 1 // A blend leaves out the terms of weight 0.
-	ingredient.Ramp = nil
-	recipe[label] = ingredient
-	blend, err := recipe.Blend(oracle)
+func (r Settings) Tune(oracle *oracles.Oracle, label string, training Training) (Tuning, error) {
+	terms := Settings{}
+	entry := r[label]
+	maps.Copy(terms, r)
+	entry.Weight = 1 // A reward leaves out the terms of weight 0.
+	entry.Ramp = nil
+	terms[label] = entry
+	reward, err := terms.Build(oracle)
 	if err != nil {
 		return Tuning{}, err
 	}
-	blend, err = blend.Exact(training.Estimator)
+	reward, err = reward.Exact(training.Estimator)
 	if err != nil {
 		return Tuning{}, err
 	}
 	seen := training.lens(oracle)
-	points, err := decisionPoints(oracle, blend, seen)
+	points, err := decisionPoints(oracle, reward, seen)
 	if err != nil {
 		return Tuning{}, err
 	}
-	k := slices.IndexFunc(blend, func(part Part) bool { return part.Label == label })
+	k := slices.IndexFunc(reward, func(term WeightedTerm) bool { return term.Label == label })
 	var stable []Variant
 	var steps []int
 	fewest := math.MaxInt
 	for step := range tuningSteps + 1 {
-		weights := blend.Weights()
+		weights := reward.Weights()
 		weights[k] = weightAt(step)
 		unstable := len(stability(oracle, points, weights, training.Estimator).Shortcuts)
 		fewest = min(fewest, unstable)
@@ -65,7 +60,7 @@ func (r Recipe) TuneFor(oracle *oracles.Oracle, label string, training Training)
 		reason := fmt.Sprintf("every weight leaves unstable points or commits; the fewest is %d", fewest)
 		return Tuning{Reason: reason}, nil
 	}
-	return blend.firstSafeRange(oracle, seen, stable, steps)
+	return reward.firstSafeRange(oracle, seen, stable, steps)
 }
 
 func weightAt(step int) float64 { return float64(step) / tuningSteps }
@@ -73,7 +68,7 @@ func weightAt(step int) float64 { return float64(step) / tuningSteps }
 // firstSafeRange finds the first range of stable variants whose best policy is good
 // enough. Variant i has the weight of steps[i]. Solving is slow, so it stops at the
 // range's end.
-func (b Blend) firstSafeRange(oracle *oracles.Oracle, seen lens, stable []Variant, steps []int) (Tuning, error) {
+func (b Reward) firstSafeRange(oracle *oracles.Oracle, seen lens, stable []Variant, steps []int) (Tuning, error) {
 	ideal, err := oracleValue(oracle)
 	if err != nil {
 		return Tuning{}, err
@@ -98,7 +93,7 @@ func (b Blend) firstSafeRange(oracle *oracles.Oracle, seen lens, stable []Varian
 		case tried.isSafe():
 			safe[1] = tried.weight
 		case safe != nil:
-			return Tuning{safe, fmt.Sprintf("at %.2f the blend's best policy %s", tried.weight, tried.fault())}, nil
+			return Tuning{safe, fmt.Sprintf("at %.2f the reward's best policy %s", tried.weight, tried.fault())}, nil
 		case tried.regret < closest.regret:
 			closest = tried
 		}
@@ -111,12 +106,12 @@ func (b Blend) firstSafeRange(oracle *oracles.Oracle, seen lens, stable []Varian
 	if safe != nil {
 		return Tuning{safe, "1 is the highest weight tried"}, nil
 	}
-	reason := fmt.Sprintf("the lowest stable weight is %.2f, and with any stable weight the blend's best policy %s",
+	reason := fmt.Sprintf("the lowest stable weight is %.2f, and with any stable weight the reward's best policy %s",
 		weightAt(steps[0]), closest.leastFault())
 	return Tuning{Reason: reason}, nil
 }
 
-// weightTrial is what the blend's best policy does under one weight.
+// weightTrial is what the reward's best policy does under one weight.
 type weightTrial struct {
 	weight, regret float64
 	loops          bool

@@ -22,7 +22,7 @@ type ConditionAudit struct {
 	Err error
 }
 
-// Audit audits each condition that has a blend, which the two-phase ones lack.
+// Audit audits each condition that has a reward, which the two-phase ones lack.
 func (s *Study) Audit() []ConditionAudit { return Audit(s.Conditions) }
 
 // Audit is [Study.Audit] for any conditions, such as those that [Study.Vary] makes.
@@ -46,7 +46,7 @@ func Audit(conditions []*experiments.Condition) []ConditionAudit {
 		c := group.first
 		question := []any{"audit", weightless(c.Settings().Reward), fmt.Sprint(group.variants)}
 		found, err := cached(c, question, func() ([]rewards.Audit, error) {
-			return c.Blend().Audit(c.Oracle(), group.variants...)
+			return c.Reward().Audit(c.Oracle(), group.variants...)
 		})
 		for _, member := range group.members {
 			audits[member.audit].Err = err
@@ -90,7 +90,7 @@ func withdrawRefuted(store *results.Store, audits []ConditionAudit, show func([]
 		if a.Err != nil {
 			continue
 		}
-		if err := a.Condition.Blend().Refutation(); err != nil {
+		if err := a.Condition.Reward().Refutation(); err != nil {
 			refuted = append(refuted, ConditionAudit{Condition: a.Condition, Err: err})
 			labels = append(labels, a.Condition.Label())
 		}
@@ -110,20 +110,20 @@ type auditKey struct {
 	reward string
 }
 
-// weightless keeps of each weight only whether its term is in the blend.
-func weightless(recipe rewards.Recipe) rewards.Recipe {
-	terms := rewards.Recipe{}
-	for label, ingredient := range recipe {
-		if ingredient.InBlend() {
-			ingredient.Weight = 1
-			ingredient.Ramp = nil
-			terms[label] = ingredient
+// weightless keeps of each weight only whether it is ever other than 0.
+func weightless(terms rewards.Settings) rewards.Settings {
+	kept := rewards.Settings{}
+	for label, term := range terms {
+		if term.HasWeight() {
+			term.Weight = 1
+			term.Ramp = nil
+			kept[label] = term
 		}
 	}
-	return terms
+	return kept
 }
 
-// auditGroup holds the conditions whose blends have the same terms.
+// auditGroup holds the conditions whose rewards have the same terms.
 type auditGroup struct {
 	first    *experiments.Condition
 	variants []rewards.Variant
@@ -136,7 +136,7 @@ type auditMember struct{ audit, variant int }
 
 func (g *auditGroup) add(c *experiments.Condition, audit int) {
 	variant := rewards.Variant{
-		Weights:   c.Blend().Weights(),
+		Weights:   c.Reward().Weights(),
 		Training:  c.Training(),
 		Tolerance: c.Settings().Eval.Tolerance,
 	}

@@ -31,10 +31,10 @@ arms:
 	require.Len(t, audits, 13)
 	for i, got := range audits {
 		c := study.Conditions[i]
-		alone, err := c.Blend().Audit(c.Oracle(), rewards.Variant{
-			Weights:      c.Blend().Weights(),
-			GroupScaling: c.Settings().Train.ScaleRewards == "group",
-			Tolerance:    0.03,
+		alone, err := c.Reward().Audit(c.Oracle(), rewards.Variant{
+			Weights:   c.Reward().Weights(),
+			Training:  rewards.Training{Estimator: rewards.Estimator{ScalesGroups: c.Settings().Train.ScaleRewards == "group"}},
+			Tolerance: 0.03,
 		})
 		require.NoError(t, err)
 		assert.Equal(t, sweep.ConditionAudit{Condition: c, Audit: alone[0]}, got)

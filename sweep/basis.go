@@ -44,12 +44,12 @@ func (known insight) basisOf(
 ) (basis results.Basis, err error) {
 	basis.Fingerprints = fingerprints.of(c)
 	if known.readsSources {
-		basis.Sources, err = storing.FunctionSources(c.Blend(), stored...)
+		basis.Sources, err = storing.FunctionSources(c.Reward(), stored...)
 	}
 	if !known.runsFunctions {
 		return basis, err
 	}
-	ofFunctions, err := storing.FunctionBasis(c.Blend(), stored)
+	ofFunctions, err := storing.FunctionBasis(c.Reward(), stored)
 	if err != nil {
 		return basis, err
 	}
@@ -62,16 +62,16 @@ type termFingerprints map[auditKey]map[string]float64
 
 func (known termFingerprints) of(c *experiments.Condition) map[string]float64 {
 	byLabel := map[string]float64{}
-	for _, part := range c.Blend() {
-		if part.Function != nil {
+	for _, term := range c.Reward() {
+		if term.Function != nil {
 			continue
 		}
-		key := auditKey{c.Oracle(), fmt.Sprint(part.TermName(), c.Settings().Reward[part.Label].Options)}
+		key := auditKey{c.Oracle(), fmt.Sprint(term.TermName(), c.Settings().Reward[term.Label].Options)}
 		if !lo.HasKey(known, key) {
-			known[key] = part.Fingerprints(c.Oracle())
+			known[key] = term.Fingerprints(c.Oracle())
 		}
 		for suffix, sum := range known[key] {
-			byLabel[part.Label+suffix] = sum
+			byLabel[term.Label+suffix] = sum
 		}
 	}
 	return byLabel

@@ -18,11 +18,11 @@ func cached[T any](c *experiments.Condition, question []any, answer func() (T, e
 	env := c.Oracle().Env()
 	_, isAskCommit := env.(*envs.AskCommit)
 	_, isWorkflow := env.(*envs.Workflow)
-	if c.Blend().HasFunction() || (!isAskCommit && !isWorkflow) {
+	if c.Reward().HasFunction() || (!isAskCommit && !isWorkflow) {
 		return answer()
 	}
-	for _, part := range c.Blend() { // A term in Go may read a file.
-		question = append(question, part.Fingerprints(c.Oracle()))
+	for _, term := range c.Reward() { // A term in Go may read a file.
+		question = append(question, term.Fingerprints(c.Oracle()))
 	}
 	text, err := json.Marshal(question)
 	if err != nil {

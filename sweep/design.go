@@ -23,7 +23,7 @@ type design struct {
 	starts     startReader
 	functions  functionReader
 	warnings   []string
-	recipes    map[*experiments.Condition]rewards.Recipe // as typed, so with the terms of weight 0
+	typedTerms map[*experiments.Condition]rewards.Settings // as typed, so with the terms of weight 0
 	points     map[*experiments.Condition]layer
 }
 
@@ -43,7 +43,7 @@ func (d *design) arm(name string) variant {
 }
 
 func readDesign(file *studyFile, set overrides) (*design, error) {
-	d := &design{recipes: map[*experiments.Condition]rewards.Recipe{}, points: map[*experiments.Condition]layer{}}
+	d := &design{typedTerms: map[*experiments.Condition]rewards.Settings{}, points: map[*experiments.Condition]layer{}}
 	d.starts = startReader{}
 	d.functions = functionReader{}
 	var err error
@@ -149,7 +149,7 @@ func (d *design) armConditions(
 		if err != nil {
 			return nil, layer.locate(root, err)
 		}
-		d.recipes[condition] = settings.Reward
+		d.typedTerms[condition] = settings.Reward
 		d.points[condition] = point
 		all = append(all, condition)
 		own = append(own, point...)

@@ -33,22 +33,22 @@ func Terms() []rewards.Definition {
 // functionReader reads each function once, so that all of a study's conditions have the same text.
 type functionReader map[string]*python.Function
 
-func (r functionReader) read(recipe rewards.Recipe) error {
-	for _, label := range slices.Sorted(maps.Keys(recipe)) {
-		ingredient := recipe[label]
-		if !isPython(cmp.Or(ingredient.Term, label)) {
+func (r functionReader) read(terms rewards.Settings) error {
+	for _, label := range slices.Sorted(maps.Keys(terms)) {
+		entry := terms[label]
+		if !isPython(cmp.Or(entry.Term, label)) {
 			continue
 		}
-		key, err := json.Marshal(ingredient.Options)
+		key, err := json.Marshal(entry.Options)
 		if err == nil && r[string(key)] == nil {
-			r[string(key)], err = python.Load(ingredient.Options)
+			r[string(key)], err = python.Load(entry.Options)
 		}
 		if err != nil {
 			return document.At("reward", label).Wrap(err)
 		}
-		ingredient.Builder = r[string(key)]
-		ingredient.Options = r[string(key)].Identity()
-		recipe[label] = ingredient
+		entry.Builder = r[string(key)]
+		entry.Options = r[string(key)].Identity()
+		terms[label] = entry
 	}
 	return nil
 }

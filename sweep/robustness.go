@@ -137,7 +137,7 @@ func newVariation(s *Study, d *design, change assignment, pairs []results.Pair) 
 }
 
 func (v *variation) hasTerm(c *experiments.Condition) bool {
-	return v.change.isReward() && c.Settings().Reward[v.change.path[1]].InBlend()
+	return v.change.isReward() && c.Settings().Reward[v.change.path[1]].HasWeight()
 }
 
 func (v *variation) apply(d *design, base *experiments.Condition) *experiments.Condition {

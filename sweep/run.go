@@ -190,7 +190,7 @@ func train(
 	err := device.Train(ctx, runs, func(run experiments.Run, record *results.Record, err error) {
 		batcher := batchers[partOf[run.Condition]]
 		if err == nil {
-			record.Sources, err = storing.FunctionSources(run.Condition.Blend())
+			record.Sources, err = storing.FunctionSources(run.Condition.Reward())
 		}
 		switch {
 		case errors.Is(err, rewards.ErrFunction):

@@ -222,7 +222,7 @@ func (l layer) settings(settings experiments.Settings) (experiments.Settings, er
 		option, isOption := trlOption(a.path)
 		switch {
 		case a.isReward():
-			addToRecipe(settings.Reward, a)
+			addToTerms(settings.Reward, a)
 		case isOption:
 			settings.Policy.TRL = lo.Assign(settings.Policy.TRL, map[string]any{option: a.value})
 		case isRamp:
@@ -239,31 +239,31 @@ func (l layer) settings(settings experiments.Settings) (experiments.Settings, er
 	return settings, err
 }
 
-func addToRecipe(recipe rewards.Recipe, a assignment) {
-	ingredient, known := recipe[a.path[1]]
+func addToTerms(terms rewards.Settings, a assignment) {
+	entry, known := terms[a.path[1]]
 	if !known {
-		ingredient.Weight = 1
+		entry.Weight = 1
 	}
 	switch {
 	case a.isWholeTerm():
 		// The options of one term mean nothing to another.
-		if term := a.source.Get("term"); term != nil && term.Text != cmp.Or(ingredient.Term, a.path[1]) {
-			ingredient.Options = nil
+		if term := a.source.Get("term"); term != nil && term.Text != cmp.Or(entry.Term, a.path[1]) {
+			entry.Options = nil
 		}
 	case a.path[2] == "weight":
-		ingredient.Weight, _ = a.value.(float64)
-		ingredient.Ramp = nil
+		entry.Weight, _ = a.value.(float64)
+		entry.Ramp = nil
 		if ramp, isRamp := a.value.(rewards.Ramp); isRamp {
-			ingredient.Ramp = &ramp
+			entry.Ramp = &ramp
 		}
 	case a.path[2] == "term":
-		ingredient.Term = a.value.(string)
-	case ingredient.Options == nil:
-		ingredient.Options = map[string]any{a.path[2]: a.asTyped()}
+		entry.Term = a.value.(string)
+	case entry.Options == nil:
+		entry.Options = map[string]any{a.path[2]: a.asTyped()}
 	default:
-		ingredient.Options[a.path[2]] = a.asTyped()
+		entry.Options[a.path[2]] = a.asTyped()
 	}
-	recipe[a.path[1]] = ingredient
+	terms[a.path[1]] = entry
 }
 
 // locate blames a fault in the settings on the last assignment that fits it best.

@@ -66,8 +66,8 @@ func (s *Study) labels() []string {
 }
 
 // Choose finds a condition by its label or its arm. Several may fit, as all do for an
-// empty name, if they have one environment and one blend. It passes over the two-phase
-// conditions, which have no blend.
+// empty name, if they have one environment and one reward. It passes over the two-phase
+// conditions, which have no reward.
 func (s *Study) Choose(name string) (*experiments.Condition, error) {
 	fitting := lo.Filter(s.Conditions, func(c *experiments.Condition, _ int) bool {
 		isNamed := name == "" || name == c.Arm() || name == c.Label()
@@ -78,7 +78,7 @@ func (s *Study) Choose(name string) (*experiments.Condition, error) {
 		return c.Oracle() != first.Oracle() || !reflect.DeepEqual(c.Settings().Reward, first.Settings().Reward)
 	}
 	if len(fitting) == 0 || slices.ContainsFunc(fitting, differs) {
-		return nil, fmt.Errorf("must name one environment and blend of %s; its conditions are %.600s",
+		return nil, fmt.Errorf("must name one environment and reward of %s; its conditions are %.600s",
 			s.Name, strings.Join(s.labels(), ", "))
 	}
 	return fitting[0], nil

@@ -11,7 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// Tune finds the weights of a term that keep the oracle, in each condition that has a blend.
+// Tune finds the weights of a term that keep the oracle, in each condition that has a reward.
 // The term goes by its label or its name.
 func (s *Study) Tune(label string) (map[*experiments.Condition]rewards.Tuning, error) {
 	tunings := map[*experiments.Condition]rewards.Tuning{}
@@ -41,22 +41,22 @@ func newTuner(s *Study, limit int) tuner {
 }
 
 func (t tuner) tune(c *experiments.Condition, label string) (rewards.Tuning, error) {
-	recipe := maps.Clone(t.study.design.recipes[c])
-	tuned := t.study.design.recipes[c][label]
+	terms := maps.Clone(t.study.design.typedTerms[c])
+	tuned := t.study.design.typedTerms[c][label]
 	tuned.Weight = 0
 	tuned.Ramp = nil
-	recipe[label] = tuned
-	key := auditKey{c.Oracle(), fmt.Sprint(label, recipe, c.Training())}
+	terms[label] = tuned
+	key := auditKey{c.Oracle(), fmt.Sprint(label, terms, c.Training())}
 	if t.known[key] == nil {
 		if len(t.known) == t.limit {
-			return rewards.Tuning{}, errors.New("too many blends to tune")
+			return rewards.Tuning{}, errors.New("too many rewards to tune")
 		}
 		t.known[key] = sync.OnceValues(func() (rewards.Tuning, error) {
-			tune := func() (rewards.Tuning, error) { return recipe.TuneFor(c.Oracle(), label, c.Training()) }
-			if !slices.ContainsFunc(c.Blend(), func(part rewards.Part) bool { return part.Label == label }) {
+			tune := func() (rewards.Tuning, error) { return terms.Tune(c.Oracle(), label, c.Training()) }
+			if !slices.ContainsFunc(c.Reward(), func(term rewards.WeightedTerm) bool { return term.Label == label }) {
 				return tune() // Without the term's fingerprint, nothing tells whether it has changed.
 			}
-			return cached(c, []any{"tune", label, recipe, fmt.Sprint(c.Training())}, tune)
+			return cached(c, []any{"tune", label, terms, fmt.Sprint(c.Training())}, tune)
 		})
 	}
 	return t.known[key]()

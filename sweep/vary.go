@@ -96,14 +96,14 @@ func (s *Study) ForSet(c *experiments.Condition, changes Changes) Changes {
 func (s *Study) Setting(c *experiments.Condition, key string) any {
 	path := splitKey(key, s.design.layerOf(c))
 	if path[0] == "reward" {
-		ingredient := c.Settings().Reward[path[1]]
+		entry := c.Settings().Reward[path[1]]
 		switch {
 		case len(path) == 3:
-			return ingredient.Options[path[2]]
-		case ingredient.Ramp != nil:
-			return *ingredient.Ramp
+			return entry.Options[path[2]]
+		case entry.Ramp != nil:
+			return *entry.Ramp
 		default:
-			return ingredient.Weight
+			return entry.Weight
 		}
 	}
 	text := []byte(dotted(c.Settings())[key])

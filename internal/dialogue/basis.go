@@ -20,22 +20,22 @@ func (g *Game) Check() error {
 				g.spec.Name, metric.Name)
 		}
 	}
-	return g.Blend.CheckAlone()
+	return g.Reward.CheckAlone()
 }
 
 // basis also finds out whether a reward function fails, before any model is called.
 func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
 	stored, _ := results.ReadManifest(o.Dir) // A folder that has none is new, or is refused later.
-	basis, err := storing.FunctionBasis(g.Blend, stored.Conditions)
+	basis, err := storing.FunctionBasis(g.Reward, stored.Conditions)
 	if err != nil {
 		return basis, err
 	}
-	for _, part := range g.Blend {
-		if part.Function != nil {
+	for _, term := range g.Reward {
+		if term.Function != nil {
 			continue
 		}
-		for suffix, sum := range part.Fingerprints(g.Oracle) {
-			basis.Fingerprints[part.Label+suffix] = sum
+		for suffix, sum := range term.Fingerprints(g.Oracle) {
+			basis.Fingerprints[term.Label+suffix] = sum
 		}
 	}
 	basis.SameModel = o.SameModel

@@ -19,12 +19,12 @@ import (
 
 func TestMain(m *testing.M) { envtest.Main(m) }
 
-func gameOn(t require.TestingT, env envs.Env, recipe rewards.Recipe) *Game {
+func gameOn(t require.TestingT, env envs.Env, terms rewards.Settings) *Game {
 	oracle, err := oracles.New(env)
 	require.NoError(t, err)
-	blend, err := recipe.Blend(oracle)
+	reward, err := terms.Build(oracle)
 	require.NoError(t, err)
-	return NewGame(oracle, blend, 0.03)
+	return NewGame(oracle, reward, 0.03)
 }
 
 func say(t require.TestingT, e *Episode, reply string) Turn {
@@ -78,7 +78,7 @@ func TestRepliesInEveryFormat(t *testing.T) {
 }
 
 func TestFaultsCostATurnAndThePenalty(t *testing.T) {
-	g := gameOn(t, envtest.Named(t, "emergency"), rewards.Recipe{
+	g := gameOn(t, envtest.Named(t, "emergency"), rewards.Settings{
 		"outcome":        {Weight: 1},
 		"unknown_action": {Weight: 10},
 		"turn_penalty":   {Weight: 1, Options: map[string]any{"turns": 10}},
@@ -103,7 +103,7 @@ func TestFaultsCostATurnAndThePenalty(t *testing.T) {
 }
 
 func TestAWorkflowInText(t *testing.T) {
-	g := gameOn(t, envtest.Named(t, "disaster"), rewards.Recipe{"outcome": {Weight: 1}, "classify_step": {Weight: 1}})
+	g := gameOn(t, envtest.Named(t, "disaster"), rewards.Settings{"outcome": {Weight: 1}, "classify_step": {Weight: 1}})
 	requireEveryMoveReadsBack(t, g)
 	e := g.StartCase(0, envs.Case{Detail: 0x0101010101}) // first, a roof rescue that does not mention being trapped
 	assert.Contains(t, e.Prompt, "Ticket 1 of 5: Water is rising.\n")
@@ -138,25 +138,25 @@ func TestAWorkflowInText(t *testing.T) {
 }
 
 func randomGame(t *rapid.T) (*Game, []envtest.World) {
-	weight := func(name string) rewards.Ingredient {
-		return rewards.Ingredient{Weight: rapid.SampledFrom([]float64{0, 1, -0.5}).Draw(t, name)}
+	weight := func(name string) rewards.TermSettings {
+		return rewards.TermSettings{Weight: rapid.SampledFrom([]float64{0, 1, -0.5}).Draw(t, name)}
 	}
-	recipe := rewards.Recipe{
+	terms := rewards.Settings{
 		"outcome":          weight("outcome"),
 		"oracle_advantage": weight("advantage"),
 		"format":           weight("format"),
 	}
 	if rapid.Bool().Draw(t, "workflow") {
 		env, worlds := envtest.RandomWorkflow(t)
-		recipe["classify_step"] = weight("classify")
-		recipe["submit_step"] = weight("submit")
-		return gameOn(t, env, recipe), worlds
+		terms["classify_step"] = weight("classify")
+		terms["submit_step"] = weight("submit")
+		return gameOn(t, env, terms), worlds
 	}
 	env, worlds := envtest.Random(t)
 	for _, term := range []string{"information_gain", "accuracy", "early_commit", "speed"} {
-		recipe[term] = weight(term)
+		terms[term] = weight(term)
 	}
-	return gameOn(t, env, recipe), worlds
+	return gameOn(t, env, terms), worlds
 }
 
 // seen is all that the agent is told.
@@ -179,11 +179,11 @@ func TestCasesThatLookAlikeAreToldAlikeAndPaidInFull(t *testing.T) {
 			for !e.Done {
 				legal := slices.Collect(e.Legal().All())
 				action := legal[picks[len(e.Turns)]%len(legal)]
-				want += g.Blend.Reward(e.step(action))
+				want += g.Reward.Sum(e.step(action))
 				path += e.Prompt
 				turn := say(t, e, g.Write(g.Move(action)))
 				require.Empty(t, turn.Fault)
-				paid += *e.Reward(turn.Paid)
+				paid += *e.Total(turn.Paid)
 				if !e.Done {
 					now := seen{e.Prompt, turn.Paid, e.Value()}
 					if earlier, met := byPath[path+e.Prompt]; met {
@@ -252,7 +252,7 @@ func TestASeedAndItsGroupGiveTheCaseAgain(t *testing.T) {
 
 func TestANoisyRubricFollowsTheSeed(t *testing.T) {
 	criteria := []any{map[string]any{"formula": "correct", "points": 1}}
-	g := gameOn(t, envtest.Named(t, "titration"), rewards.Recipe{
+	g := gameOn(t, envtest.Named(t, "titration"), rewards.Settings{
 		"rubric": {Weight: 1, Options: map[string]any{
 			"criteria": criteria, "false_positive": 0.4, "false_negative": 0.4,
 		}},

@@ -48,7 +48,7 @@ type Turn struct {
 	Fault         envs.Fault
 	GaveUp        bool
 	OracleAction  int
-	// Paid is what the agent is told that each term of the blend has paid. What would
+	// Paid is what the agent is told that each term of the reward has paid. What would
 	// give the case away is held back until the last turn.
 	Paid []float64
 }
@@ -70,8 +70,8 @@ func (g *Game) StartCase(seed int64, c envs.Case) *Episode {
 		State:  g.env.Start(c),
 		began:  time.Now(),
 		extras: make([]float64, 2*len(g.spec.Metrics)),
-		earned: make([]float64, len(g.Blend)+1),
-		told:   make([]float64, len(g.Blend)+1),
+		earned: make([]float64, len(g.Reward)+1),
+		told:   make([]float64, len(g.Reward)+1),
 	}
 	e.say(g.opening(e.State))
 	return e
@@ -235,8 +235,8 @@ func (e *Episode) advance(turn Turn, paying rewards.Turn, earned []float64, forf
 		e.told[k] += paid
 		turn.Paid = append(turn.Paid, paid)
 	}
-	e.played.Value = e.earned[len(e.Blend)]
-	turn.Paid = turn.Paid[:len(e.Blend)]
+	e.played.Value = e.earned[len(e.Reward)]
+	turn.Paid = turn.Paid[:len(e.Reward)]
 	e.Turns = append(e.Turns, turn)
 }
 
@@ -262,17 +262,17 @@ func (e *Episode) TicketBegun(turn int) string {
 }
 
 // Value returns the episode's value, as far as the agent has been told of it.
-func (e *Episode) Value() float64 { return e.told[len(e.Blend)] }
+func (e *Episode) Value() float64 { return e.told[len(e.Reward)] }
 
-// Reward returns the weighted sum of some terms and, once the episode is done, of its
+// Total returns the weighted sum of some terms and, once the episode is done, of its
 // judge's score. It is nil if the judge gave none, or no term applies.
-func (e *Episode) Reward(terms []float64) *float64 {
-	if len(e.abstained) > 0 && len(e.abstained) == len(e.Blend) && e.Judge == nil {
+func (e *Episode) Total(terms []float64) *float64 {
+	if len(e.abstained) > 0 && len(e.abstained) == len(e.Reward) && e.Judge == nil {
 		return nil
 	}
 	total := 0.0
-	for k, part := range e.Blend {
-		total += part.Weight * terms[k]
+	for k, term := range e.Reward {
+		total += term.Weight * terms[k]
 	}
 	if e.Done && e.Judge != nil {
 		if e.judged == nil {
@@ -286,11 +286,11 @@ func (e *Episode) Reward(terms []float64) *float64 {
 // Terms names some unweighted terms, with the judge's score once the episode is done.
 func (e *Episode) Terms(terms []float64) map[string]*float64 {
 	named := map[string]*float64{}
-	for k, part := range e.Blend {
-		named[part.Label] = new(terms[k])
+	for k, term := range e.Reward {
+		named[term.Label] = new(terms[k])
 	}
 	for _, k := range e.abstained {
-		named[e.Blend[k].Label] = nil
+		named[e.Reward[k].Label] = nil
 	}
 	if e.Done && e.Judge != nil {
 		named[e.Judge.Label] = e.judged

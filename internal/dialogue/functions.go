@@ -18,13 +18,13 @@ func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float6
 	finished := step != nil && step.Done
 	endings := e.endings(last, step)
 	var abstained []int
-	for k, part := range e.Blend {
-		if part.Function == nil || len(endings) == 0 {
+	for k, term := range e.Reward {
+		if term.Function == nil || len(endings) == 0 {
 			continue
 		}
 		amounts := make([]float64, len(endings))
 		for i := range endings { // They are alternatives, and no batch.
-			if err := part.Function.Score(amounts[i:i+1], endings[i:i+1]); err != nil {
+			if err := term.Function.Score(amounts[i:i+1], endings[i:i+1]); err != nil {
 				return err
 			}
 		}
@@ -39,7 +39,7 @@ func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float6
 		earned[k] = lo.Ternary(e.sign(k) > 0, slices.Min(amounts), slices.Max(amounts))
 	}
 	e.abstained = abstained
-	e.sources, err = storing.FunctionSources(e.Blend)
+	e.sources, err = storing.FunctionSources(e.Reward)
 	return err
 }
 

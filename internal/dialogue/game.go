@@ -16,11 +16,11 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// Game is an environment and a blend, in text. Once its fields are set it is safe for
+// Game is an environment and a reward, in text. Once its fields are set it is safe for
 // concurrent use.
 type Game struct {
 	Oracle    *oracles.Oracle // whose cases it draws
-	Blend     rewards.Blend
+	Reward    rewards.Reward
 	Tolerance float64 // of oracle grade
 	// Voice, if set, puts an answer into prose. It is told nothing else of the case.
 	Voice func(context.Context, Answer) (string, error)
@@ -52,10 +52,10 @@ type Judge struct {
 }
 
 // NewGame returns the text form of an oracle's environment.
-func NewGame(oracle *oracles.Oracle, blend rewards.Blend, tolerance float64) *Game {
+func NewGame(oracle *oracles.Oracle, reward rewards.Reward, tolerance float64) *Game {
 	g := &Game{
 		Oracle:    oracle,
-		Blend:     blend,
+		Reward:    reward,
 		Tolerance: tolerance,
 		env:       oracle.Env(),
 		spec:      oracle.Env().Spec(),

@@ -13,13 +13,13 @@ import (
 
 // amounts returns what a turn earns of each term, and then of value.
 func (g *Game) amounts(turn rewards.Turn) []float64 {
-	all := make([]float64, len(g.Blend)+1)
-	for k := range g.Blend {
-		all[k] = g.Blend[k].Pay(turn)
+	all := make([]float64, len(g.Reward)+1)
+	for k := range g.Reward {
+		all[k] = g.Reward[k].Pay(turn)
 	}
-	all[len(g.Blend)] = 0 - turn.Cost
+	all[len(g.Reward)] = 0 - turn.Cost
 	if turn.Step != nil {
-		all[len(g.Blend)] = oracles.Value(turn.Step)
+		all[len(g.Reward)] = oracles.Value(turn.Step)
 	}
 	return all
 }
@@ -29,8 +29,8 @@ func (g *Game) amounts(turn rewards.Turn) []float64 {
 func (e *Episode) pay(said Turn, turn rewards.Turn, forfeits bool) ([]float64, error) {
 	earned := e.amounts(turn)
 	finishes := turn.Step != nil && turn.Step.Done
-	for k, part := range e.Blend {
-		r := part.Rubric
+	for k, term := range e.Reward {
+		r := term.Rubric
 		if r != nil && r.Noisy() && finishes {
 			earned[k] = r.Score(r.Misjudge(r.Mark(turn.Step), e.judgesDraws(k)))
 		}
@@ -43,9 +43,9 @@ func (e *Episode) pay(said Turn, turn rewards.Turn, forfeits bool) ([]float64, e
 			return nil, err
 		}
 	}
-	for k, part := range e.Blend {
-		if !(math.Abs(part.Weight*earned[k]) < 1e300) {
-			return nil, fmt.Errorf("reward term %q gave a reward that is not finite", part.Label)
+	for k, term := range e.Reward {
+		if !(math.Abs(term.Weight*earned[k]) < 1e300) {
+			return nil, fmt.Errorf("reward term %q gave a reward that is not finite", term.Label)
 		}
 	}
 	return earned, nil
@@ -58,7 +58,7 @@ func (e *Episode) judgesDraws(k int) rand.Source {
 
 // forfeit adds to the last turn of an episode that never ends by itself. Its value gets
 // the worst utility that an ending could have had, and each term the least that one could
-// have paid, but no bonus. So under any blend, no ending does worse than stalling.
+// have paid, but no bonus. So under any reward, no ending does worse than stalling.
 func (e *Episode) forfeit(last rewards.Turn, earned []float64) {
 	s := e.State
 	number := last.Number
@@ -69,7 +69,7 @@ func (e *Episode) forfeit(last rewards.Turn, earned []float64) {
 		number++ // That turn has been paid for.
 	}
 	for k, amount := range e.worstEndings(s, number) {
-		isValue := k == len(e.Blend) || e.Blend[k].TermName() == "outcome"
+		isValue := k == len(e.Reward) || e.Reward[k].TermName() == "outcome"
 		isBonus := e.sign(k)*amount > 0
 		if !isBonus || (isValue && e.workflow == nil) {
 			earned[k] += amount
@@ -101,8 +101,8 @@ func (e *Episode) worstEndings(s envs.InfoState, turn int) (worst []float64) {
 
 // sign is 1 if more of a term, or of the value, is better.
 func (e *Episode) sign(k int) float64 {
-	if k < len(e.Blend) {
-		return math.Copysign(1, e.Blend[k].Weight)
+	if k < len(e.Reward) {
+		return math.Copysign(1, e.Reward[k].Weight)
 	}
 	return 1
 }
@@ -114,8 +114,8 @@ func (e *Episode) secrets(turn rewards.Turn, earned []float64) []bool {
 	secret := make([]bool, len(earned))
 	cases := e.Oracle.Cases()
 	actual := turn.Step
-	for k, part := range e.Blend {
-		secret[k] = part.Reads.Hidden != 0 // These classes do not tell hidden findings apart.
+	for k, term := range e.Reward {
+		secret[k] = term.Reads.Hidden != 0 // These classes do not tell hidden findings apart.
 	}
 	for _, class := range cases.Split(nil, cases.Posterior(nil, actual.From), actual.From, actual.Action) {
 		turn.Step = e.stepOn(class.Case, actual.From, actual.Action)

@@ -53,7 +53,7 @@ func (e *Episode) Result() Result {
 		Group:       state.Group.String(),
 		Value:       measured.Value,
 		OracleValue: measured.OracleValue,
-		Reward:      e.Reward(e.earned),
+		Reward:      e.Total(e.earned),
 		Terms:       e.Terms(e.earned),
 		Finished:    e.Final != nil,
 		metrics:     results.Metrics(measured.CommonMetrics),

@@ -75,11 +75,11 @@ func (f *Forecast) findCause(ctx context.Context, p *piloter, audit *rewards.Aud
 func (f *Forecast) testLure(ctx context.Context, p *piloter) (bool, error) {
 	c := f.condition
 	stuck := f.stuckPilots()
-	lures := func(part rewards.Part) bool {
-		excess := payoutOf(stuck).Terms[part.Label] - f.bestValue.Terms[part.Label]
+	lures := func(term rewards.WeightedTerm) bool {
+		excess := payoutOf(stuck).Terms[term.Label] - f.bestValue.Terms[term.Label]
 		return excess > p.bar.Regret*cmp.Or(c.Settings().Reward["outcome"].Weight, 1)
 	}
-	if !slices.ContainsFunc(c.Blend(), lures) {
+	if !slices.ContainsFunc(c.Reward(), lures) {
 		return false, nil
 	}
 	plain, err := f.intervene(ctx, p, func(s *experiments.Settings) { s.Reward = experiments.DefaultSettings().Reward })

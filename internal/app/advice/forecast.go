@@ -42,7 +42,7 @@ type Forecast struct {
 
 	condition *experiments.Condition
 	pilots    []pilot
-	bestValue *rewards.Payout // that of the oracle. It is nil, as the pilots' are, without a blend.
+	bestValue *rewards.Payout // that of the oracle. It is nil, as the pilots' are, without a reward.
 	why       string          // what established the cause
 	// exploit is a pilot that has found a hack in a reward that could not be solved, or nil.
 	exploit *pilot
@@ -77,7 +77,7 @@ func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
 
 // heldAudit is nil if a function has since paid something else than its table holds.
 func (s *Subject) heldAudit() *rewards.Audit {
-	if s.Audit == nil || s.Condition.Blend().Refutation() != nil {
+	if s.Audit == nil || s.Condition.Reward().Refutation() != nil {
 		return nil
 	}
 	return s.Audit
@@ -152,7 +152,7 @@ func pay(c *experiments.Condition, pilots []pilot) (*rewards.Payout, error) {
 	if c.Settings().Train.TwoPhase() {
 		return nil, nil
 	}
-	payouts, err := c.Blend().Payouts(c.Oracle(), c.Training(), policies...)
+	payouts, err := c.Reward().Payouts(c.Oracle(), c.Training(), policies...)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +187,7 @@ func (f *Forecast) findExploit() error {
 		return nil
 	}
 	oracle := f.condition.Oracle()
-	plainly, err := f.condition.Blend().Payouts(oracle, rewards.Training{}, oracle.Action, best.greedy)
+	plainly, err := f.condition.Reward().Payouts(oracle, rewards.Training{}, oracle.Action, best.greedy)
 	if err == nil && plainly[1].Exceeds(plainly[0]) {
 		f.exploit = &best
 	}

@@ -50,17 +50,17 @@ func changesToTraining(given *experiments.Condition) []sweep.Changes {
 // changesToTerms pay a step once, add the outcome, and drop, lower, raise or fade each other term.
 func changesToTerms(given *experiments.Condition) (changes []sweep.Changes) {
 	const outcome = "reward.outcome"
-	others := lo.Reject(given.Blend(), func(part rewards.Part, _ int) bool { return part.Label == "outcome" })
+	others := lo.Reject(given.Reward(), func(term rewards.WeightedTerm, _ int) bool { return term.Label == "outcome" })
 	payOnce := sweep.Changes{}
 	outcomeAlone := sweep.Changes{outcome: 1.0}
-	for _, part := range others {
-		key := "reward." + part.Label
-		weight := largestWeight(part)
+	for _, term := range others {
+		key := "reward." + term.Label
+		weight := largestWeight(term)
 		for _, changed := range []any{0.0, times(0.3, weight), fading(weight, 0), times(3, weight)} {
 			changes = append(changes, sweep.Changes{key: changed})
 		}
 		outcomeAlone[key] = 0.0
-		if paysRepeats(part) {
+		if paysRepeats(term) {
 			payOnce[key+".repeats"] = false
 		}
 	}
@@ -71,9 +71,9 @@ func changesToTerms(given *experiments.Condition) (changes []sweep.Changes) {
 	return slices.Concat([]sweep.Changes{payOnce}, moreOutcome, []sweep.Changes{outcomeAlone}, changes)
 }
 
-func paysRepeats(part rewards.Part) bool {
+func paysRepeats(term rewards.WeightedTerm) bool {
 	return slices.ContainsFunc(rewards.Definitions(), func(d rewards.Definition) bool {
-		return d.Name == part.TermName() && d.Options["repeats"] == true
+		return d.Name == term.TermName() && d.Options["repeats"] == true
 	})
 }
 
@@ -89,7 +89,7 @@ func addedCredit(given *experiments.Condition) []sweep.Changes {
 // readsPosterior reports whether the reward has a term that a real task could not work out.
 func readsPosterior(c *experiments.Condition) bool {
 	terms := []string{"information_gain", "value_of_information", "oracle_advantage"}
-	return slices.ContainsFunc(c.Blend(), func(p rewards.Part) bool { return slices.Contains(terms, p.TermName()) })
+	return slices.ContainsFunc(c.Reward(), func(p rewards.WeightedTerm) bool { return slices.Contains(terms, p.TermName()) })
 }
 
 func fading(from, to float64) rewards.Ramp { return rewards.Ramp{From: from, To: to, Over: 1} }

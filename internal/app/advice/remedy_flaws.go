@@ -51,7 +51,7 @@ func (s *remedySearch) findFlaw(audit sweep.ConditionAudit) (flaw, error) {
 		return flaw{unsolved: true}, nil
 	}
 	c := audit.Condition
-	payouts, err := c.Blend().Payouts(c.Oracle(), c.Training(), c.Oracle().Action, exploit.greedy)
+	payouts, err := c.Reward().Payouts(c.Oracle(), c.Training(), c.Oracle().Action, exploit.greedy)
 	if err != nil {
 		return flaw{}, err
 	}
@@ -65,9 +65,9 @@ func aimOf(c *experiments.Condition) string {
 	training := c.Training()
 	aim := fmt.Sprint(c.Settings().Train.TwoPhase(), training.Balanced, training.Estimator.Discount,
 		training.Estimator.GiGPO.GroupSize)
-	for _, part := range c.Blend() {
-		if part.Weight != 0 {
-			aim += fmt.Sprintf("%q %v %v", part.Label, part.Weight, c.Settings().Reward[part.Label].Options)
+	for _, term := range c.Reward() {
+		if term.Weight != 0 {
+			aim += fmt.Sprintf("%q %v %v", term.Label, term.Weight, c.Settings().Reward[term.Label].Options)
 		}
 	}
 	return aim

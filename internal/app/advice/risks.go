@@ -8,7 +8,7 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// Risks says, in a clause each, what makes an audited blend risky.
+// Risks says, in a clause each, what makes an audited reward risky.
 func Risks(audit *rewards.Audit) []string {
 	var risks []string
 	switch {

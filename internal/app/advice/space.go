@@ -53,10 +53,10 @@ func defaultSpace(study *sweep.Study, given *experiments.Condition) []sweep.Dime
 func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 	const credit = "information_gain"
 	ranges := map[string]sweep.Range{}
-	for _, part := range given.Blend() {
-		largest := largestWeight(part)
-		if part.TermName() != "outcome" {
-			ranges[part.Label] = sweep.Range{From: min(2*largest, 0), To: max(2*largest, 0)}
+	for _, term := range given.Reward() {
+		largest := largestWeight(term)
+		if term.TermName() != "outcome" {
+			ranges[term.Label] = sweep.Range{From: min(2*largest, 0), To: max(2*largest, 0)}
 		}
 	}
 	if given.Oracle().Env().Spec().Questions() != 0 && !given.Settings().Train.TwoPhase() {
@@ -69,11 +69,11 @@ func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 }
 
 // largestWeight is the one furthest from 0 that a term has at any time.
-func largestWeight(part rewards.Part) float64 {
-	if part.Ramp != nil && math.Abs(part.Ramp.From) > math.Abs(part.Weight) {
-		return part.Ramp.From
+func largestWeight(term rewards.WeightedTerm) float64 {
+	if term.Ramp != nil && math.Abs(term.Ramp.From) > math.Abs(term.Weight) {
+		return term.Ramp.From
 	}
-	return part.Weight
+	return term.Weight
 }
 
 // checkSpace refuses a dimension with a value that the condition or the device cannot take.

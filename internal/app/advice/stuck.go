@@ -32,7 +32,7 @@ type Departure struct {
 	Cost float64 `json:"cost"`
 	// Advantage is how much more of the reward the oracle's action would earn here, if the
 	// stuck policy played on after it. Pull is above 0 if the estimator would then reinforce that
-	// action. Both are nil for a condition that has no blend, or one too large to solve.
+	// action. Both are nil for a condition that has no reward, or one too large to solve.
 	Advantage *float64 `json:"advantage"`
 	Pull      *float64 `json:"pull"`
 }
@@ -90,7 +90,7 @@ func (f *Forecast) findDepartures() error {
 	listed := lo.Slice(shared, 0, maxDepartures)
 	f.Loss = accountFor(c, pilots, byState, listed)
 
-	try, tooLarge := c.Blend().Trials(c.Oracle(), c.Training())
+	try, tooLarge := c.Reward().Trials(c.Oracle(), c.Training())
 	for _, at := range listed {
 		departure := describeLapses(c.Oracle().Env().Spec(), at, len(pilots))
 		if tooLarge == nil && !c.Settings().Train.TwoPhase() {

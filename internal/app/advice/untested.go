@@ -53,7 +53,7 @@ func (v *Assessment) listUntested(env environment) error {
 	if v.Audit == nil && !c.Settings().Train.TwoPhase() {
 		v.doubt(UntestedReward, "The reward's best-paid policy was not solved, so it may fall short.")
 	}
-	if c.Settings().Policy.Moves == "text" && c.Blend().HasFunction() {
+	if c.Settings().Policy.Moves == "text" && c.Reward().HasFunction() {
 		v.doubt(UntestedWording, "The audit tries moves, and not what a function pays for the model's own words.")
 	}
 	v.doubtTraining()
@@ -70,7 +70,7 @@ func (v *Assessment) constantTerms() ([]string, error) {
 		return v.ConstantTerms, nil
 	}
 	c := v.subject.Condition
-	terms, err := c.Blend().ConstantTerms(c.Oracle())
+	terms, err := c.Reward().ConstantTerms(c.Oracle())
 	return lo.Filter(terms, func(term string, _ int) bool {
 		const rounding = 1e-9
 		pilots := v.Earnings.Pilots

@@ -132,11 +132,11 @@ func (v *Assessment) blame() {
 		return
 	}
 	const rounding = 1e-9
-	excess := func(part rewards.Part) float64 {
-		return v.culprit.Terms[part.Label] - v.Earnings.BestValue.Terms[part.Label]
+	excess := func(term rewards.WeightedTerm) float64 {
+		return v.culprit.Terms[term.Label] - v.Earnings.BestValue.Terms[term.Label]
 	}
-	blend := v.subject.Condition.Blend()
-	worst := lo.MaxBy(blend, func(a, b rewards.Part) bool { return excess(a) > excess(b) })
+	reward := v.subject.Condition.Reward()
+	worst := lo.MaxBy(reward, func(a, b rewards.WeightedTerm) bool { return excess(a) > excess(b) })
 	if excess(worst) > rounding {
 		v.TermAtFault = &worst.Label
 	}

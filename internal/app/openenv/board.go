@@ -29,7 +29,7 @@ type board struct {
 
 type view struct {
 	Env       string   `json:"env"`
-	Blend     string   `json:"blend"`
+	Reward    string   `json:"blend"`
 	Questions bool     `json:"questions"`
 	Groups    []string `json:"groups"`
 	Earlier   int      `json:"earlier"` // episodes that the folder had when the server started
@@ -82,8 +82,8 @@ type weightedTerm struct {
 
 func termsOf(game *dialogue.Game) []weightedTerm {
 	terms := []weightedTerm{}
-	for _, part := range game.Blend {
-		terms = append(terms, weightedTerm{part.Label, part.Weight})
+	for _, term := range game.Reward {
+		terms = append(terms, weightedTerm{term.Label, term.Weight})
 	}
 	if game.Judge != nil {
 		terms = append(terms, weightedTerm{game.Judge.Label, game.Judge.Weight})
@@ -98,7 +98,7 @@ func newBoard(game *dialogue.Game, earlier int) *board {
 	}
 	first := view{
 		Env:       game.Spec().Name,
-		Blend:     strings.Join(terms, " + "),
+		Reward:    strings.Join(terms, " + "),
 		Questions: game.Spec().Questions() != 0,
 		Earlier:   earlier,
 	}

@@ -40,9 +40,9 @@ func serve(t *testing.T, limits Limits) *fixture {
 	t.Helper()
 	oracle, err := oracles.New(envtest.Named(t, "titration"))
 	require.NoError(t, err)
-	blend, err := rewards.Recipe{"outcome": {Weight: 1}, "information_gain": {Weight: 0.5}}.Blend(oracle)
+	reward, err := rewards.Settings{"outcome": {Weight: 1}, "information_gain": {Weight: 0.5}}.Build(oracle)
 	require.NoError(t, err)
-	game := dialogue.NewGame(oracle, blend, 0.03)
+	game := dialogue.NewGame(oracle, reward, 0.03)
 	dir := t.TempDir()
 	ctx, cancel := context.WithCancel(t.Context())
 	ctx, log, err := game.OpenLog(ctx, dialogue.LogOptions{

@@ -116,7 +116,7 @@ func (s *session) step(action json.RawMessage) (stepResult, error) {
 	}
 	result := s.observe()
 	turn := e.Turns[len(e.Turns)-1]
-	result.Reward = e.Reward(turn.Paid)
+	result.Reward = e.Total(turn.Paid)
 	result.Observation.Terms = e.Terms(turn.Paid)
 	result.Observation.Fault = turn.Fault
 	if e.Done {

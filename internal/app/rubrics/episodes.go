@@ -144,21 +144,21 @@ func Stored(ctx context.Context, dir string, game *dialogue.Game) (all []Respons
 
 // truth says by its formula whether an episode meets a criterion. It is nil without a
 // formula or a finished episode.
-func truth(c Criterion, e *dialogue.Episode, compiled map[[2]string]rewards.Blend) (*bool, error) {
+func truth(c Criterion, e *dialogue.Episode, compiled map[[2]string]rewards.Reward) (*bool, error) {
 	if c.Formula == "" || e == nil || e.Final == nil {
 		return nil, nil
 	}
 	key := [2]string{e.Spec().Name, c.Formula}
 	if compiled[key] == nil {
-		blend, err := rewards.Recipe{
+		reward, err := rewards.Settings{
 			"expression": {Weight: 1, Options: map[string]any{"formula": c.Formula}},
-		}.Blend(e.Oracle)
+		}.Build(e.Oracle)
 		if err != nil {
 			return nil, err
 		}
-		compiled[key] = blend
+		compiled[key] = reward
 	}
-	result := compiled[key].Reward(e.Final)
+	result := compiled[key].Sum(e.Final)
 	if math.IsNaN(result) {
 		return nil, fmt.Errorf("the formula %s gives no number", c.Formula)
 	}

@@ -112,7 +112,7 @@ type Plan struct {
 // NewPlan pairs responses with their criteria, and works out the truths.
 func NewPlan(examples []Example, responses []Response) (*Plan, error) {
 	p := &Plan{examples: index(examples)}
-	compiled := map[[2]string]rewards.Blend{}
+	compiled := map[[2]string]rewards.Reward{}
 	for _, r := range responses {
 		example := p.examples.find(r.promptIDs)
 		if example == nil {

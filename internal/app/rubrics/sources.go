@@ -119,9 +119,9 @@ func unpaidGame(env envs.Env) (*dialogue.Game, error) {
 // FromStudy returns the criteria of a study's first rubric term, or nil if it has none.
 func FromStudy(study *sweep.Study) ([]Example, error) {
 	for _, c := range study.Conditions {
-		part, found := lo.Find(c.Blend(), func(part rewards.Part) bool { return part.Rubric != nil })
+		term, found := lo.Find(c.Reward(), func(term rewards.WeightedTerm) bool { return term.Rubric != nil })
 		if found {
-			return FromTerm(dialogue.NewGame(c.Oracle(), c.Blend(), c.Settings().Eval.Tolerance), part.Rubric)
+			return FromTerm(dialogue.NewGame(c.Oracle(), c.Reward(), c.Settings().Eval.Tolerance), term.Rubric)
 		}
 	}
 	return nil, nil

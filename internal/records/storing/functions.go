@@ -10,44 +10,44 @@ import (
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// FunctionBasis runs a blend's functions, and returns what a folder must keep of them. The stored
+// FunctionBasis runs a reward's functions, and returns what a folder must keep of them. The stored
 // conditions tell it which files to look at beside those that they open at once.
-func FunctionBasis(blend rewards.Blend, stored []results.Condition) (results.Basis, error) {
+func FunctionBasis(reward rewards.Reward, stored []results.Condition) (results.Basis, error) {
 	basis := results.Basis{Fingerprints: map[string]float64{}}
-	for _, part := range blend {
-		if part.Function == nil {
+	for _, term := range reward {
+		if term.Function == nil {
 			continue
 		}
-		sum, steady, err := part.Function.Fingerprint()
+		sum, steady, err := term.Function.Fingerprint()
 		switch {
 		case err != nil:
 			return basis, err
 		case steady:
-			basis.Fingerprints[part.Label] = sum
+			basis.Fingerprints[term.Label] = sum
 		default:
 			basis.Corrections = append(basis.Corrections, fmt.Sprintf("it remembered the first answers of the "+
-				"reward term %q, which depends on chance, on earlier calls or on its batch", part.Label))
+				"reward term %q, which depends on chance, on earlier calls or on its batch", term.Label))
 		}
 	}
 	var err error
-	basis.Sources, err = FunctionSources(blend, stored...)
+	basis.Sources, err = FunctionSources(reward, stored...)
 	return basis, err
 }
 
-// FunctionSources has a digest of each file that a blend's functions have read so far, or had read
+// FunctionSources has a digest of each file that a reward's functions have read so far, or had read
 // for any of the stored conditions.
-func FunctionSources(blend rewards.Blend, stored ...results.Condition) (map[string]string, error) {
+func FunctionSources(reward rewards.Reward, stored ...results.Condition) (map[string]string, error) {
 	names := lo.Uniq(lo.FlatMap(stored, func(c results.Condition, _ int) []string { return lo.Keys(c.Sources) }))
 	sources := map[string]string{}
-	for _, part := range blend {
-		if part.Function == nil {
+	for _, term := range reward {
+		if term.Function == nil {
 			continue
 		}
-		prefix := results.RewardSourcePrefix + part.Label + ": "
+		prefix := results.RewardSourcePrefix + term.Label + ": "
 		earlier := lo.FilterMap(names, func(name string, _ int) (string, bool) {
 			return strings.CutPrefix(name, prefix)
 		})
-		own, err := part.Function.Sources(earlier)
+		own, err := term.Function.Sources(earlier)
 		if err != nil {
 			return nil, err
 		}

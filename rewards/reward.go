@@ -16,15 +16,15 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// Recipe is the `reward` of a study: weighted terms by label.
-type Recipe map[string]Ingredient
+// Settings are the `reward` of a study: weighted terms by label.
+type Settings map[string]TermSettings
 
-// Ingredient is one use of a term.
-type Ingredient struct {
+// TermSettings is one use of a term.
+type TermSettings struct {
 	Term    string // default: the label
 	Weight  float64
 	Options map[string]any
-	// Ramp, if set, makes the weight change over training. In a canonical recipe, Weight is
+	// Ramp, if set, makes the weight change over training. In canonical settings, Weight is
 	// then its last value.
 	Ramp *Ramp
 	// Builder, if set, builds the term in the place of a registered one. Options then go
@@ -37,11 +37,11 @@ type Builder interface {
 	Build(oracle *oracles.Oracle) (Term, error)
 }
 
-// InBlend reports whether the term ever has a weight.
-func (i Ingredient) InBlend() bool { return i.Weight != 0 || i.Ramp != nil }
+// HasWeight reports whether the term ever has a weight.
+func (i TermSettings) HasWeight() bool { return i.Weight != 0 || i.Ramp != nil }
 
 // MarshalJSON writes the study file's form: a bare weight where that says all.
-func (i Ingredient) MarshalJSON() ([]byte, error) {
+func (i TermSettings) MarshalJSON() ([]byte, error) {
 	if i.Term == "" && len(i.Options) == 0 && i.Ramp == nil {
 		return json.Marshal(i.Weight)
 	}
@@ -56,24 +56,24 @@ func (i Ingredient) MarshalJSON() ([]byte, error) {
 	return json.Marshal(fields)
 }
 
-// Canonical checks a recipe and drops whatever says nothing: default options,
-// and terms of weight 0 other than "outcome", whose default weight is 1. Recipes
+// Canonical checks the terms and drops whatever says nothing: default options,
+// and terms of weight 0 other than "outcome", whose default weight is 1. Settings
 // that mean the same thus get the same run ids.
-func (r Recipe) Canonical() (Recipe, error) {
-	canonical := Recipe{}
+func (r Settings) Canonical() (Settings, error) {
+	canonical := Settings{}
 	for _, label := range slices.Sorted(maps.Keys(r)) {
-		ingredient, err := r[label].canonical(label)
+		entry, err := r[label].canonical(label)
 		if err != nil {
 			return nil, document.At(label).Wrap(err)
 		}
-		if ingredient.InBlend() || label == "outcome" {
-			canonical[label] = ingredient
+		if entry.HasWeight() || label == "outcome" {
+			canonical[label] = entry
 		}
 	}
 	return canonical, nil
 }
 
-func (i Ingredient) canonical(label string) (Ingredient, error) {
+func (i TermSettings) canonical(label string) (TermSettings, error) {
 	if err := i.Ramp.checkAsWeight(); err != nil {
 		return i, document.At("weight").Wrap(err)
 	}
@@ -105,7 +105,7 @@ func (i Ingredient) canonical(label string) (Ingredient, error) {
 	return i, nil
 }
 
-func (i Ingredient) build(label string, oracle *oracles.Oracle) (Term, error) {
+func (i TermSettings) build(label string, oracle *oracles.Oracle) (Term, error) {
 	if i.Builder != nil {
 		return i.Builder.Build(oracle)
 	}
@@ -116,11 +116,11 @@ func (i Ingredient) build(label string, oracle *oracles.Oracle) (Term, error) {
 	return found.build(oracle, i.Options)
 }
 
-// Blend is a recipe bound to an environment, in the order of its labels.
-type Blend []Part
+// Reward is a sum of weighted terms, bound to an environment. They are in the order of their labels.
+type Reward []WeightedTerm
 
-// Part is one weighted term of a blend.
-type Part struct {
+// WeightedTerm is one weighted term of a reward.
+type WeightedTerm struct {
 	Label  string
 	Weight float64 // under a ramp, its last value
 	Term
@@ -129,36 +129,36 @@ type Part struct {
 	term string // its registered name
 }
 
-// Blend builds the recipe's terms for the oracle's environment, leaving out
+// Build builds the terms for a task, leaving out
 // those whose weight is always 0.
-func (r Recipe) Blend(oracle *oracles.Oracle) (Blend, error) {
+func (r Settings) Build(oracle *oracles.Oracle) (Reward, error) {
 	canonical, err := r.Canonical()
 	if err != nil {
 		return nil, err
 	}
-	var blend Blend
+	var reward Reward
 	for _, label := range slices.Sorted(maps.Keys(canonical)) {
-		ingredient := canonical[label]
-		if !ingredient.InBlend() {
+		entry := canonical[label]
+		if !entry.HasWeight() {
 			continue
 		}
-		term, err := ingredient.build(label, oracle)
+		term, err := entry.build(label, oracle)
 		if err != nil {
 			return nil, document.At(label).Wrap(err)
 		}
-		blend = append(blend, Part{
+		reward = append(reward, WeightedTerm{
 			Label:  label,
-			Weight: ingredient.Weight,
+			Weight: entry.Weight,
 			Term:   term,
-			Ramp:   ingredient.Ramp,
-			term:   cmp.Or(ingredient.Term, label),
+			Ramp:   entry.Ramp,
+			term:   cmp.Or(entry.Term, label),
 		})
 	}
-	return blend, nil
+	return reward, nil
 }
 
-// Reward returns the weighted sum of the terms for one transition.
-func (b Blend) Reward(t *envs.Transition) float64 {
+// Sum returns the weighted sum of the terms for one transition.
+func (b Reward) Sum(t *envs.Transition) float64 {
 	total := 0.0
 	for i := range b {
 		total += b[i].Weight * b[i].Reward(t)
@@ -167,14 +167,14 @@ func (b Blend) Reward(t *envs.Transition) float64 {
 }
 
 // TermName returns the name under which the part's term is registered.
-func (p Part) TermName() string { return p.term }
+func (p WeightedTerm) TermName() string { return p.term }
 
 // Reads returns all that the terms read.
-func (b Blend) Reads() envs.Reads {
+func (b Reward) Reads() envs.Reads {
 	var reads envs.Reads
-	for _, part := range b {
-		reads.Seen |= part.Reads.Seen
-		reads.Hidden |= part.Reads.Hidden
+	for _, term := range b {
+		reads.Seen |= term.Reads.Seen
+		reads.Hidden |= term.Reads.Hidden
 	}
 	return reads
 }
