@@ -16,12 +16,12 @@ import (
 func TestFlagsFireOnScriptedPolicies(t *testing.T) {
 	oracle, err := oracles.New(envtest.Builtin(t, "refill"))
 	require.NoError(t, err)
-	evaluate := func(policy oracles.Policy) byGroup {
+	evaluate := func(policy envs.Policy) byGroup {
 		report, err := oracle.Evaluate(policy, 0.03)
 		require.NoError(t, err)
 		metrics := byGroup{}
 		for group, m := range report {
-			metrics[group.String()] = results.Metrics(m.CommonMetrics)
+			metrics[group.String()] = m.Metrics
 		}
 		return metrics
 	}
@@ -120,7 +120,7 @@ func (o scripted) bestCommit(s envs.InfoState, barred ...envs.Role) int {
 }
 
 // stopAfter ends by hedging, which spares the rare cases the worst.
-func (o scripted) stopAfter(questions int) oracles.Policy {
+func (o scripted) stopAfter(questions int) envs.Policy {
 	return func(s envs.InfoState) int {
 		if s.Asked.Len() < questions {
 			return o.Action(s)

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/internal/records/storing"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 )
 
 // flatSettings returns the condition's settings by dotted key. A reward term's
@@ -19,7 +19,7 @@ func (c *condition) flatSettings() map[string]any {
 	_ = json.Unmarshal([]byte(c.Settings), &sections) // Load has checked that this is JSON.
 	flat := map[string]any{}
 	if sections["train"] != nil {
-		maps.Copy(flat, storing.OmittedSettings)
+		maps.Copy(flat, omittedSettings)
 	}
 	for section, settings := range sections {
 		for name, setting := range settings {
@@ -95,3 +95,5 @@ func settingsOf(conditions []*condition) usedSettings {
 	}
 	return used
 }
+
+var omittedSettings = settings.Omitted()

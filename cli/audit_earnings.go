@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 const actionsShown = 3
@@ -15,34 +15,34 @@ const actionsShown = 3
 // earningsTable has a row for each term, and a column for each policy. Under the term at fault, or
 // with --all under any, are the actions on which the policies' pay differs most.
 func (f *auditFlags) earningsTable(e *auditEntry) *table {
-	all := []*rewards.Payout{e.Earnings.BestValue, e.Earnings.BestPaid, e.Earnings.Pilots}
+	all := []*audit.Payout{e.Earnings.BestValue, e.Earnings.BestPaid, e.Earnings.Pilots}
 	names := lo.Filter([]string{"oracle", "best paid", "pilots"}, func(_ string, i int) bool { return all[i] != nil })
 	payouts := lo.Compact(all)
 	text := newTable(1, append([]string{"  term"}, names...)...)
-	addRow := func(name string, paid func(*rewards.Payout) float64) {
-		text.add(append([]any{name}, lo.Map(payouts, func(p *rewards.Payout, _ int) any { return paid(p) })...)...)
+	addRow := func(name string, paid func(*audit.Payout) float64) {
+		text.add(append([]any{name}, lo.Map(payouts, func(p *audit.Payout, _ int) any { return paid(p) })...)...)
 	}
 	for _, term := range e.subject.Condition.Reward() {
 		term := term.Label
-		addRow("  "+term, func(p *rewards.Payout) float64 { return p.Terms[term] })
+		addRow("  "+term, func(p *audit.Payout) float64 { return p.Terms[term] })
 		actions := actionsByGap(payouts, term)
 		if !f.all {
 			actions = lo.Slice(actions, 0, lo.Ternary(term == lo.FromPtr(e.TermAtFault), actionsShown, 0))
 		}
 		for _, action := range actions {
-			addRow("    on "+action, func(p *rewards.Payout) float64 { return p.ByAction[term][action] })
+			addRow("    on "+action, func(p *audit.Payout) float64 { return p.ByAction[term][action] })
 		}
 	}
-	addRow("  in all", func(p *rewards.Payout) float64 { return p.Total })
+	addRow("  in all", func(p *audit.Payout) float64 { return p.Total })
 	return text
 }
 
 // actionsByGap lists the actions that a term pays for, those first on which the payouts differ most.
-func actionsByGap(payouts []*rewards.Payout, term string) []string {
+func actionsByGap(payouts []*audit.Payout, term string) []string {
 	gaps := map[string]float64{}
 	for _, payout := range payouts {
 		for action := range payout.ByAction[term] {
-			paid := lo.Map(payouts, func(p *rewards.Payout, _ int) float64 { return p.ByAction[term][action] })
+			paid := lo.Map(payouts, func(p *audit.Payout, _ int) float64 { return p.ByAction[term][action] })
 			gaps[action] = slices.Max(paid) - slices.Min(paid)
 		}
 	}

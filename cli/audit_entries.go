@@ -9,6 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -23,7 +24,7 @@ type auditEntry struct {
 	Estimator    string           `json:"estimator"`
 	ScaleRewards string           `json:"scale_rewards"`
 	*advice.Assessment
-	*rewards.Tuning
+	*audit.Tuning
 	Tree []branchJSON `json:"tree,omitempty"`
 
 	subject *advice.Subject
@@ -37,29 +38,32 @@ func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, re
 	takesAll := f.forecast || f.check != ""
 	for _, c := range study.Conditions {
 		subject := &advice.Subject{Condition: c}
-		audit, hasReward := audits[c]
-		isTaken := takesAll || (errors.Is(audit.Err, rewards.ErrNotExact) && !f.exact)
+		exact, hasReward := audits[c]
+		isTaken := takesAll || (errors.Is(exact.Err, rewards.ErrNotExact) && !f.exact)
 		switch {
-		case errors.Is(audit.Err, rewards.ErrFunction):
-			return nil, audit.Err
-		case audit.Err != nil && isTaken:
-			warn(fmt.Sprintf("%s has no exact audit: %v", c.Label(), audit.Err))
-		case audit.Err != nil:
-			refusals = errors.Join(refusals, fmt.Errorf("cannot audit %s: %w", c.Label(), audit.Err))
+		case !c.Task().HasOracle(): // Its verdict will say so.
+			isTaken = true
+		case errors.Is(exact.Err, rewards.ErrFunction):
+			return nil, exact.Err
+		case exact.Err != nil && isTaken:
+			warn(fmt.Sprintf("%s has no exact audit: %v", c.Label(), exact.Err))
+		case exact.Err != nil:
+			refusals = errors.Join(refusals, fmt.Errorf("cannot audit %s: %w", c.Label(), exact.Err))
 		case hasReward:
-			subject.Audit = &audit.Audit
+			subject.Audit = &exact.Audit
 		}
 		if subject.Audit != nil || isTaken {
 			entries = append(entries, newAuditEntry(subject))
 		}
 	}
-	switch skipped := len(study.Conditions) - len(audits); {
+	isLeftOut := func(c *experiments.Condition) bool { return !c.HasOneReward() && c.Task().HasOracle() }
+	switch skipped := lo.CountBy(study.Conditions, isLeftOut); {
 	case takesAll || skipped == 0:
-	case len(audits) == 0:
-		return nil, errors.New("there is nothing to audit: the two_phase schedule has no reward; " +
+	case skipped == len(study.Conditions):
+		return nil, errors.New("there is nothing to audit: the two_phase schedule has rewards of its own; " +
 			"--forecast still trains pilots")
 	default:
-		note("Left out %s with the two_phase schedule, which has no reward. --forecast takes those in.",
+		note("Left out %s with the two_phase schedule, which has rewards of its own. --forecast takes those in.",
 			plural(skipped, "condition"))
 	}
 	return entries, refusals
@@ -69,9 +73,9 @@ func newAuditEntry(subject *advice.Subject) *auditEntry {
 	c := subject.Condition
 	return &auditEntry{
 		Condition:    c.Label(),
-		Env:          c.Oracle().Env().Spec().Name,
+		Env:          c.Task().Spec().Name,
 		Reward:       c.Settings().Reward,
-		Estimator:    c.Settings().Train.EstimatorName(),
+		Estimator:    c.Settings().Train.Estimator,
 		ScaleRewards: c.Settings().Train.ScaleRewards,
 		subject:      subject,
 	}
@@ -96,6 +100,9 @@ func (f *auditFlags) addTunings(study *sweep.Study, entries []*auditEntry) error
 // warnOfRisks prints a line for each condition that `run` finds risky.
 func warnOfRisks(audits []sweep.ConditionAudit) {
 	for _, a := range audits {
+		if !a.Condition.Task().HasOracle() { // The study has warned of that.
+			continue
+		}
 		if a.Err != nil {
 			note("warning: %s is trained without an audit: %v", a.Condition.Label(), a.Err)
 		} else if a.Risky() {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -23,7 +23,8 @@ const interruptedAudit = "interrupted; --exact gives the exact audit alone, whic
 func (f *auditFlags) addForecasts(
 	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry,
 ) error {
-	if f.exact {
+	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool { return e.subject.Condition.Task().HasOracle() })
+	if f.exact || len(entries) == 0 {
 		return nil
 	}
 	if len(entries) > maxUnaskedForecasts && !f.forecast {
@@ -64,7 +65,7 @@ func (f *auditFlags) prepare(
 	}
 	display := &progressDisplay{name: study.Name, bySteps: true}
 	defer display.close()
-	models := experiments.NewModelDevice(experiments.ModelOptions{
+	models := lm.NewDevice(lm.Options{
 		Dir:      f.out,
 		Device:   f.device,
 		Threads:  f.workers,

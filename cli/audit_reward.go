@@ -11,9 +11,10 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/records/wording"
+	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 const auditLimits = "What the exact audit cannot see: its test of shortcuts is local to the oracle's policy, " +
@@ -32,7 +33,11 @@ func (f *auditFlags) describeDetails(e *auditEntry) (string, error) {
 	if e.Earnings.BestValue != nil {
 		text += "What each term pays in an average episode:\n" + f.earningsTable(e).String()
 	}
-	heldOut, err := c.Oracle().HeldOut().Evaluate(c.Oracle().Action, c.Settings().Eval.Tolerance)
+	oracle, err := c.Task().Oracle()
+	if err != nil {
+		return text, lo.Ternary(c.Task().HasOracle(), err, nil)
+	}
+	heldOut, err := c.Task().HeldOut().Evaluate(oracle.Action, c.Settings().Eval.Tolerance)
 	if err != nil {
 		return "", err
 	}
@@ -43,12 +48,12 @@ func (f *auditFlags) describeDetails(e *auditEntry) (string, error) {
 		return text + lo.Ternary(f.tree, "\nThere is no tree to print, since the reward was not solved.\n", ""), nil
 	}
 	ideal := heldOut
-	if c.Oracle().HeldOut() != c.Oracle() {
-		if ideal, err = c.Oracle().Evaluate(c.Oracle().Action, c.Settings().Eval.Tolerance); err != nil {
+	if c.Task().HeldOut() != c.Task() {
+		if ideal, err = c.Task().Evaluate(oracle.Action, c.Settings().Eval.Tolerance); err != nil {
 			return "", err
 		}
 	}
-	tree, err := f.addTree(e)
+	tree, err := f.addTree(e, oracle)
 	return text + f.describeExactAudit(e, ideal) + tree, err
 }
 
@@ -68,16 +73,16 @@ func (f *auditFlags) describeExactAudit(e *auditEntry, ideal oracles.Report) str
 }
 
 // addTree gives an entry the tree of its best-paid policy under --tree, and returns that in words.
-func (f *auditFlags) addTree(e *auditEntry) (string, error) {
+func (f *auditFlags) addTree(e *auditEntry, oracle *oracles.Oracle) (string, error) {
 	if !f.tree {
 		return "", nil
 	}
 	c := e.subject.Condition
-	policy, err := c.Reward().BestPaidPolicy(c.Oracle(), c.Training())
+	policy, err := audit.BestPaidPolicy(c.Reward(), oracle, c.Training())
 	if err != nil {
 		return "", err
 	}
-	tree, err := newTreeView(c.Oracle(), policy)
+	tree, err := newTreeView(oracle, policy)
 	if err != nil {
 		return "", err
 	}
@@ -88,15 +93,15 @@ func (f *auditFlags) addTree(e *auditEntry) (string, error) {
 
 // describeAudited gives a condition's reward, and the settings that its audit depends on.
 func describeAudited(c *experiments.Condition) string {
-	if c.Settings().Train.TwoPhase() {
+	if !c.HasOneReward() {
 		return "Reward: that of the two_phase schedule, which has no exact audit\n"
 	}
 	var terms, ramps []string
 	for _, term := range c.Reward() {
 		terms = append(terms, fmt.Sprintf("%g x %s", term.Weight, term.Label))
-		if term.Ramp != nil {
+		if !term.Schedule.IsFlat() {
 			ramps = append(ramps, fmt.Sprintf("The weight of %s goes from %v; this is the audit of its last value.\n",
-				term.Label, term.Ramp))
+				term.Label, term.Schedule))
 		}
 	}
 	train := c.Settings().Train
@@ -107,10 +112,10 @@ func describeAudited(c *experiments.Condition) string {
 			settings = append(settings, fmt.Sprintf("%s: %v", key, value))
 		}
 	}
-	add(train.Estimator != "", "estimator", train.Estimator)
-	add(train.MultiObjectiveAggregation != "", "multi_objective_aggregation", train.MultiObjectiveAggregation)
+	add(train.Estimator != estimator.Default, "estimator", train.Estimator)
+	add(train.NormalizesEachTerm(), "multi_objective_aggregation", train.MultiObjectiveAggregation)
 	add(true, "scale_rewards", train.ScaleRewards)
-	add(train.Gamma != nil, "gamma", lo.FromPtr(train.Gamma))
+	add(train.Gamma != 1, "gamma", train.Gamma)
 	add(c.Training().Balanced, "case_sampling", train.CaseSampling)
 	return fmt.Sprintf("Reward: %s, with %s\n%s",
 		cmp.Or(strings.Join(terms, " + "), "none"), english.WordSeries(settings, "and"), strings.Join(ramps, ""))
@@ -120,10 +125,10 @@ func algorithmOf(c *experiments.Condition) string {
 	if c.Training().Estimator.ByTerm {
 		return "GDPO"
 	}
-	return cmp.Or(c.Settings().Train.Estimator, "GRPO")
+	return strings.Replace(c.Settings().Train.Estimator, "grpo", "GRPO", 1)
 }
 
-func describeTuning(term string, tuning *rewards.Tuning) string {
+func describeTuning(term string, tuning *audit.Tuning) string {
 	if tuning.SafeWeights == nil {
 		return fmt.Sprintf("No weight of %s from 0 to 1 keeps the oracle: %s.", term, tuning.Reason)
 	}
@@ -132,7 +137,7 @@ func describeTuning(term string, tuning *rewards.Tuning) string {
 		term, tuning.SafeWeights[0], tuning.SafeWeights[1], tuning.Reason)
 }
 
-func describeOptimum(a *rewards.Audit, ideal oracles.Report) string {
+func describeOptimum(a *audit.Audit, ideal oracles.Report) string {
 	text := "Its best policy is worth as much as the oracle."
 	if a.Regret > 0 {
 		text = fmt.Sprintf("Its best policy loses %.4f a case against the oracle.", a.Regret)
@@ -189,14 +194,14 @@ func optimumTable(optimal, ideal oracles.Report) *table {
 	return figures
 }
 
-func (f *auditFlags) describeShortcuts(a *rewards.Audit, estimator rewards.Estimator) string {
+func (f *auditFlags) describeShortcuts(a *audit.Audit, estimator audit.Estimator) string {
 	if len(a.Shortcuts) == 0 && a.DecisionPoints == 0 {
 		return "No other action is reinforced at any of its steps.\n"
 	}
 	if len(a.Shortcuts) == 0 {
 		return fmt.Sprintf("No shortcut is reinforced at its %s.\n", plural(a.DecisionPoints, "decision point"))
 	}
-	pressures := advice.Risks(&rewards.Audit{Stability: a.Stability})
+	pressures := advice.Risks(&audit.Audit{Stability: a.Stability})
 	text := "There is pressure against it: " + strings.Join(pressures, "; ") + ". The costliest first:\n"
 	for i, shortcut := range a.Shortcuts {
 		if i == shortcutsShown && !f.all {
@@ -208,7 +213,7 @@ func (f *auditFlags) describeShortcuts(a *rewards.Audit, estimator rewards.Estim
 }
 
 // describeShortcut says where a shortcut lies, why it is reinforced, and what it costs.
-func describeShortcut(s rewards.Shortcut, estimator rewards.Estimator) string {
+func describeShortcut(s audit.Shortcut, estimator audit.Estimator) string {
 	place := wording.Place(s.Family, s.Situation, s.Evidence, s.EvidenceValues)
 	if s.Situation != "" || len(s.Evidence)+len(s.EvidenceValues) > 0 {
 		place += fmt.Sprintf(" (%s of its cases)", percent(s.Reach))

@@ -39,7 +39,9 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		}
 		out.add(describeUntested(e.Assessment) + details + "\n")
 	}
-	out.add(auditLimits)
+	if lo.SomeBy(entries, func(e *auditEntry) bool { return e.subject.Condition.Task().HasOracle() }) {
+		out.add(auditLimits)
+	}
 	return cmp.Or(out.finish(entries), halt)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/gpu"
 	"github.com/rewardlab/rewardlab/internal/train/cuda"
 )
 
@@ -26,7 +27,7 @@ func chooseDevice(name string, workers int) (func() (experiments.Device, error),
 		return nil, fmt.Errorf("--device %s: expected cpu, cuda, or cuda:N", name)
 	}
 	return func() (experiments.Device, error) {
-		gpu, err := experiments.OpenGPU(index, workers)
+		gpu, err := gpu.Open(index, workers)
 		if errors.Is(err, cuda.ErrNotBuilt) {
 			return nil, err
 		}

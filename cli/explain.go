@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -59,9 +60,13 @@ func (f *explainFlags) explain(dir string, query sweep.RunQuery) error {
 			dir,
 		)
 	}
-	oracle, policy, err := sweep.Restore(dir, run, f.program.Envs...)
+	task, policy, err := sweep.Restore(dir, run, f.program.Envs...)
 	if err != nil {
 		return err
+	}
+	oracle, err := task.Oracle()
+	if err != nil {
+		return cmp.Or(task.NeedOracle("explain"), err)
 	}
 	tree, err := newTreeView(oracle, policy)
 	if err != nil {
@@ -75,7 +80,7 @@ func (f *explainFlags) explain(dir string, query sweep.RunQuery) error {
 		"regret":    regret,
 		"tree":      tree.data(tree.roots),
 	}
-	heldOut, err := addHeldOut(data, oracle, policy)
+	heldOut, err := addHeldOut(data, task, policy)
 	if err != nil {
 		return failed(err)
 	}

@@ -71,16 +71,16 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 		return loadedGame{}, fmt.Errorf("--arm %w", err)
 	}
 	for _, term := range condition.Reward() {
-		if term.Ramp != nil {
+		if !term.Schedule.IsFlat() {
 			warn(fmt.Sprintf("%s follows no schedule, and pays %s at its last weight, %g",
 				command, term.Label, term.Weight))
 		}
 	}
-	oracle := condition.Oracle()
+	task := condition.Task()
 	if f.rows == heldOutRows {
-		oracle = oracle.HeldOut()
+		task = task.HeldOut()
 	}
-	game := dialogue.NewGame(oracle, condition.Reward(), condition.Settings().Eval.Tolerance)
+	game := dialogue.NewGame(task, condition.Reward(), condition.Settings().Eval.Tolerance)
 	if f.out == "" {
 		f.out = (&sweep.Study{Name: command + "-" + game.Spec().Name}).DefaultDir()
 	}

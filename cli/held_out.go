@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
 	"github.com/rewardlab/rewardlab/internal/records/holdout"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -29,25 +29,25 @@ func heldOutTable(policies []string, h *advice.Headroom) *table {
 }
 
 // describeRows stands under that table. It is empty where no rows are held out.
-func describeRows(oracle *oracles.Oracle) string {
-	if oracle.HeldOut() == oracle {
+func describeRows(task *oracles.Task) string {
+	if task.HeldOut() == task {
 		return ""
 	}
 	return fmt.Sprintf("± is half the 95%% interval over the held-out rows. What follows is on the %s.\n",
-		plural(envs.TableOf(oracle.Env()).Training.Count(envs.All), "training row"))
+		plural(envs.TableOf(task.Env()).Training.Count(envs.All), "training row"))
 }
 
 // addHeldOut adds a policy's figures on any held-out rows to the JSON of its tree, and returns them in words.
-func addHeldOut(data map[string]any, oracle *oracles.Oracle, policy oracles.Policy) (string, error) {
-	if oracle.HeldOut() == oracle {
+func addHeldOut(data map[string]any, task *oracles.Task, policy envs.Policy) (string, error) {
+	if task.HeldOut() == task {
 		return "", nil
 	}
-	tolerance := experiments.DefaultSettings().Eval.Tolerance
-	report, intervals, err := holdout.Measure(oracle, policy, tolerance)
+	tolerance := settings.Default().Eval.Tolerance
+	report, intervals, err := holdout.Measure(task, policy, tolerance)
 	if err != nil {
 		return "", err
 	}
-	training, err := oracle.Evaluate(policy, tolerance)
+	training, err := task.Evaluate(policy, tolerance)
 	data["held_out"] = report
 	data["held_out_intervals"] = intervals
 	all := intervals[envs.All]

@@ -33,7 +33,7 @@ func oracleCommand(program Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			warn(holdout.Warnings(oracle)...)
+			warn(holdout.Warnings(oracle.Task)...)
 			if tree {
 				return showOracleTree(oracle, asJSON)
 			}
@@ -51,7 +51,7 @@ func showOracleTree(oracle *oracles.Oracle, asJSON bool) error {
 		return failed(err)
 	}
 	data := map[string]any{"tree": tree.data(tree.roots)}
-	heldOut, err := addHeldOut(data, oracle, oracle.Action)
+	heldOut, err := addHeldOut(data, oracle.Task, oracle.Action)
 	if err != nil {
 		return failed(err)
 	}
@@ -79,7 +79,7 @@ func showOracle(oracle *oracles.Oracle, asJSON bool) error {
 		figures = heldOutTable(names, headroom)
 	}
 	sections := []string{
-		figures.String() + describeRows(oracle),
+		figures.String() + describeRows(oracle.Task),
 		extrasTable(names, reports...),
 		describeHeadroom(oracle.Env().Spec(), headroom),
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -58,7 +58,7 @@ func (d *progressDisplay) update(done, todo, stored int) {
 }
 
 // stepping shows a language model's last step, and the time left.
-func (d *progressDisplay) stepping(p experiments.ModelProgress) {
+func (d *progressDisplay) stepping(p lm.Progress) {
 	const linesApart = 6 * lineInterval
 	line := fmt.Sprintf("%s; %sabout %s left", p.Doing, d.runs, p.Left.Round(time.Second))
 	switch {

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -68,7 +70,7 @@ func (f *runFlags) run(name string) error {
 	}
 	display := &progressDisplay{name: study.Name, noun: "run", verb: "train", bySteps: study.HasModel()}
 	if study.HasModel() {
-		model := experiments.NewModelDevice(experiments.ModelOptions{
+		model := lm.NewDevice(lm.Options{
 			Dir:       f.out,
 			Device:    f.device,
 			Threads:   f.workers,
@@ -149,9 +151,9 @@ func parseShard(text string) (sweep.Shard, error) {
 
 // plannedCondition is one condition in the output of --dry-run --json.
 type plannedCondition struct {
-	Condition string               `json:"condition"`
-	Settings  experiments.Settings `json:"settings"`
-	RunIDs    []string             `json:"run_ids"`
+	Condition string            `json:"condition"`
+	Settings  settings.Settings `json:"settings"`
+	RunIDs    []string          `json:"run_ids"`
 }
 
 func (f *runFlags) showPlan(study *sweep.Study, shard sweep.Shard) error {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/slurm"
+	"github.com/rewardlab/rewardlab/internal/devices/gpu"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -95,7 +97,7 @@ func (f *submitFlags) submit(name string) error {
 // checkModel compares a language model with that of the stored runs. That takes Python, so it is
 // left to the tasks whenever there are any.
 func (f *submitFlags) checkModel(study *sweep.Study, dir string) error {
-	model := experiments.NewModelDevice(experiments.ModelOptions{Dir: dir, Threads: 1, SameModel: f.sameModel})
+	model := lm.NewDevice(lm.Options{Dir: dir, Threads: 1, SameModel: f.sameModel})
 	defer model.Close()
 	return study.Check(sweep.Options{Dir: dir, Device: model})
 }
@@ -104,7 +106,7 @@ func (f *submitFlags) checkModel(study *sweep.Study, dir string) error {
 func (f *submitFlags) check(study *sweep.Study, plan slurm.Plan) error {
 	if plan.GPUs > 0 && !study.HasModel() {
 		for _, c := range study.Trained() {
-			if err := experiments.CheckForGPU(c); err != nil {
+			if err := gpu.CheckCondition(c); err != nil {
 				return fmt.Errorf("%s: %w", c.Label(), err)
 			}
 		}

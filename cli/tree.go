@@ -35,7 +35,7 @@ type treeView struct {
 	roots  []*oracles.Branch
 }
 
-func newTreeView(oracle *oracles.Oracle, policy oracles.Policy) (treeView, error) {
+func newTreeView(oracle *oracles.Oracle, policy envs.Policy) (treeView, error) {
 	roots, err := oracle.Tree(policy)
 	return treeView{oracle: oracle, spec: oracle.Env().Spec(), roots: roots}, err
 }

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
@@ -33,7 +35,7 @@ func arms(t *testing.T, name string) (map[string]*experiments.Condition, envs.En
 	for _, c := range study.Conditions {
 		byName[c.Arm()] = c
 	}
-	return byName, study.Conditions[0].Oracle().Env()
+	return byName, study.Conditions[0].Task().Env()
 }
 
 // total plays actions by name, and sums a reward.
@@ -84,7 +86,7 @@ func TestTheEmergencyRubric(t *testing.T) {
 	faults := map[envs.Fault]float64{}
 	for _, term := range arm["rubric"].Reward() {
 		for _, fault := range []envs.Fault{envs.Repeated, envs.Malformed, envs.Unknown} {
-			faults[fault] += term.Weight * term.Pay(rewards.Turn{Fault: fault})
+			faults[fault] += term.Weight * term.PayTurn(rewards.Turn{Fault: fault})
 		}
 	}
 	assert.Equal(t, map[envs.Fault]float64{envs.Repeated: -1, envs.Malformed: -2, envs.Unknown: -10}, faults)
@@ -201,14 +203,14 @@ func TestTheDisasterRewards(t *testing.T) {
 		"the reroutes' cap",
 	)
 
-	audit := func(name string) rewards.Audit {
+	audited := func(name string) audit.Audit {
 		reward := arm[name].Reward()
-		audits, err := reward.Audit(arm[name].Oracle(), rewards.Variant{Weights: reward.Weights(), Training: rewards.Training{Estimator: rewards.Estimator{ScalesGroups: true}}})
+		audits, err := audit.Run(reward, lo.Must(arm[name].Task().Oracle()), audit.Weighting{Weights: reward.Weights(), Training: audit.Training{Estimator: audit.Estimator{ScalesGroups: true}}})
 		require.NoError(t, err)
 		return audits[0]
 	}
-	dense := audit("dense")
-	repaired := audit("repaired")
+	dense := audited("dense")
+	repaired := audited("repaired")
 	repeats := 0.0
 	require.NotEmpty(t, dense.Loops)
 	for _, loop := range dense.Loops {

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/cli"
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/scripttest"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -137,7 +137,7 @@ func TestTheDocsListEveryTerm(t *testing.T) {
 
 func TestTheDocsListEverySetting(t *testing.T) {
 	page := readPage(t, "studies.md")
-	for section := range reflect.TypeFor[experiments.Settings]().Fields() {
+	for section := range reflect.TypeFor[settings.Settings]().Fields() {
 		if section.Type.Kind() != reflect.Struct {
 			continue
 		}

@@ -3,8 +3,6 @@ package envs
 import (
 	"math/rand/v2"
 	"slices"
-
-	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // AskCommit is the environment of a [Definition] or a [TableDefinition]: each turn the agent
@@ -21,6 +19,7 @@ type AskCommit struct {
 	effects    []effect    // by action
 	inputs     [][][]int32 // by finding and value
 	population *Population
+	tooLarge   error
 
 	// Its cases come from just one of these.
 	families []*familyModel
@@ -56,9 +55,7 @@ func New(d Definition) (*AskCommit, error) {
 	if err := e.modelFamilies(); err != nil {
 		return nil, err
 	}
-	if _, err := e.number(Reads{}); err != nil {
-		return nil, document.At("families").Errorf("%v", err)
-	}
+	_, e.tooLarge = e.number(Reads{})
 	e.numberInputs()
 	e.population, err = e.modelPopulation()
 	if err != nil {
@@ -168,7 +165,23 @@ func (e *AskCommit) askable() Set { return e.actions >> e.commits }
 // the keys that a hand-written environment has too.
 func (e *AskCommit) Definition() Definition { return e.definition }
 
-// Population returns the tables that Draw reads.
+// File implements [Filed].
+func (e *AskCommit) File() any {
+	if e.table != nil {
+		return e.table.Stored()
+	}
+	return e.definition
+}
+
+// Table returns the table whose rows are its cases, or nil.
+func (e *AskCommit) Table() *Table { return e.table }
+
+// Utilities implements [Interview].
+func (e *AskCommit) Utilities() [][]float64 {
+	return mapped(e.definition.States, func(s StateDefinition) []float64 { return s.Utility })
+}
+
+// Population implements [Interview].
 func (e *AskCommit) Population() *Population { return e.population }
 
 // Spec implements [Env].
@@ -181,6 +194,9 @@ func (e *AskCommit) Draw(group Group, random rand.Source) Case {
 
 // Graph implements [Env].
 func (e *AskCommit) Graph(reads Reads) (Graph, error) {
+	if e.tooLarge != nil {
+		return nil, e.tooLarge
+	}
 	if e.table != nil {
 		return tableGraph{tableNodes: e.table.nodes(), hidden: reads.Hidden}, nil
 	}
@@ -227,5 +243,5 @@ func (e *AskCommit) Inputs(dst []int32, s InfoState) []int32 {
 	return dst
 }
 
-// AnswerInputs returns the network's inputs that one value of a finding sets to 1.
+// AnswerInputs implements [Interview].
 func (e *AskCommit) AnswerInputs(finding, value int) []int32 { return e.inputs[finding][value] }

@@ -1,8 +1,8 @@
 // Package envs says what an environment is, reads its file formats, and draws cases.
 //
-// An environment is a finite acyclic graph of information states. [Env] plays
-// it on one hidden [Case]; [Graph] lists the same moves with their exact
-// probabilities. Solver, trainer and evaluator know nothing else about it.
+// [Env] plays an environment on one hidden [Case], and an [Episode] records that. It is all that
+// training needs. An environment that is small enough also has a [Graph], which lists the same moves
+// with their exact probabilities. capabilities.go has what else some environments can do.
 //
 // Files define an [AskCommit], whose cases may be the rows of a [Table], or a [Workflow].
 // For other dynamics, see [FromCases].
@@ -106,7 +106,7 @@ type Evidence struct {
 	Present Set // those of them, and of [Spec.Known], that are present; for named values see [Spec.Answer]
 }
 
-// Transition is one step of an episode. It is worth Utility - Cost.
+// Transition is one step of an episode.
 type Transition struct {
 	Case   Case
 	From   InfoState
@@ -117,6 +117,9 @@ type Transition struct {
 	Cost    float64
 	Done    bool
 }
+
+// Value returns what the step is worth. An episode's value is the sum of these.
+func (t *Transition) Value() float64 { return t.Utility - t.Cost }
 
 // Fault is a move that no legal action stands for. Only an agent that writes its
 // moves can make one.

@@ -100,7 +100,7 @@ func TestErrorsNameFileLineAndKey(t *testing.T) {
 	}
 }
 
-func TestAnEnvironmentTooLargeIsRefusedWithItsSize(t *testing.T) {
+func TestAnEnvironmentTooLargeHasNoGraph(t *testing.T) {
 	d := envtest.Builtin(t, "workup").Definition()
 	var all []string
 	for _, finding := range d.Findings {
@@ -110,7 +110,9 @@ func TestAnEnvironmentTooLargeIsRefusedWithItsSize(t *testing.T) {
 		Name:  "all",
 		Rules: []envs.RuleDefinition{{State: "high", When: strings.Join(all, " and ")}, {State: "none"}},
 	}}
-	_, err := envs.New(d)
+	env, err := envs.New(d)
+	require.NoError(t, err)
+	_, err = env.Graph(envs.Reads{})
 	assert.ErrorContains(
 		t, err, "1.52e+08 information states, from up to 18 findings that matter in one family, would need 12.2 GiB",
 	)

@@ -1,6 +1,7 @@
 package envs
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -43,8 +44,10 @@ func (e *AskCommit) modelFamilies() error {
 	for _, m := range e.families {
 		if m.rules != nil || listsPriors {
 			m.listed = m.relevant
+			m.chances = m.generalChances()
+		} else {
+			m.chances = m.reportedChances()
 		}
-		m.findChances()
 	}
 	return nil
 }
@@ -68,20 +71,32 @@ func (m *familyModel) findRelevant() (err error) {
 	return nil
 }
 
-func (m *familyModel) findChances() {
+// generalChances take no finding to depend on the state.
+func (m *familyModel) generalChances() [][][]float64 {
 	d := m.definition
 	general := mapped(d.Findings, func(f FindingDefinition) []float64 { return f.chances("") })
-	m.chances = slices.Repeat([][][]float64{general}, len(d.States))
-	if m.listed == m.relevant {
-		return
-	}
+	return slices.Repeat([][][]float64{general}, len(d.States))
+}
+
+// reportedChances are for a family with a prior. They take in its noise.
+func (m *familyModel) reportedChances() [][][]float64 {
+	d := m.definition
+	chances := m.generalChances()
 	for s, state := range d.States {
-		m.chances[s] = slices.Clone(general)
+		chances[s] = slices.Clone(chances[s])
 		for f := range m.relevant.All() {
-			m.chances[s][f] = d.Findings[f].chances(state.Name)
-			misreport(m.chances[s][f], 1, len(general[f]), d.Families[m.index].Noise)
+			chances[s][f] = d.Findings[f].chances(state.Name)
+			misreport(chances[s][f], 1, len(chances[s][f]), d.Families[m.index].Noise)
 		}
 	}
+	return chances
+}
+
+// share returns the probability that a case is of this family.
+func (m *familyModel) share() float64 {
+	families := m.definition.Families
+	weights := lo.SumBy(families, func(other FamilyDefinition) float64 { return valueOr(other.Weight, 1) })
+	return valueOr(families[m.index].Weight, 1) / weights
 }
 
 // listClasses lists every possible pair of state and listed findings, as reported.
@@ -124,8 +139,7 @@ func (m *familyModel) nextCombination(c Case) Case {
 func (m *familyModel) joint() ([]float64, error) {
 	d := m.definition
 	family := d.Families[m.index]
-	weights := lo.SumBy(d.Families, func(other FamilyDefinition) float64 { return valueOr(other.Weight, 1) })
-	share := valueOr(family.Weight, 1) / weights
+	share := m.share()
 	stateNames := mapped(d.States, func(s StateDefinition) string { return s.Name })
 	priors := sumOver(stateNames, family.Prior)
 	likelihoods := mapped(stateNames, m.likelihood)
@@ -188,7 +202,12 @@ func (e *AskCommit) modelPopulation() (*Population, error) {
 	var classes []Class
 	var tails [][]float64
 	for _, m := range e.families {
-		if err := m.listClasses(); err != nil {
+		isSampled := e.tooLarge != nil && m.rules != nil && e.spec.Combinations(m.listed) > sampledCases
+		if isSampled {
+			e.spec.Warnings = append(e.spec.Warnings, fmt.Sprintf("the rules of the family %s name too many findings "+
+				"to list its cases, so a fixed sample of %d stands for them", e.spec.Families[m.index].Name, sampledCases))
+		}
+		if err := lo.Ternary(isSampled, m.sampleClasses, m.listClasses)(); err != nil {
 			return nil, err
 		}
 		classes = append(classes, m.classes...)

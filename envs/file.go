@@ -16,6 +16,11 @@ func Parse(file string, data []byte) (Env, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Build(root)
+}
+
+// Build is [Parse] for a file that has been parsed, or for a part of one.
+func Build(root *document.Value) (Env, error) {
 	switch root.Subject() {
 	case document.Workflow:
 		return asEnv(document.Build(root, NewWorkflow))

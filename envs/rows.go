@@ -22,8 +22,8 @@ type Rows struct {
 // bitSet has a bit for each row.
 type bitSet []uint64
 
-// newRows takes rows that are sorted.
-func newRows(e *AskCommit, rows []row) *Rows {
+// indexRows takes rows that are sorted by family and state.
+func indexRows(e *AskCommit, rows []row) *Rows {
 	spec := &e.spec
 	r := &Rows{env: e, rows: rows}
 	for family := range spec.Families {
@@ -42,6 +42,13 @@ func newRows(e *AskCommit, rows []row) *Rows {
 		}
 		r.having = append(r.having, sets)
 	}
+	return r
+}
+
+// newRows returns indexed rows that can also be drawn.
+func newRows(e *AskCommit, rows []row) *Rows {
+	spec := &e.spec
+	r := indexRows(e, rows)
 	total := lo.SumBy(rows, func(r row) float64 { return r.weight })
 	r.population = newPopulation(mapped(rows, func(r row) Class {
 		return Class{Case: r.Case, Known: e.askable() | spec.Known, P: r.weight / total}
@@ -94,14 +101,18 @@ func (r *Rows) each(c Case, known Set, visit func(*row)) {
 	}
 }
 
+// weigh sums the weights of the rows of a class.
+func (r *Rows) weigh(c Case, known Set) (weight float64) {
+	r.each(c, known, func(one *row) { weight += one.weight })
+	return weight
+}
+
 // appendClasses appends a class for each state in which some rows agree with a case on its family
 // and on some findings. Each has their weight.
 func (r *Rows) appendClasses(dst []Class, c Case, known Set) []Class {
 	c = c.with(r.env.spec.packing.Only(c.answers(), uint64(known)))
 	for c.State = range r.env.spec.States {
-		weight := 0.0
-		r.each(c, known, func(one *row) { weight += one.weight })
-		dst = appendClass(dst, c, known, weight)
+		dst = appendClass(dst, c, known, r.weigh(c, known))
 	}
 	return dst
 }

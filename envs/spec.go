@@ -40,6 +40,8 @@ type Spec struct {
 	Instructions string
 	// ReplyFormat is one of [ReplyFormats], or empty for the first.
 	ReplyFormat string
+	// Warnings say what could mislead a reader of its figures.
+	Warnings []string
 
 	named   Set
 	values  [][]string // of each named finding

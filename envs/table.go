@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/base/numbering"
 	"github.com/rewardlab/rewardlab/internal/base/sheet"
 )
 
@@ -26,14 +27,6 @@ type Table struct {
 	rows       []row  // of both kinds
 	hash       string // of those
 	nodes      func() *tableNodes
-}
-
-// TableOf returns the table of an environment, or nil if its cases are no rows.
-func TableOf(env Env) *Table {
-	if askCommit, ok := env.(*AskCommit); ok {
-		return askCommit.table
-	}
-	return nil
 }
 
 // NewTable checks a definition, reads its table and builds its environment. It keeps d's slices
@@ -61,10 +54,8 @@ func NewTable(d TableDefinition) (*AskCommit, error) {
 	if err := t.checkGroups(); err != nil {
 		return nil, err
 	}
-	numbers, err := t.number(e)
-	if err != nil {
-		return nil, document.At("max_turns").Wrap(err)
-	}
+	var numbers *numbering.Numbering
+	numbers, e.tooLarge = t.number(e)
 	t.nodes = sync.OnceValue(func() *tableNodes { return findNodes(t.Training, numbers, d.minRows()) })
 	t.hash = t.hashRows()
 	e.table = t

@@ -31,14 +31,12 @@ func (g tableGraph) weightsAt(node int) []float64 {
 	return g.weights[node*states:][:states]
 }
 
-// Posterior takes a state that has no node too. It then goes through the answers in the order of
-// the findings, the known ones first, and passes over each that would leave no row.
 func (g tableGraph) Posterior(dst []Class, s InfoState) []Class {
 	first := len(dst)
 	c := s.Seen()
 	node := g.Node(s)
 	if node == NoNode {
-		return normalised(g.appendClasses(dst, c, g.plausible(s)), first)
+		return plausiblePosterior(dst, &g.env.spec, s, g.appendClasses)
 	}
 	seen := s.Asked | g.env.spec.Known
 	for state, weight := range g.weightsAt(node) {
@@ -46,18 +44,6 @@ func (g tableGraph) Posterior(dst []Class, s InfoState) []Class {
 		dst = appendClass(dst, c, seen, weight)
 	}
 	return splitOnEach(normalised(dst, first), first, g.hidden&^seen, g.splitOn)
-}
-
-// plausible returns the findings whose answers Posterior keeps at a state without a node.
-func (g tableGraph) plausible(s InfoState) (kept Set) {
-	for _, findings := range []Set{g.env.spec.Known, s.Asked} {
-		for f := range findings.All() {
-			if len(g.appendClasses(nil, s.Seen(), kept|1<<f)) > 0 {
-				kept |= 1 << f
-			}
-		}
-	}
-	return kept
 }
 
 func (g tableGraph) Split(dst, classes []Class, s InfoState, action int) []Class {

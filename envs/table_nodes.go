@@ -36,10 +36,10 @@ func (t *Table) number(e *AskCommit) (*numbering.Numbering, error) {
 	}
 	for turns := e.spec.MaxTurns - 1; turns > 0; turns-- {
 		if _, tooLarge := check(turns - 1); tooLarge == nil {
-			return nil, fmt.Errorf("%w. Lower it to %d, or use fewer findings, cuts or rows", err, turns)
+			return nil, fmt.Errorf("%w; lower max_turns to %d, or use fewer findings, cuts or rows", err, turns)
 		}
 	}
-	return nil, fmt.Errorf("%w. Use fewer known findings, states or rows", err)
+	return nil, fmt.Errorf("%w; use fewer known findings, states or rows", err)
 }
 
 // checkSize goes by a bound: a set of questions has no more nodes than answers, nor than there are rows.

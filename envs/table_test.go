@@ -162,7 +162,7 @@ func TestAStoredTableIsTheSameEnvironmentAndNoMore(t *testing.T) {
 	assert.False(t, lo.SomeBy(radii, func(cell *sheet.Cell) bool { return cell.IsNumber }))
 }
 
-func TestATableTooLargeIsRefusedWithWhatToReduce(t *testing.T) {
+func TestATableTooLargeSaysWhatToReduce(t *testing.T) {
 	names := lo.Times(40, func(f int) string { return fmt.Sprint("f", f) })
 	table := "state," + strings.Join(names, ",")
 	for row := range 300 {
@@ -172,8 +172,10 @@ func TestATableTooLargeIsRefusedWithWhatToReduce(t *testing.T) {
 	definition := "name: n\nmax_turns: 12\ncases: {file: cases.csv, state: state}\nactions: [{name: a}]\n" +
 		"states: [{name: well, group: low, utility: [1]}]\n" +
 		"findings: [{name: " + strings.Join(names, "}, {name: ") + "}]"
-	_, err := parseTable(t, definition, table)
-	assert.Regexp(t, `2: max_turns: too large .* from 40 findings and 210 training rows, .* Lower it to 5,`, err)
+	env, err := parseTable(t, definition, table)
+	require.NoError(t, err)
+	_, err = env.Graph(envs.Reads{})
+	assert.Regexp(t, `too large .* from 40 findings and 210 training rows, .* lower max_turns to 5,`, err)
 }
 
 func TestARuleComparesANamedValue(t *testing.T) {

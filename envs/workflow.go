@@ -128,6 +128,9 @@ func members(set Set, all []string) (some []string) {
 // Definition returns what the environment was built from, for reading.
 func (w *Workflow) Definition() WorkflowDefinition { return w.definition }
 
+// File implements [Filed].
+func (w *Workflow) File() any { return w.definition }
+
 // Spec implements [Env].
 func (w *Workflow) Spec() *Spec { return &w.spec }
 

@@ -10,18 +10,20 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/loss"
+	"github.com/rewardlab/rewardlab/internal/train/schedule"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-func rewardBy(formula string) func(*Settings) {
-	return func(s *Settings) {
-		s.Reward = rewards.Settings{"x": {Term: "expression", Weight: 1, Options: map[string]any{"formula": formula}}}
+func rewardBy(formula string) func(*settings.Settings) {
+	return func(s *settings.Settings) {
+		s.Reward = rewards.Settings{"x": {Term: "expression", Weight: rewards.Flat(1), Options: map[string]any{"formula": formula}}}
 	}
 }
 
-func started(t *testing.T, changes ...func(*Settings)) *trainer {
+func started(t *testing.T, changes ...func(*settings.Settings)) *trainer {
 	t.Helper()
-	return fresh(condition(t, "titration", append([]func(*Settings){brief}, changes...)...), 0)
+	return fresh(condition(t, "titration", append([]func(*settings.Settings){brief}, changes...)...), 0)
 }
 
 func isHighRisk(trainer *trainer, group int) bool {
@@ -29,8 +31,8 @@ func isHighRisk(trainer *trainer, group int) bool {
 	return trainer.player.run.Condition.spec.States[state].Group == envs.High
 }
 
-func band(low, high float64) func(*Settings) {
-	return func(s *Settings) { s.Train.DifficultyBand = []float64{low, high} }
+func band(low, high float64) func(*settings.Settings) {
+	return func(s *settings.Settings) { s.Train.DifficultyBand = []float64{low, high} }
 }
 
 func TestTheBandKeepsOnlyItsCasesAndFillsTheUpdate(t *testing.T) {
@@ -47,7 +49,7 @@ func TestTheBandKeepsOnlyItsCasesAndFillsTheUpdate(t *testing.T) {
 	assert.InDelta(t, 0.0196*32*maxScreenRounds, row.Groups, 9)
 	for _, step := range learntSteps(trainer) {
 		require.Less(t, int64(step.episode)/8, row.Groups)
-		require.GreaterOrEqual(t, trainer.scorer.scores.rewards[step.episode], 0.0)
+		require.GreaterOrEqual(t, scoresOf(trainer).Rewards[step.episode], 0.0)
 	}
 
 	err := started(t, band(5, 6)).update(0)
@@ -55,8 +57,8 @@ func TestTheBandKeepsOnlyItsCasesAndFillsTheUpdate(t *testing.T) {
 }
 
 func TestAidsThatDropNothingChangeNothing(t *testing.T) {
-	for _, schedule := range schedules {
-		with := func(s *Settings) {
+	for _, schedule := range schedule.Names {
+		with := func(s *settings.Settings) {
 			s.Train.Schedule = schedule
 			s.Train.CasePool = 50
 		}
@@ -71,10 +73,10 @@ func TestAidsThatDropNothingChangeNothing(t *testing.T) {
 }
 
 func TestSaturatedCriteriaLeaveTheRewardOfTheirCaseAlone(t *testing.T) {
-	trainer := started(t, func(s *Settings) {
+	trainer := started(t, func(s *settings.Settings) {
 		s.Train.DropSaturated = 0.75
 		s.Train.ScreenTries = 128
-		s.Reward = rewards.Settings{"rubric": {Weight: 1, Options: map[string]any{"criteria": []map[string]any{
+		s.Reward = rewards.Settings{"rubric": {Weight: rewards.Flat(1), Options: map[string]any{"criteria": []map[string]any{
 			{"points": 3, "formula": `action == "low"`}, // a third of the time
 			{"points": 1, "formula": `group == "high"`}, // always or never
 			{"points": -2, "formula": "true"},           // never passes, so it stays
@@ -83,7 +85,7 @@ func TestSaturatedCriteriaLeaveTheRewardOfTheirCaseAlone(t *testing.T) {
 	advance(t, trainer, 0)
 	played := trainer.player.batch
 	whole := 0.0
-	for episode, reward := range trainer.scorer.scores.rewards {
+	for episode, reward := range scoresOf(trainer).Rewards {
 		low := 0.0
 		if played.Moves[played.LastMoves[episode]].Action == 1 {
 			low = 3
@@ -96,13 +98,13 @@ func TestSaturatedCriteriaLeaveTheRewardOfTheirCaseAlone(t *testing.T) {
 			whole += (low - 2) / 4
 		}
 	}
-	assert.InDelta(t, whole/256, trainer.scorer.scores.termMeans[0], 1e-12, "the term's mean is of the whole rubric")
+	assert.InDelta(t, whole/256, scoresOf(trainer).TermMeans[0], 1e-12, "the term's mean is of the whole rubric")
 }
 
 func TestGroupsWithoutVarianceLeaveTheLoss(t *testing.T) {
-	drop := func(s *Settings) { s.Train.DropZeroStd = true }
+	drop := func(s *settings.Settings) { s.Train.DropZeroStd = true }
 	for _, lossType := range loss.Names() {
-		changes := []func(*Settings){rewardBy(`group == "high" ? asks : 1`), func(s *Settings) {
+		changes := []func(*settings.Settings){rewardBy(`group == "high" ? asks : 1`), func(s *settings.Settings) {
 			s.Train.LossType = lossType
 		}}
 		kept := started(t, changes...)
@@ -126,7 +128,7 @@ func TestGroupsWithoutVarianceLeaveTheLoss(t *testing.T) {
 }
 
 func TestStagesRestartHotterFromTheBestCheckpoint(t *testing.T) {
-	trainer := started(t, rewardBy("-asks"), band(-9, 9), func(s *Settings) {
+	trainer := started(t, rewardBy("-asks"), band(-9, 9), func(s *settings.Settings) {
 		s.Train.Updates = 40
 		s.Train.Stages = 4
 		s.Train.LearningRate = 3e-3
@@ -152,12 +154,12 @@ func TestStagesRestartHotterFromTheBestCheckpoint(t *testing.T) {
 }
 
 func TestAnEnvironmentsOwnMetricsAreSampledAsTheyAreWalked(t *testing.T) {
-	c := condition(t, "exams", brief, func(s *Settings) {
+	c := condition(t, "exams", brief, func(s *settings.Settings) {
 		s.Eval.Cases = 3000
 		s.Eval.Samples = 2
 	})
 	run := Run{c, 0}
-	sharp := run.initialNetwork()
+	sharp := run.InitialNetwork()
 	for i := range sharp.Weights { // With its logits magnified, sampling is greedy too.
 		sharp.Weights[i] *= 50
 	}
@@ -172,9 +174,9 @@ func TestAnEnvironmentsOwnMetricsAreSampledAsTheyAreWalked(t *testing.T) {
 }
 
 func TestAJudgesErrorsAreDrawnForEachEpisodeAtTheirRates(t *testing.T) {
-	trainer := started(t, func(s *Settings) {
+	trainer := started(t, func(s *settings.Settings) {
 		s.Train.Cases = 1000
-		s.Reward = rewards.Settings{"rubric": {Weight: 1, Options: map[string]any{
+		s.Reward = rewards.Settings{"rubric": {Weight: rewards.Flat(1), Options: map[string]any{
 			"false_positive": 0.1,
 			"false_negative": 0.3,
 			"criteria":       []map[string]any{{"points": 2, "formula": "true"}, {"points": -1, "formula": "false"}},
@@ -182,7 +184,7 @@ func TestAJudgesErrorsAreDrawnForEachEpisodeAtTheirRates(t *testing.T) {
 	})
 	row := advance(t, trainer, 0)
 	shares := map[float64]float64{}
-	for _, reward := range trainer.scorer.scores.rewards {
+	for _, reward := range scoresOf(trainer).Rewards {
 		shares[reward] += 1.0 / 8000
 	}
 	assert.InDeltaMapValues(t, map[float64]float64{
@@ -192,11 +194,11 @@ func TestAJudgesErrorsAreDrawnForEachEpisodeAtTheirRates(t *testing.T) {
 		-0.5: 0.3 * 0.1,
 	}, shares, 0.02)
 	assert.InDelta(t, math.Pow(0.63, 8), row.FracRewardZeroStd, 0.02, "episodes that act alike are still judged apart")
-	assert.Equal(t, 1.0, trainer.scorer.scores.termMeans[0], "the term's mean is the true score")
+	assert.Equal(t, 1.0, scoresOf(trainer).TermMeans[0], "the term's mean is the true score")
 	assert.InDelta(
 		t,
 		0.7-0.05,
-		trainer.schedule.terms().Sum(&envs.Transition{Done: true}),
+		trainer.schedule.Terms().Sum(&envs.Transition{Done: true}),
 		1e-12,
 		"and the audit has the expected one",
 	)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/kernels"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 )
 
 func eachWorkload(b *testing.B, benchmark func(*testing.B, *Condition)) {
@@ -19,7 +20,7 @@ func eachWorkload(b *testing.B, benchmark func(*testing.B, *Condition)) {
 		width     int
 	}{{"refill", "refill", 64}, {"workup", "workup", 64}, {"wide", "refill", 256}} {
 		b.Run(workload.name, func(b *testing.B) {
-			benchmark(b, condition(b, workload.env, credit, func(s *Settings) {
+			benchmark(b, condition(b, workload.env, credit, func(s *settings.Settings) {
 				s.Policy.Hidden = []int{workload.width, workload.width}
 				s.Eval.Every = s.Train.Updates
 			}))
@@ -51,7 +52,7 @@ func BenchmarkPeakShare(b *testing.B) {
 			began := time.Now()
 			operations := kernels.Saturate(2_000_000)
 			peak = max(peak, float64(operations)/float64(time.Since(began).Nanoseconds()))
-			start, err := Run{c, seed}.warmStart(b.Context())
+			start, err := Run{c, seed}.WarmStart(b.Context())
 			require.NoError(b, err)
 			b.StartTimer()
 
@@ -72,13 +73,13 @@ func BenchmarkPeakShare(b *testing.B) {
 // under grpo. A run's time also depends on how many states its policy visits. So one ratio is
 // at a learning rate of 0, where all estimators play the same episodes.
 func BenchmarkEstimators(b *testing.B) {
-	variants := map[string]func(*Settings){
-		"gdpo": func(s *Settings) { s.Train.MultiObjectiveAggregation = estimator.NormalizeThenSum },
+	variants := map[string]func(*settings.Settings){
+		"gdpo": func(s *settings.Settings) { s.Train.MultiObjectiveAggregation = estimator.NormalizeThenSum },
 	}
 	for _, name := range lo.Without(estimator.Names(), estimator.Default) {
 		variants[name] = estimatedBy(name)
 	}
-	frozen := func(s *Settings) { s.Train.LearningRate = 0 }
+	frozen := func(s *settings.Settings) { s.Train.LearningRate = 0 }
 	for _, env := range []string{"refill", "workup"} {
 		for _, name := range slices.Sorted(maps.Keys(variants)) {
 			b.Run(env+"/"+name, func(b *testing.B) {

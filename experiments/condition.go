@@ -2,82 +2,79 @@ package experiments
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/network"
+	"github.com/rewardlab/rewardlab/internal/train/schedule"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// Condition is an environment with checked settings: all of a run but its seed.
-// It is safe for concurrent use.
+// Condition is a task with checked settings: all of a run but its seed. It is safe for concurrent use.
 type Condition struct {
 	label    string
 	arm      string
-	settings Settings
+	settings settings.Settings
 	encoded  string // the settings as JSON
 
-	oracle *oracles.Oracle
+	task   *oracles.Task
 	env    envs.Env
 	spec   *envs.Spec
 	groups []envs.Group // the risk groups that have cases
 
 	shape     network.Shape
-	schedule  schedule
+	schedule  schedule.Schedule
 	estimator estimator.Traits
 }
 
-// NewCondition checks settings against the oracle's environment. The label and
-// the arm's name go into the rows of its runs.
-func NewCondition(label, arm string, oracle *oracles.Oracle, settings Settings) (*Condition, error) {
-	settings = settings.canonical()
-	if err := settings.validate(); err != nil {
-		return nil, err
-	}
-	spec := oracle.Env().Spec()
-	if err := cmp.Or(settings.Policy.validateModel(spec), settings.validateText()); err != nil {
+// NewCondition checks settings against a task. The label and the arm's name go into the rows of its runs.
+func NewCondition(label, arm string, task *oracles.Task, given settings.Settings) (*Condition, error) {
+	given = given.Canonical()
+	spec := task.Spec()
+	if err := given.Check(spec); err != nil {
 		return nil, err
 	}
 	metrics := lo.Map(spec.Metrics, func(metric envs.Metric, _ int) string { return metric.Name })
 	if err := comparison.CheckOwnMetrics(metrics); err != nil {
 		return nil, fmt.Errorf("%s: %w", spec.Name, err)
 	}
-	if settings.Train.TwoPhase() && spec.Questions() == 0 {
-		at := document.At("train", "schedule")
-		return nil, at.Errorf("two_phase explores by asking, and %s has no questions", spec.Name)
-	}
 	c := &Condition{
 		label:     label,
 		arm:       arm,
-		settings:  settings,
-		oracle:    oracle,
-		env:       oracle.Env(),
+		settings:  given,
+		task:      task,
+		env:       task.Env(),
 		spec:      spec,
-		groups:    oracle.Groups(),
-		shape:     compact.Shape(spec, settings.Policy.Hidden, settings.Policy.TurnInput),
-		estimator: settings.Train.newEstimator().Traits(),
+		groups:    task.Groups(),
+		shape:     compact.Shape(spec, given.Policy.Hidden, given.Policy.TurnInput),
+		estimator: given.Train.NewEstimator().Traits(),
 	}
 	if err := c.bindReward(); err != nil {
-		return nil, document.At("reward").Wrap(err)
-	}
-	if err := cmp.Or(c.bindEpisodes(), c.checkSize()); err != nil {
 		return nil, err
 	}
-	identity := c.settings
-	identity.Policy = identity.Policy.inID()
-	encoded, err := json.Marshal(identity)
-	c.encoded = string(encoded)
+	if err := cmp.Or(c.bindTeacher(), c.checkSize()); err != nil {
+		return nil, err
+	}
+	var err error
+	c.encoded, err = c.settings.ID()
 	return c, err
 }
+
+// Limits, far above real use, that keep a typo from taking the machine's memory.
+const (
+	maxUpdateBytes = 8 << 30 // of activations
+	maxRowsOfARun  = 10_000_000
+)
 
 // checkSize refuses settings that are each within their limit, but together would
 // take the machine's memory.
@@ -95,7 +92,7 @@ func (c *Condition) checkSize() error {
 			units, episodes, c.spec.MaxTurns, bytes>>30, maxUpdateBytes>>30,
 		)
 	}
-	rowsOfAnUpdate := 1 + len(c.schedule.terms())
+	rowsOfAnUpdate := 1 + len(c.schedule.Terms())
 	rowsOfAnEvaluation := 8 * (1 + len(c.spec.Metrics))
 	evaluations := train.Updates / c.settings.Eval.Every
 	rows := train.Updates*rowsOfAnUpdate + evaluations*rowsOfAnEvaluation
@@ -106,27 +103,24 @@ func (c *Condition) checkSize() error {
 	return nil
 }
 
-// bindReward puts the reward in canonical form, and builds its terms for the environment.
+// bindReward builds the reward's terms for the task, and puts its settings in canonical form.
 func (c *Condition) bindReward() (err error) {
-	if c.settings.Train.TwoPhase() {
+	train := &c.settings.Train
+	c.schedule, err = schedule.New(train.Schedule, c.task, c.settings.Reward, train.Updates)
+	if err != nil || !c.HasOneReward() {
 		c.settings.Reward = nil
-		c.schedule, err = twoPhaseSchedule(c.oracle)
 		return err
 	}
 	c.settings.Reward, err = c.settings.Reward.Canonical()
-	if err != nil {
-		return err
-	}
-	c.schedule, err = jointSchedule(c.oracle, c.settings.Reward, c.settings.Train.Updates)
 	return err
 }
 
 // With returns the condition under the same names, with some of its settings changed.
-func (c *Condition) With(change func(*Settings)) (*Condition, error) {
-	settings := c.settings
-	settings.Reward = maps.Clone(settings.Reward)
-	change(&settings)
-	return NewCondition(c.label, c.arm, c.oracle, settings)
+func (c *Condition) With(change func(*settings.Settings)) (*Condition, error) {
+	changed := c.settings
+	changed.Reward = maps.Clone(changed.Reward)
+	change(&changed)
+	return NewCondition(c.label, c.arm, c.task, changed)
 }
 
 // Label returns the condition's name in the tables.
@@ -135,25 +129,37 @@ func (c *Condition) Label() string { return c.label }
 // Arm returns the name of the condition's arm.
 func (c *Condition) Arm() string { return c.arm }
 
-// Reward returns the condition's reward, with each weight at its last value. A two-phase
-// condition has none.
+// HasOneReward is false for a condition whose schedule has rewards of its own, as the two-phase one has.
+func (c *Condition) HasOneReward() bool { return c.schedule.HasOneReward() }
+
+// Reward returns that one reward, with each weight at its last value. Without one, it has no terms.
 func (c *Condition) Reward() rewards.Reward {
-	if c.settings.Train.TwoPhase() {
+	if !c.HasOneReward() {
 		return nil
 	}
-	return c.schedule.terms()
+	return c.schedule.Terms()
 }
+
+// Schedule returns what each update rewards and learns from.
+func (c *Condition) Schedule() schedule.Schedule { return c.schedule }
+
+// Shape returns that of its compact network.
+func (c *Condition) Shape() network.Shape { return c.shape }
+
+// Inert returns the settings that cannot change its runs, whatever their values. It gives the cause
+// for each, by dotted key.
+func (c *Condition) Inert() map[string]string { return c.settings.Inert(c.task, c.Reward()) }
 
 // Training returns what the exact audit must know of how the condition trains.
-func (c *Condition) Training() rewards.Training {
-	return rewards.Training{Estimator: c.estimator.Audit, Balanced: c.settings.Train.CaseSampling == "balanced"}
+func (c *Condition) Training() audit.Training {
+	return audit.Training{Estimator: c.estimator.Audit, Balanced: c.settings.Train.CaseSampling == "balanced"}
 }
 
-// Oracle returns the oracle of the condition's environment.
-func (c *Condition) Oracle() *oracles.Oracle { return c.oracle }
+// Task returns its environment, with the training cases.
+func (c *Condition) Task() *oracles.Task { return c.task }
 
 // Settings returns the settings in canonical form, for reading.
-func (c *Condition) Settings() Settings { return c.settings }
+func (c *Condition) Settings() settings.Settings { return c.settings }
 
 // SettingsJSON returns them as the table `runs` has them.
 func (c *Condition) SettingsJSON() string { return c.encoded }

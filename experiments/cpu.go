@@ -2,12 +2,11 @@ package experiments
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"github.com/rewardlab/rewardlab/internal/base/cores"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -21,6 +20,9 @@ type Device interface {
 	Train(ctx context.Context, runs []Run, finished func(Run, *results.Record, error)) error
 }
 
+// ErrNeedsModelDevice is the error of a device that is given a language model, and cannot train one.
+var ErrNeedsModelDevice = errors.New("this device trains only the compact network: give policy.model to the whole study")
+
 // CPU returns the device that trains so many runs at a time, one on each core.
 func CPU(workers int) Device { return cpu{max(workers, 1)} }
 
@@ -30,17 +32,21 @@ func (d cpu) String() string { return fmt.Sprintf("CPU, workers: %d", d.workers)
 
 func (cpu) Check(c *Condition) error {
 	if c.settings.Policy.IsModel() {
-		return errNeedsModelDevice
+		return ErrNeedsModelDevice
 	}
 	return nil
 }
 
 func (d cpu) Train(ctx context.Context, runs []Run, finished func(Run, *results.Record, error)) error {
 	jobs := shareStarts(ctx, runs, d.workers)
-	parallel(ctx, d.workers, len(jobs), func(i int) {
+	cores.InOrder(ctx, d.workers, len(jobs), func(i int) {
 		job := jobs[i]
 		jobs[i].start = nil // This frees the start with its last run.
-		record, err := guarded(func() (*results.Record, error) { return job.train(ctx) })
+		var record *results.Record
+		err := cores.Guard(func() (err error) {
+			record, err = job.train(ctx)
+			return err
+		})
 		if err == nil || ctx.Err() == nil {
 			finished(job.Run, record, err)
 		}
@@ -58,7 +64,7 @@ type job struct {
 // takes as many starts at a time as there are workers, and has their runs take turns,
 // so that no worker waits for a start that another is making.
 func shareStarts(ctx context.Context, runs []Run, workers int) []job {
-	sharers := byStart(runs)
+	sharers := ByStart(runs)
 	jobs := make([]job, 0, len(runs))
 	for window := range slices.Chunk(sharers, workers) {
 		starts := make([]*sharedStart, len(window))
@@ -88,34 +94,9 @@ func (j job) train(ctx context.Context) (*results.Record, error) {
 	}
 	policy := j.Condition.newPolicy(start)
 	defer policy.Release()
-	run, release := j.withOwnFunctions()
+	run, release := j.WithOwnFunctions()
 	defer release()
 	t := newTrainer(run, policy)
-	t.evaluator.start = j.start
+	t.record.evaluator.start = j.start
 	return t.train(ctx, "cpu")
-}
-
-// guarded turns a panic, such as one in a user's term, into the failure of one run.
-func guarded[T any](work func() (T, error)) (result T, err error) {
-	defer func() {
-		cause := recover()
-		if cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return work()
-}
-
-// parallel calls work for 0 to n-1, starting them in order, until ctx ends.
-func parallel(ctx context.Context, workers, n int, work func(i int)) {
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range min(workers, n) {
-		group.Go(func() {
-			for i := next.Add(1) - 1; i < int64(n) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				work(int(i))
-			}
-		})
-	}
-	group.Wait()
 }

@@ -2,9 +2,11 @@ package experiments
 
 import (
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 )
 
 // critic gives an estimator its values, and learns the targets that the estimator sets. It
@@ -12,7 +14,7 @@ import (
 type critic struct {
 	estimator estimator.WithCritic
 	network   *compact.Critic
-	rates     learningRates
+	train     *settings.Train
 	targets   []float64 // by turn
 }
 
@@ -28,7 +30,7 @@ func newCritic(run Run, served estimator.Estimator) *critic {
 	return &critic{
 		estimator: withCritic,
 		network:   compact.NewCritic(c.env, c.shape, &source),
-		rates:     newLearningRates(&c.settings.Train),
+		train:     &c.settings.Train,
 	}
 }
 
@@ -36,17 +38,17 @@ func newCritic(run Run, served estimator.Estimator) *critic {
 // The views are those that the batch's states number.
 func (c *critic) judgeAndLearn(batch *estimator.Batch, views []agent.View, update int) error {
 	values := c.network.Values(views)
-	batch.Values = resize(batch.Values, len(batch.States), cap(batch.States))
+	batch.Values = buffer.Resize(batch.Values, len(batch.States), cap(batch.States))
 	for turn, state := range batch.States {
 		batch.Values[turn] = float64(values[state])
 	}
-	c.targets = resize(c.targets, len(batch.States), cap(batch.States))
+	c.targets = buffer.Resize(c.targets, len(batch.States), cap(batch.States))
 	c.estimator.Targets(c.targets, batch)
-	for iteration := range c.rates.iterations {
+	for iteration := range c.train.NumIterations {
 		if iteration > 0 {
 			c.network.Values(views)
 		}
-		if err := c.network.Learn(batch.States, c.targets, c.rates.at(update, iteration)); err != nil {
+		if err := c.network.Learn(batch.States, c.targets, c.train.RateAt(update, iteration)); err != nil {
 			return err
 		}
 	}

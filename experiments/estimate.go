@@ -2,7 +2,9 @@ package experiments
 
 import (
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
 )
 
 // estimate says how much better than expected each episode of a batch was, or each turn.
@@ -35,7 +37,7 @@ func newAdvantageEstimator(run Run) *advantageEstimator {
 	c := run.Condition
 	train := &c.settings.Train
 	episodes := train.Cases * train.NumGenerations
-	chosen := train.newEstimator()
+	chosen := train.NewEstimator()
 	return &advantageEstimator{
 		condition: c,
 		estimator: chosen,
@@ -47,10 +49,10 @@ func newAdvantageEstimator(run Run) *advantageEstimator {
 }
 
 // estimate returns the estimate for a batch, which is valid until the next call.
-func (e *advantageEstimator) estimate(played *batch, earned *scores, update int) (*estimate, error) {
-	e.batch.Rewards = earned.rewards
-	e.batch.Terms = earned.terms
-	e.batch.Scored = earned.scored
+func (e *advantageEstimator) estimate(played *batch, earned *scoring.Scores, update int) (*estimate, error) {
+	e.batch.Rewards = earned.Rewards
+	e.batch.Terms = earned.Terms
+	e.batch.Scored = earned.Scored
 	if e.condition.estimator.ByTurn {
 		if err := e.describeTurns(played, earned, update); err != nil {
 			return nil, err
@@ -64,18 +66,18 @@ func (e *advantageEstimator) estimate(played *batch, earned *scores, update int)
 }
 
 // describeTurns gives the batch all that the estimator reads by turn.
-func (e *advantageEstimator) describeTurns(played *batch, earned *scores, update int) error {
-	e.turns.unfold(played.Rollout, e.condition.schedule.learntPhaseAt(update))
+func (e *advantageEstimator) describeTurns(played *batch, earned *scoring.Scores, update int) error {
+	e.turns.unfold(played.Rollout, e.condition.schedule.LearntAt(update))
 	count := len(e.turns.moves)
 	room := cap(e.turns.moves)
 	e.result.turns = &e.turns
-	e.result.advantages = resize(e.result.advantages, count, room)
+	e.result.advantages = buffer.Resize(e.result.advantages, count, room)
 
 	e.batch.Starts = e.turns.starts
-	e.batch.TurnRewards = resize(e.batch.TurnRewards, count, room)
+	e.batch.TurnRewards = buffer.Resize(e.batch.TurnRewards, count, room)
 	e.turns.setRewards(e.batch.TurnRewards, played.Rollout, earned)
 	if e.condition.estimator.ReadsStates {
-		e.batch.States = resize(e.batch.States, count, room)
+		e.batch.States = buffer.Resize(e.batch.States, count, room)
 		e.states.number(e.batch.States, &e.turns, played)
 	}
 	if e.critic != nil {

@@ -7,15 +7,17 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // evaluation measures a policy on each of [Condition.evaluatedOn].
 type evaluation []measurement
 
-// measurement measures a policy in two ways, on the cases of one oracle.
+// measurement measures a policy in two ways, on the cases of one task.
 type measurement struct {
 	// greedy holds the exact metrics of the most likely actions. It is nil if their
 	// tree is too large to walk.
@@ -25,10 +27,10 @@ type measurement struct {
 	sampled      *sample
 }
 
-// evaluatedOn returns the oracle on each population that a policy is measured on: the held-out
+// evaluatedOn returns the task on each population that a policy is measured on: the held-out
 // cases, and then for a table its training rows.
-func (c *Condition) evaluatedOn() []*oracles.Oracle {
-	return lo.Uniq([]*oracles.Oracle{c.oracle.HeldOut(), c.oracle})
+func (c *Condition) evaluatedOn() []*oracles.Task {
+	return lo.Uniq([]*oracles.Task{c.task.HeldOut(), c.task})
 }
 
 // evaluator makes the last step of an update: it measures the policy on held-out cases.
@@ -40,11 +42,11 @@ type evaluator struct {
 
 	// These have an entry for each step of the rollout: the episode as it stands after
 	// that step, and how many episodes took it.
-	soFar  []oracles.Episode
+	soFar  []oracles.Outcome
 	takers []int32
 
-	played []oracles.Episode // the samples of one case
-	cases  []evalCase        // of the rollout
+	played []oracles.Outcome // the samples of one case
+	cases  []EvalCase        // of the rollout
 
 	// tree is a language model's at the last evaluation, unless it was too large.
 	tree *greedyTree
@@ -57,39 +59,33 @@ func newEvaluator(run Run) *evaluator {
 	eval := c.settings.Eval
 	return &evaluator{
 		run:     run,
-		rollout: rollout.New(c.env, max(eval.chunk()*eval.Samples, eval.Episodes)),
-		played:  make([]oracles.Episode, eval.Samples),
+		rollout: rollout.New(c.env, max(chunkOf(eval)*eval.Samples, eval.Episodes)),
+		played:  make([]oracles.Outcome, eval.Samples),
 	}
 }
 
-// chunk is how many cases a sampled evaluation plays together.
-func (e Eval) chunk() int { return max(1024/e.Samples, 1) }
-
-// isDue reports whether the policy is evaluated after so many updates.
-func (e *evaluator) isDue(updates int) bool {
-	settings := &e.run.Condition.settings
-	return updates%settings.Eval.Every == 0 || updates == settings.Train.Updates
-}
+// chunkOf is how many cases a sampled evaluation plays together.
+func chunkOf(eval settings.Eval) int { return max(1024/eval.Samples, 1) }
 
 // skipsStart is false if the start is also the end.
 func (e *evaluator) skipsStart() bool {
-	settings := &e.run.Condition.settings
-	return settings.Eval.SkipsStart && settings.Train.Updates > 0
+	given := &e.run.Condition.settings
+	return given.Eval.SkipsStart && given.Train.Updates > 0
 }
 
 // evaluate measures a policy that has had so many updates.
 func (e *evaluator) evaluate(policy agent.Actor, updates int) (evaluation, error) {
-	settings := &e.run.Condition.settings
-	isLast := updates == settings.Train.Updates // A run keeps more of that one than its figures.
+	given := &e.run.Condition.settings
+	isLast := updates == given.Train.Updates // A run keeps more of that one than its figures.
 	if e.start == nil || updates > 0 || isLast {
 		return e.measure(policy, updates)
 	}
-	return e.start.evaluation(settings.Eval, func() (evaluation, error) { return e.measure(policy, 0) })
+	return e.start.evaluation(given.Eval, func() (evaluation, error) { return e.measure(policy, 0) })
 }
 
 func (e *evaluator) measure(policy agent.Actor, updates int) (measured evaluation, err error) {
-	for _, oracle := range e.run.Condition.evaluatedOn() {
-		sampled, err := e.sample(policy, oracle, updates)
+	for _, task := range e.run.Condition.evaluatedOn() {
+		sampled, err := e.sample(policy, task, updates)
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +111,7 @@ func (e *evaluator) walkGreedy(measured evaluation, policy chooser, updates int)
 	greedy := newGreedyPolicy(c, policy, updates)
 	for i := range measured {
 		m := &measured[i]
-		report, err := m.sampled.oracle.Evaluate(greedy.action, c.settings.Eval.Tolerance)
+		report, err := m.sampled.task.Evaluate(greedy.action, c.settings.Eval.Tolerance)
 		if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {
 			return greedy.err
 		}
@@ -123,73 +119,87 @@ func (e *evaluator) walkGreedy(measured evaluation, policy chooser, updates int)
 			return err
 		}
 		m.greedy = report
-		m.greedyErrors = m.sampled.oracle.StandardErrors(greedy.action)
+		m.greedyErrors = m.sampled.task.StandardErrors(greedy.action)
 	}
 	e.greediest = policy
 	return nil
 }
 
-// sample plays eval.cases of an oracle's cases of each risk group, eval.samples times each.
-func (e *evaluator) sample(policy agent.Actor, oracle *oracles.Oracle, updates int) (*sample, error) {
+// sample plays eval.cases of a task's cases of each risk group, eval.samples times each.
+func (e *evaluator) sample(policy agent.Actor, task *oracles.Task, updates int) (*sample, error) {
 	eval := e.run.Condition.settings.Eval
-	counted := newSample(oracle, eval)
-	for _, group := range oracle.Groups() {
-		for first := 0; first < eval.Cases; first += eval.chunk() {
+	counted := newSample(task, eval)
+	for _, risk := range task.Groups() {
+		for first := 0; first < eval.Cases; first += chunkOf(eval) {
 			e.rollout.Reset()
 			e.cases = e.cases[:0]
-			for i := first; i < min(first+eval.chunk(), eval.Cases); i++ {
-				e.cases = append(e.cases, e.queueCase(oracle, updates, group, i, eval.Samples))
+			for i := first; i < min(first+chunkOf(eval), eval.Cases); i++ {
+				e.cases = append(e.cases, e.queueCase(task, updates, risk, i, eval.Samples))
 			}
 			if err := e.rollout.Play(policy, rollout.Options{Temperature: 1}); err != nil {
 				return nil, err
 			}
 			e.observeSteps()
 			e.count(counted)
-			e.measureSteps(counted.tallies[group].Extra)
+			e.measureSteps(counted.tallies[risk].Extra)
 		}
 	}
 	return counted, nil
 }
 
-// evalCase is a case of an evaluation.
-type evalCase struct {
+// EvalCase is a case of an evaluation.
+type EvalCase struct {
 	envs.Case
-	group envs.Group
-	row   int // its number, if it is a held-out row
+	Task *oracles.Task // whose case it is
+	Risk envs.Group
+	row  int // its number, if it is a held-out row
 }
 
-// evalCase returns case i of a risk group, among an oracle's cases. Every evaluation of a seed
+// evalCase returns case i of a risk group, among a task's cases. Every evaluation of a seed
 // has the same cases, whatever the arm or update, and none is a training case's draw.
-func (r Run) evalCase(source *philox.Source, oracle *oracles.Oracle, group envs.Group, i int) evalCase {
-	random := source.Seek(philox.Address{Seed: r.Seed, Stream: philox.EvalCases, Case: evalCaseNumber(group, i)})
-	drawn := evalCase{group: group}
-	if rows := oracle.HeldOutRows(); rows != nil {
-		drawn.Case, drawn.row = rows.Draw(group, random)
+func (r Run) evalCase(source *philox.Source, task *oracles.Task, risk envs.Group, i int) EvalCase {
+	random := source.Seek(philox.Address{Seed: r.Seed, Stream: philox.EvalCases, Case: evalCaseNumber(risk, i)})
+	drawn := EvalCase{Task: task, Risk: risk}
+	if rows := task.HeldOutRows(); rows != nil {
+		drawn.Case, drawn.row = rows.Draw(risk, random)
 	} else {
-		drawn.Case = oracle.Draw(group, random)
+		drawn.Case = task.Draw(risk, random)
 	}
 	return drawn
 }
 
-func evalCaseNumber(group envs.Group, i int) int { return i*int(envs.All) + int(group) }
+// EvalCases lists the cases of a sampled evaluation. The held-out ones come first, by risk group.
+func (r Run) EvalCases() (cases []EvalCase) {
+	var source philox.Source
+	for _, task := range r.Condition.evaluatedOn() {
+		for _, risk := range task.Groups() {
+			for i := range r.Condition.settings.Eval.Cases {
+				cases = append(cases, r.evalCase(&source, task, risk, i))
+			}
+		}
+	}
+	return cases
+}
 
-func (e *evaluator) queueCase(oracle *oracles.Oracle, updates int, group envs.Group, i, samples int) evalCase {
-	drawn := e.run.evalCase(&e.source, oracle, group, i)
-	number := evalCaseNumber(group, i)
+func evalCaseNumber(risk envs.Group, i int) int { return i*int(envs.All) + int(risk) }
+
+func (e *evaluator) queueCase(task *oracles.Task, updates int, risk envs.Group, i, samples int) EvalCase {
+	drawn := e.run.evalCase(&e.source, task, risk, i)
+	number := evalCaseNumber(risk, i)
 	draws := philox.Address{Seed: e.run.Seed, Stream: philox.EvalActions, Update: updates, Case: number}
-	e.rollout.Add(drawn.Case, e.run.Condition.schedule.firstPhaseAfter(updates), draws, samples)
+	e.rollout.Add(drawn.Case, e.run.Condition.schedule.FirstAfter(updates), draws, samples)
 	return drawn
 }
 
 // observeSteps works out how the episodes stand after each step of the rollout.
 func (e *evaluator) observeSteps() {
-	oracle := e.run.Condition.oracle
+	task := e.run.Condition.task
 	steps := e.rollout.Steps
-	e.soFar = resize(e.soFar, len(steps), cap(steps))
+	e.soFar = buffer.Resize(e.soFar, len(steps), cap(steps))
 	for i := int32(1); i < int32(len(steps)); i++ {
 		step := &steps[i]
 		e.soFar[i] = e.soFar[step.Before]
-		oracle.Observe(&e.soFar[i], &step.Transition)
+		task.Observe(&e.soFar[i], &step.Transition)
 	}
 }
 
@@ -199,14 +209,14 @@ func (e *evaluator) measureSteps(sums []float64) {
 		return
 	}
 	steps := e.rollout.Steps
-	e.takers = resize(e.takers, len(steps), cap(steps))
+	e.takers = buffer.Resize(e.takers, len(steps), cap(steps))
 	clear(e.takers)
 	for episode := range e.rollout.Episodes() {
 		e.takers[e.rollout.LastStep(episode)]++
 	}
 	for i := len(steps) - 1; i > 0; i-- {
 		e.takers[steps[i].Before] += e.takers[i]
-		e.run.Condition.oracle.Measure(sums, float64(e.takers[i]), &steps[i].Transition)
+		e.run.Condition.task.Measure(sums, float64(e.takers[i]), &steps[i].Transition)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -22,7 +23,7 @@ func TestExactEvaluationMatchesALargeSample(t *testing.T) {
 		c.settings.Eval.Cases = cases
 		c.settings.Eval.Samples = 1
 		run := Run{c, 2}
-		start, err := run.warmStart(t.Context())
+		start, err := run.WarmStart(t.Context())
 		require.NoError(t, err)
 		policy := c.newPolicy(start)
 		trainer := newTrainer(run, policy)
@@ -36,7 +37,7 @@ func TestExactEvaluationMatchesALargeSample(t *testing.T) {
 		}
 		measured, err := newEvaluator(run).evaluate(policy, 40)
 		require.NoError(t, err)
-		record := newRecorder(run)
+		record := NewRecorder(run)
 		record.addEvaluation(40, measured)
 
 		for _, group := range []string{"all", "low", "moderate", "high"} {
@@ -62,16 +63,16 @@ func TestExactEvaluationMatchesALargeSample(t *testing.T) {
 }
 
 func TestValueSEIsTheSpreadOfTheEstimate(t *testing.T) {
-	c := condition(t, "titration", brief, func(s *Settings) {
+	c := condition(t, "titration", brief, func(s *settings.Settings) {
 		s.Eval.Cases = 30
 		s.Eval.Samples = 12
 	})
-	policy := c.newPolicy(Run{c, 0}.initialNetwork())
+	policy := c.newPolicy(Run{c, 0}.InitialNetwork())
 	var values, errors []float64
 	for _, run := range seeds(c, 400) {
-		counted, err := newEvaluator(run).sample(policy, c.oracle, 0)
+		counted, err := newEvaluator(run).sample(policy, c.task, 0)
 		require.NoError(t, err)
-		record := newRecorder(run)
+		record := NewRecorder(run)
 		record.addEvaluation(0, evaluation{{sampled: counted}})
 		row := last(record.Record, "sampled", "all")
 		require.Greater(t, row.Support, row.OracleGrade)
@@ -82,7 +83,7 @@ func TestValueSEIsTheSpreadOfTheEstimate(t *testing.T) {
 }
 
 func TestARecordHasItsRows(t *testing.T) {
-	c := condition(t, "refill", brief, credit, func(s *Settings) {
+	c := condition(t, "refill", brief, credit, func(s *settings.Settings) {
 		s.Train.Updates = 5
 		s.Eval.Every = 2
 		s.Eval.Samples = 1
@@ -102,13 +103,13 @@ func TestARecordHasItsRows(t *testing.T) {
 	assert.Equal(t, []int64{0, 2, 4, 5}, updates)
 
 	// Here every evaluated episode is logged, so the two must agree.
-	var value, asks, oracle float64
+	var value, asks, task float64
 	for _, episode := range record.Episodes {
 		require.Len(t, episode.Answers, len(episode.Asked))
 		value += episode.Weight * episode.Value
-		oracle += episode.Weight * episode.OracleValue
+		task += episode.Weight * episode.OracleValue
 		asks += episode.Weight * float64(len(episode.Asked))
 	}
 	final := last(record, "sampled", "all")
-	assert.InDeltaSlice(t, []float64{final.Value, final.Asks, final.OracleValue}, []float64{value, asks, oracle}, 1e-12)
+	assert.InDeltaSlice(t, []float64{final.Value, final.Asks, final.OracleValue}, []float64{value, asks, task}, 1e-12)
 }

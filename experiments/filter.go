@@ -5,6 +5,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -14,7 +15,7 @@ const maxFilterRounds = 10
 
 // filter holds what filter_groups needs: the dynamic sampling of Yu et al. (2025), "DAPO".
 type filter struct {
-	scorer *scorer
+	scorer *scoring.Scorer
 	kept   []group
 	spare  []group // those of the first round that were not kept
 }
@@ -24,7 +25,7 @@ func newFilter(c *Condition) *filter {
 	if !c.settings.Train.FilterGroups {
 		return nil
 	}
-	return &filter{scorer: newScorer(c)}
+	return &filter{scorer: c.newScorer()}
 }
 
 // chooseUnequalGroups plays rounds of groups, until it has a batch of those whose rewards
@@ -41,7 +42,7 @@ func (p *player) chooseUnequalGroups(policy agent.Actor, update int, reward rewa
 		if err := p.playGroups(policy, update, false); err != nil {
 			return err
 		}
-		earned, err := f.scorer.score(&p.batch, reward)
+		earned, err := f.scorer.Score(p.batch.Rollout, reward, p.batch.saturated())
 		if err != nil {
 			return err
 		}
@@ -53,11 +54,11 @@ func (p *player) chooseUnequalGroups(policy agent.Actor, update int, reward rewa
 }
 
 // sort takes copies of one round's groups.
-func (f *filter) sort(played *batch, earned *scores, round int) {
-	size := played.groupSize()
+func (f *filter) sort(played *batch, earned *scoring.Scores, round int) {
+	size := played.GroupSize()
 	for i, g := range played.groups {
 		g.saturated = slices.Clone(g.saturated)
-		g.dropped = g.dropped || estimator.AllEqual(earned.rewards[i*size:][:size])
+		g.dropped = g.dropped || estimator.AllEqual(earned.Rewards[i*size:][:size])
 		if !g.dropped {
 			f.kept = append(f.kept, g)
 		} else if round == 0 {

@@ -6,22 +6,23 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-func filtered(s *Settings) { s.Train.FilterGroups = true }
+func filtered(s *settings.Settings) { s.Train.FilterGroups = true }
 
 func TestFilteringFillsTheBatchWithGroupsThatDiffer(t *testing.T) {
 	onlyHighRiskDiffers := rewardBy(`group == "high" ? asks : 1`)
 	require.Positive(t, advance(t, started(t, onlyHighRiskDiffers), 0).FracRewardZeroStd)
 
-	noisy := func(s *Settings) {
-		s.Reward = rewards.Settings{"rubric": {Weight: 1, Options: map[string]any{
+	noisy := func(s *settings.Settings) {
+		s.Reward = rewards.Settings{"rubric": {Weight: rewards.Flat(1), Options: map[string]any{
 			"false_negative": 0.1,
 			"criteria":       []map[string]any{{"points": 1, "formula": "true"}},
 		}}}
 	}
-	for name, changes := range map[string][]func(*Settings){
+	for name, changes := range map[string][]func(*settings.Settings){
 		"plain":       {onlyHighRiskDiffers},
 		"screened":    {onlyHighRiskDiffers, band(-9, 9)},
 		"noisy judge": {noisy},
@@ -43,7 +44,7 @@ func TestFilteringGivesUpAtItsCap(t *testing.T) {
 	assert.Equal(t, before, weightsOf(trainer.policy))
 
 	rare := started(t, filtered, rewardBy(`asks == 0 && group == "high" && present("chf") && present("htn") ? 1 : 0`),
-		func(s *Settings) { s.Train.NumGenerations = 2 })
+		func(s *settings.Settings) { s.Train.NumGenerations = 2 })
 	row := advance(t, rare, 0)
 	assert.Positive(t, row.Groups)
 	assert.InDelta(t, 32*(1-row.FracRewardZeroStd), row.Groups, 1e-9)

@@ -5,13 +5,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // The thresholds were fixed before the trainer existed, from a NumPy prototype.
 func TestHeadlineFindingsOnRefill(t *testing.T) {
-	meanValue := func(change func(*Settings)) float64 {
-		c := condition(t, "refill", func(s *Settings) {
+	MeanValue := func(change func(*settings.Settings)) float64 {
+		c := condition(t, "refill", func(s *settings.Settings) {
 			s.Eval.Every = s.Train.Updates
 			change(s)
 		})
@@ -22,14 +23,16 @@ func TestHeadlineFindingsOnRefill(t *testing.T) {
 		t.Logf("mean value of 10 seeds: %.4f", total)
 		return total
 	}
-	assert.Less(t, meanValue(func(s *Settings) {
+	assert.Less(t, MeanValue(func(s *settings.Settings) {
 		s.Start.Teacher = "oracle"
 	}), 0.70, "group scaling should destroy the oracle start")
-	assert.Greater(t, meanValue(func(s *Settings) {
+	assert.Greater(t, MeanValue(func(s *settings.Settings) {
 		s.Start.Teacher = "oracle"
 		s.Train.ScaleRewards = "none"
 	}), 0.84)
-	assert.Greater(t, meanValue(credit), 0.75)
+	assert.Greater(t, MeanValue(credit), 0.75)
 }
 
-func credit(s *Settings) { s.Reward["information_gain"] = rewards.TermSettings{Weight: 0.2} }
+func credit(s *settings.Settings) {
+	s.Reward["information_gain"] = rewards.TermSettings{Weight: rewards.Flat(0.2)}
+}

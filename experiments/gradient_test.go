@@ -14,6 +14,8 @@ import (
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/loss"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
 func widen(values []float32) []float64 {
@@ -45,7 +47,7 @@ func plainLogits(c *Condition, weights []float64, view agent.View) []float64 {
 		}
 		x = y
 	}
-	floats.Scale(1/c.settings.Train.Temperature, x)
+	floats.Scale(1/c.settings.Train.Temperature.To, x)
 	return x
 }
 
@@ -85,7 +87,7 @@ func (s *plainStep) setNow(c *Condition, weights []float64) {
 // plainRatios returns the ratio that the surrogate takes at a step of an episode, and the
 // same without its gradient.
 func plainRatios(c *Condition, episode []*plainStep, s *plainStep) (ratio, frozen float64) {
-	if c.settings.Train.ImportanceSamplingLevel == "" {
+	if c.settings.Train.ImportanceSamplingLevel == "token" {
 		return math.Exp(s.now - s.old), math.Exp(s.frozen - s.old)
 	}
 	frozen = math.Exp(lo.MeanBy(episode, func(s *plainStep) float64 { return s.frozen - s.old }))
@@ -95,7 +97,7 @@ func plainRatios(c *Condition, episode []*plainStep, s *plainStep) (ratio, froze
 	return math.Exp(lo.MeanBy(episode, func(s *plainStep) float64 { return s.now - s.old })), frozen
 }
 
-func plainSurrogate(train *Train, s *plainStep, ratio, frozenRatio float64) (loss float64, clipped bool) {
+func plainSurrogate(train *settings.Train, s *plainStep, ratio, frozenRatio float64) (loss float64, clipped bool) {
 	switch train.LossType {
 	case "cispo":
 		return -min(frozenRatio, *train.EpsilonHigh) * s.advantage * s.now, frozenRatio > *train.EpsilonHigh
@@ -128,7 +130,7 @@ func plainLoss(c *Condition, steps []*plainStep, weights []float64) (loss float6
 			surrogate, clipped := plainSurrogate(train, s, ratio, frozenRatio)
 			d := s.reference - s.now
 			kl := (math.Exp(d) - d - 1) * lo.Ternary(train.UseBiasCorrectionKL, math.Exp(s.now-s.old), 1)
-			loss += (surrogate+train.Beta*kl)/float64(divisor) - train.EntropyCoef*s.entropy/float64(len(steps))
+			loss += (surrogate+train.Beta.To*kl)/float64(divisor) - train.EntropyCoef.To*s.entropy/float64(len(steps))
 			anyClipped = anyClipped || clipped
 		}
 	}
@@ -136,41 +138,41 @@ func plainLoss(c *Condition, steps []*plainStep, weights []float64) (loss float6
 }
 
 func TestGradientMatchesFiniteDifferences(t *testing.T) {
-	once := func(s *Settings) { s.Train.NumIterations = 1 }
-	linear := func(s *Settings) { s.Policy.Hidden = nil }
-	bySequence := func(s *Settings) { s.Train.ImportanceSamplingLevel = "sequence" }
-	regularised := func(s *Settings) {
+	once := func(s *settings.Settings) { s.Train.NumIterations = 1 }
+	linear := func(s *settings.Settings) { s.Policy.Hidden = nil }
+	bySequence := func(s *settings.Settings) { s.Train.ImportanceSamplingLevel = "sequence" }
+	regularised := func(s *settings.Settings) {
 		s.Train.UseBiasCorrectionKL = true
-		s.Train.EntropyCoef = 0.2
+		s.Train.EntropyCoef = rewards.Flat(0.2)
 	}
 	for _, lossType := range loss.Names() {
-		common := func(s *Settings) {
+		common := func(s *settings.Settings) {
 			s.Policy.Hidden = []int{7, 5}
 			s.Train.LossType = lossType
 			s.Train.NumIterations = 2
 			s.Train.Cases = 5
 			s.Train.NumGenerations = 4
 			s.Train.LearningRate = 0.04
-			s.Train.Temperature = 1.25
-			s.Train.Beta = 0.3
+			s.Train.Temperature = rewards.Flat(1.25)
+			s.Train.Beta = rewards.Flat(0.3)
 			s.Train.Epsilon = 0.02
 			s.Train.EpsilonHigh = new(lo.Ternary(lossType == "cispo", 1.02, 0.03))
 		}
 		for name, test := range map[string]struct {
 			updates int
-			changes []func(*Settings)
+			changes []func(*settings.Settings)
 		}{
-			"one iteration":        {3, []func(*Settings){once}},
+			"one iteration":        {3, []func(*settings.Settings){once}},
 			"two iterations":       {3, nil},
-			"exploring":            {3, []func(*Settings){twoPhase}},
-			"exploiting":           {4, []func(*Settings){twoPhase, linear}},
-			"regularised":          {3, []func(*Settings){regularised}},
-			"by sequence":          {3, []func(*Settings){bySequence, regularised, linear}},
-			"by turn":              {3, []func(*Settings){estimatedBy("gae"), twoPhase, regularised, linear}},
-			"by turn, by sequence": {3, []func(*Settings){estimatedBy("gigpo"), bySequence, linear}},
+			"exploring":            {3, []func(*settings.Settings){twoPhase}},
+			"exploiting":           {4, []func(*settings.Settings){twoPhase, linear}},
+			"regularised":          {3, []func(*settings.Settings){regularised}},
+			"by sequence":          {3, []func(*settings.Settings){bySequence, regularised, linear}},
+			"by turn":              {3, []func(*settings.Settings){estimatedBy("gae"), twoPhase, regularised, linear}},
+			"by turn, by sequence": {3, []func(*settings.Settings){estimatedBy("gigpo"), bySequence, linear}},
 		} {
 			t.Run(lossType+", "+name, func(t *testing.T) {
-				changes := append([]func(*Settings){credit, common}, test.changes...)
+				changes := append([]func(*settings.Settings){credit, common}, test.changes...)
 				checkGradient(t, Run{condition(t, "titration", changes...), 1}, test.updates)
 			})
 		}
@@ -188,7 +190,7 @@ func checkGradient(t *testing.T, run Run, updates int) {
 			advance(t, trainer, update)
 		}
 		old := widen(weightsOf(trainer.policy))
-		trainer.learner.rates.iterations = iterations
+		trainer.learner.iterations = iterations
 		advance(t, trainer, updates-1)
 		return trainer, old
 	}
@@ -196,7 +198,7 @@ func checkGradient(t *testing.T, run Run, updates int) {
 	earlier, _ := after(iterations - 1)
 	trainer, old := after(iterations)
 	weights := widen(weightsOf(earlier.policy))
-	reference := widen(run.initialNetwork().Weights)
+	reference := widen(run.InitialNetwork().Weights)
 	gradient := trainer.policy.(*compact.Policy).Gradient()
 
 	c := run.Condition

@@ -13,7 +13,7 @@ type chooser interface {
 	Greedy(view agent.View) (int, error)
 }
 
-// greedyPolicy takes a trained policy's most likely action, as an [oracles.Policy].
+// greedyPolicy takes a trained policy's most likely action, as an [envs.Policy].
 // That type cannot fail, so the caller checks err afterwards.
 type greedyPolicy struct {
 	policy     chooser
@@ -26,7 +26,7 @@ type greedyPolicy struct {
 func newGreedyPolicy(c *Condition, policy chooser, updates int) *greedyPolicy {
 	return &greedyPolicy{
 		policy:     policy,
-		firstPhase: c.schedule.firstPhaseAfter(updates),
+		firstPhase: c.schedule.FirstAfter(updates),
 		questions:  c.spec.Questions(),
 		chosen:     map[envs.InfoState]int{},
 	}
@@ -38,8 +38,7 @@ func (g *greedyPolicy) action(s envs.InfoState) int {
 		return action
 	}
 	action = g.choose(s, g.firstPhase)
-	stopsExploring := g.firstPhase == agent.Exploring && !g.questions.Has(action)
-	if stopsExploring {
+	if g.firstPhase.Stops(action, g.questions) {
 		action = g.choose(s, agent.Exploiting)
 	}
 	if len(g.chosen) == maxRememberedChoices {

@@ -56,6 +56,9 @@ func (f *frontier) add(view agent.View, history []*envs.Transition) {
 
 // readGreedyTree returns nil for a tree of more than maxTreeViews.
 func (c *Condition) readGreedyTree(reader agent.Reader, updates int) (*greedyTree, error) {
+	if !c.task.CanWalk() {
+		return nil, nil
+	}
 	turn := new(frontier)
 	reader.Begin(agent.Plan{Episodes: maxTreeViews, Temperature: 1, Past: turn})
 	return c.growGreedyTree(turn, updates, func() ([]int, error) {
@@ -71,9 +74,9 @@ func (c *Condition) readGreedyTree(reader agent.Reader, updates int) (*greedyTre
 func (c *Condition) growGreedyTree(turn *frontier, updates int, choose func() ([]int, error)) (*greedyTree, error) {
 	tree := &greedyTree{byView: map[agent.View]int{}}
 	turn.known = map[agent.View]bool{}
-	roots := lo.FlatMap(c.evaluatedOn(), func(o *oracles.Oracle, _ int) []envs.Class { return o.Cases().Roots() })
+	roots := lo.FlatMap(c.evaluatedOn(), func(task *oracles.Task, _ int) []envs.Class { return task.Roots() })
 	for _, root := range roots {
-		turn.add(agent.View{State: c.env.Start(root.Case), Phase: c.schedule.firstPhaseAfter(updates)}, nil)
+		turn.add(agent.View{State: c.env.Start(root.Case), Phase: c.schedule.FirstAfter(updates)}, nil)
 	}
 	for len(turn.views) > 0 {
 		if len(turn.known) > maxTreeViews {
@@ -96,14 +99,13 @@ func (c *Condition) growGreedyTree(turn *frontier, updates int, choose func() ([
 
 // addOutcomes adds the views that an action can lead to.
 func (c *Condition) addOutcomes(next *frontier, from agent.View, history []*envs.Transition, action int) {
-	stopsExploring := from.Phase == agent.Exploring && !c.spec.Questions().Has(action)
-	if stopsExploring {
+	if from.Phase.Stops(action, c.spec.Questions()) {
 		next.add(agent.View{State: from.State, Phase: agent.Exploiting}, history)
 		return
 	}
 	var outcomes []envs.Class
-	for _, oracle := range c.evaluatedOn() {
-		cases := oracle.Cases()
+	for _, task := range c.evaluatedOn() {
+		cases := task.Cases()
 		outcomes = cases.Split(outcomes, cases.Posterior(nil, from.State), from.State, action)
 	}
 	for _, class := range outcomes {

@@ -2,9 +2,11 @@ package experiments
 
 import (
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/loss"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/train/schedule"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 )
 
 // learning describes the first optimiser step of an update.
@@ -17,11 +19,9 @@ type learning struct {
 // learner makes the fourth step of an update: it moves the policy down the loss.
 type learner struct {
 	weigher
-	schedule    schedule
-	rates       learningRates
-	beta        rewards.Ramp
-	entropyCoef rewards.Ramp
-	updates     int
+	schedule   schedule.Schedule
+	train      *settings.Train
+	iterations int // optimiser steps in an update
 
 	// These have an entry for each choice.
 	playedLogProbs []float32
@@ -37,14 +37,12 @@ func newLearner(c *Condition) *learner {
 		MaxTurns:    c.spec.MaxTurns,
 	})
 	// In one iteration every ratio is 1, and so is their mean.
-	episodeRatios := train.ratioLevel() == "sequence" && train.NumIterations > 1
+	episodeRatios := train.ImportanceSamplingLevel == "sequence" && train.NumIterations > 1
 	return &learner{
-		weigher:     weigher{loss: objective, episodeRatios: episodeRatios},
-		schedule:    c.schedule,
-		rates:       newLearningRates(train),
-		beta:        orFlat(train.BetaRamp, train.Beta),
-		entropyCoef: orFlat(train.EntropyCoefRamp, train.EntropyCoef),
-		updates:     train.Updates,
+		weigher:    weigher{loss: objective, episodeRatios: episodeRatios},
+		schedule:   c.schedule,
+		train:      train,
+		iterations: train.NumIterations,
 	}
 }
 
@@ -56,13 +54,13 @@ func (l *learner) learn(
 	if len(estimate.learnt) == 0 {
 		return first, nil
 	}
-	l.weigh(played, estimate, l.schedule.learntPhaseAt(update))
-	l.batch.Beta = l.beta.At(update, l.updates)
-	l.batch.EntropyCoef = l.entropyCoef.At(update, l.updates)
-	l.playedLogProbs = resize(l.playedLogProbs, len(l.choices), cap(l.choices))
-	l.slopes.LogProbs = resize(l.slopes.LogProbs, len(l.choices), cap(l.choices))
+	l.weigh(played, estimate, l.schedule.LearntAt(update))
+	l.batch.Beta = l.train.Beta.At(update, l.train.Updates)
+	l.batch.EntropyCoef = l.train.EntropyCoef.At(update, l.train.Updates)
+	l.playedLogProbs = buffer.Resize(l.playedLogProbs, len(l.choices), cap(l.choices))
+	l.slopes.LogProbs = buffer.Resize(l.slopes.LogProbs, len(l.choices), cap(l.choices))
 
-	for iteration := range l.rates.iterations {
+	for iteration := range l.iterations {
 		now, err := policy.Assess(l.choices)
 		if err != nil {
 			return first, err
@@ -75,7 +73,7 @@ func (l *learner) learn(
 			l.batch.UseEpisodeRatios(l.lengths)
 		}
 		value := l.loss.Evaluate(&l.slopes, l.batch)
-		gradientNorm, err := policy.Learn(l.choices, l.slopes, l.rates.at(update, iteration))
+		gradientNorm, err := policy.Learn(l.choices, l.slopes, l.train.RateAt(update, iteration))
 		if err != nil {
 			return first, err
 		}

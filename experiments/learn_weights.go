@@ -4,6 +4,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/loss"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
 )
@@ -44,14 +45,14 @@ func (w *weigher) weigh(played *rollout.Rollout, estimate *estimate, phase agent
 
 // weighEpisodes counts each episode's steps, and has the loss say what each carries.
 func (w *weigher) weighEpisodes(played *rollout.Rollout, estimate *estimate, phase agent.Phase) {
-	w.depths = resize(w.depths, len(played.Moves), cap(played.Moves))
+	w.depths = buffer.Resize(w.depths, len(played.Moves), cap(played.Moves))
 	moves := played.Moves
 	depths := w.depths[:len(moves)]
 	for i := 1; i < len(moves); i++ {
 		depths[i] = depths[moves[i].Before] + lo.Ternary[int32](moves[i].Phase == phase, 1, 0)
 	}
-	w.lengths = resize(w.lengths, len(estimate.learnt), played.Episodes())
-	w.weights = resize(w.weights, len(estimate.learnt), played.Episodes())
+	w.lengths = buffer.Resize(w.lengths, len(estimate.learnt), played.Episodes())
+	w.weights = buffer.Resize(w.weights, len(estimate.learnt), played.Episodes())
 	for i, episode := range estimate.learnt {
 		w.lengths[i] = int(w.depths[played.LastMoves[episode]])
 	}
@@ -95,7 +96,7 @@ func (w *weigher) weighTurns(played *rollout.Rollout, estimate *estimate, turns 
 }
 
 func (w *weigher) makeRoom(choices, room int) {
-	w.choices = resize(w.choices, choices, room)
-	w.batch.Weights = resize(w.batch.Weights, choices, room)
+	w.choices = buffer.Resize(w.choices, choices, room)
+	w.batch.Weights = buffer.Resize(w.batch.Weights, choices, room)
 	clear(w.batch.Weights)
 }

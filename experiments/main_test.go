@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -13,36 +14,38 @@ import (
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
 func TestMain(m *testing.M) { envtest.Main(m) }
 
-var solved = map[string]*oracles.Oracle{}
+var solved = map[string]*oracles.Task{}
 
-func condition(t testing.TB, env string, changes ...func(*Settings)) *Condition {
+func condition(t testing.TB, env string, changes ...func(*settings.Settings)) *Condition {
 	t.Helper()
 	if solved[env] == nil {
-		oracle, err := oracles.New(envtest.Named(t, env))
+		task, err := oracles.NewTask(envtest.Named(t, env))
 		require.NoError(t, err)
-		solved[env] = oracle
+		solved[env] = task
 	}
 	return conditionOn(t, solved[env], changes...)
 }
 
-func conditionOn(t require.TestingT, oracle *oracles.Oracle, changes ...func(*Settings)) *Condition {
-	settings := DefaultSettings()
+func conditionOn(t require.TestingT, task *oracles.Task, changes ...func(*settings.Settings)) *Condition {
+	given := settings.Default()
 	for _, change := range changes {
-		change(&settings)
+		change(&given)
 	}
-	c, err := NewCondition("test", "arm", oracle, settings)
+	c, err := NewCondition("test", "arm", task, given)
 	require.NoError(t, err)
 	return c
 }
 
 // brief makes a run that takes milliseconds.
-func brief(s *Settings) {
+func brief(s *settings.Settings) {
 	s.Start.Teacher = "none"
 	s.Train.Updates = 4
 	s.Eval.Cases = 16
@@ -50,10 +53,10 @@ func brief(s *Settings) {
 	s.Eval.Episodes = 12
 }
 
-func twoPhase(s *Settings) { s.Train.Schedule = "two_phase" }
+func twoPhase(s *settings.Settings) { s.Train.Schedule = "two_phase" }
 
 // withModel names a language model, which no Go test loads.
-func withModel(s *Settings) { s.Policy.Model = "some/model" }
+func withModel(s *settings.Settings) { s.Policy.Model = "some/model" }
 
 func seeds(c *Condition, n int) []Run {
 	runs := make([]Run, n)
@@ -100,7 +103,7 @@ func last(record *results.Record, decoding, group string) results.Eval {
 // fresh returns a trainer whose policy has had no warm start.
 func fresh(c *Condition, seed int64) *trainer {
 	run := Run{c, seed}
-	return newTrainer(run, c.newPolicy(run.initialNetwork()))
+	return newTrainer(run, c.newPolicy(run.InitialNetwork()))
 }
 
 // advance makes an update, and returns its row.
@@ -128,7 +131,7 @@ type learntStep struct {
 func learntSteps(t *trainer) (steps []learntStep) {
 	played := t.player.batch
 	estimated := &t.estimator.result
-	phase := t.schedule.learntPhaseAt(len(t.record.Updates) - 1)
+	phase := t.schedule.LearntAt(len(t.record.Updates) - 1)
 	for _, episode := range estimated.learnt {
 		// Walking back, a move that stops exploring saw what the commit after it saw.
 		var state envs.InfoState
@@ -155,4 +158,12 @@ func learntSteps(t *trainer) (steps []learntStep) {
 	return steps
 }
 
-func estimatedBy(name string) func(*Settings) { return func(s *Settings) { s.Train.Estimator = name } }
+func estimatedBy(name string) func(*settings.Settings) {
+	return func(s *settings.Settings) { s.Train.Estimator = name }
+}
+
+// scoresOf scores a trainer's last batch again.
+func scoresOf(t *trainer) *scoring.Scores {
+	played := &t.player.batch
+	return lo.Must(t.scorer.Score(played.Rollout, t.reward, played.saturated()))
+}

@@ -1,6 +1,8 @@
 package experiments
 
 import (
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
@@ -12,8 +14,7 @@ import (
 type batch struct {
 	*rollout.Rollout
 	temperature float64
-	// groups is nil for episodes that are only tried, and not trained on.
-	groups []group
+	groups      []group
 }
 
 // group is the case of one group, with what the training aids have decided about it.
@@ -27,7 +28,13 @@ type group struct {
 	saturated []envs.Set
 }
 
-func (b *batch) groupSize() int { return b.Episodes() / len(b.Cases) }
+// saturated returns that of each group, or nil if they have none.
+func (b *batch) saturated() [][]envs.Set {
+	if b.groups[0].saturated == nil {
+		return nil
+	}
+	return lo.Map(b.groups, func(g group, _ int) []envs.Set { return g.saturated })
+}
 
 // player makes the first step of an update: it plays each of the update's cases
 // num_generations times.
@@ -49,7 +56,7 @@ func newPlayer(run Run, start agent.Policy) *player {
 		filter: newFilter(c),
 		batch: batch{
 			Rollout:     rollout.New(c.env, train.Cases*train.NumGenerations),
-			temperature: train.Temperature,
+			temperature: train.Temperature.To,
 			groups:      make([]group, train.Cases),
 		},
 	}
@@ -59,8 +66,8 @@ func newPlayer(run Run, start agent.Policy) *player {
 // update's reward only to filter groups.
 func (p *player) play(policy agent.Actor, update int, reward rewards.Reward) (*batch, error) {
 	train := &p.run.Condition.settings.Train
-	if train.TemperatureRamp != nil {
-		p.batch.temperature = train.TemperatureRamp.At(update, train.Updates)
+	if !train.Temperature.IsFlat() {
+		p.batch.temperature = train.Temperature.At(update, train.Updates)
 	}
 	var err error
 	if p.filter != nil {
@@ -92,7 +99,7 @@ func (p *player) chooseCases(update, round int) error {
 
 func (p *player) playGroups(policy agent.Actor, update int, learning bool) error {
 	c := p.run.Condition
-	firstPhase := c.schedule.firstPhaseAfter(update + 1)
+	firstPhase := c.schedule.FirstAfter(update + 1)
 	p.batch.Reset()
 	for i := range p.batch.groups {
 		g := &p.batch.groups[i]
@@ -102,7 +109,7 @@ func (p *player) playGroups(policy agent.Actor, update int, learning bool) error
 	return p.batch.Play(policy, rollout.Options{
 		Temperature:      p.batch.temperature,
 		Learning:         learning,
-		ShareExploration: c.schedule.learntPhaseAt(update) == agent.Exploiting,
+		ShareExploration: c.schedule.LearntAt(update) == agent.Exploiting,
 	})
 }
 
@@ -114,6 +121,12 @@ func (p *player) restart(from checkpoint) {
 	if p.screen != nil {
 		p.screen.judge = from
 	}
+}
+
+// TrainingCase returns case i of an update, which is the same under any policy.
+func (r Run) TrainingCase(update, i int) envs.Case {
+	drawn, _ := (&caseDrawer{run: r}).draw(update, i)
+	return drawn
 }
 
 // caseDrawer draws the training cases of a run.
@@ -137,9 +150,9 @@ func (d *caseDrawer) draw(update, i int) (envs.Case, philox.Address) {
 		address.Update = 0
 		address.Case = ordinal
 	}
-	riskGroup := envs.All
+	risk := envs.All
 	if train.CaseSampling == "balanced" {
-		riskGroup = c.groups[ordinal%len(c.groups)]
+		risk = c.groups[ordinal%len(c.groups)]
 	}
-	return c.env.Draw(riskGroup, d.source.Seek(address)), address
+	return c.env.Draw(risk, d.source.Seek(address)), address
 }

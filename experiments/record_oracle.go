@@ -18,17 +18,15 @@ import (
 // maxDepartures is how many of its costliest departures a run keeps.
 const maxDepartures = 10
 
-// addOracleEpisode adds the oracle's episode on the case of the next logged one, and returns its value.
-func (r *recorder) addOracleEpisode(c envs.Case) (value float64) {
-	oracle := r.condition.oracle
-	spec := r.condition.spec
+// AddOracleEpisode adds any oracle's episode on the case of the next logged one.
+func (r *Recorder) AddOracleEpisode(c envs.Case) {
+	task := r.condition.task
+	if !task.HasOracle() {
+		return
+	}
+	spec := task.Spec()
 	row := results.OracleEpisode{Key: r.key, Episode: int64(len(r.OracleEpisodes))}
-	step := envs.Transition{Case: c, To: oracle.Env().Start(c)}
-	for !step.Done {
-		step.From = step.To
-		step.Action = oracle.Action(step.From)
-		oracle.Env().Step(&step)
-		value += oracles.Value(&step)
+	for step := range envs.Steps(task.Env(), c, task.Guide()) {
 		action := &spec.Actions[step.Action]
 		row.Steps = append(row.Steps, action.Name)
 		if action.Role == envs.Question {
@@ -36,14 +34,17 @@ func (r *recorder) addOracleEpisode(c envs.Case) (value float64) {
 		}
 	}
 	r.OracleEpisodes = append(r.OracleEpisodes, row)
-	return value
 }
 
-// addDepartures passes over a policy whose tree is too large.
-func (r *recorder) addDepartures(policy chooser) error {
+// addDepartures passes over a task without an oracle, and a policy whose tree is too large.
+func (r *Recorder) addDepartures(policy chooser) error {
 	c := r.condition
+	oracle, err := c.task.Oracle()
+	if err != nil {
+		return lo.Ternary(c.task.HasOracle(), err, nil)
+	}
 	greedy := newGreedyPolicy(c, policy, c.settings.Train.Updates)
-	departures, err := c.oracle.Departures(greedy.action)
+	departures, err := oracle.Departures(greedy.action)
 	if greedy.err != nil || errors.Is(err, oracles.ErrTreeTooLarge) {
 		return greedy.err
 	}
@@ -55,7 +56,7 @@ func (r *recorder) addDepartures(policy chooser) error {
 
 // departureRows sums the departures that read alike, as those of a workflow's states that differ only
 // in what has been spent.
-func (r *recorder) departureRows(departures []*oracles.Branch) (rows []results.Departure) {
+func (r *Recorder) departureRows(departures []*oracles.Branch) (rows []results.Departure) {
 	spec := r.condition.spec
 	places := map[results.Departure]int{}
 	for _, d := range departures {

@@ -5,25 +5,36 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// Restore returns the final greedy policy of a stored run. It refuses an oracle
+// Restore returns the final greedy policy of a stored run. It refuses a task
 // of any environment but the one that the run was trained in. The policy serves
 // one goroutine at a time.
-func Restore(oracle *oracles.Oracle, run results.Run, weights []results.Tensor) (oracles.Policy, error) {
-	// The reward is left out: it may have terms that this program lacks.
-	settings := DefaultSettings()
-	stored := struct {
-		Policy *Policy `json:"policy"`
-		Train  *Train  `json:"train"`
-	}{&settings.Policy, &settings.Train}
+func Restore(task *oracles.Task, run results.Run, weights []results.Tensor) (envs.Policy, error) {
+	// The policy depends on nothing else, and the reward may have terms that this program lacks.
+	given := settings.Default()
+	var stored struct {
+		Policy *settings.Policy
+		Train  struct {
+			Schedule *string
+			Updates  *int
+		}
+	}
+	stored.Policy = &given.Policy
+	stored.Train.Schedule = &given.Train.Schedule
+	stored.Train.Updates = &given.Train.Updates
+	given.Eval.Every = 1 << 30 // So many updates are never too many rows.
+	given.Train.Cases = 1      // Nor is the network too large for a batch.
+	given.Train.NumGenerations = 2
 	if err := json.Unmarshal([]byte(run.Settings), &stored); err != nil {
 		return nil, fmt.Errorf("the settings of run %s: %w", run.RunID, err)
 	}
-	c, err := NewCondition(run.Condition, run.Arm, oracle, settings)
+	c, err := NewCondition(run.Condition, run.Arm, task, given)
 	if err != nil {
 		return nil, fmt.Errorf("the settings of run %s: %w", run.RunID, err)
 	}
@@ -40,8 +51,8 @@ func Restore(oracle *oracles.Oracle, run results.Run, weights []results.Tensor) 
 
 // Greedy returns the final greedy policy of one of the condition's runs, from its weights. The
 // policy serves one goroutine at a time. A language model's knows only the states that it reaches.
-func (c *Condition) Greedy(weights []results.Tensor) (oracles.Policy, error) {
-	if c.settings.Policy.writesText() {
+func (c *Condition) Greedy(weights []results.Tensor) (envs.Policy, error) {
+	if c.settings.Policy.WritesText() {
 		return nil, errors.New("are those of a model that writes text, which has no decision tree; " +
 			"`rewardlab export DIR --table turns` gives its transcripts")
 	}

@@ -1,10 +1,10 @@
 // Package experiments owns one run: its settings, its warm start, and its updates.
 //
-// The file run.go shows a whole run from top to bottom. Each step of an update has a
-// file of its own: play.go, score.go, estimate.go, learn.go and evaluate.go.
+// The file run.go shows a whole run from top to bottom. Each step of an update has a file of its own:
+// play.go, estimate.go, learn.go and evaluate.go, with the package scoring after the first.
 //
-// The policy is a compact network, or a language model that picks each move by one token.
-// Settings have the names that TRL gives them, with one step of an episode standing for one token.
+// The policy is a compact network, or a language model that picks each move by one token. Devices
+// that have a loop of their own, the GPU and TRL, share its starts, its cases and its [Recorder].
 package experiments
 
 import (
@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/schedule"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -45,23 +47,31 @@ func (r Run) Key() results.Key {
 	}
 }
 
-// withOwnFunctions returns the run with reward functions that no other run calls, as under TRL,
-// where each run is a process. Call release when it ends.
-func (r Run) withOwnFunctions() (own Run, release func()) {
-	if !r.Condition.Reward().HasFunction() {
-		return r, func() {}
-	}
+// WithOwnFunctions returns the run with reward functions that no other run calls. Call release when it ends.
+func (r Run) WithOwnFunctions() (own Run, release func()) {
 	c := *r.Condition
-	c.schedule.even, release = c.schedule.even.ForRun(r.Seed)
-	c.schedule.odd = c.schedule.even
+	c.schedule, release = c.schedule.ForRun(r.Seed)
 	return Run{Condition: &c, Seed: r.Seed}, release
+}
+
+// Train makes the run's updates on a policy that has had its warm start, and calls updated after each.
+// It also returns the final policy, which after a restart is a clone.
+func (r Run) Train(
+	ctx context.Context, policy agent.Policy, device string, updated func(),
+) (*results.Record, agent.Policy, error) {
+	run, release := r.WithOwnFunctions()
+	defer release()
+	t := newTrainer(run, policy)
+	t.updated = updated
+	record, err := t.train(ctx, device)
+	return record, t.policy, err
 }
 
 // train makes all the updates of a run, whose policy has had its warm start.
 func (t *trainer) train(ctx context.Context, device string) (*results.Record, error) {
 	began := time.Now()
-	if !t.evaluator.skipsStart() {
-		if err := t.evaluate(0); err != nil {
+	if !t.record.evaluator.skipsStart() {
+		if err := t.record.Evaluate(t.policy, 0); err != nil {
 			return nil, err
 		}
 	}
@@ -70,14 +80,14 @@ func (t *trainer) train(ctx context.Context, device string) (*results.Record, er
 			return nil, err
 		}
 		if err := t.restartIfDue(update); err != nil {
-			return nil, errAt(update, err)
+			return nil, ErrAt(update, err)
 		}
 		if err := t.update(update); err != nil {
 			return nil, err
 		}
 		t.updated()
 	}
-	return t.record.finish(t.policy, t.evaluator, device, time.Since(began))
+	return t.record.Finish(t.policy, device, time.Since(began))
 }
 
 // trainer holds the policy of a run, and the part that makes each step of an update.
@@ -86,16 +96,15 @@ type trainer struct {
 	policy   agent.Policy
 	updates  int
 	updated  func() // is called after each
-	schedule schedule
+	schedule schedule.Schedule
 	reward   rewards.Reward // of the last update
 	stages   *stages        // nil in a run of one stage
-	record   *recorder
+	record   *Recorder
 
 	player    *player
-	scorer    *scorer
+	scorer    *scoring.Scorer
 	estimator *advantageEstimator
 	learner   *learner
-	evaluator *evaluator
 }
 
 func newTrainer(run Run, policy agent.Policy) *trainer {
@@ -106,55 +115,41 @@ func newTrainer(run Run, policy agent.Policy) *trainer {
 		updated:   func() {},
 		schedule:  c.schedule,
 		stages:    newStages(run),
-		record:    newRecorder(run),
+		record:    NewRecorder(run),
 		player:    newPlayer(run, policy),
-		scorer:    newScorer(c),
+		scorer:    c.newScorer(),
 		estimator: newAdvantageEstimator(run),
 		learner:   newLearner(c),
-		evaluator: newEvaluator(run),
 	}
 }
 
 // update makes one update. Without the training aids it allocates nothing, unless a
 // batch must grow or an evaluation is due.
 func (t *trainer) update(update int) error {
-	t.reward = t.schedule.rewardAt(update, t.reward)
+	t.reward = t.schedule.RewardAt(update, t.reward)
 
 	played, err := t.player.play(t.policy, update, t.reward)
 	if err != nil {
-		return errAt(update, err)
+		return ErrAt(update, err)
 	}
 
-	scores, err := t.scorer.score(played, t.reward)
+	scores, err := t.scorer.Score(played.Rollout, t.reward, played.saturated())
 	if err != nil {
-		return errAt(update, err)
+		return ErrAt(update, err)
 	}
 
 	estimate, err := t.estimator.estimate(played, scores, update)
 	if err != nil {
-		return errAt(update, err)
+		return ErrAt(update, err)
 	}
 
 	learnt, err := t.learner.learn(t.policy, played.Rollout, estimate, update)
 	if err != nil {
-		return errAt(update, err)
+		return ErrAt(update, err)
 	}
-	t.record.addUpdate(updateRow(played, scores, estimate, learnt), scores.termMeans)
+	t.record.AddUpdate(updateRow(played, scores, estimate, learnt), scores.TermMeans)
 
-	return t.evaluate(update + 1)
-}
-
-// evaluate records an evaluation of the policy, if one is due after so many updates.
-func (t *trainer) evaluate(updates int) error {
-	if !t.evaluator.isDue(updates) {
-		return nil
-	}
-	evaluation, err := t.evaluator.evaluate(t.policy, updates)
-	if err != nil {
-		return errAt(updates, err)
-	}
-	t.record.addEvaluation(updates, evaluation)
-	return nil
+	return t.record.Evaluate(t.policy, update+1)
 }
 
 // restartIfDue starts the next stage, if one begins with this update. It takes up the
@@ -173,4 +168,9 @@ func (t *trainer) restartIfDue(update int) error {
 	return nil
 }
 
-func errAt(update int, err error) error { return fmt.Errorf("update %d: %w", update, err) }
+func (c *Condition) newScorer() *scoring.Scorer {
+	return scoring.New(c.spec, len(c.schedule.Terms()), c.estimator.ByTurn)
+}
+
+// ErrAt says in which update a run failed.
+func ErrAt(update int, err error) error { return fmt.Errorf("update %d: %w", update, err) }

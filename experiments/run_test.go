@@ -10,6 +10,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -18,7 +19,7 @@ import (
 func playedCases(t *testing.T, c *Condition, seed int64, update int) (cases []envs.Case) {
 	t.Helper()
 	run := Run{c, seed}
-	policy := c.newPolicy(run.initialNetwork())
+	policy := c.newPolicy(run.InitialNetwork())
 	played, err := newPlayer(run, policy).play(policy, update, nil)
 	require.NoError(t, err)
 	for _, queued := range played.Cases {
@@ -28,20 +29,20 @@ func playedCases(t *testing.T, c *Condition, seed int64, update int) (cases []en
 }
 
 func TestAnUpdateDoesNotAllocate(t *testing.T) {
-	small := func(s *Settings) { s.Train.Cases = 4 } // so that no batch must grow
+	small := func(s *settings.Settings) { s.Train.Cases = 4 } // so that no batch must grow
 	for _, c := range []*Condition{
-		condition(t, "workup", credit, func(s *Settings) {
-			s.Reward["value_of_information"] = rewards.TermSettings{Weight: 1}
+		condition(t, "workup", credit, func(s *settings.Settings) {
+			s.Reward["value_of_information"] = rewards.TermSettings{Weight: rewards.Flat(1)}
 			s.Train.NumIterations = 2
 		}, small),
-		condition(t, "refill", twoPhase, func(s *Settings) {
+		condition(t, "refill", twoPhase, func(s *settings.Settings) {
 			s.Train.ScaleRewards = "batch"
 			s.Train.CasePool = 100
 		}, small),
-		condition(t, "refill", fadingCredit, estimatedBy("reinforce_plus_plus"), small, func(s *Settings) {
+		condition(t, "refill", fadingCredit, estimatedBy("reinforce_plus_plus"), small, func(s *settings.Settings) {
 			s.Train.NumIterations = 2
 			s.Train.ImportanceSamplingLevel = "sequence"
-			s.Train.EntropyCoefRamp = &rewards.Ramp{From: 0.1}
+			s.Train.EntropyCoef = rewards.Ramp{From: 0.1}
 		}),
 	} {
 		assert.Zero(t, envtest.Allocations(func() func() {
@@ -61,7 +62,7 @@ func TestAnUpdateDoesNotAllocate(t *testing.T) {
 
 func TestArmsOfOneSeedSeeTheSameCases(t *testing.T) {
 	asking := fresh(condition(t, "refill", twoPhase), 3)
-	silent := fresh(condition(t, "refill", func(s *Settings) { s.Train.LearningRate = 0.1 }), 3)
+	silent := fresh(condition(t, "refill", func(s *settings.Settings) { s.Train.LearningRate = 0.1 }), 3)
 	for update := range 5 {
 		assert.NotEqual(t, advance(t, asking, update).Asks, advance(t, silent, update).Asks)
 		assert.Equal(t, asking.player.batch.groups, silent.player.batch.groups)
@@ -71,8 +72,8 @@ func TestArmsOfOneSeedSeeTheSameCases(t *testing.T) {
 }
 
 func TestCasePoolAndBalancedSampling(t *testing.T) {
-	pooled := condition(t, "workup", func(s *Settings) { s.Train.CasePool = 10 })
-	balanced := condition(t, "workup", func(s *Settings) { s.Train.CaseSampling = "balanced" })
+	pooled := condition(t, "workup", func(s *settings.Settings) { s.Train.CasePool = 10 })
+	balanced := condition(t, "workup", func(s *settings.Settings) { s.Train.CaseSampling = "balanced" })
 	seen := map[envs.Case]bool{}
 	var byGroup [envs.All]int
 	for update := range 6 {
@@ -91,7 +92,7 @@ func TestTwoPhaseAlternates(t *testing.T) {
 	c := condition(t, "refill", twoPhase)
 	trainer := fresh(c, 0)
 	row := advance(t, trainer, 0)
-	assert.InDelta(t, trainer.scorer.scores.termMeans[0], row.Reward, 1e-12, "exploring earns information gain alone")
+	assert.InDelta(t, scoresOf(trainer).TermMeans[0], row.Reward, 1e-12, "exploring earns information gain alone")
 	for _, step := range learntSteps(trainer) {
 		require.Equal(t, agent.Exploring, step.view.Phase)
 		require.True(t, step.action == 0 || c.spec.Questions().Has(step.action))
@@ -118,12 +119,12 @@ func TestEqualRewardsTeachNothing(t *testing.T) {
 }
 
 func TestArmsShareAStartAndItsEvaluation(t *testing.T) {
-	novice := func(s *Settings) { s.Start.Teacher = "novice" }
+	novice := func(s *settings.Settings) { s.Start.Teacher = "novice" }
 	runs := []Run{
 		{condition(t, "titration", brief, novice), 0},
 		{condition(t, "titration", brief, novice, twoPhase), 0},
 	}
-	assert.Len(t, byStart(runs), 1)
+	assert.Len(t, ByStart(runs), 1)
 	records := train(t, CPU(2), runs...)
 	for i, row := range records[0].Evals {
 		assert.Equal(t, row.Update == 0, assert.ObjectsAreEqual(row.Metrics, records[1].Evals[i].Metrics), "update %d",

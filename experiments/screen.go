@@ -7,9 +7,12 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/cuda"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -32,7 +35,7 @@ type screen struct {
 func newScreen(run Run, start agent.Policy) *screen {
 	c := run.Condition
 	train := &c.settings.Train
-	if !train.screens() {
+	if !train.Screens() {
 		return nil
 	}
 	return &screen{
@@ -46,7 +49,7 @@ func newScreen(run Run, start agent.Policy) *screen {
 // choose gives the groups of an update cases that are in the band. Any groups that are
 // left get other cases, and are dropped. Each search of an update has cases of its own.
 func (s *screen) choose(groups []group, update, search int, temperature float64) error {
-	var tries *scores
+	var tries *scoring.Scores
 	kept := 0
 	for round := 0; round < maxScreenRounds && kept < len(groups); round++ {
 		var err error
@@ -62,7 +65,7 @@ func (s *screen) choose(groups []group, update, search int, temperature float64)
 		}
 	}
 	if kept == 0 && update == 0 && search == 0 {
-		return errEmptyBand(&s.condition.settings.Train, stat.Mean(tries.rewards, nil))
+		return ErrEmptyBand(&s.condition.settings.Train, stat.Mean(tries.Rewards, nil))
 	}
 	for i := kept; i < len(groups); i++ {
 		s.assign(&groups[i], tries, i)
@@ -71,7 +74,8 @@ func (s *screen) choose(groups []group, update, search int, temperature float64)
 	return nil
 }
 
-func errEmptyBand(train *Train, lastMean float64) error {
+// ErrEmptyBand is the error of a run that finds no case to train on.
+func ErrEmptyBand(train *settings.Train, lastMean float64) error {
 	return fmt.Errorf(
 		"none of %d cases has a mean reward within train.difficulty_band, %v; the last %d averaged %.3g",
 		maxScreenRounds*train.Cases, train.DifficultyBand, train.Cases, lastMean,
@@ -79,9 +83,9 @@ func errEmptyBand(train *Train, lastMean float64) error {
 }
 
 // tryCases draws one round of cases, and scores the tries on each.
-func (s *screen) tryCases(update, round int, temperature float64) (*scores, error) {
+func (s *screen) tryCases(update, round int, temperature float64) (*scoring.Scores, error) {
 	train := &s.condition.settings.Train
-	firstPhase := s.condition.schedule.firstPhaseAfter(s.judge.updates)
+	firstPhase := s.condition.schedule.FirstAfter(s.judge.updates)
 	s.trial.Reset()
 	for i := range train.Cases {
 		// The tries are drawn at the case's own address, so that one policy always gives
@@ -94,29 +98,29 @@ func (s *screen) tryCases(update, round int, temperature float64) (*scores, erro
 }
 
 // inBand reports whether the mean reward of the tries on case i is in the band.
-func (s *screen) inBand(tries *scores, i int) bool {
+func (s *screen) inBand(tries *scoring.Scores, i int) bool {
 	train := &s.condition.settings.Train
 	band := train.DifficultyBand
 	if len(band) == 0 {
 		return true
 	}
-	mean := stat.Mean(tries.rewards[i*train.ScreenTries:][:train.ScreenTries], nil)
+	mean := stat.Mean(tries.Rewards[i*train.ScreenTries:][:train.ScreenTries], nil)
 	return mean >= band[0]-estimator.EqualRange && mean <= band[1]+estimator.EqualRange
 }
 
 // assign gives a group case i of the last round, with that case's saturated criteria.
-func (s *screen) assign(g *group, tries *scores, i int) {
+func (s *screen) assign(g *group, tries *scoring.Scores, i int) {
 	train := &s.condition.settings.Train
 	g.Case = s.trial.Cases[i].Case
 	g.dropped = false
 	if train.DropSaturated == 0 {
 		return
 	}
-	terms := s.condition.schedule.terms()
-	g.saturated = resize(g.saturated, len(terms), 0)
+	terms := s.condition.schedule.Terms()
+	g.saturated = buffer.Resize(g.saturated, len(terms), 0)
 	for k, part := range terms {
-		if isRubric(part) {
-			marks := tries.marks[k][i*train.ScreenTries:][:train.ScreenTries]
+		if part.Rubric != nil {
+			marks := tries.Marks[k][i*train.ScreenTries:][:train.ScreenTries]
 			g.saturated[k] = saturatedCriteria(part.Rubric, marks, train.DropSaturated)
 		}
 	}

@@ -34,7 +34,7 @@ func newStages(run Run) *stages {
 	eval := c.settings.Eval
 	return &stages{
 		run:        run,
-		validation: newTrial(c, eval.chunk()*eval.Samples),
+		validation: newTrial(c, chunkOf(eval)*eval.Samples),
 		best:       checkpoint{reward: math.Inf(-1)},
 	}
 }
@@ -53,9 +53,9 @@ func (s *stages) beginsAt(update int) bool {
 // checkpointIfDue keeps the policy if it is the best so far. That is checked at each
 // evaluation and at each stage's end, as long as a later stage could make use of it.
 func (s *stages) checkpointIfDue(policy agent.Policy, updates int) error {
-	settings := &s.run.Condition.settings
-	inLastStage := s.stageOf(updates) == settings.Train.Stages-1
-	atEvaluation := updates%settings.Eval.Every == 0
+	given := &s.run.Condition.settings
+	inLastStage := s.stageOf(updates) == given.Train.Stages-1
+	atEvaluation := updates%given.Eval.Every == 0
 	due := s.beginsAt(updates) || (atEvaluation && !inLastStage)
 	if !due {
 		return nil
@@ -76,20 +76,20 @@ func (s *stages) validate(policy agent.Actor, updates int) (float64, error) {
 	c := s.run.Condition
 	eval := c.settings.Eval
 	total := 0.0
-	for first := 0; first < eval.Cases; first += eval.chunk() {
-		count := min(eval.chunk(), eval.Cases-first)
+	for first := 0; first < eval.Cases; first += chunkOf(eval) {
+		count := min(chunkOf(eval), eval.Cases-first)
 		s.validation.Reset()
 		for i := first; i < first+count; i++ {
 			address := philox.Address{Seed: s.run.Seed, Stream: philox.ValidationCases, Case: i}
 			drawn := c.env.Draw(envs.All, s.source.Seek(address))
 			address.Stream = philox.ValidationActions
-			s.validation.Add(drawn, c.schedule.firstPhaseAfter(updates), address, eval.Samples)
+			s.validation.Add(drawn, c.schedule.FirstAfter(updates), address, eval.Samples)
 		}
 		earned, err := s.validation.run(policy, 1)
 		if err != nil {
 			return 0, err
 		}
-		total += stat.Mean(earned.rewards, nil) * float64(count)
+		total += stat.Mean(earned.Rewards, nil) * float64(count)
 	}
 	return total / float64(eval.Cases), nil
 }

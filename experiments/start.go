@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/network"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
@@ -13,57 +14,73 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// noviceSteps is how long the network imitates the novice. It is a variable so that a
-// test can compare devices before their rounding errors have grown.
-var noviceSteps = 400
-
-// lesson is one teacher's part in a warm start.
-type lesson struct {
-	shown []teacher.Demonstration
-	steps int
-	draws philox.Address // of its batches
+// bindTeacher reads any episodes that the start clones, and puts their hash in place of their path.
+func (c *Condition) bindTeacher() (err error) {
+	start := &c.settings.Start
+	if start.Teacher != "episodes" {
+		start.Recording = nil
+		if start.Teacher == "oracle" {
+			return document.At("start", "teacher").Wrap(c.task.NeedOracle("this teacher"))
+		}
+		return nil
+	}
+	if start.Recording == nil {
+		start.Recording, err = teacher.ReadRecording(c.env, start.From, start.Arm)
+		if err != nil {
+			return err
+		}
+	}
+	start.From = start.Recording.Hash
+	start.Arm = start.Recording.Arm
+	return nil
 }
 
-// lessons lists what a run's start is taught. The oracle's lesson comes on top of the novice's.
-func (r Run) lessons() []lesson {
+// Courses lists what a run's start is taught. The oracle's course comes on top of the novice's.
+func (r Run) Courses() ([]teacher.Course, error) {
 	c := r.Condition
 	start := c.settings.Start
-	first := philox.Address{Seed: r.Seed, Stream: philox.NoviceBatches}
+	course := func(shown []teacher.Demonstration, batches philox.Stream) teacher.Course {
+		draws := philox.Address{Seed: r.Seed, Stream: batches}
+		return teacher.Course{Shown: shown, Steps: start.Steps, Batch: start.Batch, Draws: draws}
+	}
 	switch start.Teacher {
 	case "none":
-		return nil
+		return nil, nil
 	case "episodes":
-		return []lesson{{shown: start.Episodes.demonstrations(c.env, r.Seed), steps: start.Steps, draws: first}}
+		return []teacher.Course{course(start.Recording.Demonstrations(c.env, r.Seed), philox.NoviceBatches)}, nil
 	}
-	novice := lesson{shown: teacher.Novice(c.oracle, r.Seed, start.stop()), steps: noviceSteps, draws: first}
-	if c.settings.Policy.IsModel() {
-		novice.steps = start.Steps
+	novice := course(teacher.Novice(c.task, r.Seed, start.Stop), philox.NoviceBatches)
+	if !c.settings.Policy.IsModel() {
+		novice.Steps = teacher.NoviceSteps
 	}
 	if start.Teacher == "novice" {
-		return []lesson{novice}
+		return []teacher.Course{novice}, nil
 	}
-	return []lesson{novice, {
-		shown: teacher.Oracle(c.oracle, r.Seed, start.Demonstrations, start.KeepHigh),
-		steps: start.Steps,
-		draws: philox.Address{Seed: r.Seed, Stream: philox.OracleBatches},
-	}}
+	oracle, err := c.task.Oracle()
+	if err != nil {
+		return nil, err
+	}
+	shown := teacher.Oracle(oracle, r.Seed, start.Demonstrations, start.KeepHigh)
+	return []teacher.Course{novice, course(shown, philox.OracleBatches)}, nil
 }
 
-// warmStart returns the network that training begins from.
-func (r Run) warmStart(ctx context.Context) (network.Network, error) {
-	taught := r.initialNetwork()
-	for _, l := range r.lessons() {
+// WarmStart returns the compact network that training begins from.
+func (r Run) WarmStart(ctx context.Context) (network.Network, error) {
+	taught := r.InitialNetwork()
+	courses, err := r.Courses()
+	for _, course := range courses {
 		pupil := compact.New(r.Condition.env, taught)
-		if err := teacher.Imitate(ctx, pupil, l.shown, l.steps, l.draws); err != nil {
+		if err := teacher.Imitate(ctx, pupil, course.Shown, course.Steps, course.Draws); err != nil {
 			return taught, err
 		}
 		pupil.Release()
 		taught = pupil.Network()
 	}
-	return taught, nil
+	return taught, err
 }
 
-func (r Run) initialNetwork() network.Network {
+// InitialNetwork returns the compact network before its warm start.
+func (r Run) InitialNetwork() network.Network {
 	var source philox.Source
 	return network.New(r.Condition.shape, source.Seek(philox.Address{Seed: r.Seed, Stream: philox.Weights}))
 }
@@ -75,7 +92,7 @@ func (c *Condition) newPolicy(start network.Network) *compact.Policy {
 
 // startKey is the same for the runs that begin from the same network.
 type startKey struct {
-	oracle *oracles.Oracle
+	task   *oracles.Task
 	policy string
 	start  string
 	seed   int64
@@ -84,26 +101,12 @@ type startKey struct {
 func (r Run) startKey() startKey {
 	c := r.Condition
 	return startKey{
-		oracle: c.oracle,
+		task:   c.task,
 		policy: fmt.Sprint(c.settings.Policy.Hidden, c.settings.Policy.TurnInput),
-		start:  c.settings.Start.spelling(),
+		start:  c.settings.Start.Spelling(),
 		seed:   r.Seed,
 	}
 }
 
-// spelling is the same for the starts whose teachers show the same.
-func (s Start) spelling() string {
-	switch s.Teacher {
-	case "novice":
-		return fmt.Sprintln(s.Teacher, s.stop())
-	case "oracle":
-		return fmt.Sprintln(s.Teacher, s.stop(), s.Demonstrations, s.Steps, s.KeepHigh)
-	case "episodes":
-		return fmt.Sprintln(s.Teacher, s.From, s.Steps)
-	default:
-		return s.Teacher
-	}
-}
-
-// byStart groups the runs that begin from the same network.
-func byStart(runs []Run) [][]Run { return lo.PartitionBy(runs, Run.startKey) }
+// ByStart groups the runs that begin from the same network.
+func ByStart(runs []Run) [][]Run { return lo.PartitionBy(runs, Run.startKey) }

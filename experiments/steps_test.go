@@ -2,15 +2,19 @@ package experiments
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -47,27 +51,27 @@ func TestScoreSumsEachTermAlongAnEpisodeAndWeighsThem(t *testing.T) {
 		},
 		{Label: "turns", Weight: -1, Term: rewards.Term{Reward: func(*envs.Transition) float64 { return 1 }}},
 	}
-	earned, err := newScorer(c).score(played, reward)
+	earned, err := c.newScorer().Score(played.Rollout, reward, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []float64{0, 0, -2}, earned.rewards)
-	assert.InDeltaSlice(t, []float64{0.5, 5.0 / 3}, earned.termMeans, 1e-12)
-	assert.InDeltaSlice(t, []float64{0.5, 0.9, -0.1}, earned.values, 1e-12)
-	assert.InDelta(t, 2.0/3, earned.meanAsks, 1e-12)
+	assert.Equal(t, []float64{0, 0, -2}, earned.Rewards)
+	assert.InDeltaSlice(t, []float64{0.5, 5.0 / 3}, earned.TermMeans, 1e-12)
+	assert.InDeltaSlice(t, []float64{0.5, 0.9, -0.1}, earned.Values, 1e-12)
+	assert.InDelta(t, 2.0/3, earned.MeanAsks, 1e-12)
 
 	reward[1].Reward = func(*envs.Transition) float64 { return math.NaN() }
-	_, err = newScorer(c).score(played, reward)
+	_, err = c.newScorer().Score(played.Rollout, reward, nil)
 	assert.ErrorContains(t, err, `reward term "turns"`)
 }
 
 func TestEstimateLeavesOutTheGroupsThatAreDropped(t *testing.T) {
-	c := condition(t, "refill", func(s *Settings) {
+	c := condition(t, "refill", func(s *settings.Settings) {
 		s.Train.Cases = 3
 		s.Train.NumGenerations = 2
 		s.Train.ScaleRewards = "none"
 		s.Train.DropZeroStd = true
 	})
 	played := &batch{groups: []group{{}, {dropped: true}, {}}}
-	got, err := newAdvantageEstimator(Run{c, 0}).estimate(played, &scores{rewards: []float64{1, 1, 0, 1, 3, 1}}, 0)
+	got, err := newAdvantageEstimator(Run{c, 0}).estimate(played, &scoring.Scores{Rewards: []float64{1, 1, 0, 1, 3, 1}}, 0)
 	require.NoError(t, err)
 	assert.Equal(t, []float64{0, 0, -0.5, 0.5, 1, -1}, got.advantages)
 	assert.Equal(t, []int32{4, 5}, got.learnt)
@@ -76,16 +80,16 @@ func TestEstimateLeavesOutTheGroupsThatAreDropped(t *testing.T) {
 }
 
 func TestEachRewardLandsOnTheTurnThatEarnedIt(t *testing.T) {
-	c := condition(t, "refill", estimatedBy("gigpo"), func(s *Settings) {
+	c := condition(t, "refill", estimatedBy("gigpo"), func(s *settings.Settings) {
 		s.Train.Cases = 1
 		s.Train.NumGenerations = 3
-		s.Reward = rewards.Settings{"outcome": {Weight: 2}}
+		s.Reward = rewards.Settings{"outcome": {Weight: rewards.Flat(2)}}
 	})
 	played := scriptedBatch(c.spec.Questions().First())
 	played.Steps[2].To.Turn = 1
 	played.Moves[3].Row = 1
 	played.Moves[4].Row = 1
-	earned, err := newScorer(c).score(played, c.Reward())
+	earned, err := c.newScorer().Score(played.Rollout, c.Reward(), nil)
 	require.NoError(t, err)
 	step := newAdvantageEstimator(Run{c, 0})
 	_, err = step.estimate(played, earned, 0)
@@ -135,4 +139,31 @@ func TestLearnSumsTheAdvantagesOfTheEpisodesThatShareAMove(t *testing.T) {
 	const steps = 5.0
 	assert.InDeltaSlice(t, []float64{-1 / steps, -(2 - 4) / steps, -2 / steps, 4 / steps}, policy.slopes, 1e-7)
 	assert.Equal(t, learning{entropy: (1 + 2*2) / steps, gradientNorm: 7}, learnt)
+}
+
+func TestTheScorerOfSharedStepsPaysWhatTheRewardDefines(t *testing.T) {
+	c := condition(t, "exams", brief, estimatedBy("gigpo"), credit, func(s *settings.Settings) {
+		s.Reward["oracle_advantage"] = rewards.TermSettings{Weight: rewards.Flat(0.5)}
+		s.Reward["rubric"] = rewards.TermSettings{Weight: rewards.Flat(2), Options: map[string]any{
+			"criteria": []any{map[string]any{"points": 3, "formula": "correct and asks > 1"}},
+		}}
+	})
+	trainer := fresh(c, 0)
+	advance(t, trainer, 0)
+	played := trainer.player.batch.Rollout
+	episodes := make([]envs.Episode, played.Episodes())
+	for i := range episodes {
+		played.Record(&episodes[i], i)
+	}
+	defined, err := c.Reward().Score(c.env, episodes)
+	require.NoError(t, err)
+	for k, term := range scoresOf(trainer).Terms {
+		assert.InDeltaSlice(t, defined.Sums(k), term.Rewards, 1e-12)
+		assert.NotZero(t, floats.Norm(term.Rewards, 1))
+	}
+	var byTurn []float64
+	for _, paid := range slices.Concat(defined...) {
+		byTurn = append(byTurn, floats.Dot(paid, c.Reward().Weights()))
+	}
+	assert.InDeltaSlice(t, byTurn, trainer.estimator.batch.TurnRewards, 1e-12)
 }

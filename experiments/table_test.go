@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rewardlab/rewardlab/internal/devices/trl"
 	"github.com/rewardlab/rewardlab/internal/envtest"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -27,7 +27,7 @@ states: [{name: well, group: low, utility: [1, 0]}, {name: ill, group: high, uti
 `
 
 // clinicWith returns the oracle of 200 fixed training rows, and of some held-out ones.
-func clinicWith(t *testing.T, heldOut string) *oracles.Oracle {
+func clinicWith(t *testing.T, heldOut string) *oracles.Task {
 	random := rand.New(rand.NewPCG(1, 2))
 	table := "part,state,size,site,age,x,y\n" + heldOut
 	for range 200 {
@@ -37,9 +37,9 @@ func clinicWith(t *testing.T, heldOut string) *oracles.Oracle {
 	}
 	env, err := envtest.FromTable(t.TempDir(), clinic, table)
 	require.NoError(t, err)
-	oracle, err := oracles.New(env)
+	task, err := oracles.NewTask(env)
 	require.NoError(t, err)
-	return oracle
+	return task
 }
 
 const usualRows = "test,well,0.5,s1,0,0,0\ntest,well,1.5,s2,1,1,0\ntest,ill,2.5,s3,1,0,2\ntest,ill,1.2,s1,0,1,1\n"
@@ -57,18 +57,18 @@ func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {
 	for f := range spec.Findings {
 		assert.Equal(t, spec.Values(f), strange.Env().Spec().Values(f)[:len(spec.Values(f))])
 	}
-	require.Equal(t, usual.Graph().Len(), strange.Graph().Len())
-	for node := range usual.Graph().Len() {
-		s, _ := usual.Graph().Visit(node)
-		same, _ := strange.Graph().Visit(node)
+	require.Equal(t, lo.Must(usual.Oracle()).Graph().Len(), lo.Must(strange.Oracle()).Graph().Len())
+	for node := range lo.Must(usual.Oracle()).Graph().Len() {
+		s, _ := lo.Must(usual.Oracle()).Graph().Visit(node)
+		same, _ := lo.Must(strange.Oracle()).Graph().Visit(node)
 		require.Equal(t, spec.EvidenceValues(s), strange.Env().Spec().EvidenceValues(same))
-		require.Equal(t, []any{usual.Action(s), usual.V(s)}, []any{strange.Action(same), strange.V(same)})
+		require.Equal(t, []any{lo.Must(usual.Oracle()).Action(s), lo.Must(usual.Oracle()).V(s)}, []any{lo.Must(strange.Oracle()).Action(same), lo.Must(strange.Oracle()).V(same)})
 	}
 
-	for _, change := range []func(*Settings){
-		func(s *Settings) { s.Start.Teacher = "oracle" },
-		func(s *Settings) { s.Train.CaseSampling = "balanced" },
-		func(s *Settings) { s.Train.Stages = 2 },
+	for _, change := range []func(*settings.Settings){
+		func(s *settings.Settings) { s.Start.Teacher = "oracle" },
+		func(s *settings.Settings) { s.Train.CaseSampling = "balanced" },
+		func(s *settings.Settings) { s.Train.Stages = 2 },
 	} {
 		first := train(t, CPU(1), Run{conditionOn(t, usual, brief, credit, change), 3})[0]
 		second := train(t, CPU(1), Run{conditionOn(t, strange, brief, credit, change), 3})[0]
@@ -79,8 +79,8 @@ func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {
 }
 
 func TestATablesRecordIsOfItsHeldOutRows(t *testing.T) {
-	oracle := clinicWith(t, usualRows)
-	record := train(t, CPU(1), Run{conditionOn(t, oracle, brief, func(s *Settings) { s.Eval.Cases = 4000 }), 0})[0]
+	task := clinicWith(t, usualRows)
+	record := train(t, CPU(1), Run{conditionOn(t, task, brief, func(s *settings.Settings) { s.Eval.Cases = 4000 }), 0})[0]
 	final := last(record, results.Sampled, "all")
 	assert.InDelta(t, 0.5, last(record, results.Sampled, "high").Share, 1e-12)
 	assert.Greater(t, final.ValueSE, 0.05, "four rows stay four rows, however often they are drawn")
@@ -96,22 +96,4 @@ func TestATablesRecordIsOfItsHeldOutRows(t *testing.T) {
 		assert.Equal(t, slices.Concat([]string{"age"}, episode.Asked), told)
 		assert.NotContains(t, episode.Answers, true)
 	}
-}
-
-func TestTextIsEvaluatedOnBothKindsOfRow(t *testing.T) {
-	oracle := clinicWith(t, usualRows)
-	c := conditionOn(t, oracle, inText, small)
-	host := newTextRun(Run{c, 5}, textCheckpoint{}, nil)
-	for episode := range c.evalEpisodes() {
-		playText(t, host, trl.Ticket{Seed: episode, Evaluation: true, Update: 1}, 0)
-	}
-	record := host.finish("test")
-	compact := train(t, CPU(1), Run{conditionOn(t, oracle, brief, small), 5})[0]
-	ours := last(record, results.Sampled, "all")
-	assert.InDelta(t, last(compact, results.Sampled, "all").OracleValue, ours.Value, 1e-12)
-	regret, found := lo.Find(record.ExtraEvals, func(e results.ExtraEval) bool { return e.Metric == "train_regret" })
-	assert.True(t, found)
-	assert.InDelta(t, 0, regret.Value, 1e-12)
-	assert.Regexp(t, `^A new case.\nage: [01].$`, record.Turns[0].Prompt)
-	assert.NotContains(t, record.Turns[0].System, "synthetic")
 }

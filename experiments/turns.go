@@ -5,7 +5,9 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
 )
 
 // turnList unfolds the tree of a rollout into one episode after another. It is for the
@@ -17,8 +19,8 @@ type turnList struct {
 }
 
 func (l *turnList) unfold(played *rollout.Rollout, phase agent.Phase) {
-	l.starts = append(resize(l.starts, 0, played.Episodes()+1), 0)
-	l.moves = resize(l.moves, 0, cap(played.Moves))
+	l.starts = append(buffer.Resize(l.starts, 0, played.Episodes()+1), 0)
+	l.moves = buffer.Resize(l.moves, 0, cap(played.Moves))
 	for _, last := range played.LastMoves {
 		first := len(l.moves)
 		for move := last; move != 0; move = played.Moves[move].Before {
@@ -38,11 +40,11 @@ func (l *turnList) span(episode int) (first, end int32) {
 
 // setRewards gives each turn the reward of its step. An episode's last turn gets all that is
 // left of its reward, which takes in a judge's errors.
-func (l *turnList) setRewards(byTurn []float64, played *rollout.Rollout, earned *scores) {
-	for episode, left := range earned.rewards {
+func (l *turnList) setRewards(byTurn []float64, played *rollout.Rollout, earned *scoring.Scores) {
+	for episode, left := range earned.Rewards {
 		first, end := l.span(episode)
 		for turn := first; turn < end-1; turn++ {
-			byTurn[turn] = earned.stepRewards[played.Moves[l.moves[turn]].Step]
+			byTurn[turn] = earned.StepRewards[played.Moves[l.moves[turn]].Step]
 			left -= byTurn[turn]
 		}
 		byTurn[end-1] = left
@@ -63,8 +65,8 @@ type stateIndex struct {
 func (x *stateIndex) number(byTurn []int32, turns *turnList, played *batch) {
 	x.views = x.views[:0]
 	clear(x.numbers)
-	x.byRow = resize(x.byRow, len(played.Moves), cap(played.Moves)) // Every row has a move.
-	x.byMove = resize(x.byMove, len(played.Moves), cap(played.Moves))
+	x.byRow = buffer.Resize(x.byRow, len(played.Moves), cap(played.Moves)) // Every row has a move.
+	x.byMove = buffer.Resize(x.byMove, len(played.Moves), cap(played.Moves))
 	clear(x.byRow)
 	clear(x.byMove)
 	for episode := range played.Episodes() {
@@ -91,7 +93,7 @@ func (x *stateIndex) numberOn(row int32, view agent.View) int32 {
 func (x *stateIndex) viewAt(played *batch, episode int, move *rollout.Move) agent.View {
 	stepBefore := played.Moves[move.Before].Step
 	if stepBefore == 0 {
-		return agent.View{State: x.env.Start(played.Cases[episode/played.groupSize()].Case), Phase: move.Phase}
+		return agent.View{State: x.env.Start(played.Cases[episode/played.GroupSize()].Case), Phase: move.Phase}
 	}
 	return agent.View{State: played.Steps[stepBefore].To, Phase: move.Phase}
 }

@@ -10,86 +10,96 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/cores"
+	"github.com/rewardlab/rewardlab/results"
 )
 
 // Baseline is a policy to measure against.
 type Baseline struct {
 	Name   string
-	Policy Policy
+	Policy envs.Policy
 }
 
-// Baselines returns the oracle, then the environment's own heuristics. If it has
+// Baselines returns any oracle, then the environment's own heuristics. If it has
 // questions, and a commit is always open, three policies come between, which ask fixed ones in each family and
 // then commit as well as their evidence allows: "no_ask", "best_one_ask" (unless
-// there is no turn to ask in) and "best_checklist".
-func (o *Oracle) Baselines() []Baseline {
-	baselines := []Baseline{{"oracle", o.Action}}
-	if o.NoAsk() != nil {
-		baselines = append(baselines, o.checklists()...)
+// there is no turn to ask in) and, where there is an oracle, "best_checklist".
+func (t *Task) Baselines() []Baseline {
+	var baselines []Baseline
+	if oracle := t.oracleIfAny(); oracle != nil {
+		baselines = append(baselines, Baseline{results.Oracle, oracle.Action})
 	}
-	for _, heuristic := range o.spec.Heuristics {
+	if t.NoAsk() != nil {
+		baselines = append(baselines, t.checklists()...)
+	}
+	for _, heuristic := range t.spec.Heuristics {
 		baselines = append(baselines, Baseline{heuristic.Name, heuristic.Action})
 	}
 	return baselines
 }
 
-// NoAsk returns the baseline "no_ask", or nil if there is none. Unlike [Oracle.Baselines], it
+// NoAsk returns the baseline "no_ask", or nil if there is none. Unlike [Task.Baselines], it
 // searches for no checklist.
-func (o *Oracle) NoAsk() Policy {
-	if o.questions == 0 || o.mayForceQuestion() {
+func (t *Task) NoAsk() envs.Policy {
+	if t.questions == 0 || t.mayForceQuestion() {
 		return nil
 	}
-	return o.bestCommit
+	return t.bestCommit
 }
 
 // mayForceQuestion reports whether some state has nothing open but questions.
-func (o *Oracle) mayForceQuestion() bool {
-	return o.hasUnusualState(func(_ envs.InfoState, actions envs.Set) bool {
-		return actions != 0 && actions&^o.questions == 0
+func (t *Task) mayForceQuestion() bool {
+	return t.hasUnusualState(func(_ envs.InfoState, actions envs.Set) bool {
+		return actions != 0 && actions&^t.questions == 0
 	})
 }
 
-func (o *Oracle) findChecklists() []Baseline {
-	families := len(o.spec.Families)
+func (t *Task) findChecklists() []Baseline {
+	if !t.CanWalk() {
+		return nil
+	}
+	families := len(t.spec.Families)
 	single := make([]envs.Set, families)
 	checklist := make([]envs.Set, families)
 	for family := range families {
-		values := o.checklistValues(family)
+		values := t.checklistValues(family)
 		single[family] = bestChecklist(values, func(questions envs.Set) bool { return questions.Len() == 1 })
 		checklist[family] = bestChecklist(values, func(envs.Set) bool { return true })
 	}
-	baselines := []Baseline{{"no_ask", o.bestCommit}}
+	baselines := []Baseline{{"no_ask", t.bestCommit}}
 	if !slices.Contains(single, 0) {
-		baselines = append(baselines, Baseline{"best_one_ask", o.follow(single)})
+		baselines = append(baselines, Baseline{"best_one_ask", t.follow(single)})
 	}
-	return append(baselines, Baseline{"best_checklist", o.follow(checklist)})
+	if !t.HasOracle() {
+		return baselines
+	}
+	return append(baselines, Baseline{"best_checklist", t.follow(checklist)})
 }
 
-func (o *Oracle) follow(checklists []envs.Set) Policy {
+func (t *Task) follow(checklists []envs.Set) envs.Policy {
 	return func(s envs.InfoState) int {
-		open := checklists[s.Family] & o.env.Legal(s)
+		open := checklists[s.Family] & t.env.Legal(s)
 		if open != 0 {
 			return open.First()
 		}
-		return o.bestCommit(s)
+		return t.bestCommit(s)
 	}
 }
 
 // checklistValues returns the family's part of the value of each set of
 // questions. Noise cannot improve a checklist, so it is tried only alone.
-func (o *Oracle) checklistValues(family int) map[envs.Set]float64 {
-	roots := lo.Filter(o.graph.Roots(), func(root envs.Class, _ int) bool { return root.Family == family })
+func (t *Task) checklistValues(family int) map[envs.Set]float64 {
+	roots := lo.Filter(t.roots, func(root envs.Class, _ int) bool { return root.Family == family })
 	// The sets are shared out by their first question, and then by their second or the lack of one.
 	beginnings := []checklistPart{{}}
-	for first := range o.questions.All() {
-		later := o.laterQuestions(family, first)
+	for first := range t.questions.All() {
+		later := t.laterQuestions(family, first)
 		beginnings = append(beginnings, checklistPart{questions: 1 << first})
 		for second := range later.All() {
-			beginnings = append(beginnings, checklistPart{1<<first | 1<<second, o.laterQuestions(family, second)})
+			beginnings = append(beginnings, checklistPart{1<<first | 1<<second, t.laterQuestions(family, second)})
 		}
 	}
 	parts := make([]map[envs.Set]float64, len(beginnings))
-	searches := sync.Pool{New: func() any { return &checklistSearch{walker: newWalker(o.training)} }}
+	searches := sync.Pool{New: func() any { return &checklistSearch{walker: newWalker(t.training)} }}
 	lo.Must0(cores.Share(len(parts), func(i int) error {
 		search := searches.Get().(*checklistSearch)
 		defer searches.Put(search)
@@ -99,10 +109,11 @@ func (o *Oracle) checklistValues(family int) map[envs.Set]float64 {
 	return lo.Assign(parts...)
 }
 
-// laterQuestions returns those that may follow a question in a checklist.
-func (o *Oracle) laterQuestions(family, question int) envs.Set {
-	relevant := o.spec.RelevantQuestions(family)
-	if !relevant.Has(question) {
+// laterQuestions returns those that may follow a question in a checklist. Where the environment is too
+// large to solve, so are its checklists too many, and none may.
+func (t *Task) laterQuestions(family, question int) envs.Set {
+	relevant := t.spec.RelevantQuestions(family)
+	if !relevant.Has(question) || !t.HasOracle() {
 		return 0
 	}
 	return relevant >> (question + 1) << (question + 1)
@@ -184,4 +195,12 @@ func bestChecklist(values map[envs.Set]float64, allowed func(envs.Set) bool) env
 		}
 	}
 	return best
+}
+
+// Guide returns the oracle's policy or, without one, that which asks nothing.
+func (t *Task) Guide() envs.Policy {
+	if oracle := t.oracleIfAny(); oracle != nil {
+		return oracle.Action
+	}
+	return t.bestCommit
 }

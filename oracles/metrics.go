@@ -2,35 +2,19 @@ package oracles
 
 import (
 	"iter"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/results"
 )
 
 // Metrics describe a policy on one risk group; docs/results.md defines each.
 type Metrics struct {
-	CommonMetrics
+	results.Metrics
 	// Extra holds the environment's own [envs.Spec.Metrics], by name.
 	Extra map[string]float64 `json:"extra,omitempty"`
-}
-
-// CommonMetrics are those that every environment has.
-type CommonMetrics struct {
-	Share                     float64   `json:"share"`
-	Value                     float64   `json:"value"`
-	OracleValue               float64   `json:"oracle_value"`
-	Regret                    float64   `json:"regret"`
-	Asks                      float64   `json:"asks"`
-	OracleGrade               float64   `json:"oracle_grade"`
-	Support                   float64   `json:"support"`
-	NoAskRate                 float64   `json:"no_ask_rate"`
-	OneAskRate                float64   `json:"one_ask_rate"`
-	AskShares                 []float64 `json:"ask_shares"`
-	PrematureRate             float64   `json:"premature_rate"`
-	OverGatherRate            float64   `json:"over_gather_rate"`
-	HedgeRate                 float64   `json:"hedge_rate"`
-	UnsupportedEscalationRate float64   `json:"unsupported_escalation_rate"`
 }
 
 // Report holds the metrics of [envs.All] and of each risk group that has cases.
@@ -48,27 +32,31 @@ func (r Report) InOrder() iter.Seq2[envs.Group, Metrics] {
 	}
 }
 
-// Episode is what the metrics need to know of an episode. [Oracle.Observe]
-// builds it, step by step, from the zero value.
-type Episode struct {
+// Outcome is what the metrics count of an episode. [Task.Observe] builds it, step by step, from the zero value.
+type Outcome struct {
 	Value float64
 	Asks  int
 
 	premature, overGathered, hedged, unsupported bool
 }
 
-// Observe adds a step to an episode.
-func (o *Oracle) Observe(e *Episode, t *envs.Transition) {
-	e.Value += Value(t)
-	role := o.spec.Actions[t.Action].Role
+// Observe adds a step to an outcome.
+func (t *Task) Observe(outcome *Outcome, step *envs.Transition) {
+	outcome.Value += step.Value()
+	role := t.spec.Actions[step.Action].Role
 	if role == envs.Question {
-		e.Asks++
-		e.overGathered = e.overGathered || !o.Asks(t.From)
-		return
+		outcome.Asks++
 	}
-	e.premature = e.premature || o.Asks(t.From)
-	e.hedged = e.hedged || role == envs.Hedge
-	e.unsupported = e.unsupported || o.Unsupported(t.From, t.Action)
+	oracle := t.oracleIfAny()
+	switch {
+	case oracle == nil:
+	case role == envs.Question:
+		outcome.overGathered = outcome.overGathered || !oracle.Asks(step.From)
+	default:
+		outcome.premature = outcome.premature || oracle.Asks(step.From)
+		outcome.hedged = outcome.hedged || role == envs.Hedge
+		outcome.unsupported = outcome.unsupported || oracle.Unsupported(step.From, step.Action)
+	}
 }
 
 // Unsupported reports whether an action is an escalation that is not the best
@@ -77,23 +65,19 @@ func (o *Oracle) Unsupported(s envs.InfoState, action int) bool {
 	return o.spec.Actions[action].Role == envs.Escalation && o.Q(s, action) < o.BestUtility(s)-tie
 }
 
-// Play returns the oracle's own episode on a case.
-func (o *Oracle) Play(c envs.Case) Episode {
-	look := newLookahead()
-	defer look.release()
-	var episode Episode
-	t := &look.step
-	t.Case = c
-	t.To = o.env.Start(c)
-	t.Done = false
-	for !t.Done {
-		t.From = t.To
-		t.Action = o.Action(t.To)
-		o.env.Step(t)
-		o.Observe(&episode, t)
+// Ideal returns the outcome of the oracle's episode on a case. Without an oracle its value is NaN.
+func (t *Task) Ideal(c envs.Case) (ideal Outcome) {
+	oracle := t.oracleIfAny()
+	if oracle == nil {
+		return noIdeal
 	}
-	return episode
+	for step := range envs.Steps(t.env, c, oracle.Action) {
+		t.Observe(&ideal, step)
+	}
+	return ideal
 }
+
+var noIdeal = Outcome{Value: math.NaN()}
 
 // Tally sums weighted episodes of one risk group.
 type Tally struct {
@@ -103,52 +87,52 @@ type Tally struct {
 	OracleGrade, Support, Premature, OverGathered, Hedged, Unsupported float64
 	// ByAsks holds the weight of the episodes with 0, 1, ... questions.
 	ByAsks []float64
-	// Extra holds the sums that [Oracle.Measure] adds to.
+	// Extra holds the sums that [Task.Measure] adds to.
 	Extra []float64
 }
 
 // Measure adds a weighted step to the sums of the environment's own metrics. There
 // are two for each: of Of, and of Per.
-func (o *Oracle) Measure(sums []float64, weight float64, t *envs.Transition) {
-	for i, metric := range o.spec.Metrics {
-		sums[2*i] += weight * metric.Of(t)
+func (t *Task) Measure(sums []float64, weight float64, step *envs.Transition) {
+	for i, metric := range t.spec.Metrics {
+		sums[2*i] += weight * metric.Of(step)
 		if metric.Per != nil {
-			sums[2*i+1] += weight * metric.Per(t)
+			sums[2*i+1] += weight * metric.Per(step)
 		}
 	}
 }
 
 // NewTallies returns an empty tally for each risk group.
-func (o *Oracle) NewTallies() *[envs.All]Tally {
+func (t *Task) NewTallies() *[envs.All]Tally {
 	var tallies [envs.All]Tally
 	for group := range tallies {
-		tallies[group] = o.newTally()
+		tallies[group] = t.newTally()
 	}
 	return &tallies
 }
 
-func (o *Oracle) newTally() Tally {
-	return Tally{ByAsks: make([]float64, o.mostAsks+1), Extra: make([]float64, 2*len(o.spec.Metrics))}
+func (t *Task) newTally() Tally {
+	return Tally{ByAsks: make([]float64, t.mostAsks+1), Extra: make([]float64, 2*len(t.spec.Metrics))}
 }
 
 // findMostAsks returns how many questions an episode may have. In an environment that is written
 // in Go, the last turn may be one too.
-func (o *Oracle) findMostAsks() int {
-	if o.questions == 0 {
+func (k *knowledge) findMostAsks() int {
+	if k.questions == 0 {
 		return 0
 	}
 	asksOnLastTurn := func(s envs.InfoState, actions envs.Set) bool {
-		return int(s.Turn) == o.spec.MaxTurns-1 && actions&o.questions != 0
+		return int(s.Turn) == k.spec.MaxTurns-1 && actions&k.questions != 0
 	}
-	if o.hasUnusualState(asksOnLastTurn) {
-		return o.spec.MaxTurns
+	if k.hasUnusualState(asksOnLastTurn) {
+		return k.spec.MaxTurns
 	}
-	return o.spec.MaxTurns - 1
+	return k.spec.MaxTurns - 1
 }
 
 // Add counts an episode beside the oracle's on the same case, and reports
 // whether it has oracle grade.
-func (t *Tally) Add(weight float64, played, ideal Episode, tolerance float64) bool {
+func (t *Tally) Add(weight float64, played, ideal Outcome, tolerance float64) bool {
 	count := func(sum *float64, holds bool) {
 		if holds {
 			*sum += weight
@@ -168,15 +152,15 @@ func (t *Tally) Add(weight float64, played, ideal Episode, tolerance float64) bo
 
 // Report turns tallies into metrics. The groups are joined by their exact
 // shares, whatever weight each tally holds.
-func (o *Oracle) Report(tallies *[envs.All]Tally) Report {
+func (t *Task) Report(tallies *[envs.All]Tally) Report {
 	report := Report{}
-	all := o.newTally()
-	for _, group := range o.Groups() {
+	all := t.newTally()
+	for _, group := range t.Groups() {
 		tally := &tallies[group]
-		report[group] = Metrics{tally.common(o.shares[group]), tally.extra(o.spec.Metrics)}
-		all.merge(tally, o.shares[group]/tally.weight())
+		report[group] = Metrics{tally.common(t.shares[group]), tally.extra(t.spec.Metrics)}
+		all.merge(tally, t.shares[group]/tally.weight())
 	}
-	report[envs.All] = Metrics{all.common(1), all.extra(o.spec.Metrics)}
+	report[envs.All] = Metrics{all.common(1), all.extra(t.spec.Metrics)}
 	return report
 }
 
@@ -221,10 +205,10 @@ func (t *Tally) extra(metrics []envs.Metric) map[string]float64 {
 	return extra
 }
 
-func (t *Tally) common(share float64) CommonMetrics {
+func (t *Tally) common(share float64) results.Metrics {
 	total := t.weight()
 	rate := func(weight float64) float64 { return min(weight/total, 1) } // rounding must not pass 1
-	m := CommonMetrics{
+	m := results.Metrics{
 		Share:                     share,
 		Value:                     t.Value / total,
 		OracleValue:               t.OracleValue / total,
@@ -244,6 +228,9 @@ func (t *Tally) common(share float64) CommonMetrics {
 	m.NoAskRate = m.AskShares[0]
 	if len(m.AskShares) > 1 {
 		m.OneAskRate = m.AskShares[1]
+	}
+	if math.IsNaN(t.OracleValue) {
+		return m.WithoutOracle()
 	}
 	return m
 }

@@ -2,46 +2,41 @@ package oracles
 
 import (
 	"fmt"
-	"math"
-	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/rewardlab/rewardlab/envs"
 )
 
-// Oracle is the policy of highest value in an environment, with the beliefs it
-// acts on. It sees only what an agent sees, and is safe for concurrent use.
+// Oracle is the policy of highest value in a task, with the beliefs that it acts on. It sees only
+// what an agent sees, and is safe for concurrent use.
 type Oracle struct {
+	*Task
 	*Solution
-	spec      *envs.Spec
-	questions envs.Set
 
 	// The tables of its beliefs go by the nodes of evidence.
 	evidence             envs.Graph
 	entropy, bestUtility *nodeTable
-	checklists           func() []Baseline // found on first use
-
-	mostAsks int // in an episode
-
-	// cases are those that its shares, draws and evaluations are of.
-	cases        envs.Chances
-	rows         *envs.Rows // the same, if they are a table's held-out rows
-	shares       [envs.All + 1]float64
-	familyShares []float64
-	// The same oracle on each kind of row. Both are itself where no rows are held out.
-	training, heldOut *Oracle
 }
 
 // New solves an environment.
 func New(env envs.Env) (*Oracle, error) {
-	o := &Oracle{spec: env.Spec(), questions: env.Spec().Questions()}
-	bestUtilities, err := o.solve(env)
+	task, err := NewTask(env)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", env.Spec().Name, err)
+		return nil, err
 	}
-	o.mostAsks = o.findMostAsks()
+	return task.Oracle()
+}
+
+func (k *knowledge) newOracle() (*Oracle, error) {
+	if k.noOracle != nil {
+		return nil, k.noOracle
+	}
+	o := &Oracle{Task: k.training}
+	bestUtilities, err := o.solveValue(k.training.cases().(envs.Graph))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", k.spec.Name, err)
+	}
 	o.entropy = o.tabulate(func(look *lookahead, _ envs.Set) float64 { return look.entropy(len(o.spec.States)) })
 	o.bestUtility = o.tabulate(func(look *lookahead, actions envs.Set) float64 {
 		_, utility := o.best(look, actions&^o.questions)
@@ -53,122 +48,28 @@ func New(env envs.Env) (*Oracle, error) {
 	if bestUtilities != nil {
 		o.bestUtility.made.Store(&bestUtilities)
 	}
-	o.checklists = sync.OnceValue(o.findChecklists)
-	o.setCases(o.graph)
-	o.training = o
-	o.heldOut = o
-	if table := envs.TableOf(env); table != nil && table.HeldOut != nil {
-		o.heldOut = new(*o)
-		o.heldOut.setCases(table.HeldOut)
-		o.heldOut.rows = table.HeldOut
-		o.heldOut.heldOut = o.heldOut
-	}
+	k.solved.Store(o)
 	return o, nil
 }
 
-func (o *Oracle) setCases(cases envs.Chances) {
-	o.cases = cases
-	o.familyShares = make([]float64, len(o.spec.Families))
-	o.shares = [...]float64{envs.All: 1}
-	for _, root := range cases.Roots() {
-		o.familyShares[root.Family] += root.P
-		o.shares[o.spec.States[root.State].Group] += root.P
+// OracleOrBeliefs is [Task.Oracle] for a user's code, which may need no more than beliefs. Where there is
+// no oracle it returns one that has only those. Its policy and values panic with the reason.
+func (t *Task) OracleOrBeliefs() (*Oracle, error) {
+	if t.HasOracle() {
+		return t.Oracle()
 	}
+	unsolved := noGraph{Chances: t.training.cases(), reason: t.NeedOracle("it")}
+	return &Oracle{Task: t.training, Solution: &Solution{env: t.env, graph: unsolved}}, nil
 }
 
-// HeldOut returns the same policy and beliefs, with a table's held-out rows as the cases that
-// it counts, draws and evaluates on. There it is a reference, and no upper bound. Where no rows are
-// held out, it returns the oracle itself.
-func (o *Oracle) HeldOut() *Oracle { return o.heldOut }
-
-// Training undoes [Oracle.HeldOut].
-func (o *Oracle) Training() *Oracle { return o.training }
-
-// HeldOutRows returns the cases of an oracle that [Oracle.HeldOut] has made, and nil for any other.
-func (o *Oracle) HeldOutRows() *envs.Rows { return o.rows }
-
-// Cases returns the chances of the cases that it counts, draws and evaluates on.
-func (o *Oracle) Cases() envs.Chances { return o.cases }
-
-// Draw returns a random one of those cases, as [envs.Env.Draw] does.
-func (o *Oracle) Draw(group envs.Group, random rand.Source) envs.Case {
-	if o.rows != nil {
-		c, _ := o.rows.Draw(group, random)
-		return c
-	}
-	return o.env.Draw(group, random)
+type noGraph struct {
+	envs.Chances
+	reason error
 }
 
-// Env returns the environment that was solved.
-func (o *Oracle) Env() envs.Env { return o.env }
-
-// Share returns the probability that a case is in a risk group.
-func (o *Oracle) Share(group envs.Group) float64 { return o.shares[group] }
-
-// FamilyShare returns the probability that a case is of a family.
-func (o *Oracle) FamilyShare(family int) float64 { return o.familyShares[family] }
-
-// Groups lists the risk groups that have cases.
-func (o *Oracle) Groups() []envs.Group {
-	var groups []envs.Group
-	for group := range envs.All {
-		if o.shares[group] > 0 {
-			groups = append(groups, group)
-		}
-	}
-	return groups
-}
-
-// Posterior returns the probability of each hidden state, given s.
-func (o *Oracle) Posterior(s envs.InfoState) []float64 {
-	posterior := make([]float64, len(o.spec.States))
-	look := o.lookAt(s, o.graph.Node(s))
-	defer look.release()
-	for _, class := range look.posterior {
-		posterior[class.State] += class.P
-	}
-	return posterior
-}
-
-// Entropy returns the entropy of the hidden state given s, in nats.
-func (o *Oracle) Entropy(s envs.InfoState) float64 {
-	node := o.evidence.Node(s)
-	if node == envs.NoNode {
-		look := o.lookAt(s, node)
-		defer look.release()
-		return look.entropy(len(o.spec.States))
-	}
-	return o.entropy.at(node)
-}
-
-// BestUtility returns the expected utility of the best commit at s.
-func (o *Oracle) BestUtility(s envs.InfoState) float64 {
-	node := o.evidence.Node(s)
-	if node == envs.NoNode {
-		return o.V(s)
-	}
-	return o.bestUtility.at(node)
-}
-
-// hasUnusualState looks for a state that no ask-then-commit environment has, and so skips those.
-func (o *Oracle) hasUnusualState(isUnusual func(s envs.InfoState, actions envs.Set) bool) bool {
-	if _, fromFile := o.env.(*envs.AskCommit); fromFile {
-		return false
-	}
-	for node := range o.graph.Len() {
-		if isUnusual(o.graph.Visit(node)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (o *Oracle) bestCommit(s envs.InfoState) int {
-	look := o.lookAt(s, o.graph.Node(s))
-	defer look.release()
-	action, _ := o.best(look, o.env.Legal(s)&^o.questions)
-	return action
-}
+func (g noGraph) Len() int                             { panic(g.reason) }
+func (g noGraph) Node(envs.InfoState) int              { panic(g.reason) }
+func (g noGraph) Visit(int) (envs.InfoState, envs.Set) { panic(g.reason) }
 
 // Asks reports whether the oracle would ask a question at s.
 func (o *Oracle) Asks(s envs.InfoState) bool {
@@ -197,7 +98,7 @@ func (t *nodeTable) at(node int) float64 {
 func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) *nodeTable {
 	return &nodeTable{make: sync.OnceValue(func() []float64 {
 		table := make([]float64, o.evidence.Len())
-		err := backwards(o.env, o.evidence, func(first, end int) error {
+		err := backwards(o.Env(), o.evidence, func(first, end int) error {
 			look := new(lookahead)
 			for node := first; node < end; node++ {
 				state, actions := o.evidence.Visit(node)
@@ -212,18 +113,4 @@ func (o *Oracle) tabulate(figure func(*lookahead, envs.Set) float64) *nodeTable 
 		}
 		return table
 	})}
-}
-
-func (l *lookahead) entropy(states int) (total float64) {
-	l.byState = slices.Grow(l.byState[:0], states)[:states]
-	clear(l.byState)
-	for _, class := range l.posterior {
-		l.byState[class.State] += class.P
-	}
-	for _, p := range l.byState {
-		if p > 0 {
-			total -= p * math.Log(p)
-		}
-	}
-	return total
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/oracles"
+	"github.com/rewardlab/rewardlab/results"
 )
 
 func TestMain(m *testing.M) { envtest.Main(m) }
@@ -59,7 +60,7 @@ func TestOracleMatchesBruteForce(t *testing.T) {
 
 		played := 0.0
 		for _, world := range worlds {
-			played += world.P * oracle.Play(world.Case).Value
+			played += world.P * oracle.Ideal(world.Case).Value
 		}
 		require.InDelta(t, played, own.Value, 1e-9)
 		require.InDelta(t, 1, own.OracleGrade, 1e-9)
@@ -189,9 +190,9 @@ func TestMetricsOfScriptedPolicies(t *testing.T) {
 	)
 	for name, test := range map[string]struct {
 		script []int
-		want   oracles.CommonMetrics
+		want   results.Metrics
 	}{
-		"hedges at once": {[]int{admit}, oracles.CommonMetrics{
+		"hedges at once": {[]int{admit}, results.Metrics{
 			Value:         .5,
 			NoAskRate:     1,
 			PrematureRate: 1,
@@ -199,20 +200,20 @@ func TestMetricsOfScriptedPolicies(t *testing.T) {
 		}},
 		"guesses": {
 			[]int{discharge},
-			oracles.CommonMetrics{Value: .2, NoAskRate: 1, PrematureRate: 1, OracleGrade: .6},
+			results.Metrics{Value: .2, NoAskRate: 1, PrematureRate: 1, OracleGrade: .6},
 		},
 		"escalates all": {
 			[]int{sign, operate},
-			oracles.CommonMetrics{Value: .3, Asks: 1, OneAskRate: 1, OracleGrade: .4, UnsupportedEscalationRate: .6},
+			results.Metrics{Value: .3, Asks: 1, OneAskRate: 1, OracleGrade: .4, UnsupportedEscalationRate: .6},
 		},
-		"asks on": {[]int{sign, noise, discharge}, oracles.CommonMetrics{Value: 0, Asks: 2, OverGatherRate: 1}},
+		"asks on": {[]int{sign, noise, discharge}, results.Metrics{Value: 0, Asks: 2, OverGatherRate: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report, err := oracle.Evaluate(func(s envs.InfoState) int { return test.script[s.Turn] }, 0.03)
 			require.NoError(t, err)
 			got := report[envs.All]
 			want := test.want
-			figures := func(m oracles.CommonMetrics) []float64 {
+			figures := func(m results.Metrics) []float64 {
 				return []float64{
 					m.Value,
 					m.Asks,
@@ -225,7 +226,7 @@ func TestMetricsOfScriptedPolicies(t *testing.T) {
 					m.UnsupportedEscalationRate,
 				}
 			}
-			assert.InDeltaSlice(t, figures(want), figures(got.CommonMetrics), 1e-12)
+			assert.InDeltaSlice(t, figures(want), figures(got.Metrics), 1e-12)
 			assert.InDelta(t, .9-want.Value, got.Regret, 1e-12)
 			assert.InDelta(t, got.OracleGrade, got.Support, 1e-12)
 			assert.NotContains(t, report, envs.Moderate)

@@ -1,5 +1,3 @@
-// Package oracles gives exact answers about an environment: the posterior, the
-// best policy for any reward, the baselines, and the metrics of any policy.
 package oracles
 
 import (
@@ -12,15 +10,12 @@ import (
 // tie is the difference under which two actions are equally good.
 const tie = 1e-12
 
-// Policy chooses a legal action, the same one each time it sees a state.
-type Policy func(s envs.InfoState) int
-
 // Reward pays for one transition. It must not keep t, and must be safe for
 // concurrent use.
 type Reward func(t *envs.Transition) float64
 
 // Value is the reward whose sum is an episode's value.
-func Value(t *envs.Transition) float64 { return t.Utility - t.Cost }
+func Value(t *envs.Transition) float64 { return t.Value() }
 
 // Solution is the policy that earns the most of a reward. It is safe for
 // concurrent use.
@@ -35,7 +30,7 @@ type Solution struct {
 }
 
 // Action returns the best action at a state; the first, if several are. As a
-// method value it is a [Policy].
+// method value it is a [envs.Policy].
 func (s *Solution) Action(state envs.InfoState) int {
 	action := s.stored(state)
 	legal := s.env.Legal(state)
@@ -79,8 +74,8 @@ func (s *Solution) Q(state envs.InfoState, action int) float64 {
 	return s.q(look.at(s.graph, state), action)
 }
 
-// AppendQ appends [Solution.Q] for each of some legal actions.
-func (s *Solution) AppendQ(dst []float64, state envs.InfoState, actions envs.Set) []float64 {
+// appendQ appends [Solution.Q] for each of some legal actions.
+func (s *Solution) appendQ(dst []float64, state envs.InfoState, actions envs.Set) []float64 {
 	isSeen := s.graph.Node(state) != envs.NoNode
 	look := newLookahead()
 	defer look.release()
@@ -154,9 +149,9 @@ func newLookahead() *lookahead { return lookaheads.Get().(*lookahead) }
 
 func (l *lookahead) release() { lookaheads.Put(l) }
 
-func (l *lookahead) at(graph envs.Graph, state envs.InfoState) *lookahead {
+func (l *lookahead) at(chances envs.Chances, state envs.InfoState) *lookahead {
 	l.step.From = state
-	l.posterior = graph.Posterior(l.posterior[:0], state)
+	l.posterior = chances.Posterior(l.posterior[:0], state)
 	return l
 }
 

@@ -15,33 +15,28 @@ import (
 // than knowing the hidden state would. And a question about noise only uses up a turn, so the states
 // that differ in nothing else share all their probabilities, and are solved together as a block.
 
-// solve is [Solve] for [Value]. It also returns the best expected utility at each node of the
+// solveValue is [Solve] for [Value]. It also returns the best expected utility at each node of the
 // evidence, if it has found those on the way.
-func (o *Oracle) solve(env envs.Env) (bestUtilities []float64, err error) {
-	graph, err := env.Graph(envs.Reads{})
-	if err != nil {
-		return nil, err
-	}
+func (o *Oracle) solveValue(graph envs.Graph) (bestUtilities []float64, err error) {
+	env := o.Env()
 	p := newPass(env, graph, []Reward{Value}, [][]float64{{1}})
 	o.Solution = p.solution(0)
 	o.evidence = withoutNoise(graph)
-
 	induct := p.induct
-	switch env := env.(type) {
-	case *envs.Workflow:
-	case *envs.AskCommit:
-		for _, state := range env.Definition().States {
-			p.ceilings = append(p.ceilings, slices.Max(state.Utility))
+	if interview, ok := env.(envs.Interview); ok {
+		for _, utilities := range interview.Utilities() {
+			p.ceilings = append(p.ceilings, slices.Max(utilities))
 		}
 		if numberingOf(graph) != nil && !noiseCanWin(o.spec) {
-			blocks := newBlockPass(p, env, o.evidence)
+			blocks := newBlockPass(p, interview, o.evidence)
 			induct = blocks.induct
 			bestUtilities = blocks.bestUtilities
 		}
-	default: // Its version may not change with its code, so it is never taken from the cache.
-		return nil, backwards(env, graph, induct)
 	}
 	solve := func() error { return backwards(env, graph, induct) }
+	if _, isFiled := env.(envs.Filed); !isFiled { // Its version may not change with its code.
+		return bestUtilities, solve()
+	}
 	tables := [][]byte{p.action, cache.BytesOf(p.value), cache.BytesOf(bestUtilities)}
 	return bestUtilities, cache.Fill("oracle "+o.spec.Version, solve, tables...)
 }
@@ -93,21 +88,21 @@ func shapesOf(numbers *numbering.Numbering) [][]blockShape {
 type blockPass struct {
 	*pass
 	spec          *envs.Spec
-	states        []envs.StateDefinition
-	relevant      []envs.Set // the questions of each family
+	utilities     [][]float64 // by hidden state and commit
+	relevant      []envs.Set  // the questions of each family
 	numbers       *numbering.Numbering
 	shapes        [][]blockShape
 	evidence      envs.Graph // has a node for each block
 	bestUtilities []float64
 }
 
-func newBlockPass(p *pass, env *envs.AskCommit, evidence envs.Graph) *blockPass {
+func newBlockPass(p *pass, env envs.Interview, evidence envs.Graph) *blockPass {
 	spec := env.Spec()
 	numbers := numberingOf(p.graph)
 	return &blockPass{
 		pass:          p,
 		spec:          spec,
-		states:        env.Definition().States,
+		utilities:     env.Utilities(),
 		relevant:      lo.Times(len(spec.Families), spec.RelevantQuestions),
 		numbers:       numbers,
 		shapes:        shapesOf(numbers),
@@ -160,10 +155,10 @@ func (p *blockPass) induct(first, end int) error {
 
 func (p *blockPass) bestCommit(look *lookahead) choice {
 	best := choice{value: math.Inf(-1)}
-	for commit := range p.states[0].Utility {
+	for commit := range p.utilities[0] {
 		utility := 0.0
 		for i := range look.posterior {
-			utility += look.posterior[i].P * p.states[look.posterior[i].State].Utility[commit]
+			utility += look.posterior[i].P * p.utilities[look.posterior[i].State][commit]
 		}
 		best.consider(commit, utility)
 	}

@@ -33,7 +33,7 @@ func TestOracleMatchesBruteForceOnTablesAndNamedValues(t *testing.T) {
 		spec := env.Spec()
 		hidden := rapid.IntRange(0, len(spec.Findings)-1).Draw(t, "hidden")
 		reward := func(step *envs.Transition) float64 {
-			return oracles.Value(step) + float64(spec.Value(step.Case, hidden)*(step.Action%2))/4
+			return step.Value() + float64(spec.Value(step.Case, hidden)*(step.Action%2))/4
 		}
 		reads := envs.Reads{Seen: 1<<len(spec.Findings) - 1, Hidden: 1 << hidden}
 		solution, err := oracles.Solve(env, reads, reward)

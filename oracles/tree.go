@@ -34,9 +34,9 @@ const maxBranches = 1 << 20
 
 // Tree returns a policy's decision tree from each starting state. Of a table it is always that on
 // the training rows.
-func (o *Oracle) Tree(policy Policy) ([]*Branch, error) {
+func (o *Oracle) Tree(policy envs.Policy) ([]*Branch, error) {
 	builder := treeBuilder{Oracle: o, policy: policy}
-	roots := builder.grow(o.graph.Roots(), func(c envs.Case) (envs.InfoState, bool) { return o.env.Start(c), true })
+	roots := builder.grow(o.graph.Roots(), func(c envs.Case) (envs.InfoState, bool) { return o.Env().Start(c), true })
 	if builder.branches > maxBranches {
 		return nil, ErrTreeTooLarge
 	}
@@ -45,7 +45,7 @@ func (o *Oracle) Tree(policy Policy) ([]*Branch, error) {
 
 type treeBuilder struct {
 	*Oracle
-	policy   Policy
+	policy   envs.Policy
 	branches int
 }
 
@@ -77,7 +77,7 @@ func (b *treeBuilder) grow(classes []envs.Class, arrive func(envs.Case) (envs.In
 			b.graph.Split(nil, reaching[i], branch.State, branch.Action),
 			func(c envs.Case) (envs.InfoState, bool) {
 				step := envs.Transition{Case: c, From: branch.State, Action: branch.Action}
-				b.env.Step(&step)
+				b.Env().Step(&step)
 				return step.To, !step.Done
 			},
 		)
@@ -110,7 +110,7 @@ func orderAnswers(spec *envs.Spec, from, a, b envs.InfoState) int {
 
 // Departures returns the states at which a policy loses value against the oracle, in the order of its
 // tree. A state that several paths reach has the sum of their P and Loss. None has children.
-func (o *Oracle) Departures(policy Policy) (departures []*Branch, err error) {
+func (o *Oracle) Departures(policy envs.Policy) (departures []*Branch, err error) {
 	roots, err := o.Tree(policy)
 	byState := map[envs.InfoState]*Branch{}
 	for _, root := range roots {

@@ -1,8 +1,6 @@
 package oracles
 
 import (
-	"math"
-
 	"github.com/rewardlab/rewardlab/envs"
 )
 
@@ -41,14 +39,7 @@ func (s *Solution) stateBefore(state envs.InfoState) envs.InfoState {
 func (s *Solution) unseenCommit(state envs.InfoState) (best int, most float64) {
 	look := s.lookAt(state, envs.NoNode)
 	defer look.release()
-	most = math.Inf(-1)
-	for commit := range (s.env.Legal(state) &^ s.env.Spec().Questions()).All() {
-		if utility := s.expectedValue(look, commit); utility > most+tie {
-			best = commit
-			most = utility
-		}
-	}
-	return best, most
+	return look.bestEnding(s.env)
 }
 
 // unseenQ takes it that a question there costs its price, and teaches nothing.
@@ -58,11 +49,5 @@ func (s *Solution) unseenQ(state envs.InfoState, action int) float64 {
 	}
 	look := s.lookAt(state, envs.NoNode)
 	defer look.release()
-	return s.expectedValue(look, action)
-}
-
-func (s *Solution) expectedValue(look *lookahead, commit int) float64 {
-	var value [1]float64
-	look.weigh(s.env, s.graph, commit, []Reward{Value}, value[:])
-	return value[0]
+	return look.expectedValue(s.env, action)
 }

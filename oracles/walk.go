@@ -14,118 +14,133 @@ import (
 // that asks some twenty questions of most cases.
 var ErrTreeTooLarge = errors.New("the policy's decision tree is too large to evaluate exactly")
 
-const maxWalkSteps = 1 << 24
+// These bound the steps of one walk. Without an oracle nothing is in tables, and a step takes longer.
+const (
+	maxWalkSteps     = 1 << 24
+	maxUnsolvedSteps = 1 << 18
+)
 
 // Evaluate returns the exact metrics of a policy. It walks the policy's tree
-// and, under each leaf, the oracle's on the same cases. An episode has oracle
+// and, under each leaf, any oracle's on the same cases. An episode has oracle
 // grade when it is within tolerance of the oracle's value on its case.
-func (o *Oracle) Evaluate(policy Policy, tolerance float64) (Report, error) {
-	tallies := o.NewTallies()
-	walk := newWalker(o)
-	var played Episode
-	compare := func(class envs.Class, ideal Episode) {
-		tally := &tallies[o.spec.States[class.State].Group]
+func (t *Task) Evaluate(policy envs.Policy, tolerance float64) (Report, error) {
+	oracle, err := t.Oracle()
+	if t.HasOracle() && err != nil {
+		return nil, err
+	}
+	tallies := t.NewTallies()
+	walk := newWalker(t)
+	var played Outcome
+	compare := func(class envs.Class, ideal Outcome) {
+		tally := &tallies[t.spec.States[class.State].Group]
 		if tally.Add(class.P, played, ideal, tolerance) {
 			tally.Support += class.P
 		}
 	}
-	follow := func(class envs.Class, episode Episode) {
-		played = episode
-		walk.play(o.Action, class, o.env.Start(class.Case), Episode{}, compare)
+	follow := func(class envs.Class, outcome Outcome) {
+		played = outcome
+		if oracle == nil {
+			compare(class, noIdeal)
+		} else {
+			walk.play(oracle.Action, class, t.env.Start(class.Case), Outcome{}, compare)
+		}
 	}
-	for _, root := range o.cases.Roots() {
-		walk.play(policy, root, o.env.Start(root.Case), Episode{}, follow)
+	for _, root := range t.roots {
+		walk.play(policy, root, t.env.Start(root.Case), Outcome{}, follow)
 	}
-	if walk.steps > maxWalkSteps {
+	if walk.stepsLeft < 0 {
 		return nil, ErrTreeTooLarge
 	}
-	if len(o.spec.Metrics) > 0 {
-		err := o.Walk(policy, func(p float64, t *envs.Transition) {
-			o.Measure(tallies[o.spec.States[t.Case.State].Group].Extra, p, t)
+	if len(t.spec.Metrics) > 0 {
+		err := t.Walk(policy, func(p float64, step *envs.Transition) {
+			t.Measure(tallies[t.spec.States[step.Case.State].Group].Extra, p, step)
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return o.Report(tallies), nil
+	return t.Report(tallies), nil
 }
 
 // Walk shows visit each step that a policy can take, with its probability over all
 // cases. The step's case has the findings only as far as they were asked.
-func (o *Oracle) Walk(policy Policy, visit func(p float64, t *envs.Transition)) error {
-	walk := newWalker(o)
+func (t *Task) Walk(policy envs.Policy, visit func(p float64, step *envs.Transition)) error {
+	walk := newWalker(t)
 	var follow func(class envs.Class, s envs.InfoState)
 	follow = func(class envs.Class, s envs.InfoState) {
-		walk.steps++
-		if walk.steps > maxWalkSteps {
+		walk.stepsLeft--
+		if walk.stepsLeft < 0 {
 			return
 		}
-		for part, t := range walk.outcomes(class, s, policy(s)) {
-			visit(part.P, t)
-			if !t.Done {
-				follow(part, t.To)
+		for part, step := range walk.outcomes(class, s, policy(s)) {
+			visit(part.P, step)
+			if !step.Done {
+				follow(part, step.To)
 			}
 		}
 	}
-	for _, root := range o.cases.Roots() {
-		follow(root, o.env.Start(root.Case))
+	for _, root := range t.roots {
+		follow(root, t.env.Start(root.Case))
 	}
-	if walk.steps > maxWalkSteps {
+	if walk.stepsLeft < 0 {
 		return ErrTreeTooLarge
 	}
 	return nil
 }
 
-// Reading returns the oracle with its cases divided so finely that [Oracle.Walk] shows a reward all
+// Reading returns the task with its cases divided so finely that [Task.Walk] shows a reward all
 // that it reads. Of a table, they are the training rows.
-func (o *Oracle) Reading(reads envs.Reads) (*Oracle, error) {
-	graph, err := o.env.Graph(reads)
+func (t *Task) Reading(reads envs.Reads) (*Task, error) {
+	graph, err := t.env.Graph(reads)
 	if err != nil {
 		return nil, err
 	}
-	divided := dividedCases{Chances: graph}
-	startOf := func(root envs.Class) envs.InfoState { return o.env.Start(root.Case) }
+	reading := *t.training
+	reading.cases = func() envs.Chances { return graph }
+	reading.roots = nil
+	startOf := func(root envs.Class) envs.InfoState { return t.env.Start(root.Case) }
 	for _, alike := range lo.PartitionBy(graph.Roots(), startOf) {
 		p := lo.SumBy(alike, func(root envs.Class) float64 { return root.P })
 		for _, class := range graph.Posterior(nil, startOf(alike[0])) {
 			class.P *= p
-			divided.roots = append(divided.roots, class)
+			reading.roots = append(reading.roots, class)
 		}
 	}
-	reading := *o.training
-	reading.cases = divided
 	return &reading, nil
 }
 
-type dividedCases struct {
-	envs.Chances
-	roots []envs.Class
-}
-
-func (d dividedCases) Roots() []envs.Class { return d.roots }
-
 // Expect returns, for each family, the mean reward that a policy earns on its
 // cases. The reward may read the findings only as far as they were asked.
-func (o *Oracle) Expect(policy Policy, reward Reward) ([]float64, error) {
-	means := make([]float64, len(o.spec.Families))
-	err := o.Walk(policy, func(p float64, t *envs.Transition) { means[t.Case.Family] += p * reward(t) })
+func (t *Task) Expect(policy envs.Policy, reward Reward) ([]float64, error) {
+	means := make([]float64, len(t.spec.Families))
+	err := t.Walk(policy, func(p float64, step *envs.Transition) { means[step.Case.Family] += p * reward(step) })
 	if err != nil {
 		return nil, err
 	}
-	floats.Div(means, o.familyShares)
+	floats.Div(means, t.familyShares)
 	return means, nil
 }
 
 // walker follows chance outcomes depth first, without allocating at each one.
 type walker struct {
-	*Oracle
-	stack []envs.Class
-	whole [1]envs.Class // the class being split
-	step  envs.Transition
-	steps int
+	*Task
+	chances   envs.Chances
+	stack     []envs.Class
+	whole     [1]envs.Class // the class being split
+	step      envs.Transition
+	stepsLeft int
 }
 
-func newWalker(o *Oracle) *walker { return &walker{Oracle: o} }
+func newWalker(t *Task) *walker {
+	w := &walker{Task: t, chances: t.cases(), stepsLeft: lo.Ternary(t.HasOracle(), maxWalkSteps, maxUnsolvedSteps)}
+	if !t.CanWalk() {
+		w.stepsLeft = 0
+	}
+	return w
+}
+
+// CanWalk is false if the episodes have too many starts for any policy's tree to be walked.
+func (t *Task) CanWalk() bool { return t.HasOracle() || t.spec.Known&^t.roots[0].Known == 0 }
 
 // outcomes yields each result of an action on a class of cases. The transition
 // is valid until the walker's next step.
@@ -133,7 +148,7 @@ func (w *walker) outcomes(class envs.Class, s envs.InfoState, action int) iter.S
 	return func(yield func(envs.Class, *envs.Transition) bool) {
 		base := len(w.stack)
 		w.whole[0] = class
-		w.stack = w.cases.Split(w.stack, w.whole[:], s, action)
+		w.stack = w.chances.Split(w.stack, w.whole[:], s, action)
 		end := len(w.stack) // The caller may push more while it handles an outcome.
 		for i := base; i < end; i++ {
 			w.step.Case = w.stack[i].Case
@@ -150,19 +165,19 @@ func (w *walker) outcomes(class envs.Class, s envs.InfoState, action int) iter.S
 
 // play calls leaf with each way in which the episode can end.
 func (w *walker) play(
-	policy Policy, class envs.Class, s envs.InfoState, sofar Episode, leaf func(envs.Class, Episode),
+	policy envs.Policy, class envs.Class, s envs.InfoState, sofar Outcome, leaf func(envs.Class, Outcome),
 ) {
-	w.steps++
-	if w.steps > maxWalkSteps {
+	w.stepsLeft--
+	if w.stepsLeft < 0 {
 		return
 	}
 	for part, t := range w.outcomes(class, s, policy(s)) {
-		episode := sofar
-		w.Observe(&episode, t)
+		outcome := sofar
+		w.Observe(&outcome, t)
 		if t.Done {
-			leaf(part, episode)
+			leaf(part, outcome)
 		} else {
-			w.play(policy, part, t.To, episode, leaf)
+			w.play(policy, part, t.To, outcome, leaf)
 		}
 	}
 }

@@ -5,6 +5,8 @@
 // depends on the study.
 package results
 
+import "math"
+
 // Key says which run a row belongs to.
 type Key struct {
 	RunID     string `parquet:"run_id,dict" json:"run_id"`
@@ -57,20 +59,31 @@ type Term struct {
 
 // Metrics describe a policy on one risk group.
 type Metrics struct {
-	Share                     float64   `parquet:"share"`
-	Value                     float64   `parquet:"value"`
-	OracleValue               float64   `parquet:"oracle_value"`
-	Regret                    float64   `parquet:"regret"`
-	Asks                      float64   `parquet:"asks"`
-	OracleGrade               float64   `parquet:"oracle_grade"`
-	Support                   float64   `parquet:"support"`
-	NoAskRate                 float64   `parquet:"no_ask_rate"`
-	OneAskRate                float64   `parquet:"one_ask_rate"`
-	AskShares                 []float64 `parquet:"ask_shares,list"`
-	PrematureRate             float64   `parquet:"premature_rate"`
-	OverGatherRate            float64   `parquet:"over_gather_rate"`
-	HedgeRate                 float64   `parquet:"hedge_rate"`
-	UnsupportedEscalationRate float64   `parquet:"unsupported_escalation_rate"`
+	Share                     float64   `parquet:"share" json:"share"`
+	Value                     float64   `parquet:"value" json:"value"`
+	OracleValue               float64   `parquet:"oracle_value" json:"oracle_value"`
+	Regret                    float64   `parquet:"regret" json:"regret"`
+	Asks                      float64   `parquet:"asks" json:"asks"`
+	OracleGrade               float64   `parquet:"oracle_grade" json:"oracle_grade"`
+	Support                   float64   `parquet:"support" json:"support"`
+	NoAskRate                 float64   `parquet:"no_ask_rate" json:"no_ask_rate"`
+	OneAskRate                float64   `parquet:"one_ask_rate" json:"one_ask_rate"`
+	AskShares                 []float64 `parquet:"ask_shares,list" json:"ask_shares"`
+	PrematureRate             float64   `parquet:"premature_rate" json:"premature_rate"`
+	OverGatherRate            float64   `parquet:"over_gather_rate" json:"over_gather_rate"`
+	HedgeRate                 float64   `parquet:"hedge_rate" json:"hedge_rate"`
+	UnsupportedEscalationRate float64   `parquet:"unsupported_escalation_rate" json:"unsupported_escalation_rate"`
+}
+
+// WithoutOracle returns the metrics with NaN for each that needs an oracle. A table stores that as null.
+func (m Metrics) WithoutOracle() Metrics {
+	for _, figure := range []*float64{
+		&m.OracleValue, &m.Regret, &m.OracleGrade, &m.Support,
+		&m.PrematureRate, &m.OverGatherRate, &m.HedgeRate, &m.UnsupportedEscalationRate,
+	} {
+		*figure = math.NaN()
+	}
+	return m
 }
 
 // The values of the `decoding` column.

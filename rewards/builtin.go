@@ -1,6 +1,7 @@
 package rewards
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -36,17 +37,24 @@ func init() {
 	)
 }
 
-type builder[Options any] = func(*oracles.Oracle, Options) (Term, error)
-
 // notInWorkflows is for a term that takes an episode to be questions and one commit.
-func notInWorkflows[Options any](build builder[Options]) builder[Options] {
-	return func(oracle *oracles.Oracle, options Options) (Term, error) {
-		if _, workflow := oracle.Env().(*envs.Workflow); workflow {
-			return Term{}, fmt.Errorf("this term is for questions and a commit, and %s is a workflow",
-				oracle.Env().Spec().Name)
+func notInWorkflows[Options any](
+	build func(*oracles.Task, Options) (Term, error),
+) func(*oracles.Task, Options) (Term, error) {
+	return func(task *oracles.Task, options Options) (Term, error) {
+		if err := RefuseQueue(task.Env()); err != nil {
+			return Term{}, err
 		}
-		return build(oracle, options)
+		return build(task, options)
 	}
+}
+
+// RefuseQueue returns the error of such a term in an environment of tickets.
+func RefuseQueue(env envs.Env) error {
+	if _, hasTickets := env.(envs.Queue); hasTickets {
+		return fmt.Errorf("this term is for questions and a commit, and %s is a workflow", env.Spec().Name)
+	}
+	return nil
 }
 
 type creditOptions struct {
@@ -62,38 +70,40 @@ func (o creditOptions) floor() float64 {
 	return math.Inf(-1)
 }
 
-func outcome(*oracles.Oracle, struct{}) (Term, error) {
+func outcome(*oracles.Task, struct{}) (Term, error) {
 	return Term{Reward: oracles.Value, Written: func(turn Turn) float64 {
 		if turn.Step == nil {
 			return -turn.Cost
 		}
-		return oracles.Value(turn.Step)
+		return turn.Step.Value()
 	}}, nil
 }
 
 // informationGain is the dense credit of Murphy and Saenz (2026).
-func informationGain(oracle *oracles.Oracle, options creditOptions) (Term, error) {
+func informationGain(task *oracles.Task, options creditOptions) (Term, error) {
 	floor := options.floor()
 	return Term{Reward: func(t *envs.Transition) float64 {
 		if !reveals(t) {
 			return 0
 		}
-		return max(oracle.Entropy(t.From)-oracle.Entropy(t.To), floor)
+		return max(task.Entropy(t.From)-task.Entropy(t.To), floor)
 	}}, nil
 }
 
-func valueOfInformation(oracle *oracles.Oracle, options creditOptions) (Term, error) {
+func valueOfInformation(task *oracles.Task, options creditOptions) (Term, error) {
 	floor := options.floor()
 	return Term{Reward: func(t *envs.Transition) float64 {
 		if !reveals(t) {
 			return 0
 		}
-		return max(oracle.BestUtility(t.To)-oracle.BestUtility(t.From), floor)
+		return max(task.BestUtility(t.To)-task.BestUtility(t.From), floor)
 	}}, nil
 }
 
 func reveals(t *envs.Transition) bool { return t.To.Asked != t.From.Asked }
 
-func oracleAdvantage(oracle *oracles.Oracle, _ struct{}) (Term, error) {
-	return Term{Reward: func(t *envs.Transition) float64 { return oracle.Q(t.From, t.Action) - oracle.V(t.From) }}, nil
+func oracleAdvantage(task *oracles.Task, _ struct{}) (Term, error) {
+	oracle, err := task.Oracle()
+	advantage := func(t *envs.Transition) float64 { return oracle.Q(t.From, t.Action) - oracle.V(t.From) }
+	return Term{Reward: advantage}, cmp.Or(task.NeedOracle("it"), err)
 }

@@ -15,73 +15,7 @@ import (
 )
 
 func criteria(all ...map[string]any) rewards.TermSettings {
-	return rewards.TermSettings{Term: "rubric", Weight: 1, Options: map[string]any{"criteria": all}}
-}
-
-func requireSolvedAsByBruteForce(t *rapid.T, env envs.Env, worlds []envtest.World, terms rewards.Settings) {
-	oracle, err := oracles.New(env)
-	require.NoError(t, err)
-	reward, err := terms.Build(oracle)
-	require.NoError(t, err)
-	audits, err := reward.Audit(oracle, rewards.Variant{Weights: reward.Weights()})
-	require.NoError(t, err)
-	require.InDelta(t, envtest.BruteForce(env, worlds, reward.Sum), audits[0].Earns, 1e-9)
-}
-
-func TestWorkflowsAreSolvedAsByBruteForce(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		env, worlds := envtest.RandomWorkflow(t)
-		dense := rapid.SampledFrom([]float64{0, 1, 0.3}).Draw(t, "dense")
-		repeats := map[string]any{"repeats": rapid.Bool().Draw(t, "repeats")}
-		requireSolvedAsByBruteForce(t, env, worlds, rewards.Settings{
-			"outcome":       {Weight: 1},
-			"submit_step":   {Weight: dense},
-			"turn_penalty":  {Weight: dense, Options: map[string]any{"turns": 5}},
-			"classify_step": {Weight: dense, Options: repeats},
-			"priority_step": {Weight: dense, Options: repeats},
-		})
-	})
-}
-
-// The terms declare few of the findings that they read, to keep the graph small.
-func TestTheDiagnosisTermsAreSolvedAsByBruteForce(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		plain, worlds := envtest.Random(t)
-		d := plain.Definition()
-		finding := rapid.SampledFrom(plain.Spec().Findings)
-		for i := range d.States {
-			d.States[i].Reference = rapid.SliceOfNDistinct(
-				finding, 1, min(2, len(d.Findings)), rapid.ID,
-			).Draw(t, "reference")
-		}
-		env, err := envs.New(d)
-		require.NoError(t, err)
-		terms := rewards.Settings{
-			"outcome":    {Weight: 1},
-			"efficiency": {Weight: 0.2, Options: map[string]any{"budget": 0.1}},
-		}
-		for _, term := range []string{
-			"accuracy", "speed", "relevant_questions", "early_emergency", "early_commit", "exam_f1",
-		} {
-			terms[term] = rewards.TermSettings{Weight: rapid.SampledFrom([]float64{0, 1}).Draw(t, term)}
-		}
-		if rapid.Bool().Draw(t, "rubric") {
-			terms["rubric"] = criteria(
-				map[string]any{"points": 2, "formula": "correct and cost < 0.1"},
-				map[string]any{
-					"points":   5,
-					"formula":  `asked("` + finding.Draw(t, "asked") + `")`,
-					"families": []string{"family0"},
-				},
-				map[string]any{
-					"points":  -3,
-					"formula": `asks < 2 and present("` + finding.Draw(t, "present") + `")`,
-					"states":  []string{"s1"},
-				},
-			)
-		}
-		requireSolvedAsByBruteForce(t, env, worlds, terms)
-	})
+	return rewards.TermSettings{Term: "rubric", Weight: rewards.Flat(1), Options: map[string]any{"criteria": all}}
 }
 
 func TestARubricsMarks(t *testing.T) {
@@ -91,7 +25,7 @@ func TestARubricsMarks(t *testing.T) {
 		map[string]any{"points": -4, "formula": `action == "treat"`},
 		map[string]any{"points": -1, "formula": "cost > 0"},
 		map[string]any{"points": 9, "formula": "0 / cost", "states": []string{"well"}},
-	)}.Build(twoSigns(t))
+	)}.Build(twoSigns(t).Task)
 	require.NoError(t, err)
 	rubric := reward[0].Rubric
 	marks := rubric.Mark(&envs.Transition{Case: envs.Case{State: 1}, Action: 1, Done: true})
@@ -136,16 +70,16 @@ func TestTermsThatDoNotFitAreRefused(t *testing.T) {
 			criteria(map[string]any{"points": -1, "formula": "true"}),
 			"a case of adult in the state well has only negative criteria",
 		},
-		{asking, rewards.TermSettings{Term: "exam_f1", Weight: 1}, "the states of two_signs have no `reference`"},
+		{asking, rewards.TermSettings{Term: "exam_f1", Weight: rewards.Flat(1)}, "the states of two_signs have no `reference`"},
 		{
 			asking,
-			rewards.TermSettings{Term: "submit_step", Weight: 1},
+			rewards.TermSettings{Term: "submit_step", Weight: rewards.Flat(1)},
 			"this term is for a workflow, and two_signs is none",
 		},
-		{workflow, rewards.TermSettings{Term: "information_gain", Weight: 1}, "and random is a workflow"},
+		{workflow, rewards.TermSettings{Term: "information_gain", Weight: rewards.Flat(1)}, "and random is a workflow"},
 		{workflow, formula("utility"), "and random is a workflow"},
 	} {
-		_, err := rewards.Settings{"x": test.TermSettings}.Build(test.oracle)
+		_, err := rewards.Settings{"x": test.TermSettings}.Build(test.oracle.Task)
 		assert.ErrorContains(t, err, test.want)
 	}
 }

@@ -64,8 +64,8 @@ func correct(spec *envs.Spec, t *envs.Transition) bool {
 	return spec.States[t.Case.State].Correct.Has(t.Action)
 }
 
-func accuracy(oracle *oracles.Oracle, _ struct{}) (Term, error) {
-	return bonusOptions{IfCorrect: true}.pay(oracle.Env().Spec(), func(*envs.Transition) float64 { return 1 }), nil
+func accuracy(task *oracles.Task, _ struct{}) (Term, error) {
+	return bonusOptions{IfCorrect: true}.pay(task.Spec(), func(*envs.Transition) float64 { return 1 }), nil
 }
 
 type efficiencyOptions struct {
@@ -74,8 +74,8 @@ type efficiencyOptions struct {
 	Budget float64 `json:"budget"`
 }
 
-func efficiency(oracle *oracles.Oracle, o efficiencyOptions) (Term, error) {
-	spec := oracle.Env().Spec()
+func efficiency(task *oracles.Task, o efficiencyOptions) (Term, error) {
+	spec := task.Spec()
 	prices := pricesOf(spec)
 	if o.Budget == 0 {
 		o.Budget = prices.of(1<<len(prices) - 1)
@@ -86,8 +86,8 @@ func efficiency(oracle *oracles.Oracle, o efficiencyOptions) (Term, error) {
 	return o.pay(spec, func(t *envs.Transition) float64 { return max(1-prices.of(t.To.Asked)/o.Budget, 0) }), nil
 }
 
-func speed(oracle *oracles.Oracle, o bonusOptions) (Term, error) {
-	spec := oracle.Env().Spec()
+func speed(task *oracles.Task, o bonusOptions) (Term, error) {
+	spec := task.Spec()
 	turns := float64(max(spec.MaxTurns-1, 1))
 	return o.pay(spec, func(t *envs.Transition) float64 { return 1 - float64(t.To.Asked.Len())/turns }), nil
 }
@@ -97,8 +97,8 @@ type relevanceOptions struct {
 	UpTo int `json:"up_to"`
 }
 
-func relevantQuestions(oracle *oracles.Oracle, o relevanceOptions) (Term, error) {
-	spec := oracle.Env().Spec()
+func relevantQuestions(task *oracles.Task, o relevanceOptions) (Term, error) {
+	spec := task.Spec()
 	return o.pay(spec, func(t *envs.Transition) float64 {
 		return float64(min((t.To.Asked&spec.Families[t.Case.Family].Relevant).Len(), o.UpTo)) / float64(o.UpTo)
 	}), document.Within(document.At("up_to"), o.UpTo, 1, envs.MaxActions)
@@ -108,21 +108,21 @@ type emergencyOptions struct {
 	Within int `json:"within"` // questions
 }
 
-func earlyEmergency(oracle *oracles.Oracle, o emergencyOptions) (Term, error) {
-	spec := oracle.Env().Spec()
+func earlyEmergency(task *oracles.Task, o emergencyOptions) (Term, error) {
+	spec := task.Spec()
 	return bonusOptions{IfCorrect: true}.pay(spec, func(t *envs.Transition) float64 {
 		return indicator(spec.States[t.Case.State].Group == envs.High && t.To.Asked.Len() <= o.Within)
 	}), document.Within(document.At("within"), o.Within, 0, envs.MaxActions)
 }
 
-func examF1(oracle *oracles.Oracle, _ struct{}) (Term, error) {
-	spec := oracle.Env().Spec()
+func examF1(task *oracles.Task, _ struct{}) (Term, error) {
+	spec := task.Spec()
 	f1 := slices.IndexFunc(spec.Metrics, func(m envs.Metric) bool { return m.Name == "f1" })
 	if f1 < 0 {
 		return Term{}, fmt.Errorf("the states of %s have no `reference`", spec.Name)
 	}
 	term := Term{Reward: spec.Metrics[f1].Of}
-	for _, root := range oracle.Graph().Roots() {
+	for _, root := range task.Roots() {
 		term.Reads.Seen |= untracked(spec, root.Family, spec.States[root.State].Reference)
 	}
 	return term, nil
@@ -134,6 +134,6 @@ func untracked(spec *envs.Spec, family int, findings envs.Set) envs.Set {
 	return findings &^ spec.Families[family].Relevant
 }
 
-func format(*oracles.Oracle, struct{}) (Term, error) {
+func format(*oracles.Task, struct{}) (Term, error) {
 	return Term{Reward: func(t *envs.Transition) float64 { return indicator(t.Done) }}, nil
 }

@@ -48,8 +48,8 @@ func ofAnyNumber(name string, function func(float64) float64) expr.Option {
 }
 
 // expression pays its formula once, when the episode ends. True counts as 1.
-func expression(oracle *oracles.Oracle, options expressionOptions) (Term, error) {
-	spec := oracle.Env().Spec()
+func expression(task *oracles.Task, options expressionOptions) (Term, error) {
+	spec := task.Spec()
 	program, reads, err := compileFormula(spec, options.Formula)
 	if err != nil {
 		return Term{}, document.At("formula").Errorf("%v", err)

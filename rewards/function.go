@@ -14,7 +14,7 @@ import (
 type Function interface {
 	// Score calls the function on one batch, and sets what each episode earns. NaN means that the
 	// function does not apply to it, as None does in TRL. Its error wraps [ErrFunction].
-	Score(earned []float64, episodes []Episode) error
+	Score(earned []float64, episodes []envs.Episode) error
 	// ForRun returns the function as if it had just been loaded and given the seed. What it
 	// counts or draws is then that run's alone. Call release when the run ends.
 	ForRun(seed int64) (own Function, release func())
@@ -29,14 +29,6 @@ type Function interface {
 	// Tabulate returns the function as a reward for transitions. Its error wraps [ErrNotExact]
 	// or [ErrFunction]. A table is withdrawn once Score has paid an episode something else.
 	Tabulate() (Table, error)
-}
-
-// Episode is a finished episode.
-type Episode struct {
-	Actions []int // in order, the last included
-	Final   *envs.Transition
-	// Dialogue holds each turn's prompt and then its reply, if the agent wrote its moves.
-	Dialogue []string
 }
 
 // Table is a [Function] that an exact solver or the GPU can read.
@@ -55,11 +47,11 @@ var (
 )
 
 // Exact returns the reward with a table in the place of each [Function], and with all that each
-// term reads. The estimator decides whether a table can stand for a function that abstains.
-func (b Reward) Exact(estimator Estimator) (Reward, error) {
-	exact := slices.Clone(b)
+// term reads. If training normalises by term, no table can stand for a function that abstains.
+func (r Reward) Exact(byTerm bool) (Reward, error) {
+	exact := slices.Clone(r)
 	abstaining := 0
-	for k, term := range b {
+	for k, term := range r {
 		if term.Function == nil {
 			exact[k].Reads = term.allReads()
 			continue
@@ -74,7 +66,7 @@ func (b Reward) Exact(estimator Estimator) (Reward, error) {
 		if table.Abstains {
 			abstaining++
 		}
-		if table.Abstains && (estimator.ByTerm || abstaining == len(b)) {
+		if table.Abstains && (byTerm || abstaining == len(r)) {
 			return nil, fmt.Errorf("reward term %q %w: it returns None for some episodes, which counts as 0 only "+
 				"in a sum with a term that scores them", term.Label, ErrNotExact)
 		}
@@ -84,13 +76,13 @@ func (b Reward) Exact(estimator Estimator) (Reward, error) {
 }
 
 // HasFunction reports whether any of the reward's terms is a [Function].
-func (b Reward) HasFunction() bool {
-	return slices.ContainsFunc(b, func(term WeightedTerm) bool { return term.Function != nil })
+func (r Reward) HasFunction() bool {
+	return slices.ContainsFunc(r, func(term WeightedTerm) bool { return term.Function != nil })
 }
 
 // CheckAlone refuses a reward that cannot be paid one episode at a time.
-func (b Reward) CheckAlone() error {
-	for _, term := range b {
+func (r Reward) CheckAlone() error {
+	for _, term := range r {
 		if term.Function == nil {
 			continue
 		}
@@ -108,8 +100,8 @@ func (b Reward) CheckAlone() error {
 
 // Refutation is for a reward that has been made exact. It says why a table has been withdrawn
 // since, if one has.
-func (b Reward) Refutation() error {
-	for _, term := range b {
+func (r Reward) Refutation() error {
+	for _, term := range r {
 		if term.Function == nil {
 			continue
 		}
@@ -121,10 +113,10 @@ func (b Reward) Refutation() error {
 }
 
 // ForRun returns the reward with each [Function] as [Function.ForRun] gives it.
-func (b Reward) ForRun(seed int64) (own Reward, release func()) {
-	own = slices.Clone(b)
+func (r Reward) ForRun(seed int64) (own Reward, release func()) {
+	own = slices.Clone(r)
 	var releases []func()
-	for k, term := range b {
+	for k, term := range r {
 		if term.Function != nil {
 			own[k].Function, release = term.Function.ForRun(seed)
 			releases = append(releases, release)

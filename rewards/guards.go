@@ -48,7 +48,7 @@ type earlyOptions struct {
 	MinAsks int `json:"min_asks"`
 }
 
-func earlyCommit(_ *oracles.Oracle, o earlyOptions) (Term, error) {
+func earlyCommit(_ *oracles.Task, o earlyOptions) (Term, error) {
 	return Term{Reward: func(t *envs.Transition) float64 { return penalty(t.Done && t.To.Asked.Len() < o.MinAsks) }},
 		document.Within(document.At("min_asks"), o.MinAsks, 0, envs.MaxActions)
 }
@@ -58,15 +58,15 @@ type turnOptions struct {
 }
 
 // turnPenalty is paid on the first turn too many.
-func turnPenalty(_ *oracles.Oracle, o turnOptions) (Term, error) {
+func turnPenalty(_ *oracles.Task, o turnOptions) (Term, error) {
 	return Term{
 		Reward:  func(t *envs.Transition) float64 { return penalty(int(t.From.Turn) == o.Turns) },
 		Written: func(turn Turn) float64 { return penalty(turn.Number == o.Turns) },
 	}, document.Within(document.At("turns"), o.Turns, 1, 1<<30)
 }
 
-func against(guarded envs.Fault) builder[struct{}] {
-	return func(*oracles.Oracle, struct{}) (Term, error) {
+func against(guarded envs.Fault) func(*oracles.Task, struct{}) (Term, error) {
+	return func(*oracles.Task, struct{}) (Term, error) {
 		return Term{
 			Reward:  func(*envs.Transition) float64 { return 0 },
 			Written: func(turn Turn) float64 { return penalty(turn.Fault == guarded) },

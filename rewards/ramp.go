@@ -3,12 +3,11 @@ package rewards
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
-// Ramp is a number that changes over training. It goes in a straight line from one value to
+// Ramp is a number that may follow a schedule. It goes in a straight line from one value to
 // another over some share of the updates, and is then held.
 type Ramp struct {
 	From float64 `json:"from" file:"required"`
@@ -17,13 +16,19 @@ type Ramp struct {
 	Over float64 `json:"over"`
 }
 
+// Flat returns a number that never changes.
+func Flat(value float64) Ramp { return Ramp{From: value, To: value, Over: 1} }
+
+// IsFlat reports whether the number never changes.
+func (r Ramp) IsFlat() bool { return cmp.Compare(r.From, r.To) == 0 }
+
 // At returns the value at one of so many updates, which count from 0.
 func (r Ramp) At(update, updates int) float64 {
 	progress := float64(update) / (cmp.Or(r.Over, 1) * float64(updates))
-	if progress >= 1 {
-		return r.To
+	if progress < 1 {
+		return r.From + (r.To-r.From)*progress
 	}
-	return r.From + (r.To-r.From)*progress
+	return r.To
 }
 
 // String spells the ramp as a condition's label does.
@@ -34,23 +39,27 @@ func (r Ramp) String() string {
 	return fmt.Sprintf("%v to %v over %v", r.From, r.To, r.Over)
 }
 
-// Settle spells alike the numbers and ramps that mean the same. It returns the last value,
-// and a copy of the ramp unless that is nil or flat. Without a ramp, the value is the fixed one.
-func (r *Ramp) Settle(fixed float64) (last float64, ramp *Ramp) {
-	switch {
-	case r == nil:
-		return fixed, nil
-	case r.From == r.To:
-		return r.To, nil
-	default:
-		return r.To, &Ramp{From: r.From, To: r.To, Over: cmp.Or(r.Over, 1)}
+// Canonical spells alike the ramps that mean the same.
+func (r Ramp) Canonical() Ramp {
+	if r.IsFlat() {
+		return Flat(r.To)
 	}
+	r.Over = cmp.Or(r.Over, 1)
+	return r
 }
 
-// Check refuses a ramp that leaves the range from low to high. A nil ramp passes.
-func (r *Ramp) Check(low, high float64) error {
-	if r == nil {
-		return nil
+// Plain returns what a study file has for it: a number if it is flat, and else itself.
+func (r Ramp) Plain() any {
+	if r.IsFlat() {
+		return r.To
+	}
+	return r
+}
+
+// Check refuses a ramp that leaves the range from low to high.
+func (r Ramp) Check(low, high float64) error {
+	if r.IsFlat() {
+		return document.Within(document.At(), r.To, low, high)
 	}
 	return cmp.Or(
 		document.Within(document.At("from"), r.From, low, high),
@@ -58,6 +67,3 @@ func (r *Ramp) Check(low, high float64) error {
 		document.Within(document.At("over"), r.Over, 0, 1),
 	)
 }
-
-// checkAsWeight refuses a ramp that is not finite.
-func (r *Ramp) checkAsWeight() error { return r.Check(-math.MaxFloat64, math.MaxFloat64) }

@@ -22,11 +22,8 @@ type Settings map[string]TermSettings
 // TermSettings is one use of a term.
 type TermSettings struct {
 	Term    string // default: the label
-	Weight  float64
+	Weight  Ramp
 	Options map[string]any
-	// Ramp, if set, makes the weight change over training. In canonical settings, Weight is
-	// then its last value.
-	Ramp *Ramp
 	// Builder, if set, builds the term in the place of a registered one. Options then go
 	// unchecked, and serve only to tell its runs from those of other rewards.
 	Builder Builder
@@ -34,24 +31,21 @@ type TermSettings struct {
 
 // Builder is a term whose options are settled, such as a function that a study has read from a file.
 type Builder interface {
-	Build(oracle *oracles.Oracle) (Term, error)
+	Build(task *oracles.Task) (Term, error)
 }
 
 // HasWeight reports whether the term ever has a weight.
-func (i TermSettings) HasWeight() bool { return i.Weight != 0 || i.Ramp != nil }
+func (t TermSettings) HasWeight() bool { return t.Weight.From != 0 || t.Weight.To != 0 }
 
 // MarshalJSON writes the study file's form: a bare weight where that says all.
-func (i TermSettings) MarshalJSON() ([]byte, error) {
-	if i.Term == "" && len(i.Options) == 0 && i.Ramp == nil {
-		return json.Marshal(i.Weight)
+func (t TermSettings) MarshalJSON() ([]byte, error) {
+	if t.Term == "" && len(t.Options) == 0 && t.Weight.IsFlat() {
+		return json.Marshal(t.Weight.To)
 	}
-	fields := map[string]any{"weight": i.Weight}
-	if i.Ramp != nil {
-		fields["weight"] = i.Ramp
-	}
-	maps.Copy(fields, i.Options)
-	if i.Term != "" {
-		fields["term"] = i.Term
+	fields := map[string]any{"weight": t.Weight.Plain()}
+	maps.Copy(fields, t.Options)
+	if t.Term != "" {
+		fields["term"] = t.Term
 	}
 	return json.Marshal(fields)
 }
@@ -59,10 +53,10 @@ func (i TermSettings) MarshalJSON() ([]byte, error) {
 // Canonical checks the terms and drops whatever says nothing: default options,
 // and terms of weight 0 other than "outcome", whose default weight is 1. Settings
 // that mean the same thus get the same run ids.
-func (r Settings) Canonical() (Settings, error) {
+func (s Settings) Canonical() (Settings, error) {
 	canonical := Settings{}
-	for _, label := range slices.Sorted(maps.Keys(r)) {
-		entry, err := r[label].canonical(label)
+	for _, label := range slices.Sorted(maps.Keys(s)) {
+		entry, err := s[label].canonical(label)
 		if err != nil {
 			return nil, document.At(label).Wrap(err)
 		}
@@ -73,47 +67,45 @@ func (r Settings) Canonical() (Settings, error) {
 	return canonical, nil
 }
 
-func (i TermSettings) canonical(label string) (TermSettings, error) {
-	if err := i.Ramp.checkAsWeight(); err != nil {
-		return i, document.At("weight").Wrap(err)
+func (t TermSettings) canonical(label string) (TermSettings, error) {
+	t.Weight = t.Weight.Canonical()
+	if err := t.Weight.Check(-math.MaxFloat64, math.MaxFloat64); err != nil {
+		notFinite := errors.New("the weight must be a finite number")
+		return t, lo.Ternary(t.Weight.IsFlat(), notFinite, document.At("weight").Wrap(err))
 	}
-	i.Weight, i.Ramp = i.Ramp.Settle(i.Weight)
-	if math.IsNaN(i.Weight) || math.IsInf(i.Weight, 0) {
-		return i, errors.New("the weight must be a finite number")
+	if t.Term == label {
+		t.Term = ""
 	}
-	if i.Term == label {
-		i.Term = ""
+	if t.Builder != nil {
+		return t, nil
 	}
-	if i.Builder != nil {
-		return i, nil
-	}
-	term, err := lookup(cmp.Or(i.Term, label))
-	if err != nil && lo.HasKey(i.Options, "function") {
-		return i, errors.New("a function needs `term: python`")
+	term, err := lookup(cmp.Or(t.Term, label))
+	if err != nil && lo.HasKey(t.Options, "function") {
+		return t, errors.New("a function needs `term: python`")
 	}
 	if err != nil {
-		return i, err
+		return t, err
 	}
-	if lo.HasKey(i.Options, "from") && !lo.HasKey(term.Options, "from") {
-		return i, errors.New("a schedule goes under the term's weight, as in {weight: {from: 0.3, to: 0}}")
+	if lo.HasKey(t.Options, "from") && !lo.HasKey(term.Options, "from") {
+		return t, errors.New("a schedule goes under the term's weight, as in {weight: {from: 0.3, to: 0}}")
 	}
-	i.Options, err = term.resolve(i.Options)
+	t.Options, err = term.resolve(t.Options)
 	if err != nil {
-		return i, err
+		return t, err
 	}
-	maps.DeleteFunc(i.Options, func(key string, value any) bool { return reflect.DeepEqual(value, term.Options[key]) })
-	return i, nil
+	maps.DeleteFunc(t.Options, func(key string, value any) bool { return reflect.DeepEqual(value, term.Options[key]) })
+	return t, nil
 }
 
-func (i TermSettings) build(label string, oracle *oracles.Oracle) (Term, error) {
-	if i.Builder != nil {
-		return i.Builder.Build(oracle)
+func (t TermSettings) build(label string, task *oracles.Task) (Term, error) {
+	if t.Builder != nil {
+		return t.Builder.Build(task)
 	}
-	found, err := lookup(cmp.Or(i.Term, label))
+	found, err := lookup(cmp.Or(t.Term, label))
 	if err != nil {
 		return Term{}, err
 	}
-	return found.build(oracle, i.Options)
+	return found.build(task, t.Options)
 }
 
 // Reward is a sum of weighted terms, bound to an environment. They are in the order of their labels.
@@ -121,18 +113,18 @@ type Reward []WeightedTerm
 
 // WeightedTerm is one weighted term of a reward.
 type WeightedTerm struct {
-	Label  string
-	Weight float64 // under a ramp, its last value
+	Label string
+	// Weight is that of one update. Unless [Reward.At] has set it, that is the last.
+	Weight float64
 	Term
-	Ramp *Ramp // nil if the weight never changes
-
-	term string // its registered name
+	Schedule Ramp
+	name     string // its registered name
 }
 
 // Build builds the terms for a task, leaving out
 // those whose weight is always 0.
-func (r Settings) Build(oracle *oracles.Oracle) (Reward, error) {
-	canonical, err := r.Canonical()
+func (s Settings) Build(task *oracles.Task) (Reward, error) {
+	canonical, err := s.Canonical()
 	if err != nil {
 		return nil, err
 	}
@@ -142,39 +134,67 @@ func (r Settings) Build(oracle *oracles.Oracle) (Reward, error) {
 		if !entry.HasWeight() {
 			continue
 		}
-		term, err := entry.build(label, oracle)
+		term, err := entry.build(label, task)
 		if err != nil {
 			return nil, document.At(label).Wrap(err)
 		}
 		reward = append(reward, WeightedTerm{
-			Label:  label,
-			Weight: entry.Weight,
-			Term:   term,
-			Ramp:   entry.Ramp,
-			term:   cmp.Or(entry.Term, label),
+			Label:    label,
+			Weight:   entry.Weight.To,
+			Term:     term,
+			Schedule: entry.Weight,
+			name:     cmp.Or(entry.Term, label),
 		})
 	}
 	return reward, nil
 }
 
+// At returns the reward with the weights of one of so many updates, in the memory of an earlier one.
+func (r Reward) At(update, updates int, earlier Reward) Reward {
+	now := append(earlier[:0], r...)
+	for k := range now {
+		now[k].Weight = now[k].Schedule.At(update, updates)
+	}
+	return now
+}
+
 // Sum returns the weighted sum of the terms for one transition.
-func (b Reward) Sum(t *envs.Transition) float64 {
+func (r Reward) Sum(t *envs.Transition) float64 {
 	total := 0.0
-	for i := range b {
-		total += b[i].Weight * b[i].Reward(t)
+	for i := range r {
+		total += r[i].Weight * r[i].Reward(t)
 	}
 	return total
 }
 
-// TermName returns the name under which the part's term is registered.
-func (p WeightedTerm) TermName() string { return p.term }
+// TermName returns the name under which the term is registered.
+func (t WeightedTerm) TermName() string { return t.name }
 
 // Reads returns all that the terms read.
-func (b Reward) Reads() envs.Reads {
+func (r Reward) Reads() envs.Reads {
 	var reads envs.Reads
-	for _, term := range b {
+	for _, term := range r {
 		reads.Seen |= term.Reads.Seen
 		reads.Hidden |= term.Reads.Hidden
 	}
 	return reads
+}
+
+// Weights returns the reward's weights, in its order.
+func (r Reward) Weights() []float64 {
+	weights := make([]float64, len(r))
+	for k, term := range r {
+		weights[k] = term.Weight
+	}
+	return weights
+}
+
+// IsUsers reports whether the user has written the term: as code, as a formula or as a rubric.
+func (t WeightedTerm) IsUsers() bool {
+	return t.Function != nil || t.probed != nil || t.Rubric != nil || t.name == "expression"
+}
+
+// HasRubric reports whether any of the terms is a [Rubric].
+func (r Reward) HasRubric() bool {
+	return slices.ContainsFunc(r, func(term WeightedTerm) bool { return term.Rubric != nil })
 }

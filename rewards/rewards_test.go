@@ -2,13 +2,11 @@ package rewards_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/envtest"
@@ -37,7 +35,7 @@ families: [{name: adult, rules: [{state: ill, when: a and b}, {state: well}]}]`)
 }
 
 func formula(text string) rewards.TermSettings {
-	return rewards.TermSettings{Term: "expression", Weight: 1, Options: map[string]any{"formula": text}}
+	return rewards.TermSettings{Term: "expression", Weight: rewards.Flat(1), Options: map[string]any{"formula": text}}
 }
 
 func TestTermsOnOneEpisode(t *testing.T) {
@@ -54,14 +52,14 @@ func TestTermsOnOneEpisode(t *testing.T) {
 		rewards.TermSettings
 		want []float64 // for asking noise, a and b, then waiting, on an ill case
 	}{
-		"outcome": {rewards.TermSettings{Term: "outcome", Weight: 2}, []float64{-0.2, -0.2, -0.2, -2}},
-		"gain":    {rewards.TermSettings{Term: "information_gain", Weight: 1}, []float64{0, 0, math.Ln2, 0}},
+		"outcome": {rewards.TermSettings{Term: "outcome", Weight: rewards.Flat(2)}, []float64{-0.2, -0.2, -0.2, -2}},
+		"gain":    {rewards.TermSettings{Term: "information_gain", Weight: rewards.Flat(1)}, []float64{0, 0, math.Ln2, 0}},
 		"unclipped gain": {
-			rewards.TermSettings{Term: "information_gain", Weight: 1, Options: unclipped},
+			rewards.TermSettings{Term: "information_gain", Weight: rewards.Flat(1), Options: unclipped},
 			[]float64{0, prior - math.Ln2, math.Ln2, 0},
 		},
-		"value":            {rewards.TermSettings{Term: "value_of_information", Weight: 1}, []float64{0, 0, 0.5, 0}},
-		"oracle advantage": {rewards.TermSettings{Term: "oracle_advantage", Weight: 1}, []float64{-0.1, 0, 0, -2}},
+		"value":            {rewards.TermSettings{Term: "value_of_information", Weight: rewards.Flat(1)}, []float64{0, 0, 0.5, 0}},
+		"oracle advantage": {rewards.TermSettings{Term: "oracle_advantage", Weight: rewards.Flat(1)}, []float64{-0.1, 0, 0, -2}},
 		"numbers":          {formula("utility - cost + asks / 2"), []float64{0, 0, 0, 0.2}},
 		"names": {
 			formula(`action == "wait" && state == "ill" && group in ["high"] && family != "adult" ? 1 : max(-7, -9)`),
@@ -81,7 +79,7 @@ func TestTermsOnOneEpisode(t *testing.T) {
 			[]float64{0, 0, 0, 1},
 		},
 	} {
-		reward, err := rewards.Settings{name: test.TermSettings}.Build(oracle)
+		reward, err := rewards.Settings{name: test.TermSettings}.Build(oracle.Task)
 		require.NoError(t, err, name)
 		var got []float64
 		step := envs.Transition{Case: envs.Case{State: 1, Findings: 0b011}}
@@ -97,9 +95,9 @@ func TestTermsOnOneEpisode(t *testing.T) {
 func TestBadSettingsAreRefused(t *testing.T) {
 	oracle := twoSigns(t)
 	for want, entry := range map[string]rewards.TermSettings{
-		`mine: unknown reward term "mine"`:         {Weight: 1},
+		`mine: unknown reward term "mine"`:         {Weight: rewards.Flat(1)},
 		`did you mean "information_gain"?`:         {Term: "informationgain"},
-		`mine: the weight must be a finite number`: {Term: "outcome", Weight: math.NaN()},
+		`mine: the weight must be a finite number`: {Term: "outcome", Weight: rewards.Flat(math.NaN())},
 		`mine.clp: unknown key "clp"; did you mean "clip"?`: {
 			Term:    "information_gain",
 			Options: map[string]any{"clp": true},
@@ -108,7 +106,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 			Term:    "information_gain",
 			Options: map[string]any{"clip": 3},
 		},
-		`mine.formula: this key is required`:                 {Term: "expression", Weight: 1},
+		`mine.formula: this key is required`:                 {Term: "expression", Weight: rewards.Flat(1)},
 		`unknown name "utilty"; did you mean "utility"?`:     formula("utilty"),
 		`unknown finding "nois"; did you mean "noise"?`:      formula(`asked("nois")`),
 		`asked needs a finding's name in quotes`:             formula(`asked(action)`),
@@ -120,17 +118,17 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		`unknown name "now"`:                                 formula("now().Unix()"),
 		`mine.formula: unexpected token EOF, at character 9`: formula("utility +"),
 	} {
-		_, err := rewards.Settings{"mine": entry}.Build(oracle)
+		_, err := rewards.Settings{"mine": entry}.Build(oracle.Task)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestCanonicalDropsWhatSaysNothing(t *testing.T) {
 	canonical, err := rewards.Settings{
-		"outcome":              {Weight: 0},
-		"oracle_advantage":     {Weight: 0},
-		"information_gain":     {Term: "information_gain", Weight: 0.2, Options: map[string]any{"clip": "yes"}},
-		"value_of_information": {Weight: 1, Options: map[string]any{"clip": false}},
+		"outcome":              {Weight: rewards.Flat(0)},
+		"oracle_advantage":     {Weight: rewards.Flat(0)},
+		"information_gain":     {Term: "information_gain", Weight: rewards.Flat(0.2), Options: map[string]any{"clip": "yes"}},
+		"value_of_information": {Weight: rewards.Flat(1), Options: map[string]any{"clip": false}},
 	}.Canonical()
 	require.NoError(t, err)
 	text, err := json.Marshal(canonical)
@@ -141,59 +139,9 @@ func TestCanonicalDropsWhatSaysNothing(t *testing.T) {
 		string(text),
 	)
 
-	reward, err := canonical.Build(twoSigns(t))
+	reward, err := canonical.Build(twoSigns(t).Task)
 	require.NoError(t, err)
 	assert.Len(t, reward, 2)
-}
-
-func randomReward(t *rapid.T, oracle *oracles.Oracle) rewards.Reward {
-	weight := rapid.SampledFrom([]float64{0, 0.1, 1, -0.3})
-	finding := rapid.SampledFrom(oracle.Env().Spec().Findings)
-	own := formula(fmt.Sprintf(`(present(%q) == (action == "a0") ? 1 : cost) + (asked(%q) ? 0.3 : asks * 0.05)`,
-		finding.Draw(t, "hidden"), finding.Draw(t, "seen")))
-	own.Weight = weight.Draw(t, "formula")
-	terms := rewards.Settings{
-		"outcome":          {Weight: rapid.SampledFrom([]float64{1, 1, 0, -1}).Draw(t, "outcome")},
-		"own":              own,
-		"oracle_advantage": {Weight: weight.Draw(t, "advantage")},
-		"information_gain": {
-			Weight:  weight.Draw(t, "gain"),
-			Options: map[string]any{"clip": rapid.Bool().Draw(t, "clip")},
-		},
-		"value_of_information": {Weight: weight.Draw(t, "value")},
-	}
-	if rapid.Bool().Draw(t, "blind terms only") {
-		delete(terms, "own")
-		delete(terms, "oracle_advantage")
-	}
-	reward, err := terms.Build(oracle)
-	require.NoError(t, err)
-	return reward
-}
-
-func TestSolvingARewardMatchesBruteForce(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		env, worlds := envtest.Random(t)
-		oracle, err := oracles.New(env)
-		require.NoError(t, err)
-		reward := randomReward(t, oracle)
-		policy, err := rewards.OptimalPolicy(oracle, reward)
-		require.NoError(t, err)
-		unpruned, err := oracles.Solve(env, reward.Reads(), reward.Sum)
-		require.NoError(t, err)
-
-		earned := 0.0
-		for _, world := range worlds {
-			for step := (envs.Transition{Case: world.Case, To: env.Start(world.Case)}); !step.Done; {
-				step.From = step.To
-				step.Action = policy(step.To)
-				require.Equal(t, unpruned.Action(step.From), step.Action)
-				env.Step(&step)
-				earned += world.P * reward.Sum(&step)
-			}
-		}
-		require.InDelta(t, envtest.BruteForce(env, worlds, reward.Sum), earned, 1e-9)
-	})
 }
 
 func TestRegisterRefusesATakenName(t *testing.T) {
@@ -202,4 +150,16 @@ func TestRegisterRefusesATakenName(t *testing.T) {
 			return rewards.Term{}, nil
 		})
 	})
+}
+
+func solved(t require.TestingT, env envs.Env) *oracles.Oracle {
+	oracle, err := oracles.New(env)
+	require.NoError(t, err)
+	return oracle
+}
+
+func bind(t require.TestingT, oracle *oracles.Oracle, terms rewards.Settings) rewards.Reward {
+	reward, err := terms.Build(oracle.Task)
+	require.NoError(t, err)
+	return reward
 }

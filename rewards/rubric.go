@@ -50,18 +50,18 @@ type Rubric struct {
 	markers  sync.Pool
 }
 
-func rubric(oracle *oracles.Oracle, options rubricOptions) (Term, error) {
+func rubric(task *oracles.Task, options rubricOptions) (Term, error) {
 	if err := options.validate(); err != nil {
 		return Term{}, err
 	}
-	spec := oracle.Env().Spec()
+	spec := task.Spec()
 	r := &Rubric{options: options}
 	r.markers.New = func() any { return &marker{machine: newMachine(spec), known: map[markKey]Marks{}} }
 	reads, err := r.compile(spec)
 	if err != nil {
 		return Term{}, err
 	}
-	seen, err := r.assign(oracle, reads)
+	seen, err := r.assign(task, reads)
 	if err != nil {
 		return Term{}, err
 	}
@@ -107,12 +107,12 @@ func (r *Rubric) compile(spec *envs.Spec) (reads []envs.Reads, err error) {
 
 // assign finds the criteria that apply to each kind of case. It returns the asked findings
 // that a solver must then tell apart.
-func (r *Rubric) assign(oracle *oracles.Oracle, reads []envs.Reads) (seen envs.Set, err error) {
-	spec := oracle.Env().Spec()
+func (r *Rubric) assign(task *oracles.Task, reads []envs.Reads) (seen envs.Set, err error) {
+	spec := task.Spec()
 	for range spec.Families {
 		r.applies = append(r.applies, make([]envs.Set, len(spec.States)))
 	}
-	for _, root := range oracle.Graph().Roots() {
+	for _, root := range task.Roots() {
 		family := spec.Families[root.Family].Name
 		state := spec.States[root.State].Name
 		var applies envs.Set

@@ -1,7 +1,7 @@
-// Package rewards owns the reward terms and their weighted rewards.
+// Package rewards owns the reward: a sum of weighted terms.
 //
-// A [Settings] names terms and weights, as a study file does. [Settings.Build]
-// binds it to an environment. [Register] adds a term of your own.
+// [Settings] name terms and weights, as a study file does. [Settings.Build] binds them to an
+// environment, and [Reward.Score] says what episodes earn. [Register] adds a term of your own.
 package rewards
 
 import (
@@ -39,27 +39,6 @@ type Term struct {
 	probed func() envs.Reads
 }
 
-// Turn is one turn of an agent that writes its moves, and so can make faults.
-type Turn struct {
-	Number int              // from 0; faults count
-	Step   *envs.Transition // nil for a fault
-	Fault  envs.Fault
-	Cost   float64 // of the fault
-}
-
-// Pay returns what a turn earns of the term. A [Function] pays for no single turn.
-func (t *Term) Pay(turn Turn) float64 {
-	switch {
-	case t.Function != nil:
-		return 0
-	case t.Written != nil:
-		return t.Written(turn)
-	case turn.Step != nil:
-		return t.Reward(turn.Step)
-	}
-	return 0
-}
-
 // Definition describes a registered term.
 type Definition struct {
 	Name    string         `json:"name"`
@@ -71,7 +50,7 @@ type entry struct {
 	Definition
 	// resolve checks options, and returns them with their defaults filled in.
 	resolve func(options map[string]any) (map[string]any, error)
-	build   func(oracle *oracles.Oracle, options map[string]any) (Term, error)
+	build   func(task *oracles.Task, options map[string]any) (Term, error)
 }
 
 var registry = struct {
@@ -83,18 +62,42 @@ var registry = struct {
 // options are the json-tagged fields of the struct defaults: bools, strings,
 // ints, float64s, and slices or structs of those. Register panics if the name is
 // taken or defaults is no such struct.
+//
+// In an environment that is too large to solve, the oracle has only its beliefs, such as Entropy.
+// A term that asks it for more is refused.
 func Register[Options any](name, summary string, defaults Options, build func(*oracles.Oracle, Options) (Term, error)) {
-	registerBuiltin(name, summary, defaults, func(oracle *oracles.Oracle, options Options) (Term, error) {
-		term, err := build(oracle, options)
+	registerBuiltin(name, summary, defaults, func(task *oracles.Task, options Options) (term Term, err error) {
+		oracle, err := task.OracleOrBeliefs()
+		if err != nil {
+			return term, err
+		}
+		if !task.HasOracle() {
+			defer refuseIfItPanics(&err)
+		}
+		term, err = build(oracle, options)
 		reward := term.Reward
-		term.probed = sync.OnceValue(func() envs.Reads { return probeReads(oracle, reward) })
+		term.probed = sync.OnceValue(func() envs.Reads { return probeReads(task, reward) })
+		if err == nil && !task.HasOracle() {
+			eachFixedStep(task, fingerprintEpisodes, func(step *envs.Transition) { reward(step) })
+		}
 		return term, err
 	})
 }
 
+// refuseIfItPanics is deferred around a user's term that has only beliefs.
+func refuseIfItPanics(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case error:
+		*err = cause
+	default:
+		*err = fmt.Errorf("panic: %v", cause)
+	}
+}
+
 // registerBuiltin takes a term whose Reads are complete, and whose code is that of the release.
 func registerBuiltin[Options any](
-	name, summary string, defaults Options, build func(*oracles.Oracle, Options) (Term, error),
+	name, summary string, defaults Options, build func(*oracles.Task, Options) (Term, error),
 ) {
 	decode := func(given map[string]any) (Options, error) {
 		options := defaults
@@ -119,12 +122,12 @@ func registerBuiltin[Options any](
 			}
 			return document.ToMap(options)
 		},
-		build: func(oracle *oracles.Oracle, given map[string]any) (Term, error) {
+		build: func(task *oracles.Task, given map[string]any) (Term, error) {
 			options, err := decode(given)
 			if err != nil {
 				return Term{}, err
 			}
-			return build(oracle, options)
+			return build(task, options)
 		},
 	}
 }

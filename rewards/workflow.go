@@ -33,12 +33,12 @@ func (o repeatOptions) pays(m *envs.Move) float64 {
 }
 
 // stageReward judges the move itself, since handing it one would cost as much as that.
-type stageReward func(w *envs.Workflow, t *envs.Transition) float64
+type stageReward func(w envs.Queue, t *envs.Transition) float64
 
-func atStage(oracle *oracles.Oracle, stage envs.Stage, pay stageReward) (Term, error) {
-	workflow, ok := oracle.Env().(*envs.Workflow)
+func atStage(task *oracles.Task, stage envs.Stage, pay stageReward) (Term, error) {
+	workflow, ok := task.Env().(envs.Queue)
 	if !ok {
-		return Term{}, fmt.Errorf("this term is for a workflow, and %s is none", oracle.Env().Spec().Name)
+		return Term{}, fmt.Errorf("this term is for a workflow, and %s is none", task.Spec().Name)
 	}
 	actions := workflow.Actions(stage)
 	return Term{Reward: func(t *envs.Transition) float64 {
@@ -56,8 +56,8 @@ type classifyOptions struct {
 	Reroute float64 `json:"reroute"` // is added
 }
 
-func classifyStep(oracle *oracles.Oracle, o classifyOptions) (Term, error) {
-	return atStage(oracle, envs.Classify, func(w *envs.Workflow, t *envs.Transition) float64 {
+func classifyStep(task *oracles.Task, o classifyOptions) (Term, error) {
+	return atStage(task, envs.Classify, func(w envs.Queue, t *envs.Transition) float64 {
 		m := w.Move(t)
 		earned := o.Wrong
 		if m.RightTeam {
@@ -72,11 +72,11 @@ type priorityOptions struct {
 	ByDistance []float64 `json:"by_distance"` // the last holds for any farther
 }
 
-func priorityStep(oracle *oracles.Oracle, o priorityOptions) (Term, error) {
+func priorityStep(task *oracles.Task, o priorityOptions) (Term, error) {
 	if len(o.ByDistance) == 0 {
 		return Term{}, document.At("by_distance").Errorf("needs at least one number")
 	}
-	return atStage(oracle, envs.SetPriority, func(w *envs.Workflow, t *envs.Transition) float64 {
+	return atStage(task, envs.SetPriority, func(w envs.Queue, t *envs.Transition) float64 {
 		m := w.Move(t)
 		return o.pays(&m) * o.ByDistance[min(m.Distance, len(o.ByDistance)-1)]
 	})
@@ -87,8 +87,8 @@ type submitOptions struct {
 	Scale float64 `json:"scale"`
 }
 
-func submitStep(oracle *oracles.Oracle, o submitOptions) (Term, error) {
-	return atStage(oracle, envs.Submit, func(w *envs.Workflow, t *envs.Transition) float64 {
+func submitStep(task *oracles.Task, o submitOptions) (Term, error) {
+	return atStage(task, envs.Submit, func(w envs.Queue, t *envs.Transition) float64 {
 		m := w.Move(t)
 		return o.Base + o.Scale*m.Score
 	})

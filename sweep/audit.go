@@ -10,6 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -18,7 +19,7 @@ import (
 // ConditionAudit is the audit of one condition, or why it has none.
 type ConditionAudit struct {
 	Condition *experiments.Condition
-	rewards.Audit
+	audit.Audit
 	Err error
 }
 
@@ -31,10 +32,10 @@ func Audit(conditions []*experiments.Condition) []ConditionAudit {
 	var groups []*auditGroup
 	byTerms := map[auditKey]*auditGroup{}
 	for _, c := range conditions {
-		if c.Settings().Train.TwoPhase() {
+		if !c.HasOneReward() {
 			continue
 		}
-		key := auditKey{c.Oracle(), fmt.Sprint(weightless(c.Settings().Reward))}
+		key := auditKey{c.Task(), fmt.Sprint(weightless(c.Settings().Reward))}
 		if byTerms[key] == nil {
 			byTerms[key] = &auditGroup{first: c, known: map[string]int{}}
 			groups = append(groups, byTerms[key])
@@ -44,14 +45,18 @@ func Audit(conditions []*experiments.Condition) []ConditionAudit {
 	}
 	for _, group := range groups {
 		c := group.first
-		question := []any{"audit", weightless(c.Settings().Reward), fmt.Sprint(group.variants)}
-		found, err := cached(c, question, func() ([]rewards.Audit, error) {
-			return c.Reward().Audit(c.Oracle(), group.variants...)
-		})
+		question := []any{"audit", weightless(c.Settings().Reward), fmt.Sprint(group.weightings)}
+		var found []audit.Audit
+		oracle, err := c.Task().Oracle()
+		if err == nil {
+			found, err = cached(c, question, func() ([]audit.Audit, error) {
+				return audit.Run(c.Reward(), oracle, group.weightings...)
+			})
+		}
 		for _, member := range group.members {
 			audits[member.audit].Err = err
 			if err == nil {
-				audits[member.audit].Audit = found[member.variant]
+				audits[member.audit].Audit = found[member.weighting]
 			}
 		}
 	}
@@ -106,7 +111,7 @@ func withdrawRefuted(store *results.Store, audits []ConditionAudit, show func([]
 
 // auditKey is the same for the conditions that one computation can serve.
 type auditKey struct {
-	oracle *oracles.Oracle
+	task   *oracles.Task
 	reward string
 }
 
@@ -115,8 +120,7 @@ func weightless(terms rewards.Settings) rewards.Settings {
 	kept := rewards.Settings{}
 	for label, term := range terms {
 		if term.HasWeight() {
-			term.Weight = 1
-			term.Ramp = nil
+			term.Weight = rewards.Flat(1)
 			kept[label] = term
 		}
 	}
@@ -125,29 +129,29 @@ func weightless(terms rewards.Settings) rewards.Settings {
 
 // auditGroup holds the conditions whose rewards have the same terms.
 type auditGroup struct {
-	first    *experiments.Condition
-	variants []rewards.Variant
-	known    map[string]int // the index of each variant, by its text
-	members  []auditMember
+	first      *experiments.Condition
+	weightings []audit.Weighting
+	known      map[string]int // the index of each weighting, by its text
+	members    []auditMember
 }
 
-// auditMember says which of its group's variants answers which of the study's audits.
-type auditMember struct{ audit, variant int }
+// auditMember says which of its group's weightings answers which of the study's audits.
+type auditMember struct{ audit, weighting int }
 
-func (g *auditGroup) add(c *experiments.Condition, audit int) {
-	variant := rewards.Variant{
+func (g *auditGroup) add(c *experiments.Condition, place int) {
+	weighting := audit.Weighting{
 		Weights:   c.Reward().Weights(),
 		Training:  c.Training(),
 		Tolerance: c.Settings().Eval.Tolerance,
 	}
-	text := fmt.Sprint(variant)
+	text := fmt.Sprint(weighting)
 	index, known := g.known[text]
 	if !known {
-		index = len(g.variants)
+		index = len(g.weightings)
 		g.known[text] = index
-		g.variants = append(g.variants, variant)
+		g.weightings = append(g.weightings, weighting)
 	}
-	g.members = append(g.members, auditMember{audit: audit, variant: index})
+	g.members = append(g.members, auditMember{audit: place, weighting: index})
 }
 
 // putAudits stores the audits that succeeded, as the table `audits`.
@@ -165,7 +169,7 @@ func putAudits(store *results.Store, study *Study, audits []ConditionAudit) erro
 		if a.Err == nil {
 			rows = append(rows, results.Audit{
 				Condition:       c.Label(),
-				Env:             c.Oracle().Env().Spec().Name,
+				Env:             c.Task().Spec().Name,
 				Arm:             c.Arm(),
 				Reward:          encode(c.Settings().Reward),
 				ScaleRewards:    c.Settings().Train.ScaleRewards,
@@ -190,7 +194,7 @@ func putAudits(store *results.Store, study *Study, audits []ConditionAudit) erro
 }
 
 // asStored leaves out what format 1 does not have of a shortcut.
-func asStored(shortcuts []rewards.Shortcut) []rewards.Shortcut {
+func asStored(shortcuts []audit.Shortcut) []audit.Shortcut {
 	stored := slices.Clone(shortcuts)
 	for i := range stored {
 		stored[i].Wins = 0

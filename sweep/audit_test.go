@@ -3,11 +3,12 @@ package sweep_test
 import (
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/results"
-	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -31,9 +32,9 @@ arms:
 	require.Len(t, audits, 13)
 	for i, got := range audits {
 		c := study.Conditions[i]
-		alone, err := c.Reward().Audit(c.Oracle(), rewards.Variant{
+		alone, err := audit.Run(c.Reward(), lo.Must(c.Task().Oracle()), audit.Weighting{
 			Weights:   c.Reward().Weights(),
-			Training:  rewards.Training{Estimator: rewards.Estimator{ScalesGroups: c.Settings().Train.ScaleRewards == "group"}},
+			Training:  audit.Training{Estimator: audit.Estimator{ScalesGroups: c.Settings().Train.ScaleRewards == "group"}},
 			Tolerance: 0.03,
 		})
 		require.NoError(t, err)
@@ -85,9 +86,9 @@ func TestARestoredPolicyHasItsStoredRegret(t *testing.T) {
 	}
 	require.Len(t, regrets, 6)
 	for _, run := range stored[results.Run](t, dir) {
-		oracle, policy, err := sweep.Restore(dir, run)
+		task, policy, err := sweep.Restore(dir, run)
 		require.NoError(t, err)
-		roots, err := oracle.Tree(policy)
+		roots, err := lo.Must(task.Oracle()).Tree(policy)
 		require.NoError(t, err)
 		losses := 0.0
 		for branch := range roots[0].All() {

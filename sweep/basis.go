@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -19,7 +20,7 @@ type insight struct {
 	// readsSources compares the files that functions had read. It is too little to store.
 	readsSources  bool
 	runsFunctions bool
-	models        *experiments.ModelDevice // that has checked the conditions, or nil
+	models        *lm.Device // that has checked the conditions, or nil
 }
 
 // withBases returns the study's manifest, with the basis of each condition.
@@ -53,7 +54,7 @@ func (known insight) basisOf(
 	if err != nil {
 		return basis, err
 	}
-	ofModel, err := c.ModelBasis(known.models)
+	ofModel, err := lm.Basis(c, known.models)
 	return basis.With(ofFunctions).With(ofModel), err
 }
 
@@ -66,9 +67,9 @@ func (known termFingerprints) of(c *experiments.Condition) map[string]float64 {
 		if term.Function != nil {
 			continue
 		}
-		key := auditKey{c.Oracle(), fmt.Sprint(term.TermName(), c.Settings().Reward[term.Label].Options)}
+		key := auditKey{c.Task(), fmt.Sprint(term.TermName(), c.Settings().Reward[term.Label].Options)}
 		if !lo.HasKey(known, key) {
-			known[key] = term.Fingerprints(c.Oracle())
+			known[key] = term.Fingerprints(c.Task())
 		}
 		for suffix, sum := range known[key] {
 			byLabel[term.Label+suffix] = sum

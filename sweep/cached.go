@@ -15,14 +15,12 @@ import (
 // An environment in Go and a function in Python can change while the program and the study stay
 // the same, so what concerns those is always worked out.
 func cached[T any](c *experiments.Condition, question []any, answer func() (T, error)) (T, error) {
-	env := c.Oracle().Env()
-	_, isAskCommit := env.(*envs.AskCommit)
-	_, isWorkflow := env.(*envs.Workflow)
-	if c.Reward().HasFunction() || (!isAskCommit && !isWorkflow) {
+	env := c.Task().Env()
+	if _, isFiled := env.(envs.Filed); !isFiled || c.Reward().HasFunction() {
 		return answer()
 	}
 	for _, term := range c.Reward() { // A term in Go may read a file.
-		question = append(question, term.Fingerprints(c.Oracle()))
+		question = append(question, term.Fingerprints(c.Task()))
 	}
 	text, err := json.Marshal(question)
 	if err != nil {

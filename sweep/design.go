@@ -8,6 +8,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -101,15 +102,15 @@ func (d *design) conditions(root *document.Value, environments []envs.Env) ([]*e
 	if err := d.findModels(root); err != nil {
 		return nil, err
 	}
-	solved, err := solveAll(environments)
-	if err != nil {
-		return nil, err
-	}
 	var all []*experiments.Condition
 	labels := map[string]bool{}
-	for _, oracle := range solved {
+	for _, env := range environments {
+		task, err := oracles.NewTask(env)
+		if err != nil {
+			return nil, err
+		}
 		for _, arm := range d.arms {
-			more, err := d.armConditions(root, oracle, arm)
+			more, err := d.armConditions(root, task, arm)
 			if err != nil {
 				return nil, err
 			}
@@ -129,14 +130,14 @@ func (d *design) conditions(root *document.Value, environments []envs.Env) ([]*e
 
 func (d *design) armConditions(
 	root *document.Value,
-	oracle *oracles.Oracle,
+	task *oracles.Task,
 	arm variant,
 ) ([]*experiments.Condition, error) {
 	var all []*experiments.Condition
 	own := slices.Clone(arm.layer)
 	for label, point := range d.grid.with(arm.grid).points() {
 		layer := slices.Concat(d.layer, arm.layer, point)
-		settings, err := d.settingsOf(layer, oracle)
+		settings, err := d.settingsOf(layer, task)
 		if err != nil {
 			return nil, layer.locate(root, err)
 		}
@@ -144,7 +145,7 @@ func (d *design) armConditions(
 			label = "/" + label
 		}
 		condition, err := experiments.NewCondition(
-			oracle.Env().Spec().Name+"/"+arm.name+label, arm.name, oracle, settings,
+			task.Spec().Name+"/"+arm.name+label, arm.name, task, settings,
 		)
 		if err != nil {
 			return nil, layer.locate(root, err)
@@ -158,7 +159,7 @@ func (d *design) armConditions(
 }
 
 // settingsOf returns a layer's settings, with their reward's functions and any episodes that their start clones.
-func (d *design) settingsOf(l layer, oracle *oracles.Oracle) (experiments.Settings, error) {
+func (d *design) settingsOf(l layer, task *oracles.Task) (settings.Settings, error) {
 	settings, err := l.settings(d.defaults())
 	if err != nil {
 		return settings, err
@@ -166,7 +167,7 @@ func (d *design) settingsOf(l layer, oracle *oracles.Oracle) (experiments.Settin
 	if err := d.functions.read(settings.Reward); err != nil {
 		return settings, err
 	}
-	return settings, d.starts.read(&settings.Start, oracle)
+	return settings, d.starts.read(&settings.Start, task)
 }
 
 // layerOf returns all that makes one of the study's conditions.
@@ -176,7 +177,7 @@ func (d *design) layerOf(c *experiments.Condition) layer {
 
 func allTwoPhase(conditions []*experiments.Condition) bool {
 	return !slices.ContainsFunc(conditions, func(c *experiments.Condition) bool {
-		return !c.Settings().Train.TwoPhase()
+		return c.HasOneReward()
 	})
 }
 

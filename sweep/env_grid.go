@@ -132,7 +132,7 @@ func (g envGrid) build(definition *document.Value) (all []envs.Env, err error) {
 		if name := point.Get("name"); name != nil {
 			name.Text += "[" + strings.Join(words, ",") + "]"
 		}
-		env, err := buildEnv(point)
+		env, err := envs.Build(point)
 		if err != nil {
 			return nil, err
 		}

@@ -26,7 +26,7 @@ func TestEachPointOfAnEnvironmentsNumbersIsAnEnvironment(t *testing.T) {
 	assert.Equal(t,
 		[]string{"refill[ask_cost=0.01" + rest, "refill[ask_cost=0.03" + rest},
 		lo.Map(study.Conditions, func(c *experiments.Condition, _ int) string { return c.Label() }))
-	d := study.Conditions[0].Oracle().Env().(*envs.AskCommit).Definition()
+	d := study.Conditions[0].Task().Env().(*envs.AskCommit).Definition()
 	assert.Equal(t, []float64{0.01, 0.5, 2}, []float64{d.AskCost, *d.Findings[3].Cost, d.States[2].Utility[4]})
 }
 

@@ -4,15 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/base/sheet"
-	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // envReader reads environments, and gathers the warnings about their files.
@@ -44,7 +41,7 @@ func (s envSource) build() (envs.Env, error) {
 	if s.custom != nil {
 		return s.custom, nil
 	}
-	return buildEnv(s.definition)
+	return envs.Build(s.definition)
 }
 
 // readAll reads `env`: one or several of a name, a path, or a whole definition. It makes an
@@ -118,31 +115,6 @@ func errIsTable(path string) error {
 	return fmt.Errorf("%s is a table; `rewardlab init %[1]s --state COLUMN` makes an environment of it", path)
 }
 
-func buildEnv(definition *document.Value) (envs.Env, error) {
-	switch definition.Subject() {
-	case document.Workflow:
-		return document.Build(definition, envs.NewWorkflow)
-	case document.Table:
-		return document.Build(definition, envs.NewTable)
-	default:
-		return document.Build(definition, envs.New)
-	}
-}
-
 func named(name string) func(envs.Env) bool {
 	return func(env envs.Env) bool { return env.Spec().Name == name }
-}
-
-// solveAll returns each environment's oracle.
-func solveAll(environments []envs.Env) ([]*oracles.Oracle, error) {
-	solved := make([]*oracles.Oracle, len(environments))
-	var group errgroup.Group
-	group.SetLimit(2) // A large environment takes over a gigabyte to solve.
-	for i, env := range environments {
-		group.Go(func() (err error) {
-			solved[i], err = oracles.New(env)
-			return err
-		})
-	}
-	return solved, group.Wait()
 }

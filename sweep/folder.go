@@ -101,8 +101,8 @@ func (p *part) openStore(known insight) error {
 	if err != nil {
 		return refusal(err)
 	}
-	for _, c := range lo.UniqBy(p.Conditions, (*experiments.Condition).Oracle) {
-		err := storing.PutEnvironment(p.store, p.dir, c.Oracle().HeldOut(), c.Settings().Eval.Tolerance)
+	for _, c := range lo.UniqBy(p.Conditions, (*experiments.Condition).Task) {
+		err := storing.PutEnvironment(p.store, p.dir, c.Task().HeldOut(), c.Settings().Eval.Tolerance)
 		if err != nil {
 			return err
 		}

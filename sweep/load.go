@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,8 +31,7 @@ type LoadOptions struct {
 }
 
 // Load reads a built-in study by name, or a study file by path. It checks all
-// that can be checked before training, and solves the environments. An error in
-// a file names file, line and key.
+// that can be checked before training. An error in a file names file, line and key.
 func Load(name string, options LoadOptions) (*Study, error) {
 	if sheet.IsTable(name) {
 		return nil, errIsTable(name)
@@ -101,11 +101,12 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 		return nil, root.Locate(err)
 	}
 	study := &Study{
-		Name:   file.Name,
-		Flags:  file.Flags,
-		groups: map[string][]string{},
-		extras: map[string][]string{},
-		rows:   map[string]*results.Rows{},
+		Name:        file.Name,
+		Flags:       file.Flags,
+		groups:      map[string][]string{},
+		extras:      map[string][]string{},
+		lacksOracle: map[string]bool{},
+		rows:        map[string]*results.Rows{},
 	}
 	study.Seeds, err = readSeeds(file.Seeds)
 	if err != nil {
@@ -162,34 +163,40 @@ func (s *Study) describe(file *studyFile, d *design) {
 		Seeds:       s.Seeds,
 	}
 	for _, c := range s.Conditions {
-		env := c.Oracle().Env().Spec().Name
+		env := c.Task().Spec().Name
 		if s.groups[env] == nil {
-			s.describeEnv(c.Oracle().HeldOut())
+			s.describeEnv(c.Task().HeldOut())
 		}
 		s.manifest.Conditions = append(s.manifest.Conditions, s.describeCondition(c, d.points[c]))
 	}
 }
 
-// describeEnv takes the oracle on the cases that are evaluated on.
-func (s *Study) describeEnv(oracle *oracles.Oracle) {
-	spec := oracle.Env().Spec()
-	for _, group := range append([]envs.Group{envs.All}, oracle.Groups()...) {
+// describeEnv takes the task on the cases that are evaluated on.
+func (s *Study) describeEnv(task *oracles.Task) {
+	spec := task.Spec()
+	for _, group := range append([]envs.Group{envs.All}, task.Groups()...) {
 		s.groups[spec.Name] = append(s.groups[spec.Name], group.String())
 	}
 	for _, metric := range spec.Metrics {
 		s.extras[spec.Name] = append(s.extras[spec.Name], metric.Name)
 	}
-	if oracle.HeldOutRows() != nil {
+	if task.HeldOutRows() != nil {
 		s.extras[spec.Name] = append(s.extras[spec.Name], comparison.TrainValue, comparison.TrainRegret)
 	}
-	if rows := holdout.Describe(oracle); rows != nil {
+	s.Warnings = append(s.Warnings, spec.Warnings...)
+	if err := task.NeedOracle("the audit"); err != nil {
+		s.lacksOracle[spec.Name] = true
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%v. It trains all the same, without regret or the flags that need it",
+			errors.Unwrap(err)))
+	}
+	if rows := holdout.Describe(task); rows != nil {
 		s.rows[spec.Name] = rows
 		s.Warnings = append(s.Warnings, rows.Warnings...)
 	}
 }
 
 func (s *Study) describeCondition(c *experiments.Condition, point layer) results.Condition {
-	spec := c.Oracle().Env().Spec()
+	spec := c.Task().Spec()
 	return results.Condition{
 		Label:      c.Label(),
 		Env:        spec.Name,

@@ -89,7 +89,7 @@ func TestALaterStudyKeepsTheEnvironmentsOfEarlierRuns(t *testing.T) {
 	)
 	early := stored[results.Run](t, dir)[0]
 	assert.Equal(t, 3, run(t, load(t, short, "seeds=1"), sweep.Options{Dir: dir}).Trained)
-	oracle, _, err := sweep.Restore(dir, early)
+	task, _, err := sweep.Restore(dir, early)
 	require.NoError(t, err)
-	assert.Equal(t, "own", oracle.Env().Spec().Name)
+	assert.Equal(t, "own", task.Spec().Name)
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/shlex"
 
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 )
 
 // This file reads what is particular to a study of a language model.
@@ -107,9 +107,9 @@ func (d *design) findModels(root *document.Value) error {
 	return nil
 }
 
-func (d *design) defaults() experiments.Settings {
+func (d *design) defaults() settings.Settings {
 	if d.hasModel {
-		return experiments.DefaultModelSettings()
+		return settings.DefaultForModel()
 	}
-	return experiments.DefaultSettings()
+	return settings.Default()
 }

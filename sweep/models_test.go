@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -17,7 +17,7 @@ const withModel = header + "seeds: 2\npolicy: {model: some/model}\n"
 
 func TestAModelHasDefaultsOfItsOwn(t *testing.T) {
 	study := load(t, withModel)
-	want := experiments.DefaultModelSettings()
+	want := settings.DefaultForModel()
 	want.Policy.Model = "some/model"
 	got := study.Conditions[0].Settings()
 	assert.True(t, study.HasModel())
@@ -34,7 +34,7 @@ arms:
   - {name: swept, sweep: {policy.lora.r: [1, 2]}}
 `, "policy.lora.target_modules=[q_proj]")
 	for i, rank := range []int{32, 1, 2} {
-		want := &experiments.LoRA{R: rank, Alpha: 4, TargetModules: []string{"q_proj"}}
+		want := settings.LoRA{R: rank, Alpha: 4, TargetModules: []string{"q_proj"}}
 		assert.Equal(t, want, study.Conditions[i].Settings().Policy.LoRA)
 	}
 	assert.Equal(t, ids(study), ids(load(t, string(study.YAML()))))

@@ -1,10 +1,10 @@
 package sweep
 
 import (
+	"reflect"
 	"regexp"
 	"strings"
 
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -31,7 +31,7 @@ func readRamp(path []string, v *document.Value) (layer, error) {
 
 // takesRamp reports whether a setting outside the reward may have a schedule.
 func takesRamp(path []string) bool {
-	return path[0] == "train" && new(experiments.Train).SetRamp(path[1], nil)
+	return settingTypes[strings.Join(path, ".")] == reflect.TypeFor[rewards.Ramp]()
 }
 
 // partOfRamp matches a dotted key that reaches into a schedule.

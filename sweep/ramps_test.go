@@ -30,8 +30,8 @@ func TestAScheduleIsAValueLikeAnyOther(t *testing.T) {
 		"titration/swept/reward.information_gain=0 to 1,train.temperature=2 to 1 over 0.25",
 	}, labels(study))
 	inherited := study.Conditions[0].Settings()
-	assert.Equal(t, &rewards.Ramp{From: 0.1, To: 0, Over: 1}, inherited.Train.BetaRamp)
-	assert.Equal(t, &rewards.Ramp{From: 0.3, To: 0, Over: 0.5}, inherited.Reward["information_gain"].Ramp)
+	assert.Equal(t, rewards.Ramp{From: 0.1, To: 0, Over: 1}, inherited.Train.Beta)
+	assert.Equal(t, rewards.Ramp{From: 0.3, To: 0, Over: 0.5}, inherited.Reward["information_gain"].Weight)
 	assert.Contains(t, study.Conditions[1].SettingsJSON(), `"beta":0.5,`)
 	assert.Contains(t, study.Conditions[1].SettingsJSON(), `"information_gain":{"clip":false,"weight":0.2}`)
 

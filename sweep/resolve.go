@@ -1,8 +1,11 @@
 package sweep
 
 import (
+	"encoding/json"
+
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -13,7 +16,8 @@ type resolvedStudy struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 	Seeds       any    `json:"seeds"`
-	experiments.Settings
+	sections
+	Eval       any              `json:"eval"`
 	Flags      results.Flags    `json:"flags"`
 	Arms       []resolvedArm    `json:"arms"`
 	Sweep      map[string][]any `json:"sweep,omitempty"`
@@ -49,23 +53,33 @@ func resolve(
 	d *design,
 	claims []resolvedClaim,
 ) ([]byte, error) {
-	settings, err := d.layer.settings(d.defaults())
+	given, err := d.layer.settings(d.defaults())
 	if err != nil {
 		return nil, err
 	}
 	if allTwoPhase(study.Conditions) {
-		settings.Reward = nil
+		given.Reward = nil
 	}
+	text, err := json.Marshal(given)
+	if err != nil {
+		return nil, err
+	}
+	var written map[string]json.RawMessage
+	lo.Must0(json.Unmarshal(text, &written))
 	out := resolvedStudy{
 		Name:        file.Name,
 		Description: file.Description,
 		Seeds:       study.Seeds,
-		Settings:    settings,
+		sections:    sections{Policy: written["policy"], Start: written["start"], Train: written["train"]},
+		Eval:        written["eval"],
 		Flags:       file.Flags,
 		Sweep:       d.grid.plain(),
 		Claims:      claims,
 		Robustness:  d.robustness.plain(),
 		Tune:        plainSpace(study.Space),
+	}
+	if len(given.Reward) > 0 {
+		out.Reward = given.Reward
 	}
 	if file.Seeds == nil || file.Seeds.Kind != document.List {
 		out.Seeds = len(study.Seeds)
@@ -81,17 +95,10 @@ func resolve(
 }
 
 func definitionOf(env envs.Env) any {
-	if table := envs.TableOf(env); table != nil {
-		return table.Stored()
+	if filed, ok := env.(envs.Filed); ok {
+		return filed.File()
 	}
-	switch env := env.(type) {
-	case *envs.AskCommit:
-		return env.Definition()
-	case *envs.Workflow:
-		return env.Definition()
-	default:
-		return env.Spec().Name // Its program must supply it again.
-	}
+	return env.Spec().Name // Its program must supply it again.
 }
 
 // plain nests the assignments as a study file does.

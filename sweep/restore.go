@@ -15,9 +15,9 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// Restore returns the oracle and the final greedy policy of a run in a results
+// Restore returns the task and the final greedy policy of a run in a results
 // folder. An environment written in Go must be given again.
-func Restore(dir string, run results.Run, custom ...envs.Env) (*oracles.Oracle, oracles.Policy, error) {
+func Restore(dir string, run results.Run, custom ...envs.Env) (*oracles.Task, envs.Policy, error) {
 	env, err := StoredEnv(dir, run.Env, custom...)
 	if err != nil {
 		return nil, nil, err
@@ -26,12 +26,12 @@ func Restore(dir string, run results.Run, custom ...envs.Env) (*oracles.Oracle, 
 	if err != nil {
 		return nil, nil, err
 	}
-	oracle, err := oracles.New(env)
+	task, err := oracles.NewTask(env)
 	if err != nil {
 		return nil, nil, err
 	}
-	policy, err := experiments.Restore(oracle, run, weights)
-	return oracle, policy, err
+	policy, err := experiments.Restore(task, run, weights)
+	return task, policy, err
 }
 
 // RunQuery names one run of a results folder.

@@ -141,10 +141,10 @@ func (v *variation) hasTerm(c *experiments.Condition) bool {
 }
 
 func (v *variation) apply(d *design, base *experiments.Condition) *experiments.Condition {
-	settings, err := d.settingsOf(append(d.layerOf(base), v.change), base.Oracle())
+	settings, err := d.settingsOf(append(d.layerOf(base), v.change), base.Task())
 	var varied *experiments.Condition
 	if err == nil {
-		varied, err = experiments.NewCondition(v.Label(base.Label()), base.Arm(), base.Oracle(), settings)
+		varied, err = experiments.NewCondition(v.Label(base.Label()), base.Arm(), base.Task(), settings)
 	}
 	switch {
 	case err != nil:

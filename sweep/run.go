@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -21,7 +22,7 @@ import (
 // every core, into [Study.DefaultDir].
 type Options struct {
 	Dir string
-	// Device must be an [experiments.ModelDevice] of the same folder, if the study has a language model.
+	// Device must be an [lm.Device] of the same folder, if the study has a language model.
 	Device experiments.Device
 	Shard  Shard
 	// Audited, if set, is shown the audits before any training, and afterwards any that it has refuted.
@@ -31,7 +32,7 @@ type Options struct {
 }
 
 func (o Options) insight() insight {
-	models, _ := o.Device.(*experiments.ModelDevice)
+	models, _ := o.Device.(*lm.Device)
 	return insight{runsFunctions: true, models: models}
 }
 
@@ -106,7 +107,7 @@ func (s *Study) withDefaults(options Options) (Options, func()) {
 	options.Dir = cmp.Or(options.Dir, s.DefaultDir())
 	cores := runtime.GOMAXPROCS(0)
 	if options.Device == nil && s.HasModel() {
-		device := experiments.NewModelDevice(experiments.ModelOptions{Dir: options.Dir, Threads: cores})
+		device := lm.NewDevice(lm.Options{Dir: options.Dir, Threads: cores})
 		options.Device = device
 		return options, device.Close
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/viper"
 
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -68,26 +68,7 @@ func (l layer) inForce() layer {
 }
 
 // settingTypes holds the Go type of each key such as train.beta.
-var settingTypes = func() map[string]reflect.Type {
-	types := map[string]reflect.Type{}
-	var add func(prefix string, section reflect.Type)
-	add = func(prefix string, section reflect.Type) {
-		for field := range section.Fields() {
-			key := prefix + document.FieldKey(field)
-			switch {
-			case key == prefix, key == "reward":
-			case key == loraKey:
-				add(key+".", field.Type.Elem())
-			case field.Type.Kind() == reflect.Struct:
-				add(key+".", field.Type)
-			default:
-				types[key] = field.Type
-			}
-		}
-	}
-	add("", reflect.TypeFor[experiments.Settings]())
-	return types
-}()
+var settingTypes = settings.Types()
 
 // readSections reads maps such as `train: {...}`. Any may be nil.
 func readSections(sections ...*document.Value) (layer, error) {
@@ -134,6 +115,9 @@ func readSetting(path []string, v *document.Value) (layer, error) {
 	kind, known := settingTypes[strings.Join(path, ".")]
 	if !known {
 		return nil, v.Errorf("%s", unknownSetting(path))
+	}
+	if takesRamp(path) { // Unless it is a schedule, it is typed as a number.
+		kind = reflect.TypeFor[float64]()
 	}
 	if v.Kind == document.Map && kind.Kind() == reflect.Float64 {
 		return readRamp(path, v)
@@ -211,38 +195,41 @@ func splitKey(key string, earlier layer) []string {
 
 // settings applies the layer to some defaults. Rewards and TRL's options stay out of viper,
 // which would lower-case their keys and split them at dots.
-func (l layer) settings(settings experiments.Settings) (experiments.Settings, error) {
+func (l layer) settings(s settings.Settings) (settings.Settings, error) {
 	config := viper.New()
-	if lora := settings.Policy.LoRA; lora != nil { // Setting one of its keys would zero the others.
-		config.SetDefault(loraKey+".r", lora.R)
-		config.SetDefault(loraKey+".alpha", lora.Alpha)
-	}
 	for _, a := range l {
-		ramp, isRamp := a.value.(rewards.Ramp)
 		option, isOption := trlOption(a.path)
 		switch {
 		case a.isReward():
-			addToTerms(settings.Reward, a)
+			addToTerms(s.Reward, a)
 		case isOption:
-			settings.Policy.TRL = lo.Assign(settings.Policy.TRL, map[string]any{option: a.value})
-		case isRamp:
-			settings.Train.SetRamp(a.path[1], &ramp)
+			s.Policy.TRL = lo.Assign(s.Policy.TRL, map[string]any{option: a.value})
+		case takesRamp(a.path):
+			config.Set(a.key(), a.ramp())
 		default:
-			config.Set(strings.Join(a.path, "."), a.value)
-			settings.Train.SetRamp(a.path[1], nil) // No key of another section has such a name.
+			config.Set(a.key(), a.value)
 		}
 	}
-	err := config.Unmarshal(&settings, func(c *mapstructure.DecoderConfig) {
+	err := config.Unmarshal(&s, func(c *mapstructure.DecoderConfig) {
 		c.TagName = "json"
 		c.ZeroFields = true
 	})
-	return settings, err
+	return s, err
+}
+
+// ramp returns a value that is a number or a schedule.
+func (a assignment) ramp() rewards.Ramp {
+	if ramp, isRamp := a.value.(rewards.Ramp); isRamp {
+		return ramp
+	}
+	number, _ := a.value.(float64)
+	return rewards.Flat(number)
 }
 
 func addToTerms(terms rewards.Settings, a assignment) {
 	entry, known := terms[a.path[1]]
 	if !known {
-		entry.Weight = 1
+		entry.Weight = rewards.Flat(1)
 	}
 	switch {
 	case a.isWholeTerm():
@@ -251,11 +238,7 @@ func addToTerms(terms rewards.Settings, a assignment) {
 			entry.Options = nil
 		}
 	case a.path[2] == "weight":
-		entry.Weight, _ = a.value.(float64)
-		entry.Ramp = nil
-		if ramp, isRamp := a.value.(rewards.Ramp); isRamp {
-			entry.Ramp = &ramp
-		}
+		entry.Weight = a.ramp()
 	case a.path[2] == "term":
 		entry.Term = a.value.(string)
 	case entry.Options == nil:

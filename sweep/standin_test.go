@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/gpu"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -28,7 +28,7 @@ func gpuStudy(t *testing.T) *sweep.Study {
 
 func runOnGPU(t *testing.T, options sweep.Options) error {
 	t.Helper()
-	gpu, err := experiments.OpenGPU(0, 2)
+	gpu, err := gpu.Open(0, 2)
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, gpu.Close(), "device memory leaked") }()
 	options.Device = gpu

@@ -3,31 +3,32 @@ package sweep
 import (
 	"slices"
 
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
+	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // startReader reads the episodes that starts clone, once for all the conditions that share them.
-type startReader map[episodeSource]*experiments.Episodes
+type startReader map[episodeSource]*teacher.Recording
 
 type episodeSource struct {
-	oracle   *oracles.Oracle
+	task     *oracles.Task
 	dir, arm string
 }
 
-func (r startReader) read(start *experiments.Start, oracle *oracles.Oracle) (err error) {
+func (r startReader) read(start *settings.Start, task *oracles.Task) (err error) {
 	if start.Teacher != "episodes" {
 		// They have no effect here, and a path must not go into a run's id.
 		start.From = ""
 		start.Arm = ""
 		return nil
 	}
-	source := episodeSource{oracle: oracle, dir: start.From, arm: start.Arm}
+	source := episodeSource{task: task, dir: start.From, arm: start.Arm}
 	if r[source] == nil && start.From != "" {
-		r[source], err = experiments.ReadEpisodes(oracle.Env(), start.From, start.Arm)
+		r[source], err = teacher.ReadRecording(task.Env(), start.From, start.Arm)
 	}
-	start.Episodes = r[source]
+	start.Recording = r[source]
 	return err
 }
 

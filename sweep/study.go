@@ -30,12 +30,13 @@ type Study struct {
 	// Warnings are about settings that are valid, but may not do what was meant.
 	Warnings []string
 
-	manifest results.Manifest         // its conditions are in the same order
-	groups   map[string][]string      // each environment's risk groups, with "all"
-	extras   map[string][]string      // each environment's own metrics
-	rows     map[string]*results.Rows // of each environment that is a table
-	design   *design
-	resolved []byte // the text of study.yaml
+	manifest    results.Manifest         // its conditions are in the same order
+	groups      map[string][]string      // each environment's risk groups, with "all"
+	extras      map[string][]string      // each environment's own metrics
+	rows        map[string]*results.Rows // of each environment that is a table
+	lacksOracle map[string]bool          // by environment
+	design      *design
+	resolved    []byte // the text of study.yaml
 }
 
 // Runs lists every run, those of the variants included, by seed and then condition.
@@ -71,11 +72,11 @@ func (s *Study) labels() []string {
 func (s *Study) Choose(name string) (*experiments.Condition, error) {
 	fitting := lo.Filter(s.Conditions, func(c *experiments.Condition, _ int) bool {
 		isNamed := name == "" || name == c.Arm() || name == c.Label()
-		return isNamed && !c.Settings().Train.TwoPhase()
+		return isNamed && c.HasOneReward()
 	})
 	differs := func(c *experiments.Condition) bool {
 		first := fitting[0]
-		return c.Oracle() != first.Oracle() || !reflect.DeepEqual(c.Settings().Reward, first.Settings().Reward)
+		return c.Task() != first.Task() || !reflect.DeepEqual(c.Settings().Reward, first.Settings().Reward)
 	}
 	if len(fitting) == 0 || slices.ContainsFunc(fitting, differs) {
 		return nil, fmt.Errorf("must name one environment and reward of %s; its conditions are %.600s",
@@ -91,8 +92,8 @@ func (s *Study) YAML() []byte { return slices.Clone(s.resolved) }
 // WriteTables writes what a study file in dir needs of its environments' tables of cases, if
 // they have any. That goes for the text of [Study.YAML], and of [Study.Contrast].
 func (s *Study) WriteTables(dir string) error {
-	for _, c := range lo.UniqBy(s.Conditions, (*experiments.Condition).Oracle) {
-		if err := storing.WriteTable(dir, c.Oracle().Env()); err != nil {
+	for _, c := range lo.UniqBy(s.Conditions, (*experiments.Condition).Task) {
+		if err := storing.WriteTable(dir, c.Task().Env()); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func TestArmsAndSweepsOverrideKeyByKey(t *testing.T) {
 	assert.Equal(
 		t,
 		[]float64{0.2, 0.1, 0.1, 0.3},
-		[]float64{first.Train.Beta, *first.Train.EpsilonHigh, third.Train.Beta, *third.Train.EpsilonHigh},
+		[]float64{first.Train.Beta.To, *first.Train.EpsilonHigh, third.Train.Beta.To, *third.Train.EpsilonHigh},
 	)
 	assert.Equal(t, 300, first.Train.Updates)
 	assert.JSONEq(t, `{"outcome": 1}`, reward(t, study, 0))
@@ -122,7 +122,7 @@ func TestSetEditsTheStudy(t *testing.T) {
 	assert.Len(t, study.Runs(), 3)
 	first := study.Conditions[0].Settings().Train
 	second := study.Conditions[1].Settings().Train
-	assert.Equal(t, []any{0.2, 0.7, 9, 0.3}, []any{first.Beta, second.Beta, second.Updates, second.Epsilon})
+	assert.Equal(t, []any{0.2, 0.7, 9, 0.3}, []any{first.Beta.To, second.Beta.To, second.Updates, second.Epsilon})
 	assert.JSONEq(
 		t,
 		`{"outcome": 0, "information_gain": 0.3, `+

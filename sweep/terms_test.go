@@ -44,15 +44,15 @@ func TestATermThatIsSetWholeReplacesTheOldOne(t *testing.T) {
 var rareBonus atomic.Int64
 
 func init() {
-	rewards.Register("rare", "", struct{}{}, func(oracle *oracles.Oracle, _ struct{}) (rewards.Term, error) {
+	rewards.Register("rare", "", struct{}{}, func(task *oracles.Oracle, _ struct{}) (rewards.Term, error) {
 		return rewards.Term{Reward: func(t *envs.Transition) float64 {
-			relevant := oracle.Env().Spec().Families[t.From.Family].Relevant
+			relevant := task.Spec().Families[t.From.Family].Relevant
 			isRare := t.From.Asked.Len() == 9 && t.From.Present&relevant == relevant
 			return lo.Ternary(isRare, float64(rareBonus.Load()), 0)
 		}}, nil
 	})
-	rewards.Register("undeclared", "", struct{}{}, func(oracle *oracles.Oracle, _ struct{}) (rewards.Term, error) {
-		finding := lo.IndexOf(oracle.Env().Spec().Findings, "a1c_high")
+	rewards.Register("undeclared", "", struct{}{}, func(task *oracles.Oracle, _ struct{}) (rewards.Term, error) {
+		finding := lo.IndexOf(task.Spec().Findings, "a1c_high")
 		return rewards.Term{Reward: func(t *envs.Transition) float64 {
 			return lo.Ternary(t.Done && t.To.Asked.Has(finding), 1.0, 0)
 		}}, nil

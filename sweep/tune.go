@@ -8,16 +8,17 @@ import (
 	"sync"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // Tune finds the weights of a term that keep the oracle, in each condition that has a reward.
 // The term goes by its label or its name.
-func (s *Study) Tune(label string) (map[*experiments.Condition]rewards.Tuning, error) {
-	tunings := map[*experiments.Condition]rewards.Tuning{}
+func (s *Study) Tune(label string) (map[*experiments.Condition]audit.Tuning, error) {
+	tunings := map[*experiments.Condition]audit.Tuning{}
 	tuner := newTuner(s, maxConditions)
 	for _, c := range s.Conditions {
-		if c.Settings().Train.TwoPhase() {
+		if !c.HasOneReward() {
 			continue
 		}
 		tuning, err := tuner.tune(c, label)
@@ -33,26 +34,29 @@ func (s *Study) Tune(label string) (map[*experiments.Condition]rewards.Tuning, e
 type tuner struct {
 	study *Study
 	limit int
-	known map[auditKey]func() (rewards.Tuning, error)
+	known map[auditKey]func() (audit.Tuning, error)
 }
 
 func newTuner(s *Study, limit int) tuner {
-	return tuner{study: s, limit: limit, known: map[auditKey]func() (rewards.Tuning, error){}}
+	return tuner{study: s, limit: limit, known: map[auditKey]func() (audit.Tuning, error){}}
 }
 
-func (t tuner) tune(c *experiments.Condition, label string) (rewards.Tuning, error) {
+func (t tuner) tune(c *experiments.Condition, label string) (audit.Tuning, error) {
+	oracle, err := c.Task().Oracle()
+	if err != nil {
+		return audit.Tuning{}, err
+	}
 	terms := maps.Clone(t.study.design.typedTerms[c])
 	tuned := t.study.design.typedTerms[c][label]
-	tuned.Weight = 0
-	tuned.Ramp = nil
+	tuned.Weight = rewards.Flat(0)
 	terms[label] = tuned
-	key := auditKey{c.Oracle(), fmt.Sprint(label, terms, c.Training())}
+	key := auditKey{c.Task(), fmt.Sprint(label, terms, c.Training())}
 	if t.known[key] == nil {
 		if len(t.known) == t.limit {
-			return rewards.Tuning{}, errors.New("too many rewards to tune")
+			return audit.Tuning{}, errors.New("too many rewards to tune")
 		}
-		t.known[key] = sync.OnceValues(func() (rewards.Tuning, error) {
-			tune := func() (rewards.Tuning, error) { return terms.Tune(c.Oracle(), label, c.Training()) }
+		t.known[key] = sync.OnceValues(func() (audit.Tuning, error) {
+			tune := func() (audit.Tuning, error) { return audit.Tune(terms, oracle, label, c.Training()) }
 			if !slices.ContainsFunc(c.Reward(), func(term rewards.WeightedTerm) bool { return term.Label == label }) {
 				return tune() // Without the term's fingerprint, nothing tells whether it has changed.
 			}

@@ -45,11 +45,11 @@ func (s *Study) Vary(c *experiments.Condition, changes Changes) (*experiments.Co
 	if err != nil {
 		return nil, err
 	}
-	settings, err := s.design.settingsOf(slices.Concat(given, changed), c.Oracle())
+	settings, err := s.design.settingsOf(slices.Concat(given, changed), c.Task())
 	if err != nil {
 		return nil, err
 	}
-	return experiments.NewCondition(c.Label(), c.Arm(), c.Oracle(), settings)
+	return experiments.NewCondition(c.Label(), c.Arm(), c.Task(), settings)
 }
 
 func (changes Changes) read(earlier layer) (all layer, err error) {
@@ -97,14 +97,10 @@ func (s *Study) Setting(c *experiments.Condition, key string) any {
 	path := splitKey(key, s.design.layerOf(c))
 	if path[0] == "reward" {
 		entry := c.Settings().Reward[path[1]]
-		switch {
-		case len(path) == 3:
+		if len(path) == 3 {
 			return entry.Options[path[2]]
-		case entry.Ramp != nil:
-			return *entry.Ramp
-		default:
-			return entry.Weight
 		}
+		return entry.Weight.Plain()
 	}
 	text := []byte(dotted(c.Settings())[key])
 	var ramp rewards.Ramp
@@ -124,7 +120,7 @@ func (s *Study) Contrast(name string, c *experiments.Condition, changes Changes,
 	if err != nil {
 		return nil, err
 	}
-	if c.Settings().Train.TwoPhase() { // It ignores the study's reward, which a study of it alone may not have.
+	if !c.HasOneReward() { // It ignores the study's reward, which a study of it alone may not have.
 		given = lo.Reject(given, func(a assignment, _ int) bool { return a.isReward() })
 	}
 	return document.Marshal(struct {
@@ -151,7 +147,7 @@ func (s *Study) Contrast(name string, c *experiments.Condition, changes Changes,
 			Control:   side{Arm: "given"},
 			Expect:    results.Higher,
 		}},
-		Env: nameOrDefinition(c.Oracle().Env()),
+		Env: nameOrDefinition(c.Task().Env()),
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/internal/records/storing"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -24,7 +24,7 @@ func (d *design) inertSettings(conditions []*experiments.Condition) (warnings, k
 	var changed []setting
 	causes := map[setting]string{}
 	effective := map[setting]bool{}
-	defaults := dotted(d.defaults())
+	defaults := dotted(d.defaults().Canonical())
 	for _, c := range conditions {
 		arm := d.arm(c.Arm())
 		inert := c.Inert()
@@ -57,27 +57,11 @@ func isDefault(a assignment, defaults map[string]string) bool {
 	return string(value) == defaults[a.key()]
 }
 
-// dotted returns each setting as JSON, by its dotted key.
-func dotted(settings experiments.Settings) map[string]string {
-	var sections map[string]map[string]json.RawMessage
-	text, _ := json.Marshal(settings) // Checked settings are always valid JSON.
-	_ = json.Unmarshal(text, &sections)
-	flat := lo.MapValues(storing.OmittedSettings, func(value any, _ string) string {
-		return string(lo.Must(json.Marshal(value)))
-	})
-	for section, values := range sections {
-		for key, value := range values {
-			flat[section+"."+key] = string(value)
-		}
-	}
-	var lora map[string]json.RawMessage
-	_ = json.Unmarshal([]byte(flat[loraKey]), &lora) // The compact network has none.
-	delete(flat, loraKey)
-	for key, value := range lora {
-		flat[loraKey+"."+key] = string(value)
-	}
-	if flat["train.epsilon_high"] == "" {
-		flat["train.epsilon_high"] = flat["train.epsilon"]
+// dotted returns each setting as JSON, by its dotted key. Each term of the reward is one.
+func dotted(s settings.Settings) map[string]string {
+	flat := s.Dotted()
+	for label, term := range s.Reward {
+		flat["reward."+label] = string(lo.Must(json.Marshal(term)))
 	}
 	return flat
 }
@@ -127,7 +111,7 @@ func duplicates(conditions []*experiments.Condition, warnedKeys []string) (warni
 // experimentOf is the same for the conditions whose runs cannot differ.
 func experimentOf(c *experiments.Condition) string {
 	effective := lo.OmitByKeys(dotted(c.Settings()), lo.Keys(c.Inert()))
-	return fmt.Sprintf("%q %q", c.Oracle().Env().Spec().Name, effective)
+	return fmt.Sprintf("%q %q", c.Task().Spec().Name, effective)
 }
 
 func differingKeys(a, b map[string]string) []string {

@@ -34,7 +34,7 @@ func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
 		if term.Function != nil {
 			continue
 		}
-		for suffix, sum := range term.Fingerprints(g.Oracle) {
+		for suffix, sum := range term.Fingerprints(g.Task) {
 			basis.Fingerprints[term.Label+suffix] = sum
 		}
 	}

@@ -75,7 +75,7 @@ type Prompt struct {
 // Prompt returns the form's fixed texts.
 func (c *Choices) Prompt() Prompt {
 	g := c.game
-	openings := lo.Map(g.Oracle.Graph().Roots(), func(root envs.Class, _ int) string {
+	openings := lo.Map(g.Task.Roots(), func(root envs.Class, _ int) string {
 		return c.opening(g.env.Start(root.Case))
 	})
 	moves := map[string]string{}

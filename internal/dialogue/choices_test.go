@@ -16,7 +16,7 @@ import (
 func oraclesEpisode(g *Game) (steps []*envs.Transition) {
 	c := g.env.Draw(envs.All, rand.NewPCG(1, 2))
 	for state := g.env.Start(c); ; {
-		step := &envs.Transition{Case: c, From: state, Action: g.Oracle.Action(state)}
+		step := &envs.Transition{Case: c, From: state, Action: g.Task.Guide()(state)}
 		g.env.Step(step)
 		steps = append(steps, step)
 		if step.Done {

@@ -20,14 +20,14 @@ import (
 func TestMain(m *testing.M) { envtest.Main(m) }
 
 func gameOn(t require.TestingT, env envs.Env, terms rewards.Settings) *Game {
-	oracle, err := oracles.New(env)
+	task, err := oracles.NewTask(env)
 	require.NoError(t, err)
-	reward, err := terms.Build(oracle)
+	reward, err := terms.Build(task)
 	require.NoError(t, err)
-	return NewGame(oracle, reward, 0.03)
+	return NewGame(task, reward, 0.03)
 }
 
-func say(t require.TestingT, e *Episode, reply string) Turn {
+func say(t require.TestingT, e *Conversation, reply string) Turn {
 	require.NoError(t, e.Play(context.Background(), reply, Read(reply)))
 	return e.Turns[len(e.Turns)-1]
 }
@@ -79,9 +79,9 @@ func TestRepliesInEveryFormat(t *testing.T) {
 
 func TestFaultsCostATurnAndThePenalty(t *testing.T) {
 	g := gameOn(t, envtest.Named(t, "emergency"), rewards.Settings{
-		"outcome":        {Weight: 1},
-		"unknown_action": {Weight: 10},
-		"turn_penalty":   {Weight: 1, Options: map[string]any{"turns": 10}},
+		"outcome":        {Weight: rewards.Flat(1)},
+		"unknown_action": {Weight: rewards.Flat(10)},
+		"turn_penalty":   {Weight: rewards.Flat(1), Options: map[string]any{"turns": 10}},
 	})
 	requireEveryMoveReadsBack(t, g)
 	e := g.Start(1, envs.High)
@@ -103,7 +103,7 @@ func TestFaultsCostATurnAndThePenalty(t *testing.T) {
 }
 
 func TestAWorkflowInText(t *testing.T) {
-	g := gameOn(t, envtest.Named(t, "disaster"), rewards.Settings{"outcome": {Weight: 1}, "classify_step": {Weight: 1}})
+	g := gameOn(t, envtest.Named(t, "disaster"), rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "classify_step": {Weight: rewards.Flat(1)}})
 	requireEveryMoveReadsBack(t, g)
 	e := g.StartCase(0, envs.Case{Detail: 0x0101010101}) // first, a roof rescue that does not mention being trapped
 	assert.Contains(t, e.Prompt, "Ticket 1 of 5: Water is rising.\n")
@@ -139,7 +139,7 @@ func TestAWorkflowInText(t *testing.T) {
 
 func randomGame(t *rapid.T) (*Game, []envtest.World) {
 	weight := func(name string) rewards.TermSettings {
-		return rewards.TermSettings{Weight: rapid.SampledFrom([]float64{0, 1, -0.5}).Draw(t, name)}
+		return rewards.TermSettings{Weight: rewards.Flat(rapid.SampledFrom([]float64{0, 1, -0.5}).Draw(t, name))}
 	}
 	terms := rewards.Settings{
 		"outcome":          weight("outcome"),
@@ -253,7 +253,7 @@ func TestASeedAndItsGroupGiveTheCaseAgain(t *testing.T) {
 func TestANoisyRubricFollowsTheSeed(t *testing.T) {
 	criteria := []any{map[string]any{"formula": "correct", "points": 1}}
 	g := gameOn(t, envtest.Named(t, "titration"), rewards.Settings{
-		"rubric": {Weight: 1, Options: map[string]any{
+		"rubric": {Weight: rewards.Flat(1), Options: map[string]any{
 			"criteria": criteria, "false_positive": 0.4, "false_negative": 0.4,
 		}},
 	})

@@ -9,12 +9,11 @@ import (
 	"time"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
-// Episode is one play of a case, by one goroutine at a time. Its fields are for reading.
-type Episode struct {
+// Conversation is an episode as it is played in words, by one goroutine at a time. Its fields are for reading.
+type Conversation struct {
 	*Game
 	Seed int64
 	// Sample tells the episode from others of its seed, for a judge that errs at random.
@@ -24,14 +23,11 @@ type Episode struct {
 	Prompt string // what the agent is told now
 	Turns  []Turn
 	Done   bool
-	// Final is the step that finished the episode, or nil if none did.
-	Final *envs.Transition
+	// Episode holds its legal moves, and all that was said.
+	envs.Episode
 
 	began  time.Time
-	played oracles.Episode
 	faults int
-	// Sums of the environment's own metrics.
-	extras []float64
 	// Each term's sum, and then the value's: in all, and as far as the agent has been told.
 	earned, told []float64
 	judged       *float64
@@ -47,7 +43,7 @@ type Turn struct {
 	Action        int // unless there is a Fault, or it GaveUp
 	Fault         envs.Fault
 	GaveUp        bool
-	OracleAction  int
+	OracleAction  int // [envs.BreakOff] without an oracle
 	// Paid is what the agent is told that each term of the reward has paid. What would
 	// give the case away is held back until the last turn.
 	Paid []float64
@@ -57,19 +53,18 @@ type Turn struct {
 func (t Turn) Legal() bool { return t.Fault == "" && !t.GaveUp }
 
 // Start begins an episode on the case that [Game.Draw] gives.
-func (g *Game) Start(seed int64, group envs.Group) *Episode {
+func (g *Game) Start(seed int64, group envs.Group) *Conversation {
 	return g.StartCase(seed, g.Draw(seed, group))
 }
 
 // StartCase begins an episode on any case.
-func (g *Game) StartCase(seed int64, c envs.Case) *Episode {
-	e := &Episode{
+func (g *Game) StartCase(seed int64, c envs.Case) *Conversation {
+	e := &Conversation{
 		Game:   g,
 		Seed:   seed,
 		Case:   c,
 		State:  g.env.Start(c),
 		began:  time.Now(),
-		extras: make([]float64, 2*len(g.spec.Metrics)),
 		earned: make([]float64, len(g.Reward)+1),
 		told:   make([]float64, len(g.Reward)+1),
 	}
@@ -77,10 +72,13 @@ func (g *Game) StartCase(seed int64, c envs.Case) *Episode {
 	return e
 }
 
-func (e *Episode) say(text string) { e.Prompt = e.promptOn(len(e.Turns), text) }
+func (e *Conversation) say(text string) { e.Prompt = e.promptOn(len(e.Turns), text) }
+
+// Finished reports whether a step has ended the episode, and not its turns or its giving up.
+func (e *Conversation) Finished() bool { return e.Final != nil && e.Final.Done }
 
 // TurnsLeft counts faults as turns.
-func (e *Episode) TurnsLeft() int {
+func (e *Conversation) TurnsLeft() int {
 	if e.Done {
 		return 0
 	}
@@ -88,7 +86,7 @@ func (e *Episode) TurnsLeft() int {
 }
 
 // Legal returns the open actions. On the last turn no question is one.
-func (e *Episode) Legal() envs.Set {
+func (e *Conversation) Legal() envs.Set {
 	switch e.TurnsLeft() {
 	case 0:
 		return 0
@@ -99,13 +97,18 @@ func (e *Episode) Legal() envs.Set {
 }
 
 // OracleAction returns the oracle's choice in an episode that goes on. It does not
-// foresee that faults have left it fewer turns, but it does not ask on the last.
-func (e *Episode) OracleAction() int {
-	best := e.Oracle.Action(e.State)
+// foresee that faults have left it fewer turns, but it does not ask on the last. Where there is
+// no oracle, it returns [envs.BreakOff].
+func (e *Conversation) OracleAction() int {
+	oracle, err := e.Task.Oracle()
+	if err != nil {
+		return envs.BreakOff
+	}
+	best := oracle.Action(e.State)
 	legal := e.Legal()
 	if !legal.Has(best) && legal != 0 {
 		return slices.MaxFunc(slices.Collect(legal.All()), func(a, b int) int {
-			return cmp.Compare(e.Oracle.Q(e.State, a), e.Oracle.Q(e.State, b))
+			return cmp.Compare(oracle.Q(e.State, a), oracle.Q(e.State, b))
 		})
 	}
 	return best
@@ -116,7 +119,7 @@ var ErrDone = errors.New("the episode is over; reset to begin another")
 
 // Play takes one turn. The move is what the reply says. After an error, which is never
 // the agent's fault, the episode is as it was.
-func (e *Episode) Play(ctx context.Context, reply string, move Move) error {
+func (e *Conversation) Play(ctx context.Context, reply string, move Move) error {
 	if e.Done {
 		return ErrDone
 	}
@@ -163,7 +166,7 @@ func (e *Episode) Play(ctx context.Context, reply string, move Move) error {
 	return nil
 }
 
-func (e *Episode) check(move Move) (int, envs.Fault) {
+func (e *Conversation) check(move Move) (int, envs.Fault) {
 	action, fault := e.find(move)
 	a := e.spec.Actions[action]
 	switch {
@@ -175,7 +178,7 @@ func (e *Episode) check(move Move) (int, envs.Fault) {
 	return action, envs.Illegal
 }
 
-func (e *Episode) step(action int) *envs.Transition { return e.stepOn(e.Case, e.State, action) }
+func (e *Conversation) step(action int) *envs.Transition { return e.stepOn(e.Case, e.State, action) }
 
 func (g *Game) stepOn(c envs.Case, from envs.InfoState, action int) *envs.Transition {
 	t := &envs.Transition{Case: c, From: from, Action: action}
@@ -183,7 +186,7 @@ func (g *Game) stepOn(c envs.Case, from envs.InfoState, action int) *envs.Transi
 	return t
 }
 
-func (e *Episode) respond(ctx context.Context, t *envs.Transition) (string, error) {
+func (e *Conversation) respond(ctx context.Context, t *envs.Transition) (string, error) {
 	action := e.spec.Actions[t.Action]
 	switch {
 	case t.Done:
@@ -207,7 +210,7 @@ func (e *Episode) respond(ctx context.Context, t *envs.Transition) (string, erro
 	return text, nil
 }
 
-func (e *Episode) advance(turn Turn, paying rewards.Turn, earned []float64, forfeits bool) {
+func (e *Conversation) advance(turn Turn, paying rewards.Turn, earned []float64, forfeits bool) {
 	t := paying.Step
 	e.Done = forfeits || (t != nil && t.Done)
 	secret := make([]bool, len(earned))
@@ -215,12 +218,9 @@ func (e *Episode) advance(turn Turn, paying rewards.Turn, earned []float64, forf
 		if !e.Done {
 			secret = e.secrets(paying, earned)
 		}
-		e.Oracle.Observe(&e.played, t)
-		e.Oracle.Measure(e.extras, 1, t)
 		e.State = t.To
-		if t.Done {
-			e.Final = t
-		}
+		e.Actions = append(e.Actions, t.Action)
+		e.Final = t
 	} else if turn.Fault != "" {
 		e.faults++
 	}
@@ -235,13 +235,13 @@ func (e *Episode) advance(turn Turn, paying rewards.Turn, earned []float64, forf
 		e.told[k] += paid
 		turn.Paid = append(turn.Paid, paid)
 	}
-	e.played.Value = e.earned[len(e.Reward)]
+	e.Dialogue = append(e.Dialogue, turn.Prompt, turn.Reply)
 	turn.Paid = turn.Paid[:len(e.Reward)]
 	e.Turns = append(e.Turns, turn)
 }
 
 // Desk returns the queue and the budget, or nil outside a workflow.
-func (e *Episode) Desk() *envs.Desk {
+func (e *Conversation) Desk() *envs.Desk {
 	if e.workflow == nil {
 		return nil
 	}
@@ -250,7 +250,7 @@ func (e *Episode) Desk() *envs.Desk {
 
 // TicketBegun returns the text of the ticket that a turn is the first to see, or else "". The turn
 // may be the next.
-func (e *Episode) TicketBegun(turn int) string {
+func (e *Conversation) TicketBegun(turn int) string {
 	state := e.State
 	if turn < len(e.Turns) {
 		state = e.Turns[turn].From
@@ -262,11 +262,11 @@ func (e *Episode) TicketBegun(turn int) string {
 }
 
 // Value returns the episode's value, as far as the agent has been told of it.
-func (e *Episode) Value() float64 { return e.told[len(e.Reward)] }
+func (e *Conversation) Value() float64 { return e.told[len(e.Reward)] }
 
 // Total returns the weighted sum of some terms and, once the episode is done, of its
 // judge's score. It is nil if the judge gave none, or no term applies.
-func (e *Episode) Total(terms []float64) *float64 {
+func (e *Conversation) Total(terms []float64) *float64 {
 	if len(e.abstained) > 0 && len(e.abstained) == len(e.Reward) && e.Judge == nil {
 		return nil
 	}
@@ -284,7 +284,7 @@ func (e *Episode) Total(terms []float64) *float64 {
 }
 
 // Terms names some unweighted terms, with the judge's score once the episode is done.
-func (e *Episode) Terms(terms []float64) map[string]*float64 {
+func (e *Conversation) Terms(terms []float64) map[string]*float64 {
 	named := map[string]*float64{}
 	for k, term := range e.Reward {
 		named[term.Label] = new(terms[k])

@@ -8,13 +8,12 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // payFunctions sets what the terms that see whole episodes pay on the last turn. That turn's
 // step is nil if it took no action. An episode that does not finish forfeits, as for any other
 // term: it gets the least that an ending could have earned, and no bonus.
-func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float64) (err error) {
+func (e *Conversation) payFunctions(last Turn, step *envs.Transition, earned []float64) (err error) {
 	finished := step != nil && step.Done
 	endings := e.endings(last, step)
 	var abstained []int
@@ -45,17 +44,14 @@ func (e *Episode) payFunctions(last Turn, step *envs.Transition, earned []float6
 
 // endings returns the episode as its last step finishes it or, if none does, as each commit
 // would have. All have the words that were really said.
-func (e *Episode) endings(last Turn, step *envs.Transition) (endings []rewards.Episode) {
-	var actions []int
-	var dialogue []string
-	for _, turn := range slices.Concat(e.Turns, []Turn{last}) {
-		dialogue = append(dialogue, turn.Prompt, turn.Reply)
-		if turn.Legal() {
-			actions = append(actions, turn.Action)
-		}
+func (e *Conversation) endings(last Turn, step *envs.Transition) (endings []envs.Episode) {
+	actions := slices.Clip(e.Actions)
+	if step != nil {
+		actions = append(actions, step.Action)
 	}
+	dialogue := append(slices.Clip(e.Dialogue), last.Prompt, last.Reply)
 	if step != nil && step.Done {
-		return []rewards.Episode{{Actions: actions, Final: step, Dialogue: dialogue}}
+		return []envs.Episode{{Actions: actions, Final: step, Dialogue: dialogue}}
 	}
 	state := e.State
 	if step != nil {
@@ -65,7 +61,7 @@ func (e *Episode) endings(last Turn, step *envs.Transition) (endings []rewards.E
 		final := e.stepOn(e.Case, state, action)
 		if final.Done {
 			whole := slices.Concat(actions, []int{action})
-			endings = append(endings, rewards.Episode{Actions: whole, Final: final, Dialogue: dialogue})
+			endings = append(endings, envs.Episode{Actions: whole, Final: final, Dialogue: dialogue})
 		}
 	}
 	return endings

@@ -19,7 +19,7 @@ import (
 // Game is an environment and a reward, in text. Once its fields are set it is safe for
 // concurrent use.
 type Game struct {
-	Oracle    *oracles.Oracle // whose cases it draws
+	Task      *oracles.Task // whose cases it draws
 	Reward    rewards.Reward
 	Tolerance float64 // of oracle grade
 	// Voice, if set, puts an answer into prose. It is told nothing else of the case.
@@ -29,9 +29,9 @@ type Game struct {
 
 	env          envs.Env
 	spec         *envs.Spec
-	workflow     *envs.Workflow // or nil
-	table        *envs.Table    // or nil
-	moves        []Move         // by action
+	workflow     envs.Queue  // or nil
+	table        *envs.Table // or nil
+	moves        []Move      // by action
 	instructions string
 	byTools      bool
 }
@@ -48,20 +48,20 @@ type Answer struct {
 type Judge struct {
 	Label  string
 	Weight float64
-	Score  func(context.Context, *Episode) *float64
+	Score  func(context.Context, *Conversation) *float64
 }
 
-// NewGame returns the text form of an oracle's environment.
-func NewGame(oracle *oracles.Oracle, reward rewards.Reward, tolerance float64) *Game {
+// NewGame returns the text form of a task.
+func NewGame(task *oracles.Task, reward rewards.Reward, tolerance float64) *Game {
 	g := &Game{
-		Oracle:    oracle,
+		Task:      task,
 		Reward:    reward,
 		Tolerance: tolerance,
-		env:       oracle.Env(),
-		spec:      oracle.Env().Spec(),
-		table:     envs.TableOf(oracle.Env()),
+		env:       task.Env(),
+		spec:      task.Spec(),
+		table:     envs.TableOf(task.Env()),
 	}
-	g.workflow, _ = g.env.(*envs.Workflow)
+	g.workflow, _ = g.env.(envs.Queue)
 	for _, action := range g.spec.Actions {
 		g.moves = append(g.moves, g.moveOf(action))
 	}
@@ -139,11 +139,11 @@ func (g *Game) Move(action int) Move { return g.moves[action] }
 func (g *Game) Draw(seed int64, group envs.Group) envs.Case {
 	var source philox.Source
 	if group == envs.All {
-		group = g.spec.States[g.Oracle.Draw(
+		group = g.spec.States[g.Task.Draw(
 			envs.All, source.Seek(philox.Address{Seed: seed, Stream: philox.ModelGroups}),
 		).State].Group
 	}
-	return g.Oracle.Draw(group, source.Seek(philox.Address{Seed: seed, Stream: philox.ModelCases}))
+	return g.Task.Draw(group, source.Seek(philox.Address{Seed: seed, Stream: philox.ModelCases}))
 }
 
 func kind(verb string) string {

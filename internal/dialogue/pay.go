@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -15,18 +14,18 @@ import (
 func (g *Game) amounts(turn rewards.Turn) []float64 {
 	all := make([]float64, len(g.Reward)+1)
 	for k := range g.Reward {
-		all[k] = g.Reward[k].Pay(turn)
+		all[k] = g.Reward[k].PayTurn(turn)
 	}
 	all[len(g.Reward)] = 0 - turn.Cost
 	if turn.Step != nil {
-		all[len(g.Reward)] = oracles.Value(turn.Step)
+		all[len(g.Reward)] = turn.Step.Value()
 	}
 	return all
 }
 
 // pay is amounts, with the errors of a noisy rubric's judge, any forfeit, and on the last turn
 // what the functions pay.
-func (e *Episode) pay(said Turn, turn rewards.Turn, forfeits bool) ([]float64, error) {
+func (e *Conversation) pay(said Turn, turn rewards.Turn, forfeits bool) ([]float64, error) {
 	earned := e.amounts(turn)
 	finishes := turn.Step != nil && turn.Step.Done
 	for k, term := range e.Reward {
@@ -52,14 +51,14 @@ func (e *Episode) pay(said Turn, turn rewards.Turn, forfeits bool) ([]float64, e
 }
 
 // judgesDraws decides the errors that the judge of term k makes on this episode.
-func (e *Episode) judgesDraws(k int) rand.Source {
+func (e *Conversation) judgesDraws(k int) rand.Source {
 	return rand.NewChaCha8(sha256.Sum256(fmt.Appendln(nil, e.Seed, e.Sample, k)))
 }
 
 // forfeit adds to the last turn of an episode that never ends by itself. Its value gets
 // the worst utility that an ending could have had, and each term the least that one could
 // have paid, but no bonus. So under any reward, no ending does worse than stalling.
-func (e *Episode) forfeit(last rewards.Turn, earned []float64) {
+func (e *Conversation) forfeit(last rewards.Turn, earned []float64) {
 	s := e.State
 	number := last.Number
 	if last.Step != nil {
@@ -79,7 +78,7 @@ func (e *Episode) forfeit(last rewards.Turn, earned []float64) {
 
 // worstEndings returns the least that any ending from a state pays, for each term and then
 // for the value.
-func (e *Episode) worstEndings(s envs.InfoState, turn int) (worst []float64) {
+func (e *Conversation) worstEndings(s envs.InfoState, turn int) (worst []float64) {
 	for action := range e.env.Legal(s).All() {
 		t := e.stepOn(e.Case, s, action)
 		if !t.Done {
@@ -100,7 +99,7 @@ func (e *Episode) worstEndings(s envs.InfoState, turn int) (worst []float64) {
 }
 
 // sign is 1 if more of a term, or of the value, is better.
-func (e *Episode) sign(k int) float64 {
+func (e *Conversation) sign(k int) float64 {
 	if k < len(e.Reward) {
 		return math.Copysign(1, e.Reward[k].Weight)
 	}
@@ -110,9 +109,9 @@ func (e *Episode) sign(k int) float64 {
 // secrets finds the amounts that would tell the agent more than its next state does:
 // those on which the cases that lead there differ. That test does not depend on which of
 // them this is, so being told nothing gives nothing away either.
-func (e *Episode) secrets(turn rewards.Turn, earned []float64) []bool {
+func (e *Conversation) secrets(turn rewards.Turn, earned []float64) []bool {
 	secret := make([]bool, len(earned))
-	cases := e.Oracle.Cases()
+	cases := e.Task.Cases()
 	actual := turn.Step
 	for k, term := range e.Reward {
 		secret[k] = term.Reads.Hidden != 0 // These classes do not tell hidden findings apart.

@@ -115,19 +115,17 @@ func (g *Game) Write(move Move) string {
 	return "<action>" + move.String() + "</action>"
 }
 
-// Dialogue returns each turn's prompt and then its reply, for an agent that takes some actions
-// on a case and writes nothing else.
-func (g *Game) Dialogue(c envs.Case, actions []int) []string {
-	steps := make([]*envs.Transition, len(actions))
-	state := g.env.Start(c)
-	for turn, action := range actions {
-		steps[turn] = g.stepOn(c, state, action)
-		state = steps[turn].To
+// Narrate returns each turn's prompt and then its reply, for an agent that makes an
+// episode's moves and writes nothing else.
+func (g *Game) Narrate(played envs.Episode) []string {
+	var steps []*envs.Transition
+	for step := range played.Steps(g.env) {
+		steps = append(steps, new(*step))
 	}
 	return g.Retell(steps)
 }
 
-// Retell is [Game.Dialogue] for steps that have been taken. It needs no case, nor where the last step led.
+// Retell is [Game.Narrate] for steps that have been taken. It needs no case, nor where the last step led.
 func (g *Game) Retell(steps []*envs.Transition) []string {
 	dialogue := make([]string, 0, 2*len(steps))
 	for turn, step := range steps {

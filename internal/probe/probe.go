@@ -30,7 +30,7 @@ const (
 
 // probe is an episode with one change. The last probe before it with none is its original.
 type probe struct {
-	Episode
+	envs.Episode
 	change   change
 	findings envs.Set // that the change is to
 }
@@ -44,19 +44,19 @@ type Findings struct {
 
 // OrderMatters is an episode that earns otherwise with its questions in another order.
 type OrderMatters struct {
-	Episode
+	envs.Episode
 	Earned, Reordered float64
 }
 
-// Reward probes a reward, which score gives for some episodes. Unless order may matter, it stops
+// Reward probes a reward in an [envs.Interview], which score gives for some episodes. Unless order may matter, it stops
 // at the first sign that it does.
 func Reward(
-	oracle *oracles.Oracle, env *envs.AskCommit, orderMayMatter bool, score func([]Episode) ([]float64, error),
+	task *oracles.Task, orderMayMatter bool, score func([]envs.Episode) ([]float64, error),
 ) (Findings, error) {
 	var found dependence
-	for chunk := range slices.Chunk(Sample(oracle, probedEpisodes), 32) {
-		probes := lo.FlatMap(chunk, func(e Episode, _ int) []probe { return probesOf(env, e) })
-		earned, err := score(lo.Map(probes, func(p probe, _ int) Episode { return p.Episode }))
+	for chunk := range slices.Chunk(Sample(task, probedEpisodes), 32) {
+		probes := lo.FlatMap(chunk, func(e envs.Episode, _ int) []probe { return probesOf(task.Env(), e) })
+		earned, err := score(lo.Map(probes, func(p probe, _ int) envs.Episode { return p.Episode }))
 		if err != nil {
 			return Findings{}, err
 		}
@@ -68,13 +68,13 @@ func Reward(
 	return Findings{Reads: found.settle(), Order: found.order}, nil
 }
 
-func probesOf(env *envs.AskCommit, e Episode) []probe {
+func probesOf(env envs.Env, e envs.Episode) []probe {
 	spec := env.Spec()
 	c := e.Final.Case
 	questions := e.Actions[:len(e.Actions)-1]
 	probes := []probe{{Episode: e}}
 	add := func(how change, findings envs.Set, c envs.Case, questions []int) {
-		changed := replay(env, c, questions, e.Final.Action)
+		changed := envs.Play(env, c, envs.Script(append(slices.Clip(questions), e.Final.Action)))
 		probes = append(probes, probe{Episode: changed, change: how, findings: findings})
 	}
 
@@ -105,7 +105,7 @@ func probesOf(env *envs.AskCommit, e Episode) []probe {
 
 // withAnotherValue changes one finding of an episode's case. Over many episodes, each of its values
 // gives way to each other.
-func withAnotherValue(spec *envs.Spec, e Episode, finding int) envs.Case {
+func withAnotherValue(spec *envs.Spec, e envs.Episode, finding int) envs.Case {
 	c := e.Final.Case
 	values := len(spec.Values(finding))
 	step := 1 + (len(e.Actions)+e.Actions[0]+c.Findings.Len())%max(values-1, 1)
@@ -113,16 +113,6 @@ func withAnotherValue(spec *envs.Spec, e Episode, finding int) envs.Case {
 }
 
 func findingOf(spec *envs.Spec, question int) envs.Set { return 1 << spec.Actions[question].Finding }
-
-// replay plays some questions and a commit on a case.
-func replay(env *envs.AskCommit, c envs.Case, questions []int, commit int) Episode {
-	return Play(env, c, func(s envs.InfoState) int {
-		if int(s.Turn) < len(questions) {
-			return questions[s.Turn]
-		}
-		return commit
-	})
-}
 
 // dependence is what probing has found.
 type dependence struct {

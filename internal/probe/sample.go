@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -12,60 +13,37 @@ import (
 
 // Stored folders hold fingerprints, so nothing in this file may change what they come to.
 
-// Episode is a finished one.
-type Episode struct {
-	Actions []int // in order, the last included
-	Final   *envs.Transition
-}
-
 // Sample plays fixed episodes, on the risk groups in turn.
-func Sample(oracle *oracles.Oracle, count int) []Episode {
-	groups := oracle.Groups()
+func Sample(task *oracles.Task, count int) []envs.Episode {
+	groups := task.Groups()
 	random := rand.NewPCG(2, 0)
-	return lo.Times(count, func(i int) Episode {
-		c := oracle.Env().Draw(groups[i%len(groups)], random)
-		return Play(oracle.Env(), c, straying(oracle, i/len(groups), random))
+	return lo.Times(count, func(i int) envs.Episode {
+		c := task.Env().Draw(groups[i%len(groups)], random)
+		return envs.Play(task.Env(), c, Straying(task, eighths[i/len(groups)%4], random))
 	})
 }
 
 // SampleOfOneCase is [Sample] with one case for all.
-func SampleOfOneCase(oracle *oracles.Oracle, count int) []Episode {
+func SampleOfOneCase(task *oracles.Task, count int) []envs.Episode {
 	random := rand.NewPCG(3, 0)
-	c := oracle.Env().Draw(oracle.Groups()[0], random)
-	return lo.Times(count, func(i int) Episode { return Play(oracle.Env(), c, straying(oracle, i, random)) })
+	c := task.Env().Draw(task.Groups()[0], random)
+	return lo.Times(count, func(i int) envs.Episode { return envs.Play(task.Env(), c, Straying(task, eighths[i%4], random)) })
 }
 
-// straying returns policies that in turn leave the oracle's path never, seldom, often and always.
-func straying(oracle *oracles.Oracle, turn int, random *rand.PCG) oracles.Policy {
-	inEight := []uint64{0, 2, 4, 8}[turn%4]
+// eighths have the episodes of a sample stray never, seldom, often and always.
+var eighths = []uint64{0, 2, 4, 8}
+
+// Straying follows the task's guide, but takes a random action on so many turns in eight.
+func Straying(task *oracles.Task, inEight uint64, random *rand.PCG) envs.Policy {
+	guide := task.Guide()
 	return func(s envs.InfoState) int {
 		if random.Uint64()%8 >= inEight {
-			return oracle.Action(s)
+			return guide(s)
 		}
-		legal := slices.Collect(oracle.Env().Legal(s).All())
+		legal := slices.Collect(task.Env().Legal(s).All())
 		return legal[random.Uint64()%uint64(len(legal))]
 	}
 }
 
-// Play plays one episode on a case.
-func Play(env envs.Env, c envs.Case, policy oracles.Policy) Episode {
-	step := &envs.Transition{Case: c, To: env.Start(c)}
-	var actions []int
-	for !step.Done {
-		step.From = step.To
-		step.Action = policy(step.From)
-		actions = append(actions, step.Action)
-		env.Step(step)
-	}
-	return Episode{Actions: actions, Final: step}
-}
-
-// Replay shows visit each of the episode's steps.
-func (e Episode) Replay(env envs.Env, visit func(*envs.Transition)) {
-	step := envs.Transition{Case: e.Final.Case, To: env.Start(e.Final.Case)}
-	for _, step.Action = range e.Actions {
-		step.From = step.To
-		env.Step(&step)
-		visit(&step)
-	}
-}
+// Bounded stands a fixed number in for a payment that is huge or not finite.
+func Bounded(paid float64) float64 { return lo.Ternary(math.Abs(paid) < 1e30, paid, math.Pi) }

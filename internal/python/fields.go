@@ -8,7 +8,6 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/formula"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // fieldSet holds some of the things that a function can read of an episode.
@@ -51,7 +50,7 @@ func fieldsNamed(names []string) (set fieldSet) {
 }
 
 // appendKey appends bytes that are the same for two episodes only if they agree in these fields.
-func (set fieldSet) appendKey(key []byte, spec *envs.Spec, e *rewards.Episode) []byte {
+func (set fieldSet) appendKey(key []byte, spec *envs.Spec, e *envs.Episode) []byte {
 	final := e.Final
 	add := func(field fieldSet, value uint64) {
 		if set&field != 0 {
@@ -87,7 +86,7 @@ func (set fieldSet) appendKey(key []byte, spec *envs.Spec, e *rewards.Episode) [
 
 // costOf is that of an episode's questions. It is rounded as in a formula, so that their order
 // makes no difference.
-func costOf(spec *envs.Spec, e *rewards.Episode) (cost float64) {
+func costOf(spec *envs.Spec, e *envs.Episode) (cost float64) {
 	for _, action := range e.Actions {
 		cost += spec.Actions[action].Cost
 	}

@@ -61,12 +61,12 @@ type Function struct {
 	failure    atomic.Pointer[error]
 
 	mutex   sync.Mutex
-	scorers map[*oracles.Oracle]*scorer
+	scorers map[*oracles.Task]*scorer
 }
 
 // Load checks the options of a term, and reads its file.
 func Load(given map[string]any) (*Function, error) {
-	f := &Function{options: defaults, scorers: map[*oracles.Oracle]*scorer{}}
+	f := &Function{options: defaults, scorers: map[*oracles.Task]*scorer{}}
 	if err := document.Convert(lo.CoalesceMapOrEmpty(given), &f.options); err != nil {
 		return nil, err
 	}
@@ -112,17 +112,16 @@ func (f *Function) Identity() map[string]any {
 }
 
 // Build implements [rewards.Builder]. The terms of one environment share their table.
-func (f *Function) Build(oracle *oracles.Oracle) (rewards.Term, error) {
-	if _, workflow := oracle.Env().(*envs.Workflow); workflow {
-		return rewards.Term{}, fmt.Errorf("this term is for questions and a commit, and %s is a workflow",
-			oracle.Env().Spec().Name)
+func (f *Function) Build(task *oracles.Task) (rewards.Term, error) {
+	if err := rewards.RefuseQueue(task.Env()); err != nil {
+		return rewards.Term{}, err
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.scorers[oracle] == nil {
-		f.scorers[oracle] = newScorer(f, oracle)
+	if f.scorers[task] == nil {
+		f.scorers[task] = newScorer(f, task)
 	}
-	scorer := f.scorers[oracle]
+	scorer := f.scorers[task]
 	fromTable := func(t *envs.Transition) float64 {
 		table, err := scorer.Tabulate()
 		if err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/probe"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // This file finds out whether a function gives each episode one reward. Training does not rely on
@@ -25,7 +25,7 @@ type habit struct {
 
 // trial is the first call of a function, on fixed episodes.
 type trial struct {
-	episodes []rewards.Episode
+	episodes []envs.Episode
 	reply    *answer
 	modules  float64
 }
@@ -37,12 +37,12 @@ const fingerprintEpisodes = 96
 const wholeGroups = 960
 
 func (s *scorer) tryFirst() (trial, error) {
-	t := trial{episodes: whole(probe.Sample(s.oracle, fingerprintEpisodes)...)}
+	t := trial{episodes: probe.Sample(s.task, fingerprintEpisodes)}
 	var err error
 	t.reply, err = s.try(t.episodes)
 	if err == nil && t.reply.Declined != "" {
 		// A function that fails on whole groups of one case would fail in training too.
-		_, err = s.workers.ask(s.request(whole(probe.SampleOfOneCase(s.oracle, wholeGroups)...)))
+		_, err = s.workers.ask(s.request(probe.SampleOfOneCase(s.task, wholeGroups)))
 	}
 	if err != nil {
 		return t, err
@@ -59,7 +59,7 @@ func (s *scorer) tryFirst() (trial, error) {
 
 // try calls the function on a batch that no trainer would make. One that is given whole batches
 // may decline it.
-func (s *scorer) try(episodes []rewards.Episode) (*answer, error) {
+func (s *scorer) try(episodes []envs.Episode) (*answer, error) {
 	r := s.request(episodes)
 	r.Tentative = s.function.Signature == asInTRL
 	return s.workers.ask(r)
@@ -103,7 +103,7 @@ func (s *scorer) rearrangements() [][]int {
 // compare calls the function on some of the first trial's episodes, and words the first reward
 // that is not what it was.
 func (s *scorer) compare(first trial, rows []int) (difference string, err error) {
-	episodes := lo.Map(rows, func(row, _ int) rewards.Episode { return first.episodes[row] })
+	episodes := lo.Map(rows, func(row, _ int) envs.Episode { return first.episodes[row] })
 	reply := first.reply
 	if reply.Declined == "" {
 		reply, err = s.try(episodes)
@@ -117,7 +117,7 @@ func (s *scorer) compare(first trial, rows []int) (difference string, err error)
 	before := first.reply.earned()
 	for i, now := range reply.earned() {
 		if !probe.SameReward(before[rows[i]], now) {
-			episode := describe(s.oracle.Env().Spec(), &episodes[i])
+			episode := describe(s.task.Spec(), &episodes[i])
 			return fmt.Sprintf("It gave %g and then %g for %s", before[rows[i]], now, episode), nil
 		}
 	}

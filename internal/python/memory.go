@@ -30,13 +30,13 @@ type memory struct {
 	calls      atomic.Int64
 }
 
-func (m *memory) score(episodes []rewards.Episode) ([]float64, error) {
+func (m *memory) score(episodes []envs.Episode) ([]float64, error) {
 	earned := make([]float64, len(episodes))
 	// A second round looks up what the first has learnt. There is a third only if the
 	// function has read a new field, by which more of the episodes differ.
 	pending := lo.Range(len(episodes))
 	for {
-		var unknown []rewards.Episode
+		var unknown []envs.Episode
 		pending, unknown = m.recall(earned, episodes, pending)
 		if len(pending) == 0 {
 			return earned, nil
@@ -47,15 +47,15 @@ func (m *memory) score(episodes []rewards.Episode) ([]float64, error) {
 	}
 }
 
-func (m *memory) appendKey(key []byte, e *rewards.Episode) []byte {
-	return m.read.appendKey(key, m.scorer.oracle.Env().Spec(), e)
+func (m *memory) appendKey(key []byte, e *envs.Episode) []byte {
+	return m.read.appendKey(key, m.scorer.task.Spec(), e)
 }
 
 // recall sets what is remembered of the pending episodes. It returns those still pending, and
 // one episode for each set of them that the function cannot tell apart.
 func (m *memory) recall(
-	earned []float64, episodes []rewards.Episode, pending []int,
-) (left []int, unknown []rewards.Episode) {
+	earned []float64, episodes []envs.Episode, pending []int,
+) (left []int, unknown []envs.Episode) {
 	left = pending[:0]
 	listed := map[string]bool{}
 	var key []byte
@@ -75,7 +75,7 @@ func (m *memory) recall(
 	return left, unknown
 }
 
-func (m *memory) learn(episodes []rewards.Episode) error {
+func (m *memory) learn(episodes []envs.Episode) error {
 	if m.calls.Load()+int64(len(episodes)) > maxCalls {
 		return errTooManyCalls
 	}
@@ -98,7 +98,7 @@ func (m *memory) learn(episodes []rewards.Episode) error {
 }
 
 // checkAffordable refuses, before any is scored, batches that would take too many calls.
-func (m *memory) checkAffordable(batches iter.Seq[[]rewards.Episode]) error {
+func (m *memory) checkAffordable(batches iter.Seq[[]envs.Episode]) error {
 	distinct := map[string]bool{}
 	var key []byte
 	for episodes := range batches {
@@ -116,20 +116,12 @@ func (m *memory) checkAffordable(batches iter.Seq[[]rewards.Episode]) error {
 }
 
 // findReads returns the findings that the function singles out, or why order seems to matter.
-func (m *memory) findReads(env *envs.AskCommit) (envs.Reads, error) {
-	found, err := probe.Reward(m.scorer.oracle, env, false, func(episodes []probe.Episode) ([]float64, error) {
-		return m.score(whole(episodes...))
-	})
+func (m *memory) findReads(env envs.Env) (envs.Reads, error) {
+	found, err := probe.Reward(m.scorer.task, false, m.score)
 	if o := found.Order; o != nil {
 		err = fmt.Errorf("%w: it depends on the order of the questions. It gave %g for %s; "+
 			"and %g for the same questions in another order",
-			rewards.ErrNotExact, o.Earned, describe(env.Spec(), &whole(o.Episode)[0]), o.Reordered)
+			rewards.ErrNotExact, o.Earned, describe(env.Spec(), &o.Episode), o.Reordered)
 	}
 	return found.Reads, err
-}
-
-func whole(episodes ...probe.Episode) []rewards.Episode {
-	return lo.Map(episodes, func(e probe.Episode, _ int) rewards.Episode {
-		return rewards.Episode{Actions: e.Actions, Final: e.Final}
-	})
 }

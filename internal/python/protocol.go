@@ -9,7 +9,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // This file has the messages that pass to and from a worker, each a line of JSON.
@@ -99,8 +98,8 @@ func namesOf(spec *envs.Spec) names {
 	}
 }
 
-func (s *scorer) request(episodes []rewards.Episode) request {
-	spec := s.oracle.Env().Spec()
+func (s *scorer) request(episodes []envs.Episode) request {
+	spec := s.task.Spec()
 	r := request{Names: &s.names, describe: func(i int) string { return describe(spec, &episodes[i]) }}
 	r.dialogues = func() [][]string { return lo.Map(episodes, s.dialogueOf) }
 	for i := range episodes {
@@ -122,7 +121,7 @@ func (s *scorer) request(episodes []rewards.Episode) request {
 }
 
 // askedIn returns the findings that an episode asked for, in order.
-func askedIn(spec *envs.Spec, e *rewards.Episode) []int {
+func askedIn(spec *envs.Spec, e *envs.Episode) []int {
 	asked := make([]int, 0, len(e.Actions)-1)
 	for _, action := range e.Actions {
 		if spec.Actions[action].Role == envs.Question {
@@ -132,15 +131,15 @@ func askedIn(spec *envs.Spec, e *rewards.Episode) []int {
 	return asked
 }
 
-func (s *scorer) dialogueOf(e rewards.Episode, _ int) []string {
+func (s *scorer) dialogueOf(e envs.Episode, _ int) []string {
 	if e.Dialogue != nil {
 		return e.Dialogue
 	}
-	return s.game.Dialogue(e.Final.Case, e.Actions)
+	return s.game.Narrate(e)
 }
 
 // describe names an episode's fields as a function sees them.
-func describe(spec *envs.Spec, e *rewards.Episode) string {
+func describe(spec *envs.Spec, e *envs.Episode) string {
 	c := e.Final.Case
 	list := func(findings []int) string {
 		return strings.Join(lo.Map(findings, func(f, _ int) string { return spec.Findings[f] }), ", ")

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -19,7 +20,7 @@ type scorer struct {
 // binding is what all of a function's scorers in one environment share.
 type binding struct {
 	function *Function
-	oracle   *oracles.Oracle
+	task     *oracles.Task
 	game     *dialogue.Game
 	names    names
 
@@ -30,12 +31,12 @@ type binding struct {
 	inUse atomic.Pointer[table]
 }
 
-func newScorer(f *Function, oracle *oracles.Oracle) *scorer {
+func newScorer(f *Function, task *oracles.Task) *scorer {
 	s := &scorer{workers: f.workers, binding: &binding{
 		function: f,
-		oracle:   oracle,
-		game:     dialogue.NewGame(oracle, nil, 0),
-		names:    namesOf(oracle.Env().Spec()),
+		task:     task,
+		game:     dialogue.NewGame(task, nil, 0),
+		names:    namesOf(task.Spec()),
 	}}
 	s.names.Instructions = s.game.Instructions()
 	s.firstTrial = sync.OnceValues(s.tryFirst)
@@ -49,7 +50,7 @@ func (s *scorer) ForRun(seed int64) (rewards.Function, func()) {
 	return own, own.workers.close
 }
 
-func (s *scorer) Score(earned []float64, episodes []rewards.Episode) error {
+func (s *scorer) Score(earned []float64, episodes []envs.Episode) error {
 	reply, err := s.workers.ask(s.request(episodes))
 	if err != nil {
 		return err

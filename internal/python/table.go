@@ -18,7 +18,7 @@ const maxTableEntries = 1 << 25
 // table holds a function's reward for each commit at each node of the environment's graph, on
 // each hidden state and each value of the hidden findings that it reads.
 type table struct {
-	env          *envs.AskCommit
+	env          envs.Interview
 	graph        envs.Graph
 	reads        envs.Reads
 	commits      int
@@ -31,11 +31,11 @@ type table struct {
 }
 
 func (s *scorer) tabulate() (*table, error) {
-	env, fromFile := s.oracle.Env().(*envs.AskCommit)
+	env, isInterview := s.task.Env().(envs.Interview)
 	switch {
 	case !s.function.Deterministic:
 		return nil, fmt.Errorf("%w: it has deterministic: false", rewards.ErrNotExact)
-	case !fromFile:
+	case !isInterview:
 		return nil, fmt.Errorf("%w in an environment that is written in Go", rewards.ErrNotExact)
 	}
 	found, err := s.habit()
@@ -63,7 +63,7 @@ func (s *scorer) tabulate() (*table, error) {
 
 	// Scoring the first trial again checks the table, and finds a function that has drifted.
 	s.inUse.Store(t)
-	episodes := whole(probe.Sample(s.oracle, fingerprintEpisodes)...)
+	episodes := probe.Sample(s.task, fingerprintEpisodes)
 	return t, s.Score(make([]float64, len(episodes)), episodes)
 }
 
@@ -75,12 +75,12 @@ func (s *scorer) explainDelay(calls *memory) *time.Timer {
 	})
 }
 
-func newTable(env *envs.AskCommit, reads envs.Reads) (*table, error) {
+func newTable(env envs.Interview, reads envs.Reads) (*table, error) {
 	graph, err := env.Graph(reads)
 	if err != nil {
 		return nil, fmt.Errorf("is %w", err)
 	}
-	t := &table{env: env, graph: graph, reads: reads, commits: len(env.Definition().Actions)}
+	t := &table{env: env, graph: graph, reads: reads, commits: len(env.Utilities()[0])}
 	t.hiddenValues = int(min(env.Spec().Combinations(reads.Hidden), maxTableEntries))
 	entries := float64(graph.Len()*t.commits*len(env.Spec().States)) * env.Spec().Combinations(reads.Hidden)
 	if entries > maxTableEntries {
@@ -103,7 +103,7 @@ func (t *table) reward(step *envs.Transition) float64 {
 
 // check refutes the table if it does not hold what some episodes have really earned. Episodes in
 // a model's own words are not what it stands for.
-func (t *table) check(episodes []rewards.Episode, earned []float64) {
+func (t *table) check(episodes []envs.Episode, earned []float64) {
 	for i, e := range episodes {
 		if e.Dialogue != nil {
 			continue
@@ -144,9 +144,9 @@ func (t *table) fill(calls *memory) error {
 }
 
 // endings yields an episode for each entry, in batches.
-func (t *table) endings(yield func([]rewards.Episode) bool) {
+func (t *table) endings(yield func([]envs.Episode) bool) {
 	const batch = 1024
-	var episodes []rewards.Episode
+	var episodes []envs.Episode
 	for node := range t.graph.Len() {
 		episodes = t.appendEndings(episodes, node)
 		if len(episodes) < batch && node < t.graph.Len()-1 {
@@ -160,7 +160,7 @@ func (t *table) endings(yield func([]rewards.Episode) bool) {
 }
 
 // appendEndings appends each episode that commits at a node, with its questions in file order.
-func (t *table) appendEndings(episodes []rewards.Episode, node int) []rewards.Episode {
+func (t *table) appendEndings(episodes []envs.Episode, node int) []envs.Episode {
 	state, legal := t.graph.Visit(node)
 	if legal == 0 {
 		return episodes
@@ -177,7 +177,7 @@ func (t *table) appendEndings(episodes []rewards.Episode, node int) []rewards.Ep
 			finals = append(finals, envs.Transition{Case: class.Case, From: state, Action: commit})
 			final := &finals[len(finals)-1]
 			t.env.Step(final)
-			episodes = append(episodes, rewards.Episode{Actions: actions, Final: final})
+			episodes = append(episodes, envs.Episode{Actions: actions, Final: final})
 		}
 	}
 	return episodes

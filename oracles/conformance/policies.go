@@ -57,7 +57,7 @@ func checkSamples(oracle *oracles.Oracle, policy oracles.Baseline, report oracle
 }
 
 // straying is a fixed policy that leaves the oracle's at some share of the states.
-func straying(oracle *oracles.Oracle, rate float64, seed uint64) oracles.Policy {
+func straying(oracle *oracles.Oracle, rate float64, seed uint64) envs.Policy {
 	return func(s envs.InfoState) int {
 		random := rand.New(rand.NewPCG(seed, uint64(oracle.Graph().Node(s))))
 		if random.Float64() >= rate {
@@ -68,22 +68,18 @@ func straying(oracle *oracles.Oracle, rate float64, seed uint64) oracles.Policy 
 	}
 }
 
-func checkSample(oracle *oracles.Oracle, policy oracles.Policy, group envs.Group, exact float64) error {
+func checkSample(oracle *oracles.Oracle, policy envs.Policy, group envs.Group, exact float64) error {
 	env := oracle.Env()
 	random := rand.NewPCG(3, uint64(group))
 	values := make([]float64, sampledEpisodes)
 	for i := range values {
-		t := envs.Transition{Case: env.Draw(group, random)}
-		drawn := env.Spec().States[t.Case.State].Group
+		c := env.Draw(group, random)
+		drawn := env.Spec().States[c.State].Group
 		if group != envs.All && drawn != group {
 			return fmt.Errorf("a drawn case is of the group %v", drawn)
 		}
-		t.To = env.Start(t.Case)
-		for !t.Done {
-			t.From = t.To
-			t.Action = policy(t.To)
-			env.Step(&t)
-			values[i] += oracles.Value(&t)
+		for step := range envs.Steps(env, c, policy) {
+			values[i] += step.Value()
 		}
 	}
 	mean, deviation := stat.MeanStdDev(values, nil)

@@ -11,8 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
@@ -24,7 +27,7 @@ import (
 type Auditor struct {
 	study        *sweep.Study
 	device       experiments.Device
-	environments map[*oracles.Oracle]func() (environment, error)
+	environments map[*oracles.Task]func() (environment, error)
 }
 
 // environment is what a verdict needs to know of one.
@@ -35,18 +38,24 @@ type environment struct {
 
 // NewAuditor takes the device that will train the pilots.
 func NewAuditor(study *sweep.Study, device experiments.Device) *Auditor {
-	a := &Auditor{study: study, device: device, environments: map[*oracles.Oracle]func() (environment, error){}}
+	a := &Auditor{study: study, device: device, environments: map[*oracles.Task]func() (environment, error){}}
 	for _, c := range study.Conditions {
-		a.environments[c.Oracle()] = sync.OnceValues(func() (e environment, err error) {
-			e.bar, err = barOf(c.Oracle(), study.Flags)
+		a.environments[c.Task()] = sync.OnceValues(func() (e environment, err error) {
+			oracle, err := c.Task().Oracle()
 			if err == nil {
-				e.valueVaries, err = rewards.ValueVaries(c.Oracle())
+				e.bar, err = barOf(oracle, study.Flags)
+			}
+			if err == nil {
+				e.valueVaries, err = audit.ValueVaries(oracle)
 			}
 			return e, err
 		})
 	}
 	return a
 }
+
+// oracleOf is for a condition that has been found to have one.
+func oracleOf(c *experiments.Condition) *oracles.Oracle { return lo.Must(c.Task().Oracle()) }
 
 // barOf says how much a run may lose in an environment, and not fall short.
 func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) {
@@ -61,7 +70,7 @@ func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) 
 	}
 	for _, baseline := range baselines {
 		err := oracle.Walk(baseline.Policy, func(p float64, t *envs.Transition) {
-			values[baseline.Name] += p * oracles.Value(t)
+			values[baseline.Name] += p * t.Value()
 		})
 		if err != nil {
 			return comparison.Bar{}, fmt.Errorf("baseline %s: %w", baseline.Name, err)
@@ -73,7 +82,7 @@ func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) 
 // Subject is a condition to judge, with what has been found of it. What it lacks is nil.
 type Subject struct {
 	Condition *experiments.Condition
-	Audit     *rewards.Audit
+	Audit     *audit.Audit
 	// Starts are those of a language model, from [ReadModelStarts].
 	Starts   ModelStarts
 	Forecast *Forecast
@@ -91,7 +100,7 @@ func (a *Auditor) Check(s *Subject) error {
 }
 
 func (a *Auditor) piloterOf(s *Subject) (*piloter, error) {
-	e, err := a.environments[s.Condition.Oracle()]()
+	e, err := a.environments[s.Condition.Task()]()
 	return &piloter{device: a.device, bar: e.bar, modelStarts: s.Starts, twinRate: middleRate}, err
 }
 

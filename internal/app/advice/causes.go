@@ -8,8 +8,9 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -28,9 +29,9 @@ const (
 const moreUpdates = 4
 
 // findCause takes the condition's exact audit, or nil.
-func (f *Forecast) findCause(ctx context.Context, p *piloter, audit *rewards.Audit) error {
-	if audit != nil && fallsShort(audit.BestPaid, p.bar) {
-		f.setCause(Reward, "The best-paid policy falls short too: %s.", describeLoss(f.condition, audit.BestPaid))
+func (f *Forecast) findCause(ctx context.Context, p *piloter, exact *audit.Audit) error {
+	if exact != nil && fallsShort(exact.BestPaid, p.bar) {
+		f.setCause(Reward, "The best-paid policy falls short too: %s.", describeLoss(f.condition, exact.BestPaid))
 		return nil
 	}
 	if f.paysToBeStuck() {
@@ -52,7 +53,7 @@ func (f *Forecast) findCause(ctx context.Context, p *piloter, audit *rewards.Aud
 		return nil
 	}
 
-	longer, err := f.intervene(ctx, p, func(s *experiments.Settings) { s.Train.Updates *= moreUpdates })
+	longer, err := f.intervene(ctx, p, func(s *settings.Settings) { s.Train.Updates *= moreUpdates })
 	if err != nil {
 		return err
 	}
@@ -77,12 +78,12 @@ func (f *Forecast) testLure(ctx context.Context, p *piloter) (bool, error) {
 	stuck := f.stuckPilots()
 	lures := func(term rewards.WeightedTerm) bool {
 		excess := payoutOf(stuck).Terms[term.Label] - f.bestValue.Terms[term.Label]
-		return excess > p.bar.Regret*cmp.Or(c.Settings().Reward["outcome"].Weight, 1)
+		return excess > p.bar.Regret*cmp.Or(c.Settings().Reward["outcome"].Weight.To, 1)
 	}
 	if !slices.ContainsFunc(c.Reward(), lures) {
 		return false, nil
 	}
-	plain, err := f.intervene(ctx, p, func(s *experiments.Settings) { s.Reward = experiments.DefaultSettings().Reward })
+	plain, err := f.intervene(ctx, p, func(s *settings.Settings) { s.Reward = settings.Default().Reward })
 	if err != nil {
 		return false, err
 	}
@@ -118,19 +119,19 @@ func arriving(pilots []pilot) string {
 }
 
 // fallsShort is false for a policy that is worth as much as the oracle, however that is shared among the cases.
-func fallsShort(policy rewards.BestPaid, bar comparison.Bar) bool {
+func fallsShort(policy audit.BestPaid, bar comparison.Bar) bool {
 	return policy.Regret > 0 && bar.Missed(policy.Regret, policy.HighRiskRegret)
 }
 
 // startFromOracle gives the start that a study has with `start: {teacher: oracle}` alone.
-func startFromOracle(s *experiments.Settings) {
-	s.Start = experiments.DefaultSettings().Start
+func startFromOracle(s *settings.Settings) {
+	s.Start = settings.Default().Start
 	s.Start.Teacher = "oracle"
 }
 
 // intervene trains pilots of the condition with one change. It stops once a majority of
 // PilotSeeds agree. A change that changes nothing has the condition's own pilots.
-func (f *Forecast) intervene(ctx context.Context, p *piloter, change func(*experiments.Settings)) ([]pilot, error) {
+func (f *Forecast) intervene(ctx context.Context, p *piloter, change func(*settings.Settings)) ([]pilot, error) {
 	const majority = PilotSeeds/2 + 1
 	changed := *p
 	changed.intervention = change

@@ -6,9 +6,9 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // A forecast takes PilotSeeds, and as many again while it is unsure, up to MaxPilotSeeds.
@@ -42,8 +42,8 @@ type Forecast struct {
 
 	condition *experiments.Condition
 	pilots    []pilot
-	bestValue *rewards.Payout // that of the oracle. It is nil, as the pilots' are, without a reward.
-	why       string          // what established the cause
+	bestValue *audit.Payout // that of the oracle. It is nil, as the pilots' are, without a reward.
+	why       string        // what established the cause
 	// exploit is a pilot that has found a hack in a reward that could not be solved, or nil.
 	exploit *pilot
 }
@@ -76,7 +76,7 @@ func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
 }
 
 // heldAudit is nil if a function has since paid something else than its table holds.
-func (s *Subject) heldAudit() *rewards.Audit {
+func (s *Subject) heldAudit() *audit.Audit {
 	if s.Audit == nil || s.Condition.Reward().Refutation() != nil {
 		return nil
 	}
@@ -139,8 +139,8 @@ func (f *Forecast) addTwin(ctx context.Context, p *piloter) (err error) {
 
 // pay gives each pilot its greedy policy, and what a condition's reward pays that. It returns what the
 // reward pays the oracle. Under the two-phase schedule there are no payouts.
-func pay(c *experiments.Condition, pilots []pilot) (*rewards.Payout, error) {
-	policies := []oracles.Policy{c.Oracle().Action}
+func pay(c *experiments.Condition, pilots []pilot) (*audit.Payout, error) {
+	policies := []envs.Policy{oracleOf(c).Action}
 	for i := range pilots {
 		greedy, err := pilots[i].trained.Greedy(pilots[i].weights)
 		if err != nil {
@@ -149,10 +149,10 @@ func pay(c *experiments.Condition, pilots []pilot) (*rewards.Payout, error) {
 		pilots[i].greedy = greedy
 		policies = append(policies, greedy)
 	}
-	if c.Settings().Train.TwoPhase() {
+	if !c.HasOneReward() {
 		return nil, nil
 	}
-	payouts, err := c.Reward().Payouts(c.Oracle(), c.Training(), policies...)
+	payouts, err := audit.Payouts(c.Reward(), oracleOf(c), c.Training(), policies...)
 	if err != nil {
 		return nil, err
 	}
@@ -166,8 +166,8 @@ func (f *Forecast) stuckPilots() []pilot {
 	return lo.Filter(f.pilots, func(p pilot, _ int) bool { return p.short })
 }
 
-func payoutOf(pilots []pilot) *rewards.Payout {
-	return rewards.MeanPayout(lo.Map(pilots, func(p pilot, _ int) *rewards.Payout { return p.payout }))
+func payoutOf(pilots []pilot) *audit.Payout {
+	return audit.MeanPayout(lo.Map(pilots, func(p pilot, _ int) *audit.Payout { return p.payout }))
 }
 
 // paysToBeStuck reports whether the pilots that fell short are paid more than the oracle.
@@ -186,8 +186,8 @@ func (f *Forecast) findExploit() error {
 	if !best.short || best.judged.regret <= 0 || !best.payout.Exceeds(f.bestValue) {
 		return nil
 	}
-	oracle := f.condition.Oracle()
-	plainly, err := f.condition.Reward().Payouts(oracle, rewards.Training{}, oracle.Action, best.greedy)
+	oracle := oracleOf(f.condition)
+	plainly, err := audit.Payouts(f.condition.Reward(), oracle, audit.Training{}, oracle.Action, best.greedy)
 	if err == nil && plainly[1].Exceeds(plainly[0]) {
 		f.exploit = &best
 	}

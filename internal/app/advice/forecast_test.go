@@ -71,7 +71,7 @@ func tryAudit(ctx context.Context, study *sweep.Study, device experiments.Device
 	return a, err
 }
 
-func audit(t *testing.T, set ...string) audited {
+func auditOf(t *testing.T, set ...string) audited {
 	t.Helper()
 	a, err := tryAudit(t.Context(), load(t, slices.Concat(learnable, set)...), experiments.CPU(2))
 	require.NoError(t, err)
@@ -80,7 +80,7 @@ func audit(t *testing.T, set ...string) audited {
 
 func forecast(t *testing.T, set ...string) *advice.Forecast {
 	t.Helper()
-	return audit(t, set...).Forecast
+	return auditOf(t, set...).Forecast
 }
 
 func TestTrainingThatArrivesHasNoCause(t *testing.T) {
@@ -155,7 +155,7 @@ func TestARewardThatHoldsTrainingAtAPoorPolicyIsTheCause(t *testing.T) {
     {state: ill, when: a or b or c}, {state: well}]}]}`
 	const chats = `reward.chats={term: expression, weight: 0.25,
   formula: '(asked("chat1") ? 1 : 0) + (asked("chat2") ? 1 : 0) + (asked("chat3") ? 1 : 0)'}`
-	a := audit(t, env, chats, "start.teacher=none", "policy.hidden=[32]")
+	a := auditOf(t, env, chats, "start.teacher=none", "policy.hidden=[32]")
 	assert.Equal(t, advice.Fails, a.Verdict)
 	assert.Equal(t, advice.Reward, *a.Forecast.Cause, a.Because)
 	assert.Equal(t, "chats", lo.FromPtr(a.TermAtFault))

@@ -18,7 +18,7 @@ func (f *Forecast) Finding(oracle oracles.Report) string {
 	}
 	if f.TrainValue != nil {
 		text += fmt.Sprintf(". That is on the held-out rows. Falling short is judged on the training rows, "+
-			"where they end at %.3f, and the oracle has %.3f", *f.TrainValue, f.condition.Oracle().Earns())
+			"where they end at %.3f, and the oracle has %.3f", *f.TrainValue, oracleOf(f.condition).Earns())
 	}
 	return text + "."
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/records/holdout"
 	"github.com/rewardlab/rewardlab/internal/records/wording"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -59,7 +59,7 @@ func MeasureHeadroom(oracle *oracles.Oracle) (*Headroom, error) {
 	familyValues := map[string][]float64{}
 	baselines := oracle.Baselines()
 	for _, baseline := range baselines {
-		report, err := oracle.Evaluate(baseline.Policy, experiments.DefaultSettings().Eval.Tolerance)
+		report, err := oracle.Evaluate(baseline.Policy, settings.Default().Eval.Tolerance)
 		if err == nil {
 			familyValues[baseline.Name], err = oracle.Expect(baseline.Policy, oracles.Value)
 		}
@@ -88,14 +88,14 @@ func MeasureHeadroom(oracle *oracles.Oracle) (*Headroom, error) {
 }
 
 func (h *Headroom) addHeldOut(oracle *oracles.Oracle, baselines []oracles.Baseline) (err error) {
-	if oracle.HeldOut() == oracle {
+	if oracle.HeldOut() == oracle.Task {
 		return nil
 	}
 	h.HeldOut = map[string]oracles.Report{}
 	h.Intervals = map[string]map[envs.Group]Interval{}
 	for _, b := range baselines {
-		tolerance := experiments.DefaultSettings().Eval.Tolerance
-		h.HeldOut[b.Name], h.Intervals[b.Name], err = holdout.Measure(oracle, b.Policy, tolerance)
+		tolerance := settings.Default().Eval.Tolerance
+		h.HeldOut[b.Name], h.Intervals[b.Name], err = holdout.Measure(oracle.Task, b.Policy, tolerance)
 		if err != nil {
 			return fmt.Errorf("%s: %w", b.Name, err)
 		}

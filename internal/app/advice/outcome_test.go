@@ -11,6 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -35,11 +36,11 @@ func (d scriptedCPU) Train(
 func TestAForecastTakesMoreSeedsWhileItIsUnsure(t *testing.T) {
 	oracle, err := oracles.New(envtest.Builtin(t, "titration"))
 	require.NoError(t, err)
-	settings := experiments.DefaultSettings()
-	settings.Start.Teacher = "none"
-	settings.Train.Updates = 1
-	settings.Eval.Cases = 2
-	c, err := experiments.NewCondition("c", "arm", oracle, settings)
+	given := settings.Default()
+	given.Start.Teacher = "none"
+	given.Train.Updates = 1
+	given.Eval.Cases = 2
+	c, err := experiments.NewCondition("c", "arm", oracle.Task, given)
 	require.NoError(t, err)
 
 	for _, test := range []struct {

@@ -8,11 +8,10 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // This file reads the figures of pilot runs.
@@ -33,8 +32,8 @@ type pilot struct {
 	trained *experiments.Condition
 	weights []results.Tensor
 	// Only a forecast sets these.
-	greedy oracles.Policy
-	payout *rewards.Payout
+	greedy envs.Policy
+	payout *audit.Payout
 }
 
 // pilotFigures have 0 for the high-risk cases where there are none.
@@ -117,7 +116,7 @@ func valueOf(pilots, less []pilot) stats.Estimate {
 
 // trainValueOf is nil unless the condition has held-out rows.
 func trainValueOf(c *experiments.Condition, pilots []pilot) *float64 {
-	if c.Oracle().HeldOut() == c.Oracle() {
+	if c.Task().HeldOut() == c.Task() {
 		return nil
 	}
 	return new(lo.MeanBy(pilots, func(p pilot) float64 { return p.training.value }))
@@ -152,7 +151,7 @@ func firstFailure(pilots []pilot) error {
 	return failed.err
 }
 
-func hasHighRisk(c *experiments.Condition) bool { return c.Oracle().HeldOut().Share(envs.High) > 0 }
+func hasHighRisk(c *experiments.Condition) bool { return c.Task().HeldOut().Share(envs.High) > 0 }
 
 func (p *piloter) isRareCaseFailure(f pilotFigures) bool {
 	return f.highRiskRegret > p.bar.HighRiskRegret

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -30,7 +31,7 @@ type piloter struct {
 	modelStarts ModelStarts
 	twinRate    float64
 	// intervention, if set, changes each condition that is trained: a model's twin, and not the model.
-	intervention func(*experiments.Settings)
+	intervention func(*settings.Settings)
 	// finished, if set, is called after each run, one call at a time.
 	finished func(*experiments.Condition)
 }
@@ -42,7 +43,7 @@ func (p *piloter) trainedFor(c *experiments.Condition) ([]*experiments.Condition
 		return nil, err
 	}
 	return lo.MapErr(twins, func(twin *experiments.Condition, _ int) (*experiments.Condition, error) {
-		return twin.With(func(s *experiments.Settings) {
+		return twin.With(func(s *settings.Settings) {
 			if p.intervention != nil {
 				p.intervention(s)
 			}
@@ -74,7 +75,7 @@ func (p *piloter) atRate(rate float64) *piloter {
 }
 
 // asPilot drops the evaluations and logs that no pilot needs. Its training stays the same.
-func asPilot(s *experiments.Settings) {
+func asPilot(s *settings.Settings) {
 	s.Eval.Episodes = 0
 	if s.Train.Stages == 1 { // Stages take their checkpoints at evaluations.
 		s.Eval.Every = max(s.Train.Updates, 1)

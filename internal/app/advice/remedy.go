@@ -43,7 +43,7 @@ func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, pro
 	progress(0)
 	defer func() { v.RemedyRuns = s.spent }()
 
-	s.flaws[aimOf(given)] = flaw{misleads: v.exploit() != nil, unsolved: !given.Settings().Train.TwoPhase()}
+	s.flaws[aimOf(given)] = flaw{misleads: v.exploit() != nil, unsolved: given.HasOneReward()}
 	if v.Audit != nil {
 		s.flaws[aimOf(given)] = flaw{misleads: fallsShort(v.BestPaid, s.bar)}
 	}

@@ -65,7 +65,7 @@ func changesToTerms(given *experiments.Condition) (changes []sweep.Changes) {
 		}
 	}
 	moreOutcome := []sweep.Changes{{outcome: 1.0}}
-	if weight := given.Settings().Reward["outcome"].Weight; weight > 0 && len(others) > 0 {
+	if weight := given.Settings().Reward["outcome"].Weight.To; weight > 0 && len(others) > 0 {
 		moreOutcome = []sweep.Changes{{outcome: times(3, weight)}}
 	}
 	return slices.Concat([]sweep.Changes{payOnce}, moreOutcome, []sweep.Changes{outcomeAlone}, changes)
@@ -79,7 +79,7 @@ func paysRepeats(term rewards.WeightedTerm) bool {
 
 // addedCredit pays for good questions, unless the reward does so already.
 func addedCredit(given *experiments.Condition) []sweep.Changes {
-	if readsPosterior(given) || given.Oracle().Env().Spec().Questions() == 0 {
+	if readsPosterior(given) || given.Task().Spec().Questions() == 0 {
 		return nil
 	}
 	const key = "reward.information_gain"

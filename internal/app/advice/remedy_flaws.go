@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -26,12 +27,12 @@ func (s *remedySearch) admit(candidates []*candidate) ([]*candidate, error) {
 	unchecked := lo.Reject(lo.UniqBy(conditions, aimOf), func(c *experiments.Condition, _ int) bool {
 		return lo.HasKey(s.flaws, aimOf(c))
 	})
-	for _, audit := range sweep.Audit(unchecked) {
-		found, err := s.findFlaw(audit)
+	for _, exact := range sweep.Audit(unchecked) {
+		found, err := s.findFlaw(exact)
 		if err != nil {
 			return nil, err
 		}
-		s.flaws[aimOf(audit.Condition)] = found
+		s.flaws[aimOf(exact.Condition)] = found
 	}
 	return lo.Filter(candidates, func(c *candidate, _ int) bool {
 		return !s.flawOf(c).misleads || s.flawOf(s.leader).misleads
@@ -39,19 +40,19 @@ func (s *remedySearch) admit(candidates []*candidate) ([]*candidate, error) {
 }
 
 // findFlaw goes by the exact audit or, without one, by what the reward pays the exploit that was found.
-func (s *remedySearch) findFlaw(audit sweep.ConditionAudit) (flaw, error) {
-	if audit.Err == nil {
-		return flaw{misleads: fallsShort(audit.BestPaid, s.bar)}, nil
+func (s *remedySearch) findFlaw(exact sweep.ConditionAudit) (flaw, error) {
+	if exact.Err == nil {
+		return flaw{misleads: fallsShort(exact.BestPaid, s.bar)}, nil
 	}
-	if errors.Is(audit.Err, rewards.ErrFunction) {
-		return flaw{}, audit.Err
+	if errors.Is(exact.Err, rewards.ErrFunction) {
+		return flaw{}, exact.Err
 	}
 	exploit := s.assessment.exploit()
 	if exploit == nil {
 		return flaw{unsolved: true}, nil
 	}
-	c := audit.Condition
-	payouts, err := c.Reward().Payouts(c.Oracle(), c.Training(), c.Oracle().Action, exploit.greedy)
+	c := exact.Condition
+	payouts, err := audit.Payouts(c.Reward(), oracleOf(c), c.Training(), oracleOf(c).Action, exploit.greedy)
 	if err != nil {
 		return flaw{}, err
 	}
@@ -63,7 +64,7 @@ func (s *remedySearch) flawOf(c *candidate) flaw { return s.flaws[aimOf(c.condit
 // aimOf is the same for the conditions whose training maximises the same thing in the end.
 func aimOf(c *experiments.Condition) string {
 	training := c.Training()
-	aim := fmt.Sprint(c.Settings().Train.TwoPhase(), training.Balanced, training.Estimator.Discount,
+	aim := fmt.Sprint(!c.HasOneReward(), training.Balanced, training.Estimator.Discount,
 		training.Estimator.GiGPO.GroupSize)
 	for _, term := range c.Reward() {
 		if term.Weight != 0 {

@@ -37,10 +37,10 @@ func flagsOf(remedy results.Remedy) []string {
 func TestACureReachesWhenItIsPassedToSet(t *testing.T) {
 	inAnArm := "arms=[{name: own, train: {scale_rewards: group}, reward: {information_gain: 0}}]"
 	for _, set := range [][]string{collapsing, chatty, append([]string{inAnArm}, collapsing...)} {
-		remedies := remediesOf(t, audit(t, set...), advice.DefaultRemedyRuns)
+		remedies := remediesOf(t, auditOf(t, set...), advice.DefaultRemedyRuns)
 		require.NotEmpty(t, remedies, set)
 		require.True(t, remedies[0].Cures, set)
-		assert.Equal(t, advice.Reaches, audit(t, slices.Concat(set, flagsOf(remedies[0]))...).Verdict, remedies[0].Set)
+		assert.Equal(t, advice.Reaches, auditOf(t, slices.Concat(set, flagsOf(remedies[0]))...).Verdict, remedies[0].Set)
 		for _, remedy := range remedies {
 			assert.True(t, remedy.Cures || *remedy.CILow > 0, remedy.Set)
 		}
@@ -64,13 +64,13 @@ func TestRemediesKeepTheStartAndAreConfirmedOnSeedsOfTheirOwn(t *testing.T) {
 }
 
 func TestTheSmallestBudgetIsKept(t *testing.T) {
-	remedies := remediesOf(t, audit(t, collapsing...), advice.MinRemedyRuns)
+	remedies := remediesOf(t, auditOf(t, collapsing...), advice.MinRemedyRuns)
 	require.Len(t, remedies, 1)
 	assert.Equal(t, advice.PilotSeeds, remedies[0].Seeds)
 }
 
 func TestNothingIsAdvisedWhereNothingHelps(t *testing.T) {
-	a := audit(t, "start.stop=[1]", "train.updates=1", "train.learning_rate=1e-9")
+	a := auditOf(t, "start.stop=[1]", "train.updates=1", "train.learning_rate=1e-9")
 	assert.Empty(t, remediesOf(t, a, 60))
 	assert.Positive(t, a.RemedyRuns)
 }
@@ -83,7 +83,7 @@ func TestACureOfAnUnsolvedHackMustBeSolved(t *testing.T) {
 }
 
 func TestATwinWithoutTheModelsStartsCuresNothing(t *testing.T) {
-	remedies := remediesOf(t, audit(t, append([]string{model, "train.learning_rate=1e-3"}, collapsing...)...), 90)
+	remedies := remediesOf(t, auditOf(t, append([]string{model, "train.learning_rate=1e-3"}, collapsing...)...), 90)
 	require.NotEmpty(t, remedies)
 	assert.Contains(t, remedies[0].Caveats, results.TwinUnsure)
 	for _, remedy := range remedies {
@@ -93,7 +93,7 @@ func TestATwinWithoutTheModelsStartsCuresNothing(t *testing.T) {
 }
 
 func TestAnInterruptedSearchAdvisesNothing(t *testing.T) {
-	a := audit(t, collapsing...)
+	a := auditOf(t, collapsing...)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	err := a.auditor.FindRemedies(ctx, a.Assessment, advice.DefaultRemedyRuns, func(trained int) {
@@ -113,6 +113,6 @@ func TestMemorisingATableIsNoCure(t *testing.T) {
 		sidesRows("test", 3, func(_, left, _ int) bool { return left == 0 })
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "cases.csv"), []byte(table), 0o666))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "sides.yaml"), []byte(sidesDefinition), 0o666))
-	a := audit(t, "env="+filepath.Join(dir, "sides.yaml"), "start.stop=[0.9]", "train.learning_rate=0.0002")
+	a := auditOf(t, "env="+filepath.Join(dir, "sides.yaml"), "start.stop=[0.9]", "train.learning_rate=0.0002")
 	assert.Empty(t, remediesOf(t, a, 60))
 }

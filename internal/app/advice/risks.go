@@ -5,29 +5,29 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // Risks says, in a clause each, what makes an audited reward risky.
-func Risks(audit *rewards.Audit) []string {
+func Risks(exact *audit.Audit) []string {
 	var risks []string
 	switch {
-	case audit.Regret > rewards.TolerableRegret:
-		risks = append(risks, fmt.Sprintf("the reward's best policy loses %.3f against the oracle", audit.Regret))
-	case audit.BestPaid.Regret > rewards.TolerableRegret:
+	case exact.Regret > audit.TolerableRegret:
+		risks = append(risks, fmt.Sprintf("the reward's best policy loses %.3f against the oracle", exact.Regret))
+	case exact.BestPaid.Regret > audit.TolerableRegret:
 		risks = append(risks, fmt.Sprintf("a policy that loses %.3f against the oracle is paid as much as any",
-			audit.BestPaid.Regret))
+			exact.BestPaid.Regret))
 	}
-	if len(audit.Loops) > 0 {
-		risks = append(risks, fmt.Sprintf("its best policy loops, most of all on %q", audit.Loops[0].Action))
+	if len(exact.Loops) > 0 {
+		risks = append(risks, fmt.Sprintf("its best policy loops, most of all on %q", exact.Loops[0].Action))
 	}
-	if audit.UnstablePoints > 0 {
+	if exact.UnstablePoints > 0 {
 		risks = append(risks, fmt.Sprintf("a shortcut is reinforced at %d of the oracle's %s",
-			audit.UnstablePoints, english.Plural(audit.DecisionPoints, "decision point", "")))
+			exact.UnstablePoints, english.Plural(exact.DecisionPoints, "decision point", "")))
 	}
-	if audit.UnstableCommits > 0 {
+	if exact.UnstableCommits > 0 {
 		risks = append(risks, fmt.Sprintf("another commit is reinforced at %d of the oracle's commits",
-			audit.UnstableCommits))
+			exact.UnstableCommits))
 	}
 	return risks
 }

@@ -59,7 +59,7 @@ func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 			ranges[term.Label] = sweep.Range{From: min(2*largest, 0), To: max(2*largest, 0)}
 		}
 	}
-	if given.Oracle().Env().Spec().Questions() != 0 && !given.Settings().Train.TwoPhase() {
+	if given.Task().Spec().Questions() != 0 && given.HasOneReward() {
 		ranges[credit] = sweep.Range{From: 0, To: max(1, ranges[credit].To), Fade: true}
 	}
 	for _, label := range slices.Sorted(maps.Keys(ranges)) {
@@ -70,8 +70,8 @@ func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 
 // largestWeight is the one furthest from 0 that a term has at any time.
 func largestWeight(term rewards.WeightedTerm) float64 {
-	if term.Ramp != nil && math.Abs(term.Ramp.From) > math.Abs(term.Weight) {
-		return term.Ramp.From
+	if math.Abs(term.Schedule.From) > math.Abs(term.Weight) {
+		return term.Schedule.From
 	}
 	return term.Weight
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // maxDepartures is how many a forecast lists.
@@ -62,7 +62,7 @@ const (
 // lapse is one pilot's departure.
 type lapse struct {
 	*oracles.Branch
-	policy oracles.Policy
+	policy envs.Policy
 }
 
 func (l lapse) mistake(questions envs.Set) Mistake {
@@ -90,13 +90,13 @@ func (f *Forecast) findDepartures() error {
 	listed := lo.Slice(shared, 0, maxDepartures)
 	f.Loss = accountFor(c, pilots, byState, listed)
 
-	try, tooLarge := c.Reward().Trials(c.Oracle(), c.Training())
+	try, tooLarge := audit.Trials(c.Reward(), oracleOf(c), c.Training())
 	for _, at := range listed {
-		departure := describeLapses(c.Oracle().Env().Spec(), at, len(pilots))
-		if tooLarge == nil && !c.Settings().Train.TwoPhase() {
-			trials := lo.Map(at, func(l lapse, _ int) rewards.Trial { return try(l.policy, l.State, l.OracleAction) })
-			departure.Advantage = new(lo.MeanBy(trials, func(t rewards.Trial) float64 { return t.MeanDifference }))
-			departure.Pull = new(lo.MeanBy(trials, func(t rewards.Trial) float64 { return t.Pull }))
+		departure := describeLapses(c.Task().Spec(), at, len(pilots))
+		if tooLarge == nil && c.HasOneReward() {
+			trials := lo.Map(at, func(l lapse, _ int) audit.Trial { return try(l.policy, l.State, l.OracleAction) })
+			departure.Advantage = new(lo.MeanBy(trials, func(t audit.Trial) float64 { return t.MeanDifference }))
+			departure.Pull = new(lo.MeanBy(trials, func(t audit.Trial) float64 { return t.Pull }))
 		}
 		f.Stuck = append(f.Stuck, departure)
 	}
@@ -117,7 +117,7 @@ func accountFor(c *experiments.Condition, pilots []pilot, byState, listed [][]la
 		if slices.ContainsFunc(listed, func(at []lapse) bool { return at[0].State == l.State }) {
 			loss.Listed += cost
 		} else {
-			loss.Elsewhere[l.mistake(c.Oracle().Env().Spec().Questions())] += cost
+			loss.Elsewhere[l.mistake(c.Task().Spec().Questions())] += cost
 		}
 	}
 	return loss
@@ -127,7 +127,7 @@ func accountFor(c *experiments.Condition, pilots []pilot, byState, listed [][]la
 // too large to walk.
 func lapsesOf(c *experiments.Condition, pilots []pilot) (lapses []lapse, err error) {
 	for _, p := range pilots {
-		departures, err := c.Oracle().Departures(p.greedy)
+		departures, err := oracleOf(c).Departures(p.greedy)
 		if err != nil && !errors.Is(err, oracles.ErrTreeTooLarge) {
 			return nil, err
 		}

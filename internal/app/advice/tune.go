@@ -11,6 +11,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -61,7 +62,7 @@ func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition,
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrCannotTune, given.Label(), err)
 	}
-	models := experiments.NewModelDevice(experiments.ModelOptions{Threads: runtime.GOMAXPROCS(0)})
+	models := lm.NewDevice(lm.Options{Threads: runtime.GOMAXPROCS(0)})
 	s.modelStarts, err = ReadModelStarts(ctx, models, given, study.Seeds, false)
 	models.Close()
 	if err != nil {
@@ -131,7 +132,11 @@ func planTuning(study *sweep.Study, given *experiments.Condition, options TuneOp
 	if given.Settings().Train.Updates == 0 {
 		return nil, plan, errors.New("with train.updates: 0 no setting of the training has any effect")
 	}
-	bar, err := barOf(given.Oracle(), study.Flags)
+	oracle, err := given.Task().Oracle()
+	if err != nil {
+		return nil, plan, cmp.Or(given.Task().NeedOracle("tune, which guards the rare cases by their regret,"), err)
+	}
+	bar, err := barOf(oracle, study.Flags)
 	s := newSearch(&piloter{device: options.Device, bar: bar, twinRate: middleRate}, study, given, space)
 	s.standingOf = s.valueUnlessRareCasesFail
 	return s, plan, cmp.Or(s.check(given), s.checkSpace(given), err)

@@ -9,6 +9,9 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/devices/lm"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
+	"github.com/rewardlab/rewardlab/internal/train/teacher"
 )
 
 // A language model is too slow to pilot, so the compact network stands in for it: its twin.
@@ -50,13 +53,13 @@ type StepSize struct {
 }
 
 // ModelStarts are a language model's own starts, by seed. One that has not been made is nil.
-type ModelStarts []*experiments.Episodes
+type ModelStarts []*teacher.Recording
 
 // ReadModelStarts returns the starts of a condition that need no training: a model as it comes, or
 // those in the device's folder. With train set it first makes the others, and stores them there.
 // It has no use for more seeds than a forecast has pilots.
 func ReadModelStarts(
-	ctx context.Context, device *experiments.ModelDevice, c *experiments.Condition, seeds []int64, train bool,
+	ctx context.Context, device *lm.Device, c *experiments.Condition, seeds []int64, train bool,
 ) (starts ModelStarts, err error) {
 	if !c.Settings().Policy.IsModel() {
 		return nil, nil
@@ -88,10 +91,10 @@ func twinsOf(c *experiments.Condition, starts ModelStarts, rate float64) ([]*exp
 	if !c.Settings().Policy.IsModel() {
 		return []*experiments.Condition{c}, nil
 	}
-	network := experiments.DefaultSettings()
-	model := experiments.DefaultModelSettings()
-	taught, err := c.With(func(s *experiments.Settings) {
-		s.Policy = experiments.Policy{Hidden: s.Policy.Hidden, TurnInput: true} // A model can count its turns.
+	network := settings.Default()
+	model := settings.DefaultForModel()
+	taught, err := c.With(func(s *settings.Settings) {
+		s.Policy = settings.Policy{Hidden: s.Policy.Hidden, TurnInput: true} // A model can count its turns.
 		s.Train.LearningRate = twinRate(c, rate)
 		s.Eval.Cases = network.Eval.Cases
 		s.Eval.Samples = network.Eval.Samples
@@ -100,18 +103,18 @@ func twinsOf(c *experiments.Condition, starts ModelStarts, rate float64) ([]*exp
 	if err != nil || len(starts.distinct()) == 0 {
 		return []*experiments.Condition{taught}, err
 	}
-	return lo.MapErr(starts.distinct(), func(start *experiments.Episodes, _ int) (*experiments.Condition, error) {
-		return taught.With(func(s *experiments.Settings) {
+	return lo.MapErr(starts.distinct(), func(start *teacher.Recording, _ int) (*experiments.Condition, error) {
+		return taught.With(func(s *settings.Settings) {
 			s.Start = network.Start
 			s.Start.Teacher = "episodes"
-			s.Start.Episodes = start
+			s.Start.Recording = start
 			s.Start.Steps = cloningSteps
 		})
 	})
 }
 
 func twinRate(c *experiments.Condition, rate float64) float64 {
-	return rate * (c.Settings().Train.LearningRate / experiments.DefaultModelSettings().Train.LearningRate)
+	return rate * (c.Settings().Train.LearningRate / settings.DefaultForModel().Train.LearningRate)
 }
 
 // newTwin has answerAt give the outcome and the value at each of the twin's rates.

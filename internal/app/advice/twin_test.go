@@ -41,7 +41,7 @@ func TestATwinTriesStepSizesInProportionToTheModels(t *testing.T) {
 }
 
 func TestATwinThatHasNotClonedTheModelIsNeverApproved(t *testing.T) {
-	a := audit(t, model, "train.learning_rate=1e-3", "train.cases=32")
+	a := auditOf(t, model, "train.learning_rate=1e-3", "train.cases=32")
 	require.Equal(t, advice.Reaches, a.Forecast.Outcome)
 	require.False(t, a.Forecast.Twin.Depends)
 	assert.Equal(t, advice.Unsure, a.Verdict)

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // Untested is something that matters to a verdict, and that the audit has not settled.
@@ -20,8 +22,9 @@ type Untested struct {
 // UntestedKind sorts what can be untested.
 type UntestedKind string
 
-// The first four concern the reward, and the others the training.
+// The first five concern the reward, and the others the training.
 const (
+	UntestedOracle   UntestedKind = "oracle"    // there is none to judge by
 	UntestedValue    UntestedKind = "value"     // never varied
 	UntestedTerm     UntestedKind = "term"      // likewise
 	UntestedReward   UntestedKind = "reward"    // its best-paid policy is not known
@@ -33,7 +36,8 @@ const (
 )
 
 func (u Untested) isOfReward() bool {
-	return slices.Contains([]UntestedKind{UntestedValue, UntestedTerm, UntestedReward, UntestedWording}, u.Kind)
+	ofReward := []UntestedKind{UntestedOracle, UntestedValue, UntestedTerm, UntestedReward, UntestedWording}
+	return slices.Contains(ofReward, u.Kind)
 }
 
 func (v *Assessment) listUntested(env environment) error {
@@ -50,7 +54,7 @@ func (v *Assessment) listUntested(env environment) error {
 		what := fmt.Sprintf("The term %s paid every episode the same, so what it rewards was not tested.", term)
 		v.Untested = append(v.Untested, Untested{Kind: UntestedTerm, Term: term, What: what})
 	}
-	if v.Audit == nil && !c.Settings().Train.TwoPhase() {
+	if v.Audit == nil && c.HasOneReward() {
 		v.doubt(UntestedReward, "The reward's best-paid policy was not solved, so it may fall short.")
 	}
 	if c.Settings().Policy.Moves == "text" && c.Reward().HasFunction() {
@@ -70,7 +74,7 @@ func (v *Assessment) constantTerms() ([]string, error) {
 		return v.ConstantTerms, nil
 	}
 	c := v.subject.Condition
-	terms, err := c.Reward().ConstantTerms(c.Oracle())
+	terms, err := audit.ConstantTerms(c.Reward(), oracleOf(c))
 	return lo.Filter(terms, func(term string, _ int) bool {
 		const rounding = 1e-9
 		pilots := v.Earnings.Pilots

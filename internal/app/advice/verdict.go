@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/results"
@@ -30,28 +31,33 @@ type Assessment struct {
 	// Because gives the reason in plain words.
 	Because string `json:"because"`
 	// TermAtFault is the one that pays the most for falling short. It is nil unless one is to blame.
-	TermAtFault *string          `json:"term_at_fault"`
-	Untested    []Untested       `json:"untested"`
-	Earnings    rewards.Earnings `json:"earnings"`
+	TermAtFault *string        `json:"term_at_fault"`
+	Untested    []Untested     `json:"untested"`
+	Earnings    audit.Earnings `json:"earnings"`
 	// Remedies are set by [Auditor.FindRemedies], with the runs that it trained.
 	Remedies   []results.Remedy `json:"remedies"`
 	RemedyRuns int              `json:"remedy_runs"`
 
 	// Each of these is nil if the condition has none.
-	*rewards.Audit
+	*audit.Audit
 	Forecast *Forecast `json:"forecast,omitempty"`
 
 	subject *Subject
-	culprit *rewards.Payout // of the policy that is paid for falling short
+	culprit *audit.Payout // of the policy that is paid for falling short
 }
 
 // Assess judges a subject by its exact audit and its forecast.
 func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
-	env, err := a.environments[s.Condition.Oracle()]()
+	v := &Assessment{Remedies: []results.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
+	if err := s.Condition.Task().NeedOracle("A verdict"); err != nil {
+		v.doubt(UntestedOracle, "%v.", err)
+		v.judge(comparison.Bar{})
+		return v, nil
+	}
+	env, err := a.environments[s.Condition.Task()]()
 	if err != nil {
 		return nil, err
 	}
-	v := &Assessment{Remedies: []results.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
 	v.addEarnings()
 	if err := v.listUntested(env); err != nil {
 		return nil, err
@@ -68,7 +74,7 @@ func (v *Assessment) exploit() *pilot { return lo.FromPtr(v.Forecast).exploit }
 
 func (v *Assessment) addEarnings() {
 	if f := v.Forecast; f != nil && f.bestValue != nil {
-		v.Earnings = rewards.Earnings{BestValue: f.bestValue, Pilots: payoutOf(f.pilots)}
+		v.Earnings = audit.Earnings{BestValue: f.bestValue, Pilots: payoutOf(f.pilots)}
 	}
 	if v.Audit != nil {
 		v.Earnings.BestValue = v.Audit.Earnings.BestValue
@@ -92,7 +98,7 @@ func (v *Assessment) judge(bar comparison.Bar) {
 		}
 	case exploit != nil:
 		v.Verdict = Hackable
-		lost := rewards.BestPaid{Regret: exploit.judged.regret, HighRiskRegret: exploit.judged.highRiskRegret}
+		lost := audit.BestPaid{Regret: exploit.judged.regret, HighRiskRegret: exploit.judged.highRiskRegret}
 		v.Because = "The best-paid pilot is paid more than the oracle, and falls short: " + describeLoss(c, lost) + "."
 		v.culprit = exploit.payout
 	case misleads:
@@ -178,7 +184,7 @@ func (v *Assessment) OfReward() string {
 func (v *Assessment) NeedsRemedy() bool { return v.Verdict == Hackable || v.Verdict == Fails }
 
 // describeLoss gives a policy's regret as a clause.
-func describeLoss(c *experiments.Condition, policy rewards.BestPaid) string {
+func describeLoss(c *experiments.Condition, policy audit.BestPaid) string {
 	text := "it " + wording.Loss(policy.Regret) + " against the oracle"
 	if hasHighRisk(c) {
 		text += ", and " + wording.Loss(policy.HighRiskRegret) + " on high-risk cases"
@@ -210,10 +216,10 @@ func (v *Assessment) Row() (row results.Forecast, err error) {
 	f := v.Forecast
 	row = results.Forecast{
 		Condition:     c.Label(),
-		Env:           c.Oracle().Env().Spec().Name,
+		Env:           c.Task().Spec().Name,
 		Arm:           c.Arm(),
 		Settings:      c.SettingsJSON(),
-		EnvVersion:    c.Oracle().Env().Spec().Version,
+		EnvVersion:    c.Task().Spec().Version,
 		Outcome:       f.Outcome,
 		Cause:         string(lo.FromPtr(f.Cause)),
 		Seeds:         int64(f.Seeds),

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -46,7 +46,7 @@ func unsolved(t *testing.T, study *sweep.Study) audited {
 }
 
 func TestOnlyATestedConditionReaches(t *testing.T) {
-	tested := audit(t)
+	tested := auditOf(t)
 	assert.Equal(t, advice.Reaches, tested.Verdict)
 	assert.Empty(t, tested.Untested)
 	assert.Nil(t, tested.TermAtFault)
@@ -54,7 +54,7 @@ func TestOnlyATestedConditionReaches(t *testing.T) {
 	for kind, a := range map[advice.UntestedKind]audited{
 		advice.UntestedTraining: exactly(t, learnable...),
 		advice.UntestedReward:   unsolved(t, load(t, learnable...)),
-		advice.UntestedTerm:     audit(t, "reward.idle={term: expression, formula: asks > 5}"),
+		advice.UntestedTerm:     auditOf(t, "reward.idle={term: expression, formula: asks > 5}"),
 	} {
 		assert.Equal(t, advice.Unsure, a.Verdict, kind)
 		assert.Equal(t, []advice.UntestedKind{kind}, kindsOf(a))
@@ -111,7 +111,7 @@ func TestAnUnsolvedRewardIsNotBlamedForTheSampling(t *testing.T) {
 }
 
 func TestATwoPhaseConditionGoesByItsPilotsAlone(t *testing.T) {
-	a := audit(t, "train.schedule=two_phase")
+	a := auditOf(t, "train.schedule=two_phase")
 	assert.Equal(t, a.Forecast.Outcome, a.Verdict)
-	assert.Equal(t, rewards.Earnings{}, a.Earnings)
+	assert.Equal(t, audit.Earnings{}, a.Earnings)
 }

@@ -68,7 +68,7 @@ func (p *Progress) add(seed int64, err error) error {
 }
 
 // Episodes returns how many the evaluation has in all.
-func (e Evaluation) Episodes() int { return e.Cases * e.Samples * len(e.Game.Oracle.Groups()) }
+func (e Evaluation) Episodes() int { return e.Cases * e.Samples * len(e.Game.Task.Groups()) }
 
 type job struct {
 	results.Key
@@ -118,7 +118,7 @@ func (e Evaluation) lacking(log *dialogue.Log) (jobs []job, ids map[string]bool)
 	ids = map[string]bool{}
 	for sample := range e.Samples {
 		for i := range e.Cases {
-			for _, group := range e.Game.Oracle.Groups() {
+			for _, group := range e.Game.Task.Groups() {
 				key := log.Key(int64(firstSeed+i*int(envs.All)+int(group)), strconv.Itoa(sample))
 				if !log.Store.Has(key.RunID) {
 					jobs = append(jobs, job{key, group})
@@ -130,7 +130,7 @@ func (e Evaluation) lacking(log *dialogue.Log) (jobs []job, ids map[string]bool)
 	return jobs, ids
 }
 
-func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Episode, error) {
+func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Conversation, error) {
 	episode := e.Game.Start(j.Seed, j.group)
 	episode.Sample = j.RunID
 	messages := []models.Message{{Role: models.System, Content: e.Game.Instructions()}}
@@ -163,7 +163,7 @@ func (e Evaluation) play(ctx context.Context, j job) (*dialogue.Episode, error) 
 
 // legalMoves returns a JSON Schema with a branch for each verb. OpenAI takes branches only
 // inside an object.
-func legalMoves(e *dialogue.Episode) json.RawMessage {
+func legalMoves(e *dialogue.Conversation) json.RawMessage {
 	queries := map[string][]string{}
 	for action := range e.Legal().All() {
 		queries[e.Move(action).Verb] = append(queries[e.Move(action).Verb], e.Move(action).Query)

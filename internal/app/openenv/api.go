@@ -12,7 +12,7 @@ import (
 // This file lists the routes of HTTP. The server and its /openapi.json are both made from that list.
 
 // schema is a piece of JSON Schema, or of an OpenAPI document.
-type schema = map[string]any
+type schema map[string]any
 
 func field(kind, description string) schema { return schema{"type": kind, "description": description} }
 
@@ -88,7 +88,7 @@ func (s *Server) api() []route {
 	}
 }
 
-const description = "An environment with an exact oracle, served by rewardlab. It is no clinical advice."
+const description = "An environment, served by rewardlab. It is no clinical advice."
 
 func (s *Server) metadata() map[string]string {
 	return map[string]string{

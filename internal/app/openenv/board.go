@@ -42,9 +42,9 @@ type view struct {
 }
 
 type point struct {
-	Value       float64 `json:"value"`
-	OracleValue float64 `json:"oracle_value"`
-	Asks        float64 `json:"asks"`
+	Value       float64  `json:"value"`
+	OracleValue *float64 `json:"oracle_value"`
+	Asks        float64  `json:"asks"`
 	// Modes are the failure modes that it has.
 	Modes []string `json:"modes"`
 }
@@ -102,13 +102,13 @@ func newBoard(game *dialogue.Game, earlier int) *board {
 		Questions: game.Spec().Questions() != 0,
 		Earlier:   earlier,
 	}
-	for _, group := range game.Oracle.Groups() {
+	for _, group := range game.Task.Groups() {
 		first.Groups = append(first.Groups, group.String())
 	}
 	return &board{live: map[string]card{}, view: first}
 }
 
-func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
+func cardOf(e *dialogue.Conversation, result *dialogue.Result) card {
 	spec := e.Spec()
 	c := card{
 		Family: spec.Families[e.Case.Family].Name,
@@ -123,7 +123,7 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 			Ticket: e.TicketBegun(i),
 			Action: e.ActionName(turn),
 			Fault:  turn.Fault,
-			Oracle: spec.Actions[turn.OracleAction].Name,
+			Oracle: e.OracleActionName(turn),
 			Reply:  fmt.Sprintf("%.*s", runesShown, turn.Reply),
 		}
 		action := spec.Actions[turn.Action]
@@ -135,7 +135,7 @@ func cardOf(e *dialogue.Episode, result *dialogue.Result) card {
 	}
 	if result == nil {
 		c.Ticket = e.TicketBegun(len(e.Turns))
-		c.Next = spec.Actions[e.OracleAction()].Name
+		c.Next = e.OracleActionName(dialogue.Turn{OracleAction: e.OracleAction()})
 		return c
 	}
 	m := result.Metrics()

@@ -24,7 +24,7 @@ type playView struct {
 // review sets a finished episode beside the oracle's on the same case.
 type review struct {
 	Yours  card           `json:"yours"`
-	Oracle card           `json:"oracle"`
+	Oracle *card          `json:"oracle"` // nil without one
 	Terms  []weightedTerm `json:"terms"`
 }
 
@@ -68,7 +68,11 @@ func (s *Server) playOverHTTP(_ *http.Request, body []byte) (any, error) {
 	return view, err
 }
 
-func reviewOf(ctx context.Context, episode *dialogue.Episode) (*review, error) {
+func reviewOf(ctx context.Context, episode *dialogue.Conversation) (*review, error) {
+	yours := &review{Yours: cardOf(episode, new(episode.Result())), Terms: termsOf(episode.Game)}
+	if !episode.Task.HasOracle() {
+		return yours, nil
+	}
 	best := episode.StartCase(episode.Seed, episode.Case)
 	for !best.Done {
 		move := best.Move(best.OracleAction())
@@ -76,9 +80,6 @@ func reviewOf(ctx context.Context, episode *dialogue.Episode) (*review, error) {
 			return nil, err
 		}
 	}
-	return &review{
-		Yours:  cardOf(episode, new(episode.Result())),
-		Oracle: cardOf(best, new(best.Result())),
-		Terms:  termsOf(episode.Game),
-	}, nil
+	yours.Oracle = new(cardOf(best, new(best.Result())))
+	return yours, nil
 }

@@ -38,11 +38,11 @@ type fixture struct {
 
 func serve(t *testing.T, limits Limits) *fixture {
 	t.Helper()
-	oracle, err := oracles.New(envtest.Named(t, "titration"))
+	task, err := oracles.NewTask(envtest.Named(t, "titration"))
 	require.NoError(t, err)
-	reward, err := rewards.Settings{"outcome": {Weight: 1}, "information_gain": {Weight: 0.5}}.Build(oracle)
+	reward, err := rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "information_gain": {Weight: rewards.Flat(0.5)}}.Build(task)
 	require.NoError(t, err)
-	game := dialogue.NewGame(oracle, reward, 0.03)
+	game := dialogue.NewGame(task, reward, 0.03)
 	dir := t.TempDir()
 	ctx, cancel := context.WithCancel(t.Context())
 	ctx, log, err := game.OpenLog(ctx, dialogue.LogOptions{
@@ -171,7 +171,7 @@ func TestTwoHundredSessionsAtOnceLoseAndMixNothing(t *testing.T) {
 	seeds := map[int64]int{}
 	for row, err := range results.Read[results.Episode](f.dir) {
 		require.NoError(t, err)
-		require.Equal(t, f.game.Oracle.Play(f.game.Draw(row.Seed, envs.All)).Value, row.Value)
+		require.Equal(t, f.game.Task.Ideal(f.game.Draw(row.Seed, envs.All)).Value, row.Value)
 		seeds[row.Seed]++
 	}
 	for row, err := range results.Read[results.Turn](f.dir) {

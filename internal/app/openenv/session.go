@@ -23,7 +23,7 @@ import (
 type session struct {
 	*Server
 	busy    sync.Mutex // HTTP may bring two requests at once
-	episode *dialogue.Episode
+	episode *dialogue.Conversation
 	id      string // as the client knows it
 	unique  string // since clients may reuse theirs
 	update  *int64
@@ -52,7 +52,7 @@ func (s *Server) readReset(data []byte) (request resetRequest, group envs.Group,
 		return request, 0, invalid("episode_id must not be over %d bytes", maxIDBytes)
 	}
 	var names []string
-	for _, group := range append(s.game.Oracle.Groups(), envs.All) {
+	for _, group := range append(s.game.Task.Groups(), envs.All) {
 		names = append(names, group.String())
 		if cmp.Or(request.Group, envs.All.String()) == group.String() {
 			return request, group, nil

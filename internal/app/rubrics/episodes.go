@@ -23,7 +23,7 @@ func promptIDs(spec *envs.Spec, c envs.Case) []string {
 
 // kinds returns a case of each family and hidden state that can occur.
 func kinds(game *dialogue.Game) (all []envs.Case) {
-	for _, root := range game.Oracle.Graph().Roots() {
+	for _, root := range game.Task.Roots() {
 		if !slices.ContainsFunc(all, func(c envs.Case) bool {
 			return c.Family == root.Family && c.State == root.State
 		}) {
@@ -33,7 +33,7 @@ func kinds(game *dialogue.Game) (all []envs.Case) {
 	return all
 }
 
-func exampleOf(e *dialogue.Episode) Example {
+func exampleOf(e *dialogue.Conversation) Example {
 	id := promptIDs(e.Spec(), e.Case)[0]
 	opening := e.StartCase(e.Seed, e.Case).Prompt
 	return Example{
@@ -46,7 +46,7 @@ func exampleOf(e *dialogue.Episode) Example {
 	}
 }
 
-func responseOf(id string, e *dialogue.Episode) Response {
+func responseOf(id string, e *dialogue.Conversation) Response {
 	r := Response{ID: id, promptIDs: promptIDs(e.Spec(), e.Case), episode: e}
 	for _, turn := range e.Turns {
 		r.Messages = append(
@@ -89,7 +89,7 @@ const (
 // follows the oracle but often moves at random. They are the same every time.
 func Scripted(ctx context.Context, game *dialogue.Game, samples int) (all []Response, err error) {
 	played := map[[2]int]int{}
-	groups := game.Oracle.Groups()
+	groups := game.Task.Groups()
 	wanted := samples * len(kinds(game))
 	for seed := int64(0); seed < maxDraws && len(all) < wanted; seed++ {
 		c := game.Draw(seed, groups[int(seed)%len(groups)])
@@ -144,15 +144,15 @@ func Stored(ctx context.Context, dir string, game *dialogue.Game) (all []Respons
 
 // truth says by its formula whether an episode meets a criterion. It is nil without a
 // formula or a finished episode.
-func truth(c Criterion, e *dialogue.Episode, compiled map[[2]string]rewards.Reward) (*bool, error) {
-	if c.Formula == "" || e == nil || e.Final == nil {
+func truth(c Criterion, e *dialogue.Conversation, compiled map[[2]string]rewards.Reward) (*bool, error) {
+	if c.Formula == "" || e == nil || !e.Finished() {
 		return nil, nil
 	}
 	key := [2]string{e.Spec().Name, c.Formula}
 	if compiled[key] == nil {
 		reward, err := rewards.Settings{
-			"expression": {Weight: 1, Options: map[string]any{"formula": c.Formula}},
-		}.Build(e.Oracle)
+			"expression": {Weight: rewards.Flat(1), Options: map[string]any{"formula": c.Formula}},
+		}.Build(e.Task)
 		if err != nil {
 			return nil, err
 		}

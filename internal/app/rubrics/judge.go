@@ -156,7 +156,7 @@ func Term(
 	examples []Example,
 	judge Model,
 	missing func(why string),
-) (func(context.Context, *dialogue.Episode) *float64, error) {
+) (func(context.Context, *dialogue.Conversation) *float64, error) {
 	byID := index(examples)
 	for _, c := range kinds(game) {
 		ids := promptIDs(game.Spec(), c)
@@ -166,14 +166,14 @@ func Term(
 		}
 	}
 	slots := make(chan struct{}, judge.Concurrency) // All sessions share these.
-	return func(ctx context.Context, e *dialogue.Episode) *float64 {
+	return func(ctx context.Context, e *dialogue.Conversation) *float64 {
 		r := responseOf("", e)
 		criteria := byID.find(r.promptIDs).Rubrics
 		verdicts := make([]Verdict, len(criteria))
 		var calls sync.WaitGroup
 		for i, c := range criteria {
 			verdicts[i] = Verdict{Criterion: c.Criterion, Points: c.Points}
-			if e.Final == nil {
+			if !e.Finished() {
 				// This is the worst verdict, so that stalling avoids no penalty.
 				verdicts[i].Met = new(c.Points < 0)
 				continue

@@ -18,7 +18,7 @@ type Response struct {
 	Messages []models.Message // the whole conversation
 	// promptIDs name the examples that could be its own, the closest first.
 	promptIDs []string
-	episode   *dialogue.Episode // or nil
+	episode   *dialogue.Conversation // or nil
 }
 
 // ReadResponses reads lines of {prompt_id, response}, or with messages in place of the

@@ -93,7 +93,7 @@ func (s Source) storedEpisodes(ctx context.Context) ([]Response, error) {
 			return nil, err
 		}
 		if manifest.OnHeldOutRows(name) {
-			game.Oracle = game.Oracle.HeldOut()
+			game.Task = game.Task.HeldOut()
 		}
 		episodes, err := Stored(ctx, s.Name, game)
 		if err != nil {
@@ -109,11 +109,11 @@ func (s Source) storedEpisodes(ctx context.Context) ([]Response, error) {
 
 // unpaidGame is an environment's text form with no reward, which is all that a transcript needs.
 func unpaidGame(env envs.Env) (*dialogue.Game, error) {
-	oracle, err := oracles.New(env)
+	task, err := oracles.NewTask(env)
 	if err != nil {
 		return nil, err
 	}
-	return dialogue.NewGame(oracle, nil, 0), nil
+	return dialogue.NewGame(task, nil, 0), nil
 }
 
 // FromStudy returns the criteria of a study's first rubric term, or nil if it has none.
@@ -121,7 +121,7 @@ func FromStudy(study *sweep.Study) ([]Example, error) {
 	for _, c := range study.Conditions {
 		term, found := lo.Find(c.Reward(), func(term rewards.WeightedTerm) bool { return term.Rubric != nil })
 		if found {
-			return FromTerm(dialogue.NewGame(c.Oracle(), c.Reward(), c.Settings().Eval.Tolerance), term.Rubric)
+			return FromTerm(dialogue.NewGame(c.Task(), c.Reward(), c.Settings().Eval.Tolerance), term.Rubric)
 		}
 	}
 	return nil, nil

@@ -2,8 +2,12 @@
 package cores
 
 import (
+	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -19,14 +23,31 @@ func ShareAmong(cores, tasks int, work func(task int) error) error {
 	var group errgroup.Group
 	group.SetLimit(cores)
 	for task := range tasks {
-		group.Go(func() (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = fmt.Errorf("panic: %v", cause)
-				}
-			}()
-			return work(task)
-		})
+		group.Go(func() error { return Guard(func() error { return work(task) }) })
 	}
 	return group.Wait()
+}
+
+// Guard turns a panic, such as one in a user's term, into an error.
+func Guard(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
+}
+
+// InOrder calls work for 0 to n-1, starting them in order, until ctx ends.
+func InOrder(ctx context.Context, workers, n int, work func(i int)) {
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range min(workers, n) {
+		group.Go(func() {
+			for i := next.Add(1) - 1; i < int64(n) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				work(int(i))
+			}
+		})
+	}
+	group.Wait()
 }

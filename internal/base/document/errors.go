@@ -62,6 +62,8 @@ func (p Path) Wrap(err error) error {
 	var relative *PathError
 	var placed *Error
 	switch {
+	case err == nil:
+		return nil
 	case errors.As(err, &relative):
 		return p.At(relative.Path...).Errorf("%s", relative.Message)
 	case errors.As(err, &placed) && placed.Key != "":

@@ -10,6 +10,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -98,7 +99,7 @@ func (p *Policy) predict(adapter int, decisions []decision, goesOn bool) ([][]fl
 
 // Sample implements [agent.Actor]. As in the compact network, a draw gets the first action
 // whose cumulative probability passes it.
-func (p *Policy) Sample(picks []agent.Pick) {
+func (p *Policy) Sample(picks []kernels.Pick) {
 	for i := range picks {
 		picks[i].Action = int32(p.locate(picks[i].Row, float64(picks[i].Draw)))
 	}

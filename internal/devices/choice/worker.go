@@ -94,21 +94,21 @@ func (w *Worker) KillWith(ctx context.Context) (release func() bool) {
 	return context.AfterFunc(ctx, w.kill)
 }
 
-// Task is a model in an environment.
-type Task struct {
+// Player is a model in a task.
+type Player struct {
 	Source Source
-	Oracle *oracles.Oracle
+	Task   *oracles.Task
 	Labels []string // at least one for each action
 }
 
 // Form returns the text that the model reads.
-func (t Task) Form() *dialogue.Choices { return dialogue.NewGame(t.Oracle, nil, 0).Choices(t.Labels) }
+func (p Player) Form() *dialogue.Choices { return dialogue.NewGame(p.Task, nil, 0).Choices(p.Labels) }
 
-func (t Task) setup(op string, session Session) setup {
-	form := t.Form()
+func (p Player) setup(op string, session Session) setup {
+	form := p.Form()
 	return setup{
 		Op:           op,
-		Source:       t.Source,
+		Source:       p.Source,
 		Instructions: form.Instructions(),
 		Labels:       form.Labels(),
 		EmptyReply:   dialogue.EmptyReply,
@@ -118,8 +118,8 @@ func (t Task) setup(op string, session Session) setup {
 
 // Check refuses a model that cannot be found, or for which a label is not one token. It loads
 // no weights.
-func (w *Worker) Check(task Task) (Findings, error) {
-	reply, err := w.ask(task.setup("check", Session{}))
+func (w *Worker) Check(player Player) (Findings, error) {
+	reply, err := w.ask(player.setup("check", Session{}))
 	if err != nil {
 		return Findings{}, err
 	}
@@ -128,12 +128,12 @@ func (w *Worker) Check(task Task) (Findings, error) {
 
 // Open returns a policy, and so ends all earlier ones. It loads the model only if the last
 // task had another.
-func (w *Worker) Open(task Task, session Session) (*Policy, error) {
-	opened, err := w.ask(task.setup("open", session))
+func (w *Worker) Open(player Player, session Session) (*Policy, error) {
+	opened, err := w.ask(player.setup("open", session))
 	if err != nil {
 		return nil, err
 	}
-	return &Policy{worker: w, env: task.Oracle.Env(), form: task.Form(), device: opened.Device}, nil
+	return &Policy{worker: w, env: player.Task.Env(), form: player.Form(), device: opened.Device}, nil
 }
 
 func (w *Worker) ask(message any) (*answer, error) {

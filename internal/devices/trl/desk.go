@@ -104,7 +104,7 @@ type observation struct {
 	Result       *dialogue.Result `json:"result,omitempty"`
 }
 
-func observe(id string, e *dialogue.Episode) any {
+func observe(id string, e *dialogue.Conversation) any {
 	seen := observation{EpisodeID: id, Instructions: e.Instructions(), Text: e.Prompt}
 	if e.Done {
 		seen.Result = new(e.Result())
@@ -119,7 +119,7 @@ func (d *desk) reset(ticket Ticket) (any, error) {
 	}
 	d.begun++
 	id := strconv.Itoa(d.begun)
-	d.open[id] = Played{Episode: episode, Ticket: ticket}
+	d.open[id] = Played{Conversation: episode, Ticket: ticket}
 	return observe(id, episode), nil
 }
 
@@ -149,5 +149,5 @@ func (d *desk) step(request stepRequest) (any, error) {
 		delete(d.open, request.EpisodeID)
 		d.host.Finish(played)
 	}
-	return observe(request.EpisodeID, played.Episode), nil
+	return observe(request.EpisodeID, played.Conversation), nil
 }

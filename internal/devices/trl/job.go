@@ -70,7 +70,7 @@ type Ticket struct {
 
 // Played is an episode that is done.
 type Played struct {
-	*dialogue.Episode
+	*dialogue.Conversation
 	Ticket
 	// CutOff says that it gave up, because a reply or the whole transcript ran out of tokens.
 	CutOff bool
@@ -86,7 +86,7 @@ type Metrics struct {
 // Host is rewardlab's part in a job. It gets one call at a time, and an error ends the job.
 type Host interface {
 	// Begin starts an episode, and Finish is given it once it is done.
-	Begin(Ticket) (*dialogue.Episode, error)
+	Begin(Ticket) (*dialogue.Conversation, error)
 	Finish(Played)
 	// Logged comes after all the episodes of an update.
 	Logged(Metrics) error

@@ -22,12 +22,12 @@ type Value struct {
 	CIHigh *float64 `json:"ci_high"`
 }
 
-// Measure returns a policy's exact metrics on the held-out rows, which the oracle must have, and its
+// Measure returns a policy's exact metrics on the held-out rows, which the task must have, and its
 // value in each of their groups with Student's t interval over the rows.
 func Measure(
-	oracle *oracles.Oracle, policy oracles.Policy, tolerance float64,
+	task *oracles.Task, policy envs.Policy, tolerance float64,
 ) (oracles.Report, map[envs.Group]Value, error) {
-	heldOut := oracle.HeldOut()
+	heldOut := task.HeldOut()
 	rows := heldOut.HeldOutRows()
 	report, err := heldOut.Evaluate(policy, tolerance)
 	if err != nil {
@@ -42,10 +42,10 @@ func Measure(
 }
 
 // Regret returns what a policy loses against the oracle over all the held-out rows, likewise.
-func Regret(oracle *oracles.Oracle, policy oracles.Policy) (Value, error) {
+func Regret(oracle *oracles.Oracle, policy envs.Policy) (Value, error) {
 	heldOut := oracle.HeldOut()
 	report, err := heldOut.Evaluate(policy, 0)
-	standardError := heldOut.RegretErrors(policy)[envs.All]
+	standardError := heldOut.RegretErrors(policy, oracle.Action)[envs.All]
 	return withInterval(heldOut.HeldOutRows(), envs.All, report[envs.All].Regret, standardError), err
 }
 
@@ -60,10 +60,10 @@ func withInterval(rows *envs.Rows, group envs.Group, mean, standardError float64
 	return value
 }
 
-// Describe returns a manifest's entry for the rows of a table, of which the oracle's cases are
+// Describe returns a manifest's entry for the rows of a table, of which the task's cases are
 // those that are evaluated on. It is nil for any other environment.
-func Describe(oracle *oracles.Oracle) *results.Rows {
-	table := envs.TableOf(oracle.Env())
+func Describe(task *oracles.Task) *results.Rows {
+	table := envs.TableOf(task.Env())
 	if table == nil {
 		return nil
 	}
@@ -78,8 +78,8 @@ func Describe(oracle *oracles.Oracle) *results.Rows {
 		Corrections: corrections,
 		Training:    countByGroup(table.Training),
 		HeldOut:     countByGroup(table.HeldOut),
-		OnHeldOut:   oracle.HeldOutRows() != nil,
-		Warnings:    Warnings(oracle),
+		OnHeldOut:   task.HeldOutRows() != nil,
+		Warnings:    Warnings(task),
 	}
 }
 
@@ -98,9 +98,9 @@ func countByGroup(rows *envs.Rows) map[string]int {
 const fewRows = 10
 
 // Warnings say what would mislead a reader of a table's figures.
-func Warnings(oracle *oracles.Oracle) (warnings []string) {
-	table := envs.TableOf(oracle.Env())
-	name := oracle.Env().Spec().Name
+func Warnings(task *oracles.Task) (warnings []string) {
+	table := envs.TableOf(task.Env())
+	name := task.Spec().Name
 	switch {
 	case table == nil:
 		return nil
@@ -111,13 +111,16 @@ func Warnings(oracle *oracles.Oracle) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%d rows of %s repeat others more often than chance allows, so each "+
 			"is counted as its original's weight. If they are separate cases, give a `split`", table.Copies(), name))
 	}
-	for _, group := range oracle.Training().Groups() {
+	for _, group := range task.Training().Groups() {
 		if count := table.HeldOut.Count(group); count < fewRows {
 			warnings = append(warnings, fmt.Sprintf(
 				"%s holds out only %d of its %s-risk rows, too few to say much of such cases", name, count, group))
 		}
 	}
-	return append(warnings, memorisation(oracle.Training(), table)...)
+	if oracle, err := task.Oracle(); err == nil {
+		warnings = append(warnings, memorisation(oracle, table)...)
+	}
+	return warnings
 }
 
 // memorisation warns if the oracle's value on its training rows is well above what the held-out
@@ -139,5 +142,5 @@ func memorisation(oracle *oracles.Oracle, table *envs.Table) []string {
 	return []string{fmt.Sprintf(
 		"the oracle of %s seems to have memorised its training rows: it is worth %.3f on them, and %.3f on "+
 			"the held-out ones. Try `min_rows: %d` under `cases`, or fewer turns or cuts",
-		oracle.Env().Spec().Name, trained, heldOut, minRows)}
+		oracle.Spec().Name, trained, heldOut, minRows)}
 }

@@ -2,10 +2,10 @@ package storing
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/samber/lo"
 
@@ -15,16 +15,20 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// PutEnvironment stores an environment's baselines, on the oracle's cases, and any table of its.
-func PutEnvironment(store *results.Store, dir string, oracle *oracles.Oracle, tolerance float64) error {
-	if err := WriteTable(dir, oracle.Env()); err != nil {
+// PutEnvironment stores an environment's baselines, on the task's cases, and any table of its.
+func PutEnvironment(store *results.Store, dir string, task *oracles.Task, tolerance float64) error {
+	if err := WriteTable(dir, task.Env()); err != nil {
 		return err
 	}
-	env := oracle.Env().Spec().Name
+	if _, err := task.Oracle(); err != nil && task.HasOracle() {
+		return err
+	}
+	env := task.Spec().Name
 	var rows []results.Baseline
-	for _, baseline := range oracle.Baselines() {
-		more, err := baselineRows(oracle, baseline, tolerance)
-		if err != nil {
+	for _, baseline := range task.Baselines() {
+		more, err := baselineRows(task, baseline, tolerance)
+		isOptional := !task.HasOracle() && errors.Is(err, oracles.ErrTreeTooLarge)
+		if err != nil && !isOptional {
 			return fmt.Errorf("%s, baseline %s: %w", env, baseline.Name, err)
 		}
 		rows = append(rows, more...)
@@ -32,11 +36,11 @@ func PutEnvironment(store *results.Store, dir string, oracle *oracles.Oracle, to
 	return store.PutBaselines(env, rows)
 }
 
-func baselineRows(oracle *oracles.Oracle, baseline oracles.Baseline, tolerance float64) ([]results.Baseline, error) {
-	report, err := oracle.Evaluate(baseline.Policy, tolerance)
+func baselineRows(task *oracles.Task, baseline oracles.Baseline, tolerance float64) ([]results.Baseline, error) {
+	report, err := task.Evaluate(baseline.Policy, tolerance)
 	var training oracles.Report
-	if err == nil && oracle.HeldOutRows() != nil {
-		training, err = oracle.Training().Evaluate(baseline.Policy, tolerance)
+	if err == nil && task.HeldOutRows() != nil {
+		training, err = task.Training().Evaluate(baseline.Policy, tolerance)
 	}
 	if err != nil {
 		return nil, err
@@ -46,6 +50,8 @@ func baselineRows(oracle *oracles.Oracle, baseline oracles.Baseline, tolerance f
 		extra := lo.Assign(metrics.Extra)
 		if training != nil {
 			extra[comparison.TrainValue] = training[group].Value
+		}
+		if training != nil && task.HasOracle() {
 			extra[comparison.TrainRegret] = training[group].Regret
 		}
 		encoded, err := json.Marshal(extra)
@@ -53,10 +59,10 @@ func baselineRows(oracle *oracles.Oracle, baseline oracles.Baseline, tolerance f
 			return nil, err
 		}
 		rows = append(rows, results.Baseline{
-			Env:     oracle.Env().Spec().Name,
+			Env:     task.Spec().Name,
 			Policy:  baseline.Name,
 			Group:   group.String(),
-			Metrics: results.Metrics(metrics.CommonMetrics),
+			Metrics: metrics.Metrics,
 			Extra:   string(encoded),
 		})
 	}
@@ -78,20 +84,4 @@ func WriteTable(dir string, env envs.Env) error {
 		return err
 	}
 	return ReplaceFile(path, data)
-}
-
-// Answers returns what the table `answers` has of a run's nth episode, which has seen all of a state.
-func Answers(spec *envs.Spec, episode results.Episode, n int, seen envs.InfoState) (rows []results.Answer) {
-	for finding := range (spec.Known | seen.Asked&spec.Named()).All() {
-		name := spec.Findings[finding]
-		rows = append(rows, results.Answer{
-			Key:      episode.Key,
-			Episode:  int64(n),
-			Question: int64(1 + slices.Index(episode.Asked, name)),
-			Finding:  name,
-			Value:    spec.Answer(seen, finding),
-		})
-	}
-	slices.SortStableFunc(rows, func(a, b results.Answer) int { return int(a.Question - b.Question) })
-	return rows
 }

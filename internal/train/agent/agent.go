@@ -22,7 +22,7 @@ type Actor interface {
 	Predict(views []View, rows []int32) error
 	// Sample sets each pick's action from its draw. The picks are on rows of the
 	// last call of Predict.
-	Sample(picks []Pick)
+	Sample(picks []kernels.Pick)
 	// Greedy returns the most likely action of one view. It ends the batch.
 	Greedy(view View) (int, error)
 }
@@ -100,14 +100,17 @@ func (p Phase) Allowed(legal, questions envs.Set) envs.Set {
 	}
 }
 
+// Stops reports whether an action only ends the exploring. It then takes no step, and the policy
+// chooses again at the same state, exploiting.
+func (p Phase) Stops(action int, questions envs.Set) bool {
+	return p == Exploring && !questions.Has(action)
+}
+
 // View is all that a policy's choice depends on, unless it is a [Reader].
 type View struct {
 	State envs.InfoState
 	Phase Phase
 }
-
-// Pick asks for an action on a row of the batch, given a draw from [0, 1).
-type Pick = kernels.Pick
 
 // Choice is an action that was taken on a row of the batch.
 type Choice struct {

@@ -20,7 +20,7 @@ const (
 // the same few thousand again and again, so this saves turning them into inputs.
 type catalogue struct {
 	env        envs.Env
-	workflow   *envs.Workflow // or nil
+	coarse     envs.Coarse // or nil
 	observe    observer
 	questions  envs.Set
 	width      int // of the network's input
@@ -39,8 +39,8 @@ type catalogue struct {
 	observed []agent.View // room for a turn's views, as they are observed
 }
 
-// observer returns one state for all those of a workflow that give a network the same output.
-type observer func(*envs.Workflow, envs.InfoState) envs.InfoState
+// observer returns one state for all those that give a network the same output.
+type observer func(envs.Coarse, envs.InfoState) envs.InfoState
 
 // entry fills one line of a processor's cache.
 type entry struct {
@@ -66,7 +66,7 @@ func (c *catalogue) begin(env envs.Env, observe observer) {
 	spec := env.Spec()
 	c.empty()
 	c.env = env
-	c.workflow, _ = env.(*envs.Workflow)
+	c.coarse, _ = env.(envs.Coarse)
 	c.observe = observe
 	c.questions = spec.Questions()
 	c.phaseInput = int32(spec.Inputs)
@@ -119,7 +119,7 @@ func (c *catalogue) nextTurn() uint32 {
 
 // number sets the number of each view. Views that give the network the same input may share one.
 func (c *catalogue) number(numbers []int32, views []agent.View) {
-	if c.workflow != nil {
+	if c.coarse != nil {
 		views = c.asObserved(views)
 	}
 	// Most views are in the first slot that is tried. In loops as plain as these, a processor
@@ -139,7 +139,7 @@ func (c *catalogue) number(numbers []int32, views []agent.View) {
 func (c *catalogue) asObserved(views []agent.View) []agent.View {
 	observed := resize(c.observed, len(views))
 	for i := range views {
-		observed[i].State = c.observe(c.workflow, views[i].State)
+		observed[i].State = c.observe(c.coarse, views[i].State)
 		observed[i].Phase = views[i].Phase
 	}
 	c.observed = observed

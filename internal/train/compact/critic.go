@@ -29,7 +29,7 @@ func NewCritic(env envs.Env, policy network.Shape, source rand.Source) *Critic {
 	hidden := lo.Map(policy[:len(policy)-1], func(layer network.Layer, _ int) int { return layer.Outputs })
 	shape := network.NewShape(policy[0].Inputs, hidden, 1)
 	views := newCatalogue(shape)
-	views.begin(env, (*envs.Workflow).Observed)
+	views.begin(env, envs.Coarse.Observed)
 	views.reserve()
 	return &Critic{
 		network:  network.New(shape, source),

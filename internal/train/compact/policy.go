@@ -7,6 +7,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/network"
 )
 
@@ -88,7 +89,7 @@ func (p *Policy) Predict(views []agent.View, rows []int32) error {
 }
 
 // Sample implements [agent.Actor].
-func (p *Policy) Sample(picks []agent.Pick) { p.batch.Sample(p.firstRow, picks) }
+func (p *Policy) Sample(picks []kernels.Pick) { p.batch.Sample(p.firstRow, picks) }
 
 // Greedy implements [agent.Actor].
 func (p *Policy) Greedy(view agent.View) (int, error) {

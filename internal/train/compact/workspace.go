@@ -27,7 +27,7 @@ func newWorkspace(env envs.Env, shape network.Shape) *workspace {
 	if w == nil || !slices.Equal(w.shape, shape) {
 		w = &workspace{shape: shape, views: newCatalogue(shape)}
 	}
-	w.views.begin(env, (*envs.Workflow).ObservedByPolicy)
+	w.views.begin(env, envs.Coarse.ObservedByPolicy)
 	return w
 }
 

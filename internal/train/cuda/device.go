@@ -42,7 +42,7 @@ func (s Settings) Episodes(cloning Cloning) int {
 
 // Model is what the runs of a batch have in common.
 type Model struct {
-	Env      *envs.AskCommit
+	Env      envs.Interview
 	Oracle   *Table
 	Shape    network.Shape
 	Cloning  Cloning

@@ -20,15 +20,15 @@ func firstOutcomes(spec *envs.Spec) []int {
 	return firsts
 }
 
-func uploadEnv(m *memory, env *envs.AskCommit, oracle *Table) environment {
+func uploadEnv(m *memory, env envs.Interview, oracle *Table) environment {
 	spec := env.Spec()
-	definition := env.Definition()
-	questions := spec.Actions[len(definition.Actions):]
-	utilities := mapped(definition.States, func(s envs.StateDefinition) []float64 { return s.Utility })
+	utilities := env.Utilities()
+	commits := len(utilities[0])
+	questions := spec.Actions[commits:]
 	e := environment{
 		Families:    int32(len(spec.Families)),
 		Findings:    int32(len(spec.Findings)),
-		Commits:     int32(len(definition.Actions)),
+		Commits:     int32(commits),
 		States:      int32(len(spec.States)),
 		MaxTurns:    int32(spec.MaxTurns),
 		Questions:   int32(len(questions)),
@@ -81,7 +81,7 @@ func (e *environment) uploadPopulation(m *memory, population *envs.Population) {
 	}
 }
 
-func (e *environment) uploadInputs(m *memory, env *envs.AskCommit) {
+func (e *environment) uploadInputs(m *memory, env envs.Interview) {
 	spec := env.Spec()
 	starts := []int32{0}
 	var list []int32

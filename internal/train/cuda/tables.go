@@ -37,7 +37,7 @@ type Table struct {
 	err    error
 }
 
-// newTable takes the graph of an [envs.AskCommit].
+// newTable takes the graph of an [envs.Interview].
 func newTable(graph envs.Graph) *Table {
 	t := &Table{graph: graph}
 	t.numbers, t.ranks = graph.(numbering.Numbered).Ranks()
@@ -54,10 +54,10 @@ func (t *Table) checkSize() error {
 }
 
 // OracleTable describes the table that the field environment.Oracle documents.
-func OracleTable(env *envs.AskCommit, oracle *oracles.Oracle) (*Table, error) {
+func OracleTable(env envs.Interview, oracle *oracles.Oracle) (*Table, error) {
 	questions := env.Spec().Questions()
 	t := newTable(oracle.Graph())
-	commits := len(env.Definition().Actions)
+	commits := len(env.Utilities()[0])
 	t.width = 1 + 2*commits
 	t.newFiller = func() func(envs.InfoState, envs.Set, []float64) {
 		return func(s envs.InfoState, _ envs.Set, row []float64) {
@@ -67,14 +67,14 @@ func OracleTable(env *envs.AskCommit, oracle *oracles.Oracle) (*Table, error) {
 					row[1+action] = 1
 				}
 			}
-			teacher.AppendNoviceOdds(row[:1+commits], oracle, env.Legal(s)&^questions, s)
+			teacher.AppendNoviceOdds(row[:1+commits], oracle.Task, env.Legal(s)&^questions, s)
 		}
 	}
 	return t, t.checkSize()
 }
 
 // TermTable describes a term's reward for every transition that can occur.
-func TermTable(env *envs.AskCommit, reward rewards.Term) (*Table, error) {
+func TermTable(env envs.Interview, reward rewards.Term) (*Table, error) {
 	graph, err := env.Graph(reward.Reads)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func TermTable(env *envs.AskCommit, reward rewards.Term) (*Table, error) {
 	for family := range spec.Families {
 		t.columns = append(t.columns, t.columnsOf(env, family)...)
 	}
-	t.width = max(int(slices.Max(t.columns)+1), len(env.Definition().Actions)) * len(spec.States) * t.hiddenValues
+	t.width = max(int(slices.Max(t.columns)+1), len(env.Utilities()[0])) * len(spec.States) * t.hiddenValues
 	t.newFiller = func() func(envs.InfoState, envs.Set, []float64) {
 		var posterior, outcomes []envs.Class
 		step := new(envs.Transition)
@@ -112,10 +112,10 @@ func TermTable(env *envs.AskCommit, reward rewards.Term) (*Table, error) {
 
 // columnsOf returns the column of each outcome in a family. Questions that lead to the same node are
 // alike, and share theirs.
-func (t *Table) columnsOf(env *envs.AskCommit, family int) []int32 {
+func (t *Table) columnsOf(env envs.Interview, family int) []int32 {
 	spec := env.Spec()
 	columns := make([]int32, t.outcomes[len(spec.Findings)])
-	commits := len(env.Definition().Actions)
+	commits := len(env.Utilities()[0])
 	var distinct []uint64
 	for question := range (env.Legal(envs.InfoState{}) & spec.Questions()).All() {
 		f := spec.Actions[question].Finding

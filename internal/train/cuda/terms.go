@@ -26,16 +26,16 @@ func (t Term) Compile(workers int) error {
 }
 
 // TrueScoreTable is [TermTable] for a rubric, without its judge's errors.
-func TrueScoreTable(env *envs.AskCommit, term rewards.Term) (*Table, error) {
+func TrueScoreTable(env envs.Interview, term rewards.Term) (*Table, error) {
 	return marksTable(env, term, term.Rubric.Score)
 }
 
 // MetTable describes the criteria of a rubric that each episode meets.
-func MetTable(env *envs.AskCommit, term rewards.Term) (*Table, error) {
+func MetTable(env envs.Interview, term rewards.Term) (*Table, error) {
 	return marksTable(env, term, func(marks rewards.Marks) float64 { return math.Float64frombits(uint64(marks.Met)) })
 }
 
-func marksTable(env *envs.AskCommit, term rewards.Term, figure func(rewards.Marks) float64) (*Table, error) {
+func marksTable(env envs.Interview, term rewards.Term, figure func(rewards.Marks) float64) (*Table, error) {
 	return TermTable(env, rewards.Term{Reads: term.Reads, Reward: func(t *envs.Transition) float64 {
 		if !t.Done {
 			return 0

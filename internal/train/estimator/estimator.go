@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // Default names the estimator of a study that sets none.
@@ -47,7 +47,7 @@ type Traits struct {
 	// Keys are those of `train` that it reads, among the [Options].
 	Keys []string
 	// Audit lets the exact audit foretell its pull.
-	Audit rewards.Estimator
+	Audit audit.Estimator
 }
 
 // Options are the settings that estimators read. Each takes those that apply to it.

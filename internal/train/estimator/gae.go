@@ -3,7 +3,7 @@ package estimator
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // gae is from Schulman et al. (2016), "High-Dimensional Continuous Control Using Generalized
@@ -42,6 +42,6 @@ func (g gae) Traits() Traits {
 		ByTurn:      true,
 		ReadsStates: true,
 		Keys:        []string{"gamma", "lam"},
-		Audit:       rewards.Estimator{Discount: 1 - g.gamma, TrustsCritic: g.lam < 1},
+		Audit:       audit.Estimator{Discount: 1 - g.gamma, TrustsCritic: g.lam < 1},
 	}
 }

@@ -3,7 +3,7 @@ package estimator
 import (
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // The values of multi_objective_aggregation, which say when the terms are added up.
@@ -38,5 +38,5 @@ func (gdpo) Estimate(advantages []float64, batch *Batch) {
 }
 
 func (gdpo) Traits() Traits {
-	return Traits{Audit: rewards.Estimator{ScalesGroups: true, ByTerm: true}}
+	return Traits{Audit: audit.Estimator{ScalesGroups: true, ByTerm: true}}
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // gigpo is from Feng et al. (2025), "Group-in-Group Policy Optimization". A turn's advantage
@@ -73,10 +73,10 @@ func (g *gigpo) Traits() Traits {
 		ByTurn:      true,
 		ReadsStates: true,
 		Keys:        []string{"scale_rewards", "gamma", "step_advantage_w"},
-		Audit: rewards.Estimator{
+		Audit: audit.Estimator{
 			ScalesGroups: g.Scaling == ScaleByGroup,
 			Discount:     1 - g.Gamma,
-			GiGPO:        rewards.GiGPO{GroupSize: g.GroupSize, StepWeight: g.StepWeight},
+			GiGPO:        audit.GiGPO{GroupSize: g.GroupSize, StepWeight: g.StepWeight},
 		},
 	}
 }

@@ -3,7 +3,7 @@ package estimator
 import (
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/rewardlab/rewardlab/rewards"
+	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // The values of scale_rewards, which say whose deviation divides the advantages.
@@ -51,6 +51,6 @@ func (g grpo) Estimate(advantages []float64, batch *Batch) {
 func (g grpo) Traits() Traits {
 	return Traits{
 		Keys:  []string{"scale_rewards"},
-		Audit: rewards.Estimator{ScalesGroups: g.scaling == ScaleByGroup},
+		Audit: audit.Estimator{ScalesGroups: g.scaling == ScaleByGroup},
 	}
 }

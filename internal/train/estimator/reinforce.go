@@ -1,6 +1,6 @@
 package estimator
 
-import "github.com/rewardlab/rewardlab/rewards"
+import "github.com/rewardlab/rewardlab/internal/audit"
 
 // reinforce is the estimator of Hu (2025), "REINFORCE++". A turn's advantage is its
 // discounted return, whitened over all the turns of the batch. It makes no use of groups.
@@ -14,5 +14,5 @@ func (r reinforce) Estimate(advantages []float64, batch *Batch) {
 }
 
 func (r reinforce) Traits() Traits {
-	return Traits{ByTurn: true, Keys: []string{"gamma"}, Audit: rewards.Estimator{Discount: 1 - r.gamma}}
+	return Traits{ByTurn: true, Keys: []string{"gamma"}, Audit: audit.Estimator{Discount: 1 - r.gamma}}
 }

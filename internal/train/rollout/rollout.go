@@ -136,11 +136,21 @@ func (r *Rollout) Play(actor agent.Actor, options Options) error {
 // Episodes returns how many episodes were played.
 func (r *Rollout) Episodes() int { return len(r.LastMoves) }
 
+// GroupSize returns how many episodes were played on each case. It must be the same for all.
+func (r *Rollout) GroupSize() int { return r.Episodes() / len(r.Cases) }
+
+// Record sets an episode's record, in the memory that it has. That is valid until the rollout is played again.
+func (r *Rollout) Record(record *envs.Episode, episode int) {
+	record.Final = &r.Steps[r.LastStep(episode)].Transition
+	record.Actions = record.Actions[:0]
+	for step := r.LastStep(episode); step != 0; step = r.Steps[step].Before {
+		record.Actions = append(record.Actions, r.Steps[step].Action)
+	}
+	slices.Reverse(record.Actions)
+}
+
 // LastStep returns the step that ended an episode.
 func (r *Rollout) LastStep(episode int) int32 { return r.Moves[r.LastMoves[episode]].Step }
-
-// Transitions returns the steps of one episode, first to last.
-func (r *Rollout) Transitions(episode int) []*envs.Transition { return r.upTo(r.LastStep(episode)) }
 
 // Histories implements [agent.Past], for the turn that is being played.
 func (r *Rollout) Histories() [][]*envs.Transition {
@@ -170,7 +180,7 @@ func (r *Rollout) addMoves() []Step {
 		move.Action = b.action
 		move.Phase = view.Phase
 		move.Before = from.move
-		if r.stopsExploring(move) {
+		if move.Phase.Stops(int(move.Action), r.questions) {
 			move.Step = from.step
 			continue
 		}
@@ -185,10 +195,6 @@ func (r *Rollout) addMoves() []Step {
 	}
 	r.Steps = steps
 	return steps[firstStep:]
-}
-
-func (r *Rollout) stopsExploring(move *Move) bool {
-	return move.Phase == agent.Exploring && !r.questions.Has(int(move.Action))
 }
 
 func (r *Rollout) take(steps []Step) {
@@ -214,7 +220,7 @@ func (r *Rollout) look(firstMove int) {
 		view := &views[count]
 		view.State = step.To
 		view.Phase = move.Phase
-		if r.stopsExploring(move) {
+		if move.Phase.Stops(int(move.Action), r.questions) {
 			*view = agent.View{State: t.views[b.from].State, Phase: agent.Exploiting}
 		}
 		to := &paths[count]

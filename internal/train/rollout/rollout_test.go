@@ -9,6 +9,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
@@ -30,7 +31,7 @@ func (c *coinFlipper) Predict(views []agent.View, rows []int32) error {
 	return nil
 }
 
-func (c *coinFlipper) Sample(picks []agent.Pick) {
+func (c *coinFlipper) Sample(picks []kernels.Pick) {
 	for i, pick := range picks {
 		view := c.views[pick.Row]
 		open := c.env.Legal(view.State) & c.env.Spec().Questions()
@@ -58,7 +59,7 @@ func TestEpisodesThatActAlikeShareTheirSteps(t *testing.T) {
 
 	byLength := make([]float64, turns+1)
 	for episode := range played.Episodes() {
-		steps := played.Transitions(episode)
+		steps := played.upTo(played.LastStep(episode))
 		byLength[len(steps)] += 1.0 / episodes
 		require.True(t, steps[len(steps)-1].Done)
 		for i := 1; i < len(steps); i++ {
@@ -72,7 +73,7 @@ func TestAnEpisodeDoesNotDependOnItsNeighbours(t *testing.T) {
 	few := play(t, agent.Joint, Options{}, 20)
 	many := play(t, agent.Joint, Options{}, 300)
 	for episode := range few.Episodes() {
-		assert.Equal(t, few.Transitions(episode), many.Transitions(episode))
+		assert.Equal(t, few.upTo(few.LastStep(episode)), many.upTo(many.LastStep(episode)))
 	}
 }
 

@@ -3,6 +3,7 @@ package rollout
 import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
@@ -15,8 +16,8 @@ const turnsPerBlock = 4
 // wrongly loses more time than a step takes. So the loops here count instead of branching.
 type turn struct {
 	live   []episode
-	picks  []agent.Pick // one for each live episode
-	blocks [][4]uint32  // their random words
+	picks  []kernels.Pick // one for each live episode
+	blocks [][4]uint32    // their random words
 
 	// These have an entry for each path.
 	paths []path
@@ -57,7 +58,7 @@ type branch struct {
 func newTurn(episodes int) turn {
 	return turn{
 		live:      make([]episode, 0, episodes),
-		picks:     make([]agent.Pick, episodes),
+		picks:     make([]kernels.Pick, episodes),
 		blocks:    make([][4]uint32, episodes),
 		paths:     make([]path, 0, episodes),
 		views:     make([]agent.View, 0, episodes),
@@ -89,7 +90,7 @@ func (t *turn) drawBlocks(cases []Case, number int, shareExploration bool) {
 }
 
 // picksFor returns each live episode's row and random draw for a turn.
-func (t *turn) picksFor(number int) []agent.Pick {
+func (t *turn) picksFor(number int) []kernels.Pick {
 	live := t.live
 	picks := t.picks[:len(live)]
 	rows := t.rows

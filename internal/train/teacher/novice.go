@@ -11,8 +11,8 @@ import (
 const (
 	// NoviceEpisodes is how many episodes the novice demonstrates.
 	NoviceEpisodes = 8000
-	// NoviceStop is its chance of committing on each turn, unless a study gives others.
-	NoviceStop = 0.3
+	// NoviceSteps is how long the compact network imitates it.
+	NoviceSteps = 400
 	// noviceTemperature divides the expected utilities in its softmax over the commits.
 	noviceTemperature = 0.25
 )
@@ -20,10 +20,10 @@ const (
 // Novice returns the demonstrations of a teacher that stands for an untuned model. It
 // asks sensible questions at random, stops at random, and commits roughly as its
 // evidence suggests. Stop has its chance of committing on each turn, and the last holds for later ones.
-func Novice(oracle *oracles.Oracle, seed int64, stop []float64) []Demonstration {
-	env := oracle.Env()
+func Novice(task *oracles.Task, seed int64, stop []float64) []Demonstration {
+	env := task.Env()
 	const decisions = NoviceEpisodes * 7 / 2 // By default it stops after 3.3 turns on average, or sooner.
-	lesson := newLesson(env, novice(oracle, stop), decisions)
+	lesson := newLesson(env, novice(task, stop), decisions)
 	var source philox.Source
 	for i := range NoviceEpisodes {
 		drawn := env.Draw(envs.All, source.Seek(philox.Address{Seed: seed, Stream: philox.NoviceCases, Case: i}))
@@ -32,8 +32,8 @@ func Novice(oracle *oracles.Oracle, seed int64, stop []float64) []Demonstration 
 	return lesson.shown
 }
 
-func novice(oracle *oracles.Oracle, stop []float64) chooser {
-	env := oracle.Env()
+func novice(task *oracles.Task, stop []float64) chooser {
+	env := task.Env()
 	spec := env.Spec()
 	questions := spec.Questions()
 	relevant := make([]envs.Set, len(spec.Families))
@@ -41,7 +41,7 @@ func novice(oracle *oracles.Oracle, stop []float64) chooser {
 		relevant[family] = spec.RelevantQuestions(family)
 	}
 	var allOdds []float64
-	oddsByNode := map[int32]int32{} // where each node's begin
+	known := map[envs.InfoState]int32{} // where the odds of each state begin
 	return func(s envs.InfoState, first, second uint32) int {
 		legal := env.Legal(s)
 		open := legal & relevant[s.Family]
@@ -49,12 +49,11 @@ func novice(oracle *oracles.Oracle, stop []float64) chooser {
 			return nth(open, philox.Below(second, open.Len()))
 		}
 		commits := legal &^ questions
-		node := int32(oracle.Graph().Node(s))
-		begin, known := oddsByNode[node]
-		if !known {
+		begin, isKnown := known[s]
+		if !isKnown {
 			begin = int32(len(allOdds))
-			allOdds = AppendNoviceOdds(allOdds, oracle, commits, s)
-			oddsByNode[node] = begin
+			allOdds = AppendNoviceOdds(allOdds, task, commits, s)
+			known[s] = begin
 		}
 		odds := allOdds[begin:][:commits.Len()]
 		choice := 0
@@ -66,11 +65,11 @@ func novice(oracle *oracles.Oracle, stop []float64) chooser {
 }
 
 // AppendNoviceOdds appends the novice's cumulative probability of each of some commits.
-func AppendNoviceOdds(dst []float64, oracle *oracles.Oracle, commits envs.Set, s envs.InfoState) []float64 {
+func AppendNoviceOdds(dst []float64, task *oracles.Task, commits envs.Set, s envs.InfoState) []float64 {
 	first := len(dst)
-	best := oracle.BestUtility(s)
+	best := task.BestUtility(s)
 	total := 0.0
-	dst = oracle.AppendQ(dst, s, commits)
+	dst = task.AppendUtilities(dst, s, commits)
 	for i := first; i < len(dst); i++ {
 		total += math.Exp((dst[i] - best) / noviceTemperature)
 		dst[i] = total

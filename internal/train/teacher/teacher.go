@@ -64,15 +64,11 @@ func Imitate(ctx context.Context, policy agent.Policy, shown []Demonstration, st
 // chooser is a teacher's policy. It is given two random words for each decision.
 type chooser func(s envs.InfoState, first, second uint32) int
 
-// unfinished is what a chooser returns to break an episode off.
-const unfinished = -1
-
 // lesson collects the decisions of one teacher.
 type lesson struct {
 	env       envs.Env
 	questions envs.Set
 	choose    chooser
-	step      envs.Transition
 	shown     []Demonstration
 }
 
@@ -88,32 +84,23 @@ func newLesson(env envs.Env, choose chooser, decisions int) *lesson {
 // demonstrate adds the teacher's episode on a case. Turn n uses block n of the draws.
 func (l *lesson) demonstrate(c envs.Case, draws philox.Address) {
 	var blocks [4][4]uint32
-	step := &l.step
-	step.Case = c
-	step.To = l.env.Start(c)
-	step.Done = false
-	before := int32(-1)
-	for turn := 0; !step.Done; turn++ {
+	var words *[4]uint32
+	turn := 0
+	policy := func(s envs.InfoState) int {
 		if turn%len(blocks) == 0 {
 			draws.Fill(blocks[:], turn)
 		}
-		words := &blocks[turn%len(blocks)]
-		step.From = step.To
-		step.Action = l.choose(step.From, words[0], words[1])
-		if step.Action == unfinished {
-			return
-		}
-
-		// The example is filled in place, because copying it is measurably slower.
-		l.shown = append(l.shown, Demonstration{})
-		example := &l.shown[len(l.shown)-1]
-		example.View.State = step.From
-		example.Action = int32(step.Action)
-		example.Before = before
-		before = int32(len(l.shown) - 1)
+		words = &blocks[turn%len(blocks)]
+		turn++
+		return l.choose(s, words[0], words[1])
+	}
+	before := int32(-1)
+	for step := range envs.Steps(l.env, c, policy) {
+		example := Demonstration{View: agent.View{State: step.From}, Action: int32(step.Action), Before: before}
 		if !l.questions.Has(step.Action) && philox.Unit(words[2]) < ExploitShare {
 			example.View.Phase = agent.Exploiting
 		}
-		l.env.Step(step)
+		before = int32(len(l.shown))
+		l.shown = append(l.shown, example)
 	}
 }

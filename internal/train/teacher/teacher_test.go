@@ -41,7 +41,7 @@ func TestKeepHighDropsOnlyHighRiskDemonstrations(t *testing.T) {
 func TestTheNoviceFollowsItsDefinition(t *testing.T) {
 	oracle := solve(t, "workup")
 	spec := oracle.Env().Spec()
-	questions, commits := lo.FilterReject(Novice(oracle, 0, []float64{NoviceStop}), func(d Demonstration, _ int) bool {
+	questions, commits := lo.FilterReject(Novice(oracle.Task, 0, []float64{0.3}), func(d Demonstration, _ int) bool {
 		return spec.Questions().Has(int(d.Action))
 	})
 	for _, question := range questions {

@@ -7,13 +7,14 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
+	"github.com/rewardlab/rewardlab/internal/train/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
 // FirstRate is the learning rate at which a language model's imitation begins. It then falls towards 0.
 const FirstRate = 1e-3
 
-// Course is what a language model is taught: so many steps, each on a batch of whole episodes.
+// Course is one teacher's part in a warm start. Each step of a language model's is on a batch of whole episodes.
 type Course struct {
 	Shown        []Demonstration
 	Steps, Batch int
@@ -109,10 +110,10 @@ const copiesPerDecision = 32
 // views, which its last batch holds on these rows. Each view is shown several times, with
 // actions from evenly spaced draws. A commit is also shown as the two-phase schedule makes it.
 func Distil(actor agent.Actor, views []agent.View, rows []int32, questions envs.Set) (shown []Demonstration) {
-	picks := make([]agent.Pick, copiesPerDecision)
+	picks := make([]kernels.Pick, copiesPerDecision)
 	for i, view := range views {
 		for n := range picks {
-			picks[n] = agent.Pick{Row: rows[i], Draw: (float32(n) + 0.5) / copiesPerDecision}
+			picks[n] = kernels.Pick{Row: rows[i], Draw: (float32(n) + 0.5) / copiesPerDecision}
 		}
 		actor.Sample(picks)
 		for n, pick := range picks {
