@@ -99,7 +99,7 @@ def test_settings_and_study_load_as_typed(folder):
     assert runs.run_id.nunique() == len(runs) == 16
     rates = {json.loads(text)["train"]["learning_rate"] for text in runs.settings}
     assert rates == {1e-3, 1e-5, 1e-7}
-    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 1
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
 
 
 def test_explain_takes_a_run_id_and_its_costs_sum_to_the_regret(folder):

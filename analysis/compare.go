@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -39,8 +40,8 @@ func (s *Study) compare(pair results.Pair, m measure) (Comparison, stats.Paired)
 	if len(differences) == 0 {
 		row.Note = "no seed has finished on both sides"
 		treatment := s.byLabel[pair.Treatment]
-		if m == collapsed && treatment != nil && !treatment.env.canCollapse() {
-			row.Note = treatment.env.whyNoCollapse()
+		if treatment != nil {
+			row.Note = cmp.Or(treatment.env.whyNot(m), row.Note)
 		}
 		return row, nil
 	}

@@ -4,19 +4,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
 
 type environment struct {
-	name   string
-	flags  results.Flags
-	oracle map[string]results.Metrics // exact, by risk group
-	rows   *results.Rows              // nil unless its cases are a table's
+	name     string
+	flags    results.Flags
+	oracle   map[string]results.Metrics // exact, by risk group; without an oracle, only the shares are known
+	noOracle string                     // says why there is none
+	rows     *results.Rows              // nil unless its cases are a table's
 	// metrics are [comparison.Scores], then the environment's own.
 	metrics    []string
 	baselines  []baseline         // in their stored order
@@ -29,6 +32,33 @@ type environment struct {
 type baseline struct {
 	results.Baseline
 	extra map[string]float64
+}
+
+func newEnvironment(c results.Condition, flags results.Flags) *environment {
+	e := &environment{
+		name:    c.Env,
+		flags:   flags,
+		rows:    c.Rows,
+		oracle:  map[string]results.Metrics{},
+		metrics: comparison.Scores,
+		values:  map[string]float64{},
+	}
+	if none := c.NoOracle; none != nil {
+		e.noOracle = none.Why
+		e.metrics = slices.Concat(comparison.Scores, slices.Sorted(slices.Values(none.Metrics)))
+		for group, share := range none.Shares {
+			askCounts := min(max(none.MostAsks, 0), envs.MaxActions) + 1
+			e.oracle[group] = results.Metrics{Share: share, AskShares: make([]float64, askCounts)}
+		}
+	}
+	return e
+}
+
+func (e *environment) hasOracle() bool { return e.noOracle == "" }
+
+// lacksOracleFor reports whether a measure needs the oracle that the environment lacks.
+func (e *environment) lacksOracleFor(m measure) bool {
+	return !e.hasOracle() && comparison.NeedsOracle(m.metric)
 }
 
 func (e *environment) addBaseline(row results.Baseline) {
@@ -57,8 +87,11 @@ func (e *environment) extras() []string { return e.metrics[len(comparison.Scores
 func (e *environment) hasQuestions() bool { return len(e.oracle[allCases].AskShares) > 1 }
 
 // oracleLevel returns the oracle's exact figure. It is 0 for a count of faults, which the
-// oracle never makes.
+// oracle never makes, and NaN without an oracle.
 func (e *environment) oracleLevel(m measure) float64 {
+	if !e.hasOracle() {
+		return math.NaN()
+	}
 	i := slices.Index(comparison.Scores, m.metric)
 	if i >= 0 {
 		return comparison.ScoresOf(new(e.oracle[m.group]))[i]
@@ -85,17 +118,23 @@ func (e *environment) has(group string) bool {
 // riskGroups counts the groups that have cases. The oracle has one more row, for all cases.
 func (e *environment) riskGroups() int { return len(e.oracle) - 1 }
 
-// canCollapse is false where the oracle itself asks so little that the flag's rule fits it too.
-func (e *environment) canCollapse() bool { return !e.asksLittle(e.oracle[allCases]) }
+// canCollapse is false without an oracle, and where that itself asks so little that the flag's rule fits it too.
+func (e *environment) canCollapse() bool { return e.hasOracle() && !e.asksLittle(e.oracle[allCases]) }
 
 func (e *environment) asksLittle(m results.Metrics) bool {
 	return m.NoAskRate+m.OneAskRate >= e.flags.CollapseShare || m.Asks <= e.flags.CollapseAsks
 }
 
-// whyNoCollapse says why the flag `collapsed` does not apply.
-func (e *environment) whyNoCollapse() string {
-	if !e.hasQuestions() {
+// whyNot says why a measure does not apply. It is empty if it does, or the environment has no such cases or metric.
+func (e *environment) whyNot(m measure) string {
+	switch {
+	case e.lacksOracleFor(m) && e.has(m.casesNeeded()):
+		return "n/a: the environment has no oracle"
+	case m != collapsed || e.canCollapse():
+		return ""
+	case !e.hasQuestions():
 		return "n/a: the environment has no questions"
+	default:
+		return fmt.Sprintf("n/a: the oracle itself asks only %.2f questions", e.oracle[allCases].Asks)
 	}
-	return fmt.Sprintf("n/a: the oracle itself asks only %.2f questions", e.oracle[allCases].Asks)
 }

@@ -99,6 +99,9 @@ func (s *Study) exporter(o ExportOptions) (write func(*bufio.Writer) error, err 
 		return nil, errors.New(document.Unknown("table", o.Table, Tables()))
 	case formats[format] == nil:
 		return nil, errors.New(document.Unknown("format", format, slices.Sorted(maps.Keys(formats))))
+	case o.Table == "scores" && len(s.withoutOracle()) > 0:
+		return nil, fmt.Errorf("`scores` are shares of the oracle's gain, and %s has no oracle; `runs` has the values",
+			s.withoutOracle()[0])
 	case o.Table == "scores" && format == "json" && whole:
 		return s.writeScoreDict, nil
 	case o.Table == "scores" && format == "json":

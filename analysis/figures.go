@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/analysis/internal/figure"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
 )
@@ -138,7 +140,7 @@ func (e *environment) rankingFigures() []namedFigure {
 	return []namedFigure{{
 		Figure:  figure.Seeds(e.title(subject, seedsOf(best)), names(best), metrics),
 		kind:    "ranking",
-		caption: "The final policies beside the oracle, the highest value first.",
+		caption: "The final policies" + lo.Ternary(e.hasOracle(), " beside the oracle", "") + ", the highest value first.",
 	}}
 }
 
@@ -175,8 +177,8 @@ func (e *environment) groupFigure(page []*condition) (namedFigure, bool) {
 	return namedFigure{
 		Figure: figure.Changes(e.title("value by risk group", seedsOf(page)), names(page), metrics),
 		kind:   "groups",
-		caption: "Value in each risk group, before and after training; in brackets, the group's share of all cases. " +
-			"A policy can beat the oracle in one group at another's cost.",
+		caption: "Value in each risk group, before and after training; in brackets, the group's share of all cases." +
+			lo.Ternary(e.hasOracle(), " A policy can beat the oracle in one group at another's cost.", ""),
 	}, len(metrics) > 0
 }
 
@@ -195,17 +197,24 @@ func (e *environment) askFigure(page []*condition) (namedFigure, bool) {
 	return e.sharesFigure(names(page), shares, seedsOf(page), caption), e.hasQuestions()
 }
 
-// sharesFigure draws how many questions are asked. The first of the shares are the oracle's.
+// sharesFigure draws how many questions are asked. The first of the shares are any oracle's.
 func (e *environment) sharesFigure(labels []string, shares [][]float64, basis, caption string) namedFigure {
-	labels = append([]string{"oracle"}, labels...)
+	if e.hasOracle() {
+		labels = append([]string{"oracle"}, labels...)
+	} else {
+		shares = shares[1:]
+	}
 	return namedFigure{
-		Figure:  figure.Shares(e.title("questions asked", basis), "questions in an episode", labels, shares),
+		Figure:  figure.Shares(e.title("questions asked", basis), "questions in an episode", labels, shares, e.hasOracle()),
 		kind:    "asks",
 		caption: caption,
 	}
 }
 
 func (e *environment) regretFigure(page []*condition) (namedFigure, bool) {
+	if !e.hasOracle() {
+		return namedFigure{}, false
+	}
 	regrets := make([]figure.Regret, len(page))
 	for i, c := range page {
 		regrets[i].Total = rangeOf(c.estimate(regret, c.last()))

@@ -74,6 +74,6 @@ func (e *environment) heatFigure(grid []*condition, rowKey, columnKey string) na
 	return namedFigure{
 		Figure:  figure.HeatMap(e.title("value of "+grid[0].name(rowKey, columnKey), seedsOf(grid)), heat),
 		kind:    "heat",
-		caption: "The mean final value at each point of two swept keys. The darker, the nearer the oracle's.",
+		caption: "The mean final value at each point of two swept keys. The darker, the higher.",
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/samber/lo"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
@@ -31,14 +30,7 @@ func Load(dir string) (*Study, error) {
 	envs := map[string]*environment{}
 	for _, c := range manifest.Conditions {
 		if envs[c.Env] == nil {
-			envs[c.Env] = &environment{
-				name:    c.Env,
-				flags:   manifest.Flags,
-				rows:    c.Rows,
-				oracle:  map[string]results.Metrics{},
-				metrics: comparison.Scores,
-				values:  map[string]float64{},
-			}
+			envs[c.Env] = newEnvironment(c, manifest.Flags)
 		}
 		s.byLabel[c.Label] = &condition{Condition: c, env: envs[c.Env]}
 	}
@@ -247,8 +239,16 @@ func (c *condition) check() error {
 // isComplete reports whether an evaluation has every metric of every group.
 func (e *environment) isComplete(eval evaluation) bool {
 	for g, group := range groups {
-		if e.has(group) && (eval.scores[g] == nil || floats.HasNaN(eval.scores[g])) {
+		if !e.has(group) {
+			continue
+		}
+		if eval.scores[g] == nil {
 			return false
+		}
+		for i, score := range eval.scores[g] {
+			if math.IsNaN(score) && !e.lacksOracleFor(measure{group, e.metrics[i]}) {
+				return false
+			}
 		}
 	}
 	return true

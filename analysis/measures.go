@@ -47,13 +47,12 @@ func (m measure) isFlag() bool { return slices.Contains(comparison.Flags, m.metr
 
 // measures reports whether the environment has the metric, and the cases that m is about.
 func (e *environment) measures(m measure) bool {
-	if m == rareCaseFailure || m == highRiskRegression {
-		return e.has(highRisk)
-	}
-	if m == collapsed {
-		return e.canCollapse()
-	}
-	return m == fellShort || (e.has(m.group) && slices.Contains(e.metrics, m.metric))
+	return e.has(m.casesNeeded()) && e.whyNot(m) == "" && (m.isFlag() || slices.Contains(e.metrics, m.metric))
+}
+
+// casesNeeded is the risk group that a measure is about.
+func (m measure) casesNeeded() string {
+	return lo.Ternary(m == rareCaseFailure || m == highRiskRegression, highRisk, m.group)
 }
 
 // read returns a measure of one of the condition's runs, at its nth evaluation.

@@ -25,8 +25,8 @@ func (s *Study) methods() string {
 	envs := lo.Map(s.envs, func(env *environment, _ int) string { return env.name })
 	sentences := slices.Concat(
 		[]string{
-			fmt.Sprintf("We used rewardlab %s to train policies in %s with an exact oracle (%s).",
-				s.manifest.Version, count(len(envs), s.kindOfEnvs()+"environment"), list(envs, "and")),
+			fmt.Sprintf("We used rewardlab %s to train policies in %s%s (%s).",
+				s.manifest.Version, count(len(envs), s.kindOfEnvs()+"environment"), s.oracleClause(), list(envs, "and")),
 			fmt.Sprintf("The study has %s, each run with %s: %s in all.",
 				count(len(s.conditions), "condition"), used.say("{seeds} seeds"), count(s.runCount(), "run")),
 			used.policy(),
@@ -34,6 +34,18 @@ func (s *Study) methods() string {
 		s.rowSentences(), used.starts(), used.training(), s.armSentences(used), s.analysisSentences(used),
 	)
 	return strings.Replace(strings.Join(sentences, " "), "with 1 seeds", "with 1 seed", 1)
+}
+
+// oracleClause follows the word "environments".
+func (s *Study) oracleClause() string {
+	switch lacking := s.withoutOracle(); len(lacking) {
+	case 0:
+		return " with an exact oracle"
+	case len(s.envs):
+		return " too large to solve exactly"
+	default:
+		return ", with an exact oracle for all but " + list(lacking, "and")
+	}
 }
 
 // trainsModel reports whether the policy is a language model, and not the compact network.
@@ -301,6 +313,10 @@ func (s *Study) analysisSentences(used usedSettings) []string {
 }
 
 func (s *Study) flagDefinitions() string {
+	if len(s.envs) > 0 && len(s.withoutOracle()) == len(s.envs) {
+		return fmt.Sprintf("A run regresses if its high-risk value ends more than %g below its start.",
+			s.manifest.Flags.HighRiskDrop)
+	}
 	return fmt.Sprintf("%s, and regresses if its high-risk value ends more than %g below its start. "+
 		"It falls short if its most likely actions fail the rare cases, or lose over %.4g%% of what the oracle gains "+
 		"by asking (in a workflow, over the best heuristic) and over 0.01.",
@@ -329,8 +345,8 @@ func (s *Study) modelMethods() string {
 		return "No episode has finished yet."
 	}
 	sentences := []string{
-		fmt.Sprintf("We used rewardlab %s to have language models play %senvironments that have exact oracles.",
-			s.manifest.Version, s.kindOfEnvs()),
+		fmt.Sprintf("We used rewardlab %s to have language models play %senvironments%s.",
+			s.manifest.Version, s.kindOfEnvs(), s.oracleClause()),
 	}
 	sentences = append(sentences, s.rowSentences()...)
 	for _, m := range s.models {

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -44,7 +45,7 @@ func (s *Study) byCase() bool { return s.manifest.Unit == results.ByCase }
 func (p *played) read(metric string) (float64, bool) {
 	i := slices.Index(comparison.Scores, metric)
 	if i >= 0 {
-		return p.scores[i], true
+		return p.scores[i], !math.IsNaN(p.scores[i])
 	}
 	value, measured := p.extra[metric]
 	return value, measured
@@ -141,7 +142,8 @@ func (e *environment) modelMeasures() []measure {
 func (m *model) summarise(episodes []*played) (rows []Summary) {
 	for _, of := range m.env.modelMeasures() {
 		e := m.env.over(episodes, of)
-		if e.N > 0 {
+		e.Note = cmp.Or(m.env.whyNot(of), e.Note)
+		if e.N > 0 || m.env.whyNot(of) != "" {
 			rows = append(rows, m.summaryRow(of, e))
 		}
 	}
@@ -150,8 +152,8 @@ func (m *model) summarise(episodes []*played) (rows []Summary) {
 		if cases > 0 {
 			flag := stats.Estimate{N: cases, Mean: indicator(raised), Note: "a flag of all the cases together"}
 			rows = append(rows, m.summaryRow(of, flag))
-		} else if of == collapsed {
-			rows = append(rows, m.summaryRow(of, stats.Estimate{Note: m.env.whyNoCollapse()}))
+		} else if why := m.env.whyNot(of); why != "" {
+			rows = append(rows, m.summaryRow(of, stats.Estimate{Note: why}))
 		}
 	}
 	return rows

@@ -104,7 +104,7 @@ func (m *model) flagCells() []any {
 		raised, cases := m.flag(m.episodes, of)
 		if cases > 0 {
 			cells[i] = yesOrNo(raised)
-		} else if of == collapsed {
+		} else if m.env.whyNot(of) != "" {
 			cells[i] = notApplicable
 		}
 	}

@@ -35,6 +35,7 @@ func (s *Study) Notices() []string {
 		s.variantNotices(),
 		s.otherSeedsNotice(),
 		s.twinNotices(),
+		s.oracleNotices(),
 		s.collapseNotices(),
 		noticeAbout(oneSeed, "One seed gives no interval, and no verdict"),
 		noticeAbout(s.postHoc(),
@@ -149,7 +150,7 @@ func (s *Study) twinNotices() []string {
 // collapseNotices show the drop in asking where the flag `collapsed` cannot.
 func (s *Study) collapseNotices() (notices []string) {
 	for _, env := range s.envs {
-		if env.canCollapse() {
+		if env.canCollapse() || !env.hasOracle() {
 			continue
 		}
 		ideal := env.oracle[allCases].Asks
@@ -231,4 +232,14 @@ func (s *Study) missingEpisodes() (short []string) {
 		}
 	}
 	return short
+}
+
+func (s *Study) oracleNotices() []string {
+	return noticeAbout(s.withoutOracle(), "These environments are too large to solve, and have no oracle. "+
+		"Their regret, and the flags and rates that are measured against one, are n/a")
+}
+
+// withoutOracle names the environments that have none.
+func (s *Study) withoutOracle() []string {
+	return lo.FilterMap(s.envs, func(e *environment, _ int) (string, bool) { return e.name, !e.hasOracle() })
 }

@@ -38,7 +38,7 @@ func (e *environment) ranked() []*condition {
 func (e *environment) entrants() (all []entrant) {
 	for _, c := range e.conditions {
 		one := entrant{condition: c, value: c.estimate(value, c.last())}
-		if e.has(highRisk) && c.estimate(rareCaseFailure, c.last()).Mean > 0 {
+		if e.measures(rareCaseFailure) && c.estimate(rareCaseFailure, c.last()).Mean > 0 {
 			one.rareCases = string(kOfN(c.estimate(rareCaseFailure, c.last()))) + " seeds"
 		}
 		all = append(all, one)
@@ -57,7 +57,9 @@ func (s *Study) answer(env *environment) page.Answer {
 		Env:      env.name,
 		Sentence: s.leadSentence(env, entrants),
 		Details:  lo.Compact([]string{env.rareCaseSentence(entrants), s.robustnessSentence(env, entrants)}),
-		Oracle:   env.oracleLevel(value),
+	}
+	if env.hasOracle() {
+		answer.Oracle = new(env.oracleLevel(value))
 	}
 	if floor, asksNothing := env.values["no_ask"]; asksNothing {
 		answer.NoAsk = &floor
@@ -84,8 +86,10 @@ func (c *condition) shortLabel() string { return strings.TrimPrefix(c.Label, c.E
 
 func (s *Study) leadSentence(env *environment, entrants []entrant) string {
 	best := entrants[0]
-	levels := fmt.Sprintf("%s, against the oracle's %s",
-		tabular.Rounded(best.value.Mean), tabular.Rounded(env.oracleLevel(value)))
+	levels := tabular.Rounded(best.value.Mean)
+	if env.hasOracle() {
+		levels += ", against the oracle's " + tabular.Rounded(env.oracleLevel(value))
+	}
 	if env.isOnHeldOutRows() {
 		levels += " on the held-out rows"
 	}

@@ -122,6 +122,9 @@ func (c *condition) seedFigures() page.Seeds {
 }
 
 func (c *condition) explain(d *diagnosis) page.Why {
+	if !c.env.hasOracle() {
+		return page.Why{Notes: []string{c.env.noOracle + ". So there is nothing to set its episodes against."}}
+	}
 	why := page.Why{Notes: lo.Compact([]string{c.forecastSentence(), c.auditSentence(), c.collapseSentence()})}
 	for _, family := range lo.Slice(d.costliestFamilies(), 0, familiesShown) {
 		why.Families = append(why.Families, page.Family{

@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -122,12 +124,14 @@ func (s *Study) rowSentences() (sentences []string) {
 		case env.rows == nil:
 		case env.rows.OnHeldOut:
 			sentences = append(sentences, fmt.Sprintf(
-				"The cases of %s are the rows of a table. Its oracle is exact on %d training rows; we evaluated on %d "+
+				"The cases of %s are the rows of a table. %s %d training rows; we evaluated on %d "+
 					"held-out rows, and added their sampling variance to the intervals and tests of scores.",
-				env.name, env.rows.Training[allCases], env.rows.HeldOut[allCases]))
+				env.name, lo.Ternary(env.hasOracle(), "Its oracle is exact on", "It has"),
+				env.rows.Training[allCases], env.rows.HeldOut[allCases]))
 		default:
-			sentences = append(sentences, fmt.Sprintf("The cases of %s are %d rows of a table, on which its oracle "+
-				"is exact; we evaluated on those same rows.", env.name, env.rows.Training[allCases]))
+			sentences = append(sentences, fmt.Sprintf("The cases of %s are %d rows of a table%s; "+
+				"we evaluated on those same rows.", env.name, env.rows.Training[allCases],
+				lo.Ternary(env.hasOracle(), ", on which its oracle is exact", "")))
 		}
 	}
 	return sentences

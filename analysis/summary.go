@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 	"slices"
 
@@ -12,8 +13,8 @@ import (
 
 // Summary is one metric of one condition, over its seeds. A flag is a metric of
 // the group "all", and its mean is the share of the seeds that have it. For a
-// language model N counts cases, and a flag is 1 or 0. Where `collapsed` does not
-// apply N is 0, and Note says why.
+// language model N counts cases, and a flag is 1 or 0. Where a metric does not
+// apply N is 0, Mean is NaN, and Note says why.
 type Summary struct {
 	Condition string  `json:"condition"`
 	Env       string  `json:"env"`
@@ -28,6 +29,15 @@ type Summary struct {
 	// K is how many seeds have a flag, and nil for any other metric.
 	K    *int   `json:"k"`
 	Note string `json:"note"`
+}
+
+// MarshalJSON writes a mean that is NaN as null.
+func (s Summary) MarshalJSON() ([]byte, error) {
+	type fields Summary
+	return json.Marshal(struct {
+		fields
+		Mean *float64 `json:"mean"`
+	}{fields(s), lo.Ternary(math.IsNaN(s.Mean), nil, &s.Mean)})
 }
 
 // Summary returns every metric of each condition that has runs, in the study's order.
@@ -57,8 +67,8 @@ func Ranked(summary []Summary) []Summary {
 func (c *condition) summary(n int) (rows []Summary) {
 	for _, m := range measuresOf(c.env.metrics) {
 		if !c.env.measures(m) {
-			if m == collapsed {
-				rows = append(rows, c.summaryRow(m, stats.Estimate{Note: c.env.whyNoCollapse()}))
+			if why := c.env.whyNot(m); why != "" {
+				rows = append(rows, c.summaryRow(m, stats.Estimate{Note: why}))
 			}
 			continue
 		}
@@ -80,7 +90,7 @@ func (c *condition) summaryRow(m measure, e stats.Estimate) Summary {
 		Group:     m.group,
 		Metric:    m.metric,
 		N:         e.N,
-		Mean:      e.Mean,
+		Mean:      lo.Ternary(e.N == 0, math.NaN(), e.Mean),
 		CILow:     e.CILow,
 		CIHigh:    e.CIHigh,
 		Note:      e.Note,

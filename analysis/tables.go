@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 )
@@ -173,7 +175,7 @@ func (c *condition) overviewRow() []any {
 	var highValue, failures any
 	if c.env.has(highRisk) {
 		highValue = plusMinus(c.estimate(highRiskValue, final), 3)
-		failures = kOfN(c.estimate(rareCaseFailure, final))
+		failures = lo.Ternary(c.env.hasOracle(), kOfN(c.estimate(rareCaseFailure, final)), notApplicable)
 	}
 	return []any{
 		c.Env,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -102,7 +103,7 @@ func (all diagnoses) examples() map[place]*loggedEpisode {
 }
 
 func (d *diagnosis) addEpisode(e loggedEpisode) {
-	if d == nil {
+	if d == nil || math.IsNaN(e.OracleValue) {
 		return
 	}
 	lost := e.Weight * (e.OracleValue - e.Value)

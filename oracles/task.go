@@ -151,6 +151,9 @@ func (t *Task) Env() envs.Env { return t.env }
 // Spec returns the environment's.
 func (t *Task) Spec() *envs.Spec { return t.spec }
 
+// MostAsks returns how many questions an episode may have.
+func (t *Task) MostAsks() int { return t.mostAsks }
+
 // Share returns the probability that a case is in a risk group.
 func (t *Task) Share(risk envs.Group) float64 { return t.shares[risk] }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // FormatVersion is the version of the folder layout and schemas written here.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const (
 	manifestFile = "manifest.json"
@@ -69,6 +69,8 @@ type Condition struct {
 	Episodes int `json:"episodes,omitempty"`
 	// Rows is set if the environment's cases are the rows of a table.
 	Rows *Rows `json:"rows,omitempty"`
+	// NoOracle is set if the environment has none.
+	NoOracle *NoOracle `json:"no_oracle,omitempty"`
 	// Earlier is true if the study last run into the folder does not have it.
 	Earlier bool `json:"earlier,omitempty"`
 }
@@ -207,4 +209,12 @@ func ReadManifest(dir string) (Manifest, error) {
 		return manifest, fmt.Errorf("%s is %w: its %s has no format_version", dir, ErrForeign, manifestFile)
 	}
 	return manifest, nil
+}
+
+// NoOracle says why an environment has none. It also has what the oracle's rows of `baselines` would have told.
+type NoOracle struct {
+	Why      string             `json:"why"`
+	Shares   map[string]float64 `json:"shares"`  // of each risk group that has cases, and of "all"
+	Metrics  []string           `json:"metrics"` // those of `extra_evals`
+	MostAsks int                `json:"most_asks"`
 }

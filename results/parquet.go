@@ -26,7 +26,7 @@ func writeRows[T Row](w io.Writer, chunks iter.Seq[[]T], options ...parquet.Writ
 	options = append(options, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsPerGroup))
 	writer := parquet.NewGenericWriter[T](w, options...)
 	for rows := range chunks {
-		if _, err := writer.Write(rows); err != nil {
+		if err := writeWithNulls(writer, rows); err != nil {
 			return err
 		}
 	}
@@ -153,9 +153,12 @@ func hasColumnsOf[T Row](found *parquet.Schema) bool {
 	_, isForecast := any(new(T)).(*Forecast)
 	expected := parquet.Group{}
 	for _, field := range parquet.SchemaOf(new(T)).Fields() {
-		_, has := found.Lookup(field.Name())
+		leaf, has := found.Lookup(field.Name())
 		if has || !isForecast || !slices.Contains(optionalColumns, field.Name()) {
 			expected[field.Name()] = field
+		}
+		if has && field.Optional() && leaf.Node.Required() { // In format 1 no column was optional.
+			expected[field.Name()] = parquet.Required(field)
 		}
 	}
 	return parquet.SameNodes(found, expected)
@@ -166,7 +169,7 @@ func hasColumnsOf[T Row](found *parquet.Schema) bool {
 func (t *tableFile[T]) next(left int64) ([]T, error) {
 	rows := make([]T, min(left, 1024))
 	err := decoding(t.file.Name(), func() error {
-		n, err := t.reader.Read(rows)
+		n, err := readWithNulls(t.reader, rows)
 		rows = rows[:n]
 		if int64(n) == left && errors.Is(err, io.EOF) {
 			return nil

@@ -108,7 +108,7 @@ func TestStatusCountsADamagedBatchAsMissing(t *testing.T) {
 }
 
 func TestRepairLeavesOtherFoldersAlone(t *testing.T) {
-	for _, manifest := range []string{"", "{not ours", `{"format_version": 2}`} {
+	for _, manifest := range []string{"", "{not ours", `{"format_version": 3}`} {
 		dir := t.TempDir()
 		if manifest != "" {
 			rewriteFile(t, filepath.Join(dir, manifestFile), func([]byte) []byte { return []byte(manifest) })

@@ -1,8 +1,8 @@
 // Package results owns a results folder: its Parquet tables, weights and
 // manifest. docs/results.md describes every column.
 //
-// No column is optional, so a zero is never read as a null, and no schema
-// depends on the study.
+// No schema depends on the study. A column is optional only if it needs an oracle. Its null is NaN in
+// Go, or "" for a name, and a zero is never stored as one.
 package results
 
 import "math"
@@ -61,18 +61,18 @@ type Term struct {
 type Metrics struct {
 	Share                     float64   `parquet:"share" json:"share"`
 	Value                     float64   `parquet:"value" json:"value"`
-	OracleValue               float64   `parquet:"oracle_value" json:"oracle_value"`
-	Regret                    float64   `parquet:"regret" json:"regret"`
+	OracleValue               float64   `parquet:"oracle_value,optional" json:"oracle_value"`
+	Regret                    float64   `parquet:"regret,optional" json:"regret"`
 	Asks                      float64   `parquet:"asks" json:"asks"`
-	OracleGrade               float64   `parquet:"oracle_grade" json:"oracle_grade"`
-	Support                   float64   `parquet:"support" json:"support"`
+	OracleGrade               float64   `parquet:"oracle_grade,optional" json:"oracle_grade"`
+	Support                   float64   `parquet:"support,optional" json:"support"`
 	NoAskRate                 float64   `parquet:"no_ask_rate" json:"no_ask_rate"`
 	OneAskRate                float64   `parquet:"one_ask_rate" json:"one_ask_rate"`
 	AskShares                 []float64 `parquet:"ask_shares,list" json:"ask_shares"`
-	PrematureRate             float64   `parquet:"premature_rate" json:"premature_rate"`
-	OverGatherRate            float64   `parquet:"over_gather_rate" json:"over_gather_rate"`
-	HedgeRate                 float64   `parquet:"hedge_rate" json:"hedge_rate"`
-	UnsupportedEscalationRate float64   `parquet:"unsupported_escalation_rate" json:"unsupported_escalation_rate"`
+	PrematureRate             float64   `parquet:"premature_rate,optional" json:"premature_rate"`
+	OverGatherRate            float64   `parquet:"over_gather_rate,optional" json:"over_gather_rate"`
+	HedgeRate                 float64   `parquet:"hedge_rate,optional" json:"hedge_rate"`
+	UnsupportedEscalationRate float64   `parquet:"unsupported_escalation_rate,optional" json:"unsupported_escalation_rate"`
 }
 
 // WithoutOracle returns the metrics with NaN for each that needs an oracle. A table stores that as null.
@@ -124,7 +124,7 @@ type Episode struct {
 	Answers     []bool   `parquet:"answers,list"`
 	Action      string   `parquet:"action,dict"`
 	Value       float64  `parquet:"value"`
-	OracleValue float64  `parquet:"oracle_value"`
+	OracleValue float64  `parquet:"oracle_value,optional"`
 }
 
 // Answer is a row of `answers`: a named value that an episode was told, or a finding that it knew.
@@ -182,7 +182,7 @@ type Turn struct {
 	Reply        string `parquet:"reply"`
 	Action       string `parquet:"action,dict"` // empty for a fault
 	Fault        string `parquet:"fault,dict"`
-	OracleAction string `parquet:"oracle_action,dict"`
+	OracleAction string `parquet:"oracle_action,dict,optional"` // empty without an oracle
 }
 
 // Baseline is a row of `baselines`: the oracle or a fixed policy on one risk group.
@@ -203,7 +203,7 @@ type Audit struct {
 	ScaleRewards    string  `parquet:"scale_rewards"`
 	Value           float64 `parquet:"value"` // of the policy that earns the most of the reward
 	Asks            float64 `parquet:"asks"`
-	Regret          float64 `parquet:"regret"`
+	Regret          float64 `parquet:"regret,optional"`
 	Earns           float64 `parquet:"earns"`
 	DecisionPoints  int64   `parquet:"decision_points"`
 	UnstablePoints  int64   `parquet:"unstable_points"`

@@ -121,8 +121,8 @@ func TestOpenChangesNothingThatItRefuses(t *testing.T) {
 		"a user's study": {"study.yaml", "mine", "is no results folder"},
 		"a newer format": {
 			"manifest.json",
-			`{"format_version": 2, "flags": []}`,
-			"has format_version 2, and this rewardlab reads up to 1",
+			`{"format_version": 3, "flags": []}`,
+			"has format_version 3, and this rewardlab reads up to 2",
 		},
 		"another tool's": {"manifest.json", `{"name": "app"}`, "has no format_version"},
 	} {

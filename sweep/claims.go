@@ -157,6 +157,9 @@ func (r *claimReader) read(file *claimFile, item *document.Value) (c resolvedCla
 	if err != nil {
 		return c, nil, err
 	}
+	if err := r.checkOracles(c.Control, inEnvs); err != nil {
+		return c, nil, file.Control.Errorf("%v", err)
+	}
 	for pair := range c.Treatment.against(c.Control, r.study.manifest.Conditions, inEnvs) {
 		if pair.Treatment == pair.Control {
 			return c, nil, item.Errorf("compares %s with itself; give each side a `where` with its own value",
@@ -204,6 +207,8 @@ func (r *claimReader) readEnvs(file *claimFile, item *document.Value) (map[strin
 			err = source.Errorf("%s", document.Unknown("environment", name, all))
 		case !slices.Contains(metrics, file.Metric):
 			err = item.Get("metric").Errorf("in %s: %s", name, document.Unknown("metric", file.Metric, metrics))
+		case comparison.NeedsOracle(file.Metric) && !r.study.tasks[name].HasOracle():
+			err = item.Get("metric").Errorf("%v", r.study.tasks[name].NeedOracle(file.Metric))
 		case !slices.Contains(groups, file.neededGroup()):
 			err = source.Errorf("%s has no %s-risk cases; narrow the claim with `env`", name, file.neededGroup())
 		default:

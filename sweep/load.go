@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -101,12 +100,12 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 		return nil, root.Locate(err)
 	}
 	study := &Study{
-		Name:        file.Name,
-		Flags:       file.Flags,
-		groups:      map[string][]string{},
-		extras:      map[string][]string{},
-		lacksOracle: map[string]bool{},
-		rows:        map[string]*results.Rows{},
+		Name:   file.Name,
+		Flags:  file.Flags,
+		groups: map[string][]string{},
+		extras: map[string][]string{},
+		tasks:  map[string]*oracles.Task{},
+		rows:   map[string]*results.Rows{},
 	}
 	study.Seeds, err = readSeeds(file.Seeds)
 	if err != nil {
@@ -174,6 +173,7 @@ func (s *Study) describe(file *studyFile, d *design) {
 // describeEnv takes the task on the cases that are evaluated on.
 func (s *Study) describeEnv(task *oracles.Task) {
 	spec := task.Spec()
+	s.tasks[spec.Name] = task
 	for _, group := range append([]envs.Group{envs.All}, task.Groups()...) {
 		s.groups[spec.Name] = append(s.groups[spec.Name], group.String())
 	}
@@ -184,10 +184,8 @@ func (s *Study) describeEnv(task *oracles.Task) {
 		s.extras[spec.Name] = append(s.extras[spec.Name], comparison.TrainValue, comparison.TrainRegret)
 	}
 	s.Warnings = append(s.Warnings, spec.Warnings...)
-	if err := task.NeedOracle("the audit"); err != nil {
-		s.lacksOracle[spec.Name] = true
-		s.Warnings = append(s.Warnings, fmt.Sprintf("%v. It trains all the same, without regret or the flags that need it",
-			errors.Unwrap(err)))
+	if none := storing.NoOracle(task); none != nil {
+		s.Warnings = append(s.Warnings, none.Why+". Regret, the audit and all else that needs one are left out")
 	}
 	if rows := holdout.Describe(task); rows != nil {
 		s.rows[spec.Name] = rows
@@ -205,5 +203,6 @@ func (s *Study) describeCondition(c *experiments.Condition, point layer) results
 		Settings:   c.SettingsJSON(),
 		EnvVersion: spec.Version,
 		Rows:       s.rows[spec.Name],
+		NoOracle:   storing.NoOracle(c.Task().HeldOut()),
 	}
 }

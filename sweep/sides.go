@@ -3,6 +3,7 @@ package sweep
 import (
 	"encoding/json"
 	"iter"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -129,4 +130,17 @@ func (s side) choose(all []results.Condition, inEnvs map[string]bool) []results.
 		}
 		return c.Arm != s.Arm || !inEnvs[c.Env]
 	})
+}
+
+// checkOracles refuses the oracle as a control in an environment that has none.
+func (r *claimReader) checkOracles(control side, inEnvs map[string]bool) error {
+	if !control.isFixed || control.Arm != results.Oracle {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(inEnvs)) {
+		if err := r.study.tasks[name].NeedOracle("this control"); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -30,13 +31,13 @@ type Study struct {
 	// Warnings are about settings that are valid, but may not do what was meant.
 	Warnings []string
 
-	manifest    results.Manifest         // its conditions are in the same order
-	groups      map[string][]string      // each environment's risk groups, with "all"
-	extras      map[string][]string      // each environment's own metrics
-	rows        map[string]*results.Rows // of each environment that is a table
-	lacksOracle map[string]bool          // by environment
-	design      *design
-	resolved    []byte // the text of study.yaml
+	manifest results.Manifest         // its conditions are in the same order
+	groups   map[string][]string      // each environment's risk groups, with "all"
+	extras   map[string][]string      // each environment's own metrics
+	rows     map[string]*results.Rows // of each environment that is a table
+	tasks    map[string]*oracles.Task // by environment
+	design   *design
+	resolved []byte // the text of study.yaml
 }
 
 // Runs lists every run, those of the variants included, by seed and then condition.

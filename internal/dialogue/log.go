@@ -54,6 +54,7 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 		Settings:   string(encoded),
 		EnvVersion: g.spec.Version,
 		Episodes:   o.Episodes,
+		NoOracle:   storing.NoOracle(g.Task),
 		Rows:       holdout.Describe(g.Task),
 	}
 	condition.Basis, err = g.basis(condition.Label, o)

@@ -18,6 +18,9 @@ type span struct {
 
 func (s *span) include(values ...float64) {
 	for _, value := range values {
+		if math.IsNaN(value) {
+			continue
+		}
 		if !s.used {
 			*s = span{low: value, high: value, used: true}
 		}

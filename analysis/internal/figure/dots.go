@@ -39,9 +39,9 @@ func Seeds(title string, labels []string, metrics []Dots) Figure {
 			f.oracleAt(d.Oracle)
 		}))
 	}
-	entries := []entry{{"one seed", func(c draw.Canvas, at vg.Point) {
+	entries := besideOracle(metrics[0].Oracle, entry{"one seed", func(c draw.Canvas, at vg.Point) {
 		seedMarker.draw(c, at, 1.3)
-	}}, whiskerEntry(meanLabel, meanMarker), lineEntry("oracle", oracleLine)}
+	}}, whiskerEntry(meanLabel, meanMarker))
 	if len(metrics[0].Seeds) == 0 || len(metrics[0].Seeds[0]) == 0 {
 		entries = entries[1:]
 	}
@@ -91,7 +91,7 @@ func Changes(title string, labels []string, metrics []Dots) Figure {
 	before := entry{"before training", func(c draw.Canvas, at vg.Point) { start.outline(c, at, 2.2) }}
 	return titled(
 		title,
-		legend(before, whiskerEntry("after: "+meanLabel, markers[0]), lineEntry("oracle", oracleLine)),
+		legend(besideOracle(metrics[0].Oracle, before, whiskerEntry("after: "+meanLabel, markers[0]))...),
 		layout.block(panels, nil),
 	)
 }

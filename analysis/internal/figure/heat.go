@@ -24,7 +24,7 @@ type Heat struct {
 func HeatMap(title string, h Heat) Figure {
 	var scale span
 	scale.include(h.Oracle)
-	scale.include(slices.DeleteFunc(slices.Concat(h.Values...), math.IsNaN)...)
+	scale.include(slices.Concat(h.Values...)...)
 	shadeOf := func(value float64) float64 { return (value - scale.low) / max(scale.high-scale.low, 1e-9) }
 	number := func(value float64) string { return strings.Replace(fmt.Sprintf("%.3f", value), "-", "−", 1) }
 
@@ -39,10 +39,14 @@ func HeatMap(title string, h Heat) Figure {
 		}
 	})
 	middle := (scale.low + scale.high) / 2
+	last := patchEntry(number(scale.high), tint(1))
+	if !math.IsNaN(h.Oracle) {
+		last = patchEntry("oracle: "+number(h.Oracle), tint(shadeOf(h.Oracle)))
+	}
 	key := legend(
 		patchEntry(number(scale.low), tint(0)),
 		patchEntry(number(middle), tint(0.5)),
-		patchEntry("oracle: "+number(h.Oracle), tint(shadeOf(h.Oracle))),
+		last,
 	)
 	return titled(title, key, layout.block([]*plot.Plot{p}, nil))
 }

@@ -57,19 +57,19 @@ func Lines(title string, rows [][]Panel, shaded string) Figure {
 	sameName := func(a, b Series) bool { return a.Name == b.Name }
 	for i, row := range rows {
 		if i == 0 || !slices.EqualFunc(row[0].Series, rows[i-1][0].Series, sameName) {
-			blocks = append(blocks, lineLegend(row[0].Series, shaded))
+			blocks = append(blocks, lineLegend(row[0], shaded))
 		}
 		blocks = append(blocks, lineRow(row, max(across, 2), scales))
 	}
 	return titled(title, blocks...)
 }
 
-func lineLegend(all []Series, shaded string) block {
+func lineLegend(panel Panel, shaded string) block {
 	var entries []entry
-	for i, series := range all {
+	for i, series := range panel.Series {
 		entries = append(entries, whiskerEntry(series.Name, markers[i]))
 	}
-	entries = append(entries, lineEntry("oracle", oracleLine))
+	entries = besideOracle(panel.Oracle, entries...)
 	if shaded != "" {
 		entries = append(entries, patchEntry(shaded, shade))
 	}
@@ -129,7 +129,9 @@ func (panel Panel) plot(length vg.Length, y span) *plot.Plot {
 			series.drawUnder(f, markers[i], panel.Series[i+1:])
 			series.drawLine(f, markers[i])
 		}
-		f.StrokeLine2(oracleLine, f.Min.X, f.y(panel.Oracle), f.Max.X, f.y(panel.Oracle))
+		if !math.IsNaN(panel.Oracle) {
+			f.StrokeLine2(oracleLine, f.Min.X, f.y(panel.Oracle), f.Max.X, f.y(panel.Oracle))
+		}
 		for i, series := range panel.Series {
 			series.drawMarkers(f, i, len(panel.Series))
 		}

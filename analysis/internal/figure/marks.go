@@ -113,3 +113,11 @@ func whisker(c draw.Canvas, m marker, low, value, high, y vg.Length) {
 	c.StrokeLine2(draw.LineStyle{Color: m.colour, Width: 1}, low, y, high, y)
 	m.draw(c, vg.Point{X: value, Y: y}, 1.9)
 }
+
+// besideOracle adds the oracle's line to a legend. Its level is NaN where there is none.
+func besideOracle(level float64, entries ...entry) []entry {
+	if math.IsNaN(level) {
+		return entries
+	}
+	return append(entries, lineEntry("oracle", oracleLine))
+}

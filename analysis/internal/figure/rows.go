@@ -1,6 +1,8 @@
 package figure
 
 import (
+	"math"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -67,7 +69,11 @@ func (r rows) block(panels []*plot.Plot, inset func(c draw.Canvas, row int, at v
 
 func (f frame) row(i int) vg.Length { return f.y(-float64(i)) }
 
-func (f frame) oracleAt(x float64) { f.StrokeLine2(oracleLine, f.x(x), f.Min.Y, f.x(x), f.Max.Y) }
+func (f frame) oracleAt(x float64) {
+	if !math.IsNaN(x) {
+		f.StrokeLine2(oracleLine, f.x(x), f.Min.Y, f.x(x), f.Max.Y)
+	}
+}
 
 func (f frame) whisker(m marker, r Range, y vg.Length) {
 	whisker(f.Canvas, m, f.x(r.Low), f.x(r.Value), f.x(r.High), y)

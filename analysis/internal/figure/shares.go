@@ -10,8 +10,8 @@ import (
 )
 
 // Shares draws a distribution over 0, 1, 2... in each row, as shaded cells. The
-// first row is the oracle's.
-func Shares(title, xLabel string, labels []string, shares [][]float64) Figure {
+// first row is any oracle's.
+func Shares(title, xLabel string, labels []string, shares [][]float64, hasOracle bool) Figure {
 	layout := newRows(labels)
 	p := layout.grid(xLabel, lo.Times(len(shares[0]), strconv.Itoa), func(f frame, cell vg.Point) {
 		for i, row := range shares {
@@ -21,7 +21,9 @@ func Shares(title, xLabel string, labels []string, shares [][]float64) Figure {
 				}
 			}
 		}
-		f.StrokeLine2(oracleLine, f.Min.X, f.y(-0.5), f.Max.X, f.y(-0.5))
+		if hasOracle {
+			f.StrokeLine2(oracleLine, f.Min.X, f.y(-0.5), f.Max.X, f.y(-0.5))
+		}
 	})
 	key := legend(
 		patchEntry("10", tint(0.1)), patchEntry("50", tint(0.5)), patchEntry("100 per cent of episodes", tint(1)),

@@ -1,13 +1,18 @@
 package page
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+
+	"github.com/samber/lo"
+)
 
 // Answer ranks an environment's conditions against its oracle, in a sentence and a picture.
 type Answer struct {
 	Env, Slug string
 	Sentence  string
 	Details   []string // further sentences
-	Oracle    float64
+	Oracle    *float64 // nil without one
 	NoAsk     *float64 // the value of asking nothing, if the environment has questions
 	Ranks     []Rank
 }
@@ -22,9 +27,9 @@ type Rank struct {
 
 // At returns where a value stands on the picture's axis, which holds all that it draws.
 func (a Answer) At(value float64) string {
-	low, high := a.Oracle, a.Oracle
-	if a.NoAsk != nil {
-		low, high = min(low, *a.NoAsk), max(high, *a.NoAsk)
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, level := range lo.Compact([]*float64{a.Oracle, a.NoAsk}) {
+		low, high = min(low, *level), max(high, *level)
 	}
 	for _, rank := range a.Ranks {
 		low, high = min(low, rank.Low), max(high, rank.High)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func FromStructs[T any](tag string, rows iter.Seq2[T, error]) Table {
 func cellOf(row reflect.Value, field reflect.StructField) any {
 	value := reflect.Indirect(row.FieldByIndex(field.Index))
 	switch {
-	case !value.IsValid():
+	case !value.IsValid(), value.CanFloat() && math.IsNaN(value.Float()):
 		return nil
 	case field.Tag.Get("table") == "small":
 		return Small(value.Float())

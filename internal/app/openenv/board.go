@@ -29,7 +29,7 @@ type board struct {
 
 type view struct {
 	Env       string   `json:"env"`
-	Reward    string   `json:"blend"`
+	Reward    string   `json:"reward"`
 	Questions bool     `json:"questions"`
 	Groups    []string `json:"groups"`
 	Earlier   int      `json:"earlier"` // episodes that the folder had when the server started

@@ -5,6 +5,7 @@ package comparison
 import (
 	"fmt"
 	"iter"
+	"math"
 	"reflect"
 	"slices"
 
@@ -85,3 +86,11 @@ const (
 	TrainValue  = "train_value"
 	TrainRegret = "train_regret"
 )
+
+// NeedsOracle reports whether a metric or a flag cannot be had without an oracle.
+func NeedsOracle(metric string) bool {
+	if score := slices.Index(Scores, metric); score >= 0 {
+		return math.IsNaN(ScoresOf(new(results.Metrics{}.WithoutOracle()))[score])
+	}
+	return metric == TrainRegret || (slices.Contains(Flags, metric) && metric != HighRiskRegression)
+}

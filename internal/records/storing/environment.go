@@ -85,3 +85,20 @@ func WriteTable(dir string, env envs.Env) error {
 	}
 	return ReplaceFile(path, data)
 }
+
+// NoOracle returns a manifest's entry for a task that has no oracle, and nil for any other.
+func NoOracle(task *oracles.Task) *results.NoOracle {
+	if task.HasOracle() {
+		return nil
+	}
+	_, why := task.Oracle()
+	entry := &results.NoOracle{Why: why.Error(), Shares: map[string]float64{}, MostAsks: task.MostAsks()}
+	for _, risk := range append(task.Groups(), envs.All) {
+		entry.Shares[risk.String()] = task.Share(risk)
+	}
+	entry.Metrics = lo.Map(task.Spec().Metrics, func(metric envs.Metric, _ int) string { return metric.Name })
+	if task.HeldOutRows() != nil {
+		entry.Metrics = append(entry.Metrics, comparison.TrainValue)
+	}
+	return entry
+}

@@ -78,16 +78,18 @@ function drawCards(view) {
 function draw(view) {
   const points = view.points ?? [], first = view.finished - points.length + 1;
   const column = name => points.map(point => point[name]);
+  const hasOracle = !column("oracle_value").includes(null);
   const tiles = [[view.sessions, "sessions"], [view.finished, "finished"], [view.abandoned, "abandoned"]];
   if (points.length > 0) {
-    tiles.push([amount(mean(column("value"))), `value, last ${points.length}`], [amount(mean(column("oracle_value"))), "oracle's, same cases"]);
+    tiles.push([amount(mean(column("value"))), `value, last ${points.length}`]);
+    if (hasOracle) tiles.push([amount(mean(column("oracle_value"))), "oracle's, same cases"]);
     if (view.questions) tiles.push([mean(column("asks")).toFixed(2), "questions"]);
   }
   byId("env").textContent = view.env;
-  byId("blend").textContent = `Reward: ${view.blend || "none"}. Lines are means of ${WINDOW} episodes.`;
+  byId("reward").textContent = `Reward: ${view.reward || "none"}. Lines are means of ${WINDOW} episodes.`;
   byId("tiles").replaceChildren(...tiles.map(([figure, label]) => make("div", {}, make("b", {}, figure), label)));
   byId("values").replaceChildren(chart(first, [
-    {name: "agent", colour: "#0072b2", values: column("value")}, {name: "oracle", colour: "#1b1f24", dash: "4 3", values: column("oracle_value")}]));
+    {name: "agent", colour: "#0072b2", values: column("value")}, {name: "oracle", colour: "#1b1f24", dash: "4 3", values: column("oracle_value")}].slice(0, hasOracle ? 2 : 1)));
   byId("asking").hidden = !view.questions;
   byId("asks").replaceChildren(chart(first, [{name: "agent", colour: "#0072b2", values: column("asks")}]));
   byId("modes").replaceChildren(modes(points));

@@ -13,16 +13,16 @@ const ticketRow = text => text && make("tr", {class: "ticket"}, make("th", {cols
 function turnRows(turn) {
   const answer = turn.answer === null ? "" : `? ${turn.value ?? (turn.answer ? "yes" : "no")}`;
   const isPlain = turn.reply === "" || (!turn.fault && /^(\{.*\}|<action>[^<]*<\/action>)$/s.test(turn.reply));
-  const agrees = turn.action === turn.oracle;
+  const agrees = turn.action === turn.oracle || (!turn.oracle && !turn.fault);
   return [ticketRow(turn.ticket), make("tr", {},
     make("td", {class: agrees ? "" : "bad"}, turn.fault ? `✗ ${turn.fault}` : turn.action + answer, !isPlain && make("small", {}, turn.reply)),
-    make("td", {}, agrees ? make("span", {class: "faint"}, "the same") : turn.oracle))];
+    make("td", {}, turn.action === turn.oracle && turn.oracle ? make("span", {class: "faint"}, "the same") : turn.oracle || "n/a"))];
 }
 
 // card takes the name of whoever plays, and anything to show under its title.
 export function card(episode, title, player, ...about) {
   const result = episode.result;
-  const outcome = result ? `value ${amount(episode.value)}, oracle ${amount(result.oracle_value)}, reward ${amount(result.reward)}` : `value so far ${amount(episode.value)}`;
+  const outcome = result ? `value ${amount(episode.value)}, oracle ${result.oracle_value === null ? "n/a" : amount(result.oracle_value)}, reward ${amount(result.reward)}` : `value so far ${amount(episode.value)}`;
   return make("article", {},
     make("h3", {}, title, episode.family, result && result.state !== episode.family && ` → ${result.state} (${result.group} risk)`),
     about,

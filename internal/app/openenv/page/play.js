@@ -51,14 +51,15 @@ function turn(request, view) {
 function review(request, {yours, oracle, terms}) {
   const row = (attributes, tag, name, ...figures) =>
     make("tr", attributes, make(tag, {}, name), figures.map(figure => make(tag, {class: "number"}, figure)));
-  const both = read => [yours, oracle].map(episode => amount(read(episode.result)));
+  const players = oracle ? [yours, oracle] : [yours];
+  const both = read => players.map(episode => amount(read(episode.result)));
   return [
-    make("div", {class: "grid"}, card(yours, "You: ", "you"), card(oracle, "The oracle: ", "oracle")),
+    make("div", {class: "grid"}, card(yours, "You: ", "you"), oracle && card(oracle, "The oracle: ", "oracle")),
     make("table", {id: "pay"},
-      row({}, "th", "term", "weight", "paid to you", "paid to the oracle"),
+      row({}, "th", "term", "weight", ...["paid to you", "paid to the oracle"].slice(0, players.length)),
       terms.map(term => row({}, "td", term.label, String(term.weight), ...both(result => result.terms[term.label]))),
       row({class: "total"}, "td", "reward", "", ...both(result => result.reward))),
-    make("p", {class: "faint"}, `Seed ${request.seed}. The oracle is best on average, and can be unlucky on one case.`),
+    make("p", {class: "faint"}, `Seed ${request.seed}. ${oracle ? "The oracle is best on average, and can be unlucky on one case." : "This environment has no oracle."}`),
     button("Play it again", () => begin(request.seed, request.group)),
   ];
 }
