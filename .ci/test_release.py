@@ -89,3 +89,19 @@ def test_a_released_folder_resumes_and_extends_and_reads_as_one(tmp_path):
         if table.name != "cases":
             rows = duckdb.read_parquet(str(table / "*.parquet")).fetchall()
             assert len(rows) == len(pd.read_parquet(table))
+
+
+def test_a_released_folder_takes_runs_without_an_oracle(tmp_path):
+    """A reader may take its schema from any one file, whose columns may not be optional."""
+    small = ["--out", tmp_path, "--set", "seeds=1", "--set", "train.updates=2"]
+    subprocess.run([RELEASE / "bin/rewardlab", "run", "quickstart", *small], check=True)
+    study = ROOT / "examples/machine/study.yaml"
+    subprocess.run([ROOT / "bin/rewardlab", "run", study, *small], check=True)
+    for table in "evals", "baselines", "episodes":
+        files = sorted(str(file) for file in (tmp_path / table).glob("*.parquet"))
+        readings = [pd.read_parquet(tmp_path / table)]
+        for order in files, files[::-1]:
+            readings += [pd.read_parquet(order), duckdb.read_parquet(order).df()]
+        for rows in readings:
+            assert set(rows.env) > {"machine"}
+            assert (rows.oracle_value.isna() == (rows.env == "machine")).all()

@@ -21,6 +21,8 @@ const auditLimits = "What the exact audit cannot see: its test of shortcuts is l
 	"and tries only commits, not other questions.\n" +
 	"It shows pressure, not certain collapse. Only pilot runs say whether training from a poor start gets there.\n"
 
+const noTree = "\nThere is no tree to print, since the reward was not solved.\n"
+
 const shortcutsShown = 5
 
 // visibleRegret is the least that shows in four decimals.
@@ -35,7 +37,7 @@ func (f *auditFlags) describeDetails(e *auditEntry) (string, error) {
 	}
 	oracle, err := c.Task().Oracle()
 	if err != nil {
-		return text, lo.Ternary(c.Task().HasOracle(), err, nil)
+		return text + lo.Ternary(f.tree, noTree, ""), lo.Ternary(c.Task().HasOracle(), err, nil)
 	}
 	heldOut, err := c.Task().HeldOut().Evaluate(oracle.Action, c.Settings().Eval.Tolerance)
 	if err != nil {
@@ -45,7 +47,7 @@ func (f *auditFlags) describeDetails(e *auditEntry) (string, error) {
 		text += "\n" + describeForecast(e.Forecast, heldOut)
 	}
 	if e.Audit == nil {
-		return text + lo.Ternary(f.tree, "\nThere is no tree to print, since the reward was not solved.\n", ""), nil
+		return text + lo.Ternary(f.tree, noTree, ""), nil
 	}
 	ideal := heldOut
 	if c.Task().HeldOut() != c.Task() {

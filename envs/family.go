@@ -202,7 +202,7 @@ func (e *AskCommit) modelPopulation() (*Population, error) {
 	var classes []Class
 	var tails [][]float64
 	for _, m := range e.families {
-		isSampled := e.tooLarge != nil && m.rules != nil && e.spec.Combinations(m.listed) > sampledCases
+		isSampled := e.tooLarge != nil && m.rules != nil && e.spec.Combinations(m.listed) > maxSummedCombinations
 		if isSampled {
 			e.spec.Warnings = append(e.spec.Warnings, fmt.Sprintf("the rules of the family %s name too many findings "+
 				"to list its cases, so a fixed sample of %d stands for them", e.spec.Families[m.index].Name, sampledCases))

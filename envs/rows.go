@@ -2,6 +2,7 @@ package envs
 
 import (
 	"cmp"
+	"iter"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -16,6 +17,7 @@ type Rows struct {
 	rows       []row      // by family and state
 	starts     []int      // where the rows of each family and state begin, and then where all end
 	having     [][]bitSet // the rows that have each value of each finding
+	weights    []float64  // of the rows, or nil if they are all alike
 	population *Population
 }
 
@@ -35,6 +37,9 @@ func indexRows(e *AskCommit, rows []row) *Rows {
 		}
 	}
 	r.starts = append(r.starts, len(rows))
+	if slices.ContainsFunc(rows, func(one row) bool { return one.weight != rows[0].weight }) {
+		r.weights = mapped(rows, func(one row) float64 { return one.weight })
+	}
 	for f := range spec.Findings {
 		sets := lo.Times(len(spec.Values(f)), func(int) bitSet { return make(bitSet, len(rows)/64+1) })
 		for i := range rows {
@@ -79,23 +84,23 @@ func (r *Rows) EffectiveCount(group Group) float64 {
 	return sum * sum / lo.SumBy(r.of(group), func(c Class) float64 { return c.P * c.P })
 }
 
-// each visits the rows of a class.
-func (r *Rows) each(c Case, known Set, visit func(*row)) {
-	spec := &r.env.spec
-	sets := make([]bitSet, 0, MaxActions)
-	for f := range known.All() {
-		sets = append(sets, r.having[f][spec.Value(c, f)])
-	}
-	kind := c.Family*len(spec.States) + c.State
-	first, end := r.starts[kind], r.starts[kind+1]
-	for w := first / 64; w*64 < end; w++ {
-		word := ^uint64(0)
-		for _, set := range sets {
-			word &= set[w]
+// words yields the rows of a class, as the number of the first of 64 rows and a bit for each.
+func (r *Rows) words(c Case, known Set) iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
+		spec := &r.env.spec
+		sets := make([]bitSet, 0, MaxActions)
+		for f := range known.All() {
+			sets = append(sets, r.having[f][spec.Value(c, f)])
 		}
-		for ; word != 0; word &= word - 1 {
-			if i := w*64 + bits.TrailingZeros64(word); i >= first && i < end {
-				visit(&r.rows[i])
+		kind := c.Family*len(spec.States) + c.State
+		first, end := r.starts[kind], r.starts[kind+1]
+		for w := first / 64; w*64 < end; w++ {
+			word := ^uint64(0) << max(first-w*64, 0) & (^uint64(0) >> max(w*64+64-end, 0))
+			for _, set := range sets {
+				word &= set[w]
+			}
+			if !yield(w*64, word) {
+				return
 			}
 		}
 	}
@@ -103,7 +108,16 @@ func (r *Rows) each(c Case, known Set, visit func(*row)) {
 
 // weigh sums the weights of the rows of a class.
 func (r *Rows) weigh(c Case, known Set) (weight float64) {
-	r.each(c, known, func(one *row) { weight += one.weight })
+	count := 0
+	for first, word := range r.words(c, known) {
+		count += bits.OnesCount64(word)
+		for ; word != 0 && r.weights != nil; word &= word - 1 {
+			weight += r.weights[first+bits.TrailingZeros64(word)]
+		}
+	}
+	if r.weights == nil && count > 0 {
+		return float64(count) * r.rows[0].weight
+	}
 	return weight
 }
 
@@ -147,8 +161,9 @@ func (r *Rows) splitOn(dst, classes []Class, f int) []Class {
 			dst = append(dst, c)
 			continue
 		}
-		clear(weights)
-		r.each(c.Case, c.Known, func(one *row) { weights[spec.Value(one.Case, f)] += one.weight })
+		for value := range weights {
+			weights[value] = r.weigh(spec.WithValue(c.Case, f, value), c.Known|1<<f)
+		}
 		total := lo.Sum(weights)
 		for value, weight := range weights {
 			dst = appendClass(dst, spec.WithValue(c.Case, f, value), c.Known|1<<f, c.P*weight/total)

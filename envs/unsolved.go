@@ -111,11 +111,15 @@ func (f *familyChances) splitOn(dst, classes []Class, finding int) []Class {
 	return dst
 }
 
-// sampledCases stand for a family whose rules name too many findings to list their combinations.
-const sampledCases = 1 << 18
+// Without a graph, a posterior sums over the combinations of the findings that a family's rules name.
+// Where those are too many, a sample stands for them.
+const (
+	maxSummedCombinations = 1 << 13
+	sampledCases          = 1 << 16
+)
 
 // sampleClasses takes the place of [familyModel.listClasses]. The sample decides which cases a seed
-// draws, so its size and its random numbers must never change.
+// draws, so those two numbers and its random ones must never change.
 func (m *familyModel) sampleClasses() error {
 	random := rand.NewPCG(0, uint64(m.index))
 	noise := m.definition.Families[m.index].Noise

@@ -1,12 +1,16 @@
 package rewards_test
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"math"
+	"os"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/envtest"
@@ -162,4 +166,26 @@ func bind(t require.TestingT, oracle *oracles.Oracle, terms rewards.Settings) re
 	reward, err := terms.Build(oracle.Task)
 	require.NoError(t, err)
 	return reward
+}
+
+func TestWithoutAnOracleAUsersTermHasBeliefsAlone(t *testing.T) {
+	register := func(name string, read func(*oracles.Oracle, envs.InfoState) float64) {
+		rewards.Register(name, "", struct{}{}, func(oracle *oracles.Oracle, _ struct{}) (rewards.Term, error) {
+			return rewards.Term{Reward: func(t *envs.Transition) float64 { return read(oracle, t.From) }}, nil
+		})
+	}
+	doubt, promise := "doubt"+rand.Text(), "promise"+rand.Text()
+	register(doubt, (*oracles.Oracle).Entropy)
+	register(promise, (*oracles.Oracle).V)
+	file := "../examples/machine/env.yaml"
+	task, err := oracles.NewTask(lo.Must(envs.Parse(file, lo.Must(os.ReadFile(file)))))
+	require.NoError(t, err)
+
+	reward, err := rewards.Settings{doubt: {Weight: rewards.Flat(1)}}.Build(task)
+	require.NoError(t, err)
+	assert.InDelta(t, stat.Entropy([]float64{0.3, 0.25, 0.2, 0.15, 0.1}), reward.Sum(&envs.Transition{}), 1e-12)
+	assert.Len(t, reward[0].Fingerprints(task), 2)
+
+	_, err = rewards.Settings{promise: {Weight: rewards.Flat(1)}}.Build(task)
+	assert.ErrorContains(t, err, promise+": it needs an oracle, and machine has no oracle")
 }
