@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
-	"github.com/rewardlab/rewardlab/sweep"
 )
 
 // The exit statuses, beside 0.
@@ -52,7 +52,7 @@ func folderError(err error) error {
 	refused := errors.Is(err, results.ErrForeign) ||
 		errors.Is(err, results.ErrConflict) ||
 		errors.Is(err, results.ErrLeftOut) ||
-		errors.Is(err, sweep.ErrRefused)
+		errors.Is(err, refusal.Err)
 	if refused || isDamage(err) {
 		return err
 	}

@@ -2,12 +2,12 @@ package sweep
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -55,7 +55,7 @@ func (s *Study) fits(dir string, known insight) error {
 	if err != nil {
 		return err
 	}
-	return refusal(results.Fits(dir, manifest, s.resolved))
+	return refuseConflict(results.Fits(dir, manifest, s.resolved))
 }
 
 // part is the conditions that share one results folder: a study's own, or its variants.
@@ -99,7 +99,7 @@ func (p *part) openStore(known insight) error {
 	}
 	p.store, err = results.Open(p.dir, manifest, p.resolved)
 	if err != nil {
-		return refusal(err)
+		return refuseConflict(err)
 	}
 	for _, c := range lo.UniqBy(p.Conditions, (*experiments.Condition).Task) {
 		err := storing.PutEnvironment(p.store, p.dir, c.Task().HeldOut(), c.Settings().Eval.Tolerance)
@@ -125,13 +125,13 @@ func (p *part) checkFiles(shard Shard) error {
 	if err != nil || len(unfinished) == 0 {
 		return err
 	}
-	return fmt.Errorf("%w: %w; copy the rest back, or choose another folder with --out", ErrRefused, partial)
+	return refusal.Errorf("cannot run the study: %w; copy the rest back, or choose another folder with --out", partial)
 }
 
-// refusal words a conflict between the study and its folder. It returns any other error as it is.
-func refusal(err error) error {
+// refuseConflict words a conflict between the study and its folder. It returns any other error as it is.
+func refuseConflict(err error) error {
 	if errors.Is(err, results.ErrConflict) {
-		return fmt.Errorf("%w: %w. Choose another folder with --out, or another name", ErrRefused, err)
+		return refusal.Errorf("cannot run the study: %w. Choose another folder with --out, or another name", err)
 	}
 	return err
 }

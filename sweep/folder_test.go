@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -79,7 +80,7 @@ func TestRunsOfATermAreNotReusedOnceItsCodeIsEdited(t *testing.T) {
 
 	editedBonus.Store(2)
 	_, err := load(t, study).Run(t.Context(), options)
-	require.ErrorIs(t, err, sweep.ErrRefused)
+	require.ErrorIs(t, err, refusal.Err)
 	require.ErrorContains(t, err, `the reward term "mine" pays differently now`)
 	assert.EqualError(t, load(t, study).Check(options), err.Error())
 

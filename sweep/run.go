@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/internal/devices/lm"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
@@ -50,10 +51,6 @@ type Failure struct {
 	Run experiments.Run
 	Err error
 }
-
-// ErrRefused is wrapped by errors that stop a study before any training, since
-// it does not fit the device or the folder.
-var ErrRefused = errors.New("cannot run the study")
 
 // ErrAllFailed is wrapped by the error of a study, or a shard, of which every run failed.
 var ErrAllFailed = errors.New("every run failed")
@@ -123,7 +120,7 @@ func (s *Study) checkRuns(options Options) ([]experiments.Run, error) {
 			return nil, err
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w: %s: %w", ErrRefused, condition.Label(), err)
+			return nil, refusal.Errorf("cannot run the study: %s: %w", condition.Label(), err)
 		}
 	}
 	return s.Shard(options.Shard)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
@@ -128,7 +129,7 @@ func TestALabelKeepsOneMeaning(t *testing.T) {
 	before := rows(t, dir)
 
 	_, err := load(t, short, "train.updates=7", "eval.cases=9").Run(t.Context(), sweep.Options{Dir: dir})
-	require.ErrorIs(t, err, sweep.ErrRefused)
+	require.ErrorIs(t, err, refusal.Err)
 	assert.ErrorContains(t, err, "eval.cases was 8 and is now 9; train.updates was 6 and is now 7")
 
 	_, err = load(

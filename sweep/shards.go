@@ -2,11 +2,11 @@ package sweep
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -20,8 +20,7 @@ func (s *Study) Shard(shard Shard) ([]experiments.Run, error) {
 	runs := s.RunCount()
 	count := max(shard.Count, 1)
 	if shard.Index < 0 || shard.Index >= count || count > maxRuns {
-		return nil, fmt.Errorf("%w: there is no shard %d of %d; shards count from 0",
-			ErrRefused, shard.Index, shard.Count)
+		return nil, refusal.Errorf("cannot run the study: there is no shard %d of %d; shards count from 0", shard.Index, shard.Count)
 	}
 	return s.stretch(shard.Index*runs/count, (shard.Index+1)*runs/count), nil
 }

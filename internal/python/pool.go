@@ -17,7 +17,7 @@ type pool struct {
 	places   chan struct{}
 
 	mutex    sync.Mutex
-	idle     []*worker
+	idle     []*caller
 	nextSeed uint32 // of the next worker that it starts
 }
 
@@ -45,7 +45,7 @@ func (p *pool) ask(r request) (*answer, error) {
 	return reply, nil
 }
 
-func (p *pool) take() (*worker, error) {
+func (p *pool) take() (*caller, error) {
 	p.mutex.Lock()
 	w, found := lo.Last(p.idle)
 	p.idle = lo.DropRight(p.idle, 1)
@@ -81,24 +81,24 @@ func (f *Function) fail(cause error) error {
 // running holds every worker of the process.
 var running = struct {
 	sync.Mutex
-	workers map[*worker]bool
-}{workers: map[*worker]bool{}}
+	workers map[*caller]bool
+}{workers: map[*caller]bool{}}
 
 // StopWorkers ends every worker, and waits for them. Calls that are under way return
 // [context.Canceled]. A program need not call it before it exits: a worker ends with its parent.
 func StopWorkers() { dismissAll(allWorkers()) }
 
-func allWorkers() []*worker {
+func allWorkers() []*caller {
 	running.Lock()
 	defer running.Unlock()
 	return lo.Keys(running.workers)
 }
 
-func (f *Function) liveWorkers() []*worker {
-	return lo.Filter(allWorkers(), func(w *worker, _ int) bool { return w.function == f })
+func (f *Function) liveWorkers() []*caller {
+	return lo.Filter(allWorkers(), func(w *caller, _ int) bool { return w.function == f })
 }
 
-func dismissAll(workers []*worker) {
+func dismissAll(workers []*caller) {
 	var stopping sync.WaitGroup
 	for _, w := range workers {
 		stopping.Go(w.dismiss)

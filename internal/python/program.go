@@ -8,6 +8,8 @@ import (
 	"os/exec"
 
 	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/internal/base/worker"
 )
 
 //go:embed rewardlab_worker/*.py
@@ -17,19 +19,10 @@ func sourceOf(module string) string {
 	return string(lo.Must(program.ReadFile("rewardlab_worker/" + module + ".py")))
 }
 
-// Command returns a command of the user's Python. Ctrl-C does not reach it, and what it writes to
-// standard error is shown.
-func Command(arguments ...string) *exec.Cmd {
-	cmd := exec.Command(cmp.Or(os.Getenv("REWARDLAB_PYTHON"), "python3"), arguments...)
-	cmd.Stderr = os.Stderr
-	detach(cmd)
-	return cmd
-}
-
 // command returns the command of a worker. With -B, Python keeps no bytecode that could outlive an
 // edit. The function's name is there for whoever lists the processes.
 func command(f *Function, statusFile string) *exec.Cmd {
-	cmd := Command("-B", "-u", "-c", sourceOf("__init__"), statusFile, f.shortName())
+	cmd := worker.Command("-B", "-u", "-c", sourceOf("__init__"), statusFile, f.shortName())
 	modules := lo.Must(json.Marshal(map[string]string{
 		"episodes": sourceOf("episodes"),
 		"callers":  sourceOf("callers"),

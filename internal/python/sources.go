@@ -46,7 +46,7 @@ type fileUses struct {
 }
 
 // takeNotes reads what a worker has noted since the last time.
-func (u *fileUses) takeNotes(w *worker) {
+func (u *fileUses) takeNotes(w *caller) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	notes := w.status.after(w.notesRead)

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bufio"
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -70,6 +71,9 @@ func (t Table) parquetColumns() ([]column, error) {
 				columns[i].kind = widened(columns[i].kind, kindOf(reflect.TypeOf(cell)))
 			}
 		}
+	}
+	for i := range columns { // A column without a cell is most often a figure that does not apply.
+		columns[i].kind = cmp.Or(columns[i].kind, reflect.Float64)
 	}
 	return columns, nil
 }

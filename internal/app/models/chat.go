@@ -38,11 +38,11 @@ type Reply struct {
 var (
 	ErrCutOff   = errors.New("cut off")
 	ErrFiltered = errors.New("filtered")
-	ErrRefused  = errors.New("refused")
+	ErrDeclined = errors.New("refused")
 	// ErrOnlyReasoning is for a server that has taken the whole reply for thinking.
 	ErrOnlyReasoning = errors.New("only reasoning")
 
-	Stops = []error{ErrCutOff, ErrFiltered, ErrRefused, ErrOnlyReasoning}
+	Stops = []error{ErrCutOff, ErrFiltered, ErrDeclined, ErrOnlyReasoning}
 )
 
 // Chat returns the model's reply, which may be empty. A reply that is not accepted is an error,
@@ -109,7 +109,7 @@ func (c *Client) ask(ctx context.Context, r Request) (Reply, error) {
 	case first.FinishReason == "content_filter":
 		reply.Unfinished = fmt.Errorf("%s: its reply was %w by the server", c.Model, ErrFiltered)
 	case first.FinishReason == "refusal", refusal != "":
-		reply.Unfinished = fmt.Errorf("%s: it has %w: %.200q", c.Model, ErrRefused, refusal)
+		reply.Unfinished = fmt.Errorf("%s: it has %w: %.200q", c.Model, ErrDeclined, refusal)
 	case hasReasoned && !hasText(reply.Text):
 		reply.Unfinished = fmt.Errorf("%s: the server sent %w and no answer; check its reasoning parser",
 			c.Model, ErrOnlyReasoning)

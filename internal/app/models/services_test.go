@@ -150,8 +150,8 @@ func TestAnUnfinishedReplyIsNoAnswer(t *testing.T) {
 		`{"finish_reason": "length", "message": {"content": "maybe <action>commit: low</action>"}}`: ErrCutOff,
 		`{"finish_reason": "length", "message": {"content": null, "reasoning_content": "hm"}}`:      ErrCutOff,
 		`{"finish_reason": "content_filter", "message": {"content": ""}}`:                           ErrFiltered,
-		`{"finish_reason": "stop", "message": {"content": null, "refusal": "I cannot."}}`:           ErrRefused,
-		`{"message": {"content": [{"type": "refusal", "refusal": "I cannot."}]}}`:                   ErrRefused,
+		`{"finish_reason": "stop", "message": {"content": null, "refusal": "I cannot."}}`:           ErrDeclined,
+		`{"message": {"content": [{"type": "refusal", "refusal": "I cannot."}]}}`:                   ErrDeclined,
 	} {
 		cache, err := OpenCache(filepath.Join(t.TempDir(), "calls"))
 		require.NoError(t, err)

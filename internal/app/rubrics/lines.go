@@ -10,6 +10,8 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 const (
@@ -19,13 +21,13 @@ const (
 
 // eachLine reads JSON Lines, and names the file and the line of any fault.
 func eachLine(name string, from io.Reader, use func(place string, line []byte) error) error {
-	lines := bufio.NewScanner(from)
+	lines := bufio.NewScanner(document.Text(from))
 	number := 0
 	used := 0
 	lines.Buffer(nil, maxLineBytes)
 	for lines.Scan() {
 		number++
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))) // Joined files keep their marks.
 		place := fmt.Sprintf("%s:%d", name, number)
 		var err error
 		switch {

@@ -10,7 +10,7 @@ import (
 type expander struct {
 	file    string
 	noLines bool // for a flag's value
-	source  source
+	lines   [][]rune
 	aliased map[*yaml.Node]bool
 
 	// The limits bound these counts of what has been copied.
@@ -19,7 +19,7 @@ type expander struct {
 
 // expandAll copies the tree that was parsed from a text. The root has the given path.
 func (e *expander) expandAll(root *yaml.Node, text []byte, path string) (*Value, error) {
-	e.source = newSource(text)
+	e.lines = linesWithTags(text)
 	e.aliased = map[*yaml.Node]bool{}
 	markAliased(root, e.aliased)
 	return e.expand(root, path, 0)

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Limits on a file, far above real use. They bound what aliases can expand to.
@@ -30,10 +28,11 @@ func Parse(file string, data []byte) (*Value, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{File: file, Message: fmt.Sprintf("the file is over the limit of %d MiB", MaxBytes>>20)}
 	}
-	data, err := asYAML(data)
+	data, err := io.ReadAll(Text(bytes.NewReader(data)))
 	if err != nil {
 		return nil, &Error{File: file, Message: err.Error()}
 	}
+	data = joinSurrogates(data)
 	var root *yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
@@ -82,12 +81,6 @@ func isWholeScalar(document *yaml.Node, text string) bool {
 	}
 	inQuotes := strings.ContainsAny(text[:1], `"'`) && strings.HasSuffix(text, text[:1])
 	return inQuotes || document.Content[0].Value == text
-}
-
-// asYAML returns a file as the parser will see it, so that its lines and columns fit.
-func asYAML(data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return joinSurrogates(data), err
 }
 
 // surrogatePair also matches an escaped backslash, which must not be taken for the start of one.

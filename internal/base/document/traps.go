@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/samber/lo"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -36,7 +36,7 @@ func (e *expander) droppedTag(node *yaml.Node) string {
 	switch {
 	case isTagged && !slices.Contains(harmlessTags, node.Tag):
 		return node.Tag
-	case !isTagged && node.Kind == yaml.ScalarNode && loneTag.Match(e.source.from(node)):
+	case !isTagged && node.Kind == yaml.ScalarNode && loneTag.MatchString(e.beginningOf(node)):
 		return "!"
 	default:
 		return ""
@@ -45,40 +45,21 @@ func (e *expander) droppedTag(node *yaml.Node) string {
 
 var loneTag = regexp.MustCompile(`^(&\S+\s+)?!(\s|$)`)
 
-// source is the text that was parsed. It remembers the last place that it was asked for,
-// since a file of JSON may be one very long line.
-type source struct {
-	lines        [][]byte
-	line, column int
-	rest         []byte
-}
-
 // lineBreak matches all that YAML counts as one.
 var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 
-// newSource has no lines if the text has no "!", as nearly all have not.
-func newSource(text []byte) source {
+// linesWithTags returns the lines of a text. It returns none if that has no "!", as nearly all have not.
+func linesWithTags(text []byte) [][]rune {
 	if !bytes.ContainsRune(text, '!') {
-		return source{}
-	}
-	return source{lines: bytes.Split(lineBreak.ReplaceAll(text, []byte("\n")), []byte("\n"))}
-}
-
-// from returns the rest of the line on which a node begins.
-func (s *source) from(node *yaml.Node) []byte {
-	if node.Line < 1 || node.Line > len(s.lines) {
 		return nil
 	}
-	if node.Line != s.line || node.Column < s.column {
-		s.line = node.Line
-		s.column = 1
-		s.rest = s.lines[node.Line-1]
-	}
-	for ; s.column < node.Column; s.column++ {
-		_, size := utf8.DecodeRune(s.rest)
-		s.rest = s.rest[size:]
-	}
-	return s.rest
+	return lo.Map(lineBreak.Split(string(text), -1), func(line string, _ int) []rune { return []rune(line) })
+}
+
+// beginningOf returns the first characters of a node, as they were typed.
+func (e *expander) beginningOf(node *yaml.Node) string {
+	line := lo.NthOrEmpty(e.lines, node.Line-1)
+	return string(lo.Slice(line, node.Column-1, node.Column+maxKey))
 }
 
 // numberSign matches a comment that looks like the rest of a value, as in "arm #2".

@@ -11,18 +11,18 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
 // maxTitleLines is how far down the header may be.
 const maxTitleLines = 100
 
 func (s *Sheet) readCSV(wanted request) error {
-	text, err := os.ReadFile(s.Path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	saved, err := os.ReadFile(s.Path)
+	if err != nil {
+		return err
 	}
+	text, err := io.ReadAll(document.Text(bytes.NewReader(saved)))
 	if err != nil {
 		return err
 	}

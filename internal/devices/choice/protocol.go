@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 )
 
 // This file has the messages that pass to and from the worker, each a line of JSON. The other
@@ -105,8 +106,6 @@ type answer struct {
 
 // The errors that a caller tells apart. After any other, the worker can go on with another run.
 var (
-	// ErrRefused means that the study, or what is installed, must change.
-	ErrRefused = errors.New("refused")
 	// ErrBroken means that the worker has failed, and no run can go on.
 	ErrBroken = errors.New("broken")
 	// ErrStale means that a session must begin again, without its checkpoint.
@@ -130,7 +129,7 @@ func (a *answer) err() error {
 	case "":
 		return nil
 	case "refusal":
-		return workerError{ErrRefused, a.Error}
+		return refusal.Errorf("%s", a.Error)
 	case "stale":
 		return workerError{ErrStale, a.Error}
 	case "diverged":

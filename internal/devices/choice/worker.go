@@ -4,25 +4,22 @@ package choice
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"strconv"
+	"time"
 
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
+	"github.com/rewardlab/rewardlab/internal/base/worker"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
-	"github.com/rewardlab/rewardlab/internal/python"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // Worker is the process that holds a model. It serves one goroutine at a time.
 type Worker struct {
-	process  *exec.Cmd
-	input    io.Closer
-	requests *json.Encoder
-	answers  *json.Decoder
-	failure  error // set once the process has ended
+	process *worker.Process
+	python  string
+	failure error // set once the process has ended
 
 	// turnsOf is the policy that made the last request, if that predicted a turn.
 	turnsOf *Policy
@@ -48,11 +45,13 @@ const HowToInstall = "In a clone of rewardlab, run `pip install \".[models]\"`. 
 
 // Start starts a worker on one of PyTorch's devices, with so many CPU threads. It must be closed.
 func Start(device string, threads int) (*Worker, error) {
-	w := &Worker{process: python.Command("-c", launcher)}
-	w.process.Env = Environ()
-	if err := w.launch(); err != nil {
-		return nil, workerError{ErrRefused, fmt.Sprintf("policy.model needs Python: %v. %s", err, HowToInstall)}
+	cmd := worker.Command("-c", launcher)
+	cmd.Env = Environ()
+	process, err := worker.Start(cmd)
+	if err != nil {
+		return nil, refusal.Errorf("policy.model needs Python: %w. %s", err, HowToInstall)
 	}
+	w := &Worker{process: process, python: cmd.Path}
 	if _, err := w.ask(greeting{Protocol: protocol, Device: device, Threads: threads}); err != nil {
 		w.Close()
 		return nil, err
@@ -66,32 +65,12 @@ func Environ() []string {
 	return append([]string{"MALLOC_TRIM_THRESHOLD_=4000000000", "MALLOC_MMAP_THRESHOLD_=33554432"}, os.Environ()...)
 }
 
-func (w *Worker) launch() error {
-	input, err := w.process.StdinPipe()
-	if err != nil {
-		return err
-	}
-	output, err := w.process.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	w.input = input
-	w.requests = json.NewEncoder(input)
-	w.answers = json.NewDecoder(output)
-	return w.process.Start()
-}
-
 // Close ends the process. It has nothing to save, since its checkpoints are already on disk.
-func (w *Worker) Close() {
-	w.kill()
-	_ = w.process.Wait() // It was killed, or has been waited for.
-}
-
-func (w *Worker) kill() { _ = w.process.Process.Kill() } // That fails only if it has ended.
+func (w *Worker) Close() { w.process.Close(0) }
 
 // KillWith kills the process if ctx ends before the returned function is called.
 func (w *Worker) KillWith(ctx context.Context) (release func() bool) {
-	return context.AfterFunc(ctx, w.kill)
+	return w.process.StopWith(ctx, 0)
 }
 
 // Player is a model in a task.
@@ -142,11 +121,7 @@ func (w *Worker) ask(message any) (*answer, error) {
 	}
 	w.turnsOf = nil
 	var reply answer
-	err := w.requests.Encode(message)
-	if err == nil {
-		err = w.answers.Decode(&reply)
-	}
-	if err != nil {
+	if err := w.process.Ask(message, &reply); err != nil {
 		w.failure = w.explainEnd()
 		return nil, w.failure
 	}
@@ -156,14 +131,13 @@ func (w *Worker) ask(message any) (*answer, error) {
 
 // explainEnd waits for a process that has stopped answering, and says why it has.
 func (w *Worker) explainEnd() error {
-	_ = w.input.Close()  // A process that is still there then exits.
-	_ = w.process.Wait() // ProcessState has the outcome.
-	switch state := w.process.ProcessState; {
+	const patience = time.Minute // PyTorch can be slow to exit.
+	w.process.Stop(ErrBroken, patience)
+	switch state := w.process.Wait(); {
 	case state.ExitCode() == notInstalled:
-		return workerError{ErrRefused, fmt.Sprintf(
-			"policy.model needs rewardlab's Python package with PyTorch, transformers and PEFT, "+
-				"and %s lacks one of them. %s", w.process.Path, HowToInstall)}
-	case state.String() == "signal: killed":
+		return refusal.Errorf("policy.model needs rewardlab's Python package with PyTorch, transformers and PEFT, "+
+			"and %s lacks one of them. %s", w.python, HowToInstall)
+	case w.process.WasKilled():
 		return workerError{ErrBroken,
 			"the language model's process was killed, as the system does when memory runs out. " + lessMemory}
 	default:

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/cores"
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/internal/devices/choice"
-	"github.com/rewardlab/rewardlab/internal/devices/trl"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
@@ -165,8 +165,7 @@ func (d *Device) Train(ctx context.Context, runs []experiments.Run, finished fun
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, choice.ErrBroken), errors.Is(err, choice.ErrRefused), errors.Is(err, trl.ErrRefused),
-			errors.Is(err, errModelEdited):
+		case errors.Is(err, choice.ErrBroken), errors.Is(err, refusal.Err), errors.Is(err, errModelEdited):
 			return fmt.Errorf("%v: %w", run, err)
 		}
 		finished(run, record, err)

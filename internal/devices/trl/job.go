@@ -4,8 +4,7 @@
 package trl
 
 import (
-	"errors"
-
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/internal/devices/choice"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
 )
@@ -94,9 +93,6 @@ type Host interface {
 	Saved(step int) error
 }
 
-// ErrRefused means that the study, or what is installed, must change.
-var ErrRefused = errors.New("refused")
-
 // failure is what a process says has gone wrong.
 type failure struct {
 	Kind string `json:"kind"`
@@ -116,6 +112,6 @@ func (f failure) Error() string {
 	}
 }
 
-func (f failure) Is(target error) bool { return target == ErrRefused && f.Kind == "refusal" }
+func (f failure) Is(target error) bool { return target == refusal.Err && f.Kind == "refusal" }
 
 const lessMemory = "In policy.trl, lower per_device_train_batch_size or max_completion_length"

@@ -15,8 +15,9 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/base/refusal"
+	"github.com/rewardlab/rewardlab/internal/base/worker"
 	"github.com/rewardlab/rewardlab/internal/devices/choice"
-	"github.com/rewardlab/rewardlab/internal/python"
 )
 
 // Run does the job, and returns its outcome. A check needs no host.
@@ -41,18 +42,22 @@ func (j Job) serve(ctx context.Context, host Host) (outcome Outcome, err error) 
 	server := &http.Server{Handler: http.StripPrefix(secret, desk.routes()), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // That returns only once the server is closed.
 
-	err = j.runProcesses(jobCtx, "http://"+listener.Addr().String()+secret)
-	err = errors.Join(err, server.Close())
+	process, err := j.start("http://" + listener.Addr().String() + secret)
+	if err != nil {
+		return Outcome{}, errors.Join(err, server.Close())
+	}
+	defer process.Close(0)
+	defer process.StopWith(jobCtx, lo.Ternary(j.isLaunched(), patience, 0))()
+	succeeded := process.Wait().Success()
+	err = server.Close()
 	outcome, isDone := desk.result()
 	switch {
 	case jobCtx.Err() != nil:
 		return Outcome{}, context.Cause(jobCtx)
-	case errors.Is(err, ErrRefused):
-		return Outcome{}, err
-	case err != nil || !isDone:
-		return Outcome{}, j.explainEnd(err, desk.wasGreeted())
+	case !succeeded || !isDone:
+		return Outcome{}, j.explainEnd(process, desk.wasGreeted())
 	default:
-		return outcome, nil
+		return outcome, err
 	}
 }
 
@@ -60,36 +65,34 @@ func (j Job) serve(ctx context.Context, host Host) (outcome Outcome, err error) 
 // started end at once, since each holds a request open for as long as the job lasts.
 const patience = 10 * time.Second
 
-func (j Job) runProcesses(ctx context.Context, url string) error {
+func (j Job) start(url string) (*worker.Process, error) {
 	cmd, err := j.command()
 	if err != nil {
-		return failure{"refusal", err.Error()}
+		return nil, err
 	}
 	cmd.Env = append(cmd.Environ(), "REWARDLAB_JOB="+url)
 	if err := os.MkdirAll(j.Folder, 0o777); err != nil {
-		return err
+		return nil, err
 	}
 	log, err := os.Create(j.logPath())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = log.Close() }() // Only the processes write to it.
 	cmd.Stdout = log
 	cmd.Stderr = log
-	if err := cmd.Start(); err != nil {
-		return failure{"refusal", fmt.Sprintf("policy.model needs Python: %v. %s", err, choice.HowToInstall)}
+	process, err := worker.Start(cmd)
+	if err != nil {
+		return nil, refusal.Errorf("policy.model needs Python: %w. %s", err, choice.HowToInstall)
 	}
-	defer context.AfterFunc(ctx, func() {
-		time.AfterFunc(lo.Ternary(j.isLaunched(), patience, 0), func() { _ = cmd.Process.Kill() }) // It may have ended.
-	})()
-	return cmd.Wait()
+	return process, nil
 }
 
 func (j Job) isLaunched() bool { return len(j.Launch) > 0 && j.Kind != Check }
 
 // command runs the module rewardlab._trl, in the user's Python or under the launcher.
 func (j Job) command() (*exec.Cmd, error) {
-	cmd := python.Command("-m", "rewardlab._trl")
+	cmd := worker.Command("-m", "rewardlab._trl")
 	// This keeps the working directory off the path, where a user's file could pass for a module.
 	cmd.Env = append(choice.Environ(), "PYTHONSAFEPATH=1")
 	if len(j.Launch) == 0 {
@@ -100,7 +103,7 @@ func (j Job) command() (*exec.Cmd, error) {
 		launcher, err = exec.LookPath(j.Launch[0])
 	}
 	if err != nil {
-		return nil, fmt.Errorf("policy.launch: %w", err)
+		return nil, refusal.Errorf("policy.launch: %w", err)
 	}
 	if j.isLaunched() {
 		cmd.Path = launcher
@@ -112,21 +115,21 @@ func (j Job) command() (*exec.Cmd, error) {
 func (j Job) logPath() string { return filepath.Join(j.Folder, "trl.log") }
 
 // explainEnd says why processes have ended that did not say so themselves.
-func (j Job) explainEnd(err error, wasGreeted bool) error {
+func (j Job) explainEnd(process *worker.Process, wasGreeted bool) error {
 	const linesShown = 8
 	log, _ := os.ReadFile(j.logPath()) // Without it there is only less to show.
 	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
 	tail := strings.Join(lines[max(len(lines)-linesShown, 0):], "\n")
 	switch {
 	case !wasGreeted && !j.isLaunched():
-		return failure{"refusal", fmt.Sprintf("policy.moves: text needs rewardlab's Python package. %s\n%s",
-			choice.HowToInstall, tail)}
+		return refusal.Errorf("policy.moves: text needs rewardlab's Python package. %s\n%s",
+			choice.HowToInstall, tail)
 	case !wasGreeted:
-		return failure{"refusal", "policy.launch started no process. It is given `-m MODULE`, as accelerate " +
-			"and torchrun take it, and said:\n" + tail}
-	case err != nil && err.Error() == "signal: killed":
+		return refusal.Errorf("policy.launch started no process. It is given `-m MODULE`, as accelerate "+
+			"and torchrun take it, and said:\n%s", tail)
+	case process.WasKilled():
 		return errors.New("TRL's process was killed, as the system does when memory runs out. " + lessMemory)
 	default:
-		return errors.Join(fmt.Errorf("TRL ended before its job did. The end of %s:\n%s", j.logPath(), tail), err)
+		return fmt.Errorf("TRL ended before its job did (%v). The end of %s:\n%s", process.Wait(), j.logPath(), tail)
 	}
 }
