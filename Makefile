@@ -101,8 +101,9 @@ release-check: build $(RELEASE_DIR)/bin/rewardlab $(VENV)/.ci.installed
 
 # Compares advantages and losses with TRL's and verl's own. It downloads PyTorch, about 6 GB.
 libraries-check: $(LIBRARIES)/installed
-	go build -o bin/ ./internal/train/crosscheck
-	$(LIBRARIES)/bin/python -m pytest --quiet -p no:cacheprovider --noconftest .ci/libraries
+	rm -f $(LIBRARIES)/values.jsonl
+	VALUES=$(LIBRARIES)/values.jsonl $(LIBRARIES)/bin/python -m pytest --quiet -p no:cacheprovider --noconftest .ci/libraries
+	go test -count=1 ./internal/train/crosscheck -values $(abspath $(LIBRARIES))/values.jsonl
 
 $(LIBRARIES)/installed: .ci/libraries/requirements.txt examples/trl/requirements.txt
 	test -d $(LIBRARIES) || $(PYTHON) -m venv $(LIBRARIES)

@@ -73,17 +73,14 @@ func commandFor(file string, number int) string {
 	return "oracle"
 }
 
-// commandsOf runs a block's commands. Each must print the lines that are shown under it, but for their
-// digits and spacing, which depend on the processor.
+// commandsOf runs a block's commands. Each must print the lines that are shown under it.
 func commandsOf(block string, showsOutput bool) (script string) {
 	for line := range strings.Lines(block) {
 		line = strings.TrimSpace(strings.TrimPrefix(line, "$ "))
 		if strings.HasPrefix(line, "rewardlab ") {
 			script += "exec " + line + "\n"
 		} else if showsOutput && line != "..." {
-			pattern := regexp.MustCompile(`\d+`).ReplaceAllLiteralString(regexp.QuoteMeta(line), `\d+`)
-			pattern = strings.Join(strings.Fields(pattern), " +")
-			script += "stdout '" + strings.ReplaceAll(pattern, "'", "''") + "'\n"
+			script += "prints '" + strings.ReplaceAll(line, "'", "''") + "'\n"
 		}
 	}
 	return script

@@ -1,11 +1,12 @@
-"""Sets our advantages and losses beside those of TRL's and verl's own code, on random batches.
+"""Writes down the advantages and losses that TRL's and verl's own code gives on random batches.
 
-`make libraries-check` installs both, and builds the program that gives our answers.
+`make libraries-check` installs both, runs this, and has internal/train/crosscheck compare ours.
+The lines of seed 0 are kept in that folder's testdata.
 """
 
 import itertools
 import json
-import subprocess
+import os
 from pathlib import Path
 
 import numpy as np
@@ -19,27 +20,23 @@ from verl.trainer.config import AlgoConfig
 from verl.trainer.ppo import core_algos
 from verl.workers.config import ActorConfig
 
-CROSSCHECK = Path(__file__).resolve().parents[2] / "bin/crosscheck"
+VALUES = Path(os.environ["VALUES"])
 GROUPS, GROUP_SIZE, MAX_TURNS = 6, 4, 7
 EPISODES = GROUPS * GROUP_SIZE
 WEIGHTS = [1.0, 0.3, -0.5]
 SEEDS = range(10)
 
 
-def ours(**question):
-    text = json.dumps(question, default=lambda array: array.tolist())
-    answer = json.loads(subprocess.check_output([CROSSCHECK], input=text, text=True))
-    return {key: np.array(value) for key, value in answer.items()}
-
-
-def assert_close(got, want):
-    np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5)
+def digits(array):
+    """Returns as many as a float32 holds."""
+    return [float(str(x)) if array.dtype == np.float32 else x.item() for x in array]
 
 
 class Batch:
     """Episodes of random lengths, padded as the libraries have them."""
 
     def __init__(self, seed):
+        self.seed = seed
         self.random = torch.Generator().manual_seed(seed)
         self.lengths = torch.randint(1, MAX_TURNS + 1, (EPISODES,), generator=self.random)
         self.mask = torch.arange(MAX_TURNS) < self.lengths[:, None]
@@ -62,7 +59,13 @@ class Batch:
             return figures[self.mask].numpy()
         return figures if figures.ndim == 1 else figures.detach()[self.mask].numpy()
 
-    def our_estimate(self, name, **options):
+    def write(self, question, **want):
+        test = os.environ["PYTEST_CURRENT_TEST"].split("::test_")[1].split()[0]
+        line = {"seed": self.seed, "test": test, **question, "want": want}
+        with VALUES.open("a") as file:
+            print(json.dumps(line, default=lambda x: digits(np.asarray(x))), file=file)
+
+    def of_estimator(self, name, **options):
         terms = zip(WEIGHTS, self.terms, strict=True)
         batch = {
             "GroupSize": GROUP_SIZE,
@@ -72,9 +75,9 @@ class Batch:
             "TurnRewards": self.by_turn(self.rewards),
             "Values": self.by_turn(self.values),
         }
-        return ours(Estimator={"Name": name, "Options": options, "Batch": batch})
+        return {"Estimator": {"Name": name, "Options": options, "Batch": batch}}
 
-    def our_loss(self, name, advantages, options, **settings):
+    def of_loss(self, name, advantages, options, **settings):
         question = {
             "Name": name,
             "Options": {"MaxTurns": MAX_TURNS, **options},
@@ -87,7 +90,7 @@ class Batch:
                 "Entropies": self.by_turn(self.entropies),
             },
         }
-        return ours(Loss=question | settings)
+        return {"Loss": question | settings}
 
 
 @pytest.fixture(scope="module")
@@ -138,8 +141,8 @@ def test_trl_advantages(model_folder, scaling, aggregation):
     for seed in SEEDS:
         batch = Batch(seed)
         scored = trainer._generate_and_score_completions([{"prompt": "a"}] * EPISODES)
-        got = batch.our_estimate("grpo", Scaling=scaling, Aggregation=aggregation)
-        assert_close(got["advantages"], scored["advantages"])
+        question = batch.of_estimator("grpo", Scaling=scaling, Aggregation=aggregation)
+        batch.write(question, advantages=batch.by_turn(scored["advantages"]))
 
 
 @pytest.mark.parametrize(
@@ -183,12 +186,15 @@ def test_trl_losses_and_their_gradients(model_folder, name, level, corrected):
         loss.backward()
 
         options = {"EpsilonLow": 0.1, "EpsilonHigh": epsilon_high, "CorrectKL": corrected}
-        got = batch.our_loss(
+        question = batch.of_loss(
             name, advantages, options, Beta=0.3, EntropyCoef=0.2, EpisodeRatios=level == "sequence"
         )
-        assert_close(got["loss"], loss.item())
-        assert_close(got["slopes"], batch.by_turn(batch.now.grad))
-        assert_close(got["entropy_slopes"], batch.by_turn(batch.entropies.grad))
+        batch.write(
+            question,
+            loss=[loss.item()],
+            slopes=batch.by_turn(batch.now.grad),
+            entropy_slopes=batch.by_turn(batch.entropies.grad),
+        )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -206,8 +212,8 @@ def test_verl_advantages(name, seed):
         config=AlgoConfig(gamma=0.9),
         **floor,
     )
-    got = batch.our_estimate(name, Scaling="group", Gamma=0.9)
-    assert_close(batch.by_turn(got["advantages"]), batch.by_turn(want))
+    question = batch.of_estimator(name, Scaling="group", Gamma=0.9)
+    batch.write(question, advantages=batch.by_turn(want))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -216,9 +222,8 @@ def test_verl_gae(seed):
     advantages, targets = core_algos.compute_gae_advantage_return(
         batch.rewards, batch.values, batch.mask.float(), gamma=0.9, lam=0.8
     )
-    got = batch.our_estimate("gae", Gamma=0.9, Lam=0.8)
-    assert_close(got["advantages"], batch.by_turn(advantages))
-    assert_close(got["targets"], batch.by_turn(targets))
+    question = batch.of_estimator("gae", Gamma=0.9, Lam=0.8)
+    batch.write(question, advantages=batch.by_turn(advantages), targets=batch.by_turn(targets))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -253,6 +258,5 @@ def test_verl_losses_on_advantages_by_turn(mode, averaging, name, seed):
     loss.backward()
 
     options = {"EpsilonLow": 0.1, "EpsilonHigh": 0.15}
-    got = batch.our_loss(name, advantages, options, Beta=0.3, EpisodeRatios=mode == "gspo")
-    assert_close(got["loss"], loss.item())
-    assert_close(got["slopes"], batch.by_turn(now.grad))
+    question = batch.of_loss(name, advantages, options, Beta=0.3, EpisodeRatios=mode == "gspo")
+    batch.write(question, loss=[loss.item()], slopes=batch.by_turn(now.grad))

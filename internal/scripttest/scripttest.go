@@ -28,6 +28,12 @@ func Run(t *testing.T, dir string, setup func(*testscript.Env) error) {
 		},
 		RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// prints LINE finds a line in the last command's output, with figures that are nearly the same.
+			"prints": func(ts *testscript.TestScript, _ bool, args []string) {
+				if !prints(ts.ReadFile("stdout"), args[0]) {
+					ts.Fatalf("no line is near enough")
+				}
+			},
 			// status N COMMAND... runs a command that must end with that exit status.
 			"status": func(ts *testscript.TestScript, _ bool, args []string) {
 				var exit *exec.ExitError

@@ -50,13 +50,10 @@ func requireParity(t require.TestingT, gpu *Device, runs ...experiments.Run) (la
 		require.Equal(t, "cuda", got[i].Run.Device)
 		got[i].Run.Device = want[i].Run.Device
 		got[i].Run.Seconds = want[i].Run.Seconds
-		compare(
-			t,
-			fmt.Sprintf("seed %d of %s: ", run.Seed, run.Condition.SettingsJSON()),
-			reflect.ValueOf(*want[i]),
-			reflect.ValueOf(*got[i]),
-			1e-9,
-		)
+		// Over the 400 steps of a warm start, Adam magnifies the rounding of a gradient that is nearly 0.
+		ofNetwork := lo.Ternary(run.Condition.Settings().Start.Teacher == "none", 1e-4, 1e-3)
+		name := fmt.Sprintf("seed %d of %s: ", run.Seed, run.Condition.SettingsJSON())
+		compare(t, name, reflect.ValueOf(*want[i]), reflect.ValueOf(*got[i]), 1e-9, ofNetwork)
 		for l, tensor := range want[i].Weights {
 			for j, weight := range tensor.Values {
 				largest = max(largest, math.Abs(float64(weight-got[i].Weights[l].Values[j])))
@@ -66,21 +63,21 @@ func requireParity(t require.TestingT, gpu *Device, runs ...experiments.Run) (la
 	return largest
 }
 
-func compare(t require.TestingT, path string, want, got reflect.Value, tolerance float64) {
+func compare(t require.TestingT, path string, want, got reflect.Value, tolerance, ofNetwork float64) {
 	switch want.Kind() {
 	case reflect.Struct:
 		for i := range want.NumField() {
 			name := want.Type().Field(i).Name
 			within := tolerance
 			if name == "Weights" || name == "KL" || name == "Entropy" || name == "GradNorm" {
-				within = 1e-4
+				within = ofNetwork
 			}
-			compare(t, path+"."+name, want.Field(i), got.Field(i), within)
+			compare(t, path+"."+name, want.Field(i), got.Field(i), within, ofNetwork)
 		}
 	case reflect.Slice:
 		require.Equal(t, want.Len(), got.Len(), path)
 		for i := range want.Len() {
-			compare(t, fmt.Sprintf("%s[%d]", path, i), want.Index(i), got.Index(i), tolerance)
+			compare(t, fmt.Sprintf("%s[%d]", path, i), want.Index(i), got.Index(i), tolerance, ofNetwork)
 		}
 	case reflect.Float32, reflect.Float64:
 		require.InDelta(t, want.Float(), got.Float(), tolerance, path)
@@ -154,7 +151,10 @@ func TestGPUMatchesCPUForEachOption(t *testing.T) {
 			s.Start.Steps = 5
 		},
 		"biased": func(s *settings.Settings) {
-			s.Start = settings.Start{Teacher: "oracle", Demonstrations: 700, Steps: 5, KeepHigh: 0.3}
+			s.Start.Teacher = "oracle"
+			s.Start.Demonstrations = 700
+			s.Start.Steps = 5
+			s.Start.KeepHigh = 0.3
 		},
 		"shaped start": func(s *settings.Settings) {
 			s.Start.Teacher = "novice"
@@ -231,7 +231,7 @@ func TestGPUMatchesCPUForEachOption(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Logf("largest difference in a weight: %.2g",
-				requireParity(t, gpu, experiments.Run{runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, change), 1 << 40}))
+				requireParity(t, gpu, experiments.Run{Condition: runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, change), Seed: 1 << 40}))
 		})
 	}
 }

@@ -17,24 +17,27 @@ import (
 // A missing barrier makes a result depend on which warp runs first.
 func TestStandInThreadOrderAndMemoryDoNotMatter(t *testing.T) {
 	biased := func(s *settings.Settings) {
-		s.Start = settings.Start{Teacher: "oracle", Demonstrations: 300, Steps: 2, KeepHigh: 0.5}
+		s.Start.Teacher = "oracle"
+		s.Start.Demonstrations = 300
+		s.Start.Steps = 2
+		s.Start.KeepHigh = 0.5
 	}
 	runs := []experiments.Run{
-		{runtest.Condition(t, "refill", runtest.Brief, biased, runtest.Credit, func(s *settings.Settings) {
+		{Condition: runtest.Condition(t, "refill", runtest.Brief, biased, runtest.Credit, func(s *settings.Settings) {
 			s.Train.NumIterations = 2
 			s.Train.ScaleRewards = "batch"
 			s.Eval.Cases = 200
-		}), 0},
-		{runtest.Condition(t, "refill", runtest.Brief, biased, runtest.TwoPhase), 1},
-		{runtest.Condition(t, "refill", runtest.Brief, func(s *settings.Settings) { s.Policy.Hidden = nil }), 2},
-		{runtest.Condition(t, "refill", runtest.Brief, runtest.FadingCredit, func(s *settings.Settings) {
+		}), Seed: 0},
+		{Condition: runtest.Condition(t, "refill", runtest.Brief, biased, runtest.TwoPhase), Seed: 1},
+		{Condition: runtest.Condition(t, "refill", runtest.Brief, func(s *settings.Settings) { s.Policy.Hidden = nil }), Seed: 2},
+		{Condition: runtest.Condition(t, "refill", runtest.Brief, runtest.FadingCredit, func(s *settings.Settings) {
 			s.Train.MultiObjectiveAggregation = "normalize_then_sum"
 			s.Train.EntropyCoef = rewards.Flat(0.1)
-		}), 3},
-		{runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, runtest.EstimatedBy("reinforce_plus_plus_baseline"), func(s *settings.Settings) {
+		}), Seed: 3},
+		{Condition: runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, runtest.EstimatedBy("reinforce_plus_plus_baseline"), func(s *settings.Settings) {
 			s.Train.NumIterations = 2
 			s.Train.ImportanceSamplingLevel = "sequence"
-		}), 4},
+		}), Seed: 4},
 	}
 	var first []*results.Record
 	for _, setting := range [][2]string{

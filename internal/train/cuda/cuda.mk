@@ -28,7 +28,7 @@ gpu-check: gpu-binaries
 	$(PYTHON) bench/compare.py gpu bin/rewardlab-cuda
 
 gpu-binaries: cuda
-	$(CUDA_GO) go test -tags cuda -c -o bin/gpu-parity ./experiments
+	$(CUDA_GO) go test -tags cuda -c -o bin/gpu-parity ./internal/devices/gpu
 
 # After any change to the kernels or to abi.go.
 ptx:
@@ -48,7 +48,7 @@ $(STANDIN): $(wildcard internal/train/cuda/standin/* $(KERNEL)/*.h $(KERNEL)/*.c
 
 # The same tests without a GPU, and those that need a driver that can be made to fail.
 cuda-test: $(STANDIN)
-	$(CUDA_GO) LD_LIBRARY_PATH=$(abspath $(dir $(STANDIN))) go test -tags cuda,standin -count=1 -run 'TestGPU|TestStandIn' ./experiments ./sweep ./cmd/rewardlab
+	$(CUDA_GO) LD_LIBRARY_PATH=$(abspath $(dir $(STANDIN))) go test -tags cuda,standin -count=1 -run 'TestGPU|TestStandIn' ./internal/devices/gpu ./sweep ./cmd/rewardlab
 
 cuda-lint:
 	$(CUDA_GO) go vet -tags cuda,standin ./...

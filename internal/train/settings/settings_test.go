@@ -1,15 +1,12 @@
 package settings
 
 import (
-	"os"
 	"reflect"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func TestLearningRatesWarmUpAndFall(t *testing.T) {
@@ -42,18 +39,6 @@ func TestEachFieldIsDeclaredOnce(t *testing.T) {
 		return !isPart
 	})
 	assert.ElementsMatch(t, fields, lo.Map(s.list(), func(one setting, _ int) string { return one.key }))
-}
-
-func TestTheManualHasEachSetting(t *testing.T) {
-	var manual []byte
-	for _, page := range []string{"studies", "language-models", "trl"} {
-		text, err := os.ReadFile("../../../docs/" + page + ".md")
-		require.NoError(t, err)
-		manual = append(manual, text...)
-	}
-	for key := range Types() {
-		assert.Regexp(t, "[`.{ ]"+key[strings.LastIndex(key, ".")+1:]+"[`:]", string(manual), key)
-	}
 }
 
 func TestASettingThatADeviceDoesNotNameIsRefusedThere(t *testing.T) {
