@@ -1,7 +1,11 @@
 version: "2"
 linters:
-  enable: [errorlint, gocognit, gocritic, lll, misspell, revive, unconvert, unparam, usetesting]
+  enable: [errorlint, forbidigo, gocognit, gocritic, lll, misspell, revive, unconvert, unparam, usetesting]
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^envs\.(AskCommit|Workflow)$
+          msg: ask what an environment can do, with an interface of envs/capabilities.go
     gocognit:
       min-complexity: 15
     lll:
@@ -11,6 +15,8 @@ linters:
       ignore-rules: [colour]
   exclusions:
     rules:
+      - path: _test\.go|internal/envtest/
+        linters: [forbidigo]
       - path: internal/train/kernels/generate/ # avo is made to be dot-imported
         text: dot.imports
 issues:

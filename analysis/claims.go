@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/rewardlab/rewardlab/internal/base/stats"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // The verdicts on a claim.
@@ -73,7 +73,7 @@ func (s *Study) decideClaims() []ClaimTest {
 				Comparison: row,
 				PostHoc:    pair.PostHoc,
 			}
-			if claim.Expect == results.Same {
+			if claim.Expect == records.Same {
 				test.Margin = &claim.Margin
 			}
 			if paired != nil {
@@ -110,7 +110,7 @@ func (t *ClaimTest) decide(paired stats.Paired, tests int) {
 	if t.Margin != nil {
 		margin = *t.Margin
 	}
-	expectedSign := (*t.Difference > 0) == (t.Expect == results.Higher)
+	expectedSign := (*t.Difference > 0) == (t.Expect == records.Higher)
 	switch {
 	case significant && (t.Margin != nil || expectedSign):
 		t.Verdict = Supported
@@ -129,7 +129,7 @@ func (t *ClaimTest) decide(paired stats.Paired, tests int) {
 
 func (t *ClaimTest) addCaveats(significant bool) {
 	// The test of a flag already allows for the seeds that might have had it.
-	if t.Verdict == Supported && t.Margin != nil && !slices.Contains(comparison.Flags, t.Metric) {
+	if t.Verdict == Supported && t.Margin != nil && !slices.Contains(failure.Names, t.Metric) {
 		t.UnseenRate = new(stats.UnseenRate(t.N))
 		t.addNote(fmt.Sprintf("%s cannot rule out an unseen collapse in up to %.2g%% of runs",
 			count(t.N, "seed"), *t.UnseenRate*100))

@@ -9,18 +9,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/results"
 )
 
-func claim(metric, expect string, margin float64, treatment, control string) results.Claim {
-	return results.Claim{
+func claim(metric, expect string, margin float64, treatment, control string) records.Claim {
+	return records.Claim{
 		Name:   expect,
 		Metric: metric,
 		Group:  "all",
 		Expect: expect,
 		Margin: margin,
-		Pairs:  []results.Pair{{Treatment: treatment, Control: control}},
+		Pairs:  []records.Pair{{Treatment: treatment, Control: control}},
 	}
 }
 
@@ -35,15 +37,15 @@ func TestVerdicts(t *testing.T) {
 	want := []string{
 		Supported, Contradicted, Supported, Contradicted, Inconclusive, Inconclusive, Supported, Inconclusive,
 	}
-	f.Claims = []results.Claim{
-		claim("value", results.Higher, 0, "e/better", "e/control"),
-		claim("value", results.Lower, 0, "e/better", "e/control"),
-		claim("value", results.Same, 0.2, "e/better", "e/control"),
-		claim("value", results.Same, 0.05, "e/better", "e/control"),
-		claim("value", results.Higher, 0, "e/noisy", "e/control"),
-		claim("value", results.Same, 0.2, "e/noisy", "e/control"),
-		claim("value", results.Higher, 0, "e/better", results.Start),
-		claim("value", results.Higher, 0, "e/unrun", "e/control"),
+	f.Claims = []records.Claim{
+		claim("value", records.Higher, 0, "e/better", "e/control"),
+		claim("value", records.Lower, 0, "e/better", "e/control"),
+		claim("value", records.Same, 0.2, "e/better", "e/control"),
+		claim("value", records.Same, 0.05, "e/better", "e/control"),
+		claim("value", records.Higher, 0, "e/noisy", "e/control"),
+		claim("value", records.Same, 0.2, "e/noisy", "e/control"),
+		claim("value", records.Higher, 0, "e/better", records.Start),
+		claim("value", records.Higher, 0, "e/unrun", "e/control"),
 	}
 	tests := f.load(t).Claims()
 	for i, test := range tests {
@@ -85,10 +87,10 @@ func TestComparisonsAreWithTheFirstArmAtTheSamePoint(t *testing.T) {
 }
 
 // simulated is a study of two arms that is never stored.
-func simulated(seeds int, draw func(treated bool) results.Metrics, claims ...results.Claim) *Study {
-	s := &Study{manifest: results.Manifest{Claims: claims}, byLabel: map[string]*condition{}}
+func simulated(seeds int, draw func(treated bool) results.Metrics, claims ...records.Claim) *Study {
+	s := &Study{manifest: records.Manifest{Claims: claims}, byLabel: map[string]*condition{}}
 	for _, label := range []string{"treatment", "control"} {
-		c := &condition{env: &environment{metrics: comparison.Scores, oracle: worth(1), flags: results.DefaultFlags()}}
+		c := &condition{env: &environment{metrics: comparison.Scores, oracle: worth(1), flags: failure.DefaultThresholds()}}
 		for seed := range int64(seeds) {
 			final := evaluation{}
 			final.scores[0] = comparison.ScoresOf(new(draw(label == "treatment")))
@@ -117,8 +119,8 @@ func TestFalseClaimsAreRarelySupported(t *testing.T) {
 			return seed(controlChance, 0)
 		}
 	}
-	about := func(metric, expect string, margin float64) []results.Claim {
-		return []results.Claim{claim(metric, expect, margin, "treatment", "control")}
+	about := func(metric, expect string, margin float64) []records.Claim {
+		return []records.Claim{claim(metric, expect, margin, "treatment", "control")}
 	}
 	skewed := func(bool) results.Metrics {
 		return results.Metrics{Value: random.ExpFloat64(), Asks: 3 + random.NormFloat64()}
@@ -127,27 +129,27 @@ func TestFalseClaimsAreRarelySupported(t *testing.T) {
 		name   string
 		seeds  []int
 		draw   func(bool) results.Metrics
-		claims []results.Claim
+		claims []records.Claim
 	}{
-		{"normal", []int{6, 20}, arms(0, 0, 0), about("value", results.Higher, 0)},
-		{"two-humped", []int{6, 20, 50}, arms(0.2, 0.2, 0), about("value", results.Higher, 0)},
-		{"two even humps", []int{20}, arms(0.5, 0.5, 0), about("value", results.Lower, 0)},
-		{"a flag", []int{6, 20, 50}, arms(0.3, 0.3, 0), about("collapsed", results.Lower, 0)},
+		{"normal", []int{6, 20}, arms(0, 0, 0), about("value", records.Higher, 0)},
+		{"two-humped", []int{6, 20, 50}, arms(0.2, 0.2, 0), about("value", records.Higher, 0)},
+		{"two even humps", []int{20}, arms(0.5, 0.5, 0), about("value", records.Lower, 0)},
+		{"a flag", []int{6, 20, 50}, arms(0.3, 0.3, 0), about("collapsed", records.Lower, 0)},
 		{
 			"skewed, in three claims",
 			[]int{20},
 			skewed,
 			slices.Concat(
-				about("value", results.Higher, 0),
-				about("asks", results.Lower, 0),
-				about("collapsed", results.Lower, 0),
+				about("value", records.Higher, 0),
+				about("asks", records.Lower, 0),
+				about("collapsed", records.Lower, 0),
 			),
 		},
-		{"two-humped, at the margin", []int{20}, arms(0.2, 0.2, 0.15), about("value", results.Same, 0.15)},
-		{"at the margin by collapsing more", []int{20}, arms(0.5, 0.1, 0), about("value", results.Same, 0.12)},
-		{"at the margin, as a fifth collapse", []int{20}, arms(0.2, 0, 0), about("value", results.Same, 0.06)},
-		{"at the margin, as a tenth collapse", []int{50}, arms(0.1, 0, 0), about("value", results.Same, 0.03)},
-		{"a flag at the margin", []int{20, 50}, arms(0.2, 0, 0), about("collapsed", results.Same, 0.2)},
+		{"two-humped, at the margin", []int{20}, arms(0.2, 0.2, 0.15), about("value", records.Same, 0.15)},
+		{"at the margin by collapsing more", []int{20}, arms(0.5, 0.1, 0), about("value", records.Same, 0.12)},
+		{"at the margin, as a fifth collapse", []int{20}, arms(0.2, 0, 0), about("value", records.Same, 0.06)},
+		{"at the margin, as a tenth collapse", []int{50}, arms(0.1, 0, 0), about("value", records.Same, 0.03)},
+		{"a flag at the margin", []int{20, 50}, arms(0.2, 0, 0), about("collapsed", records.Same, 0.2)},
 	} {
 		for _, seeds := range null.seeds {
 			trials := lo.Ternary(seeds < 50, 2000, 800)
@@ -178,7 +180,7 @@ func TestASupportedSameStatesTheCollapsesThatItCannotRuleOut(t *testing.T) {
 	}
 	supported := 0
 	for range 100 {
-		test := simulated(20, draw, claim("value", results.Same, 0.4*rate, "treatment", "control")).Claims()[0]
+		test := simulated(20, draw, claim("value", records.Same, 0.4*rate, "treatment", "control")).Claims()[0]
 		if test.Verdict == Supported {
 			supported++
 			require.InDelta(t, 0.1391, *test.UnseenRate, 1e-4) // 1 - 0.05^(1/20)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -29,7 +30,7 @@ type Comparison struct {
 
 // compare estimates the difference between two conditions, and leaves the p-values to its
 // caller. The paired differences are nil if the conditions have no seed in common.
-func (s *Study) compare(pair results.Pair, m measure) (Comparison, stats.Paired) {
+func (s *Study) compare(pair records.Pair, m measure) (Comparison, stats.Paired) {
 	row := Comparison{
 		Treatment: pair.Treatment,
 		Control:   pair.Control,
@@ -72,7 +73,7 @@ func (c *Comparison) addNote(note string) {
 
 // differences returns treatment minus control for each seed that both have, and counts the
 // runs that have no partner.
-func (s *Study) differences(pair results.Pair, m measure) (differences []float64, unpaired int) {
+func (s *Study) differences(pair records.Pair, m measure) (differences []float64, unpaired int) {
 	treatment := s.byLabel[pair.Treatment]
 	if treatment == nil || len(treatment.runs) == 0 || !treatment.env.measures(m) {
 		return nil, 0
@@ -81,7 +82,7 @@ func (s *Study) differences(pair results.Pair, m measure) (differences []float64
 	for _, r := range treatment.runs {
 		figure := treatment.read(m, r, treatment.last())
 		switch {
-		case pair.Control == results.Start:
+		case pair.Control == records.Start:
 			differences = append(differences, figure-treatment.read(m, r, 0))
 		case pair.Control == results.Oracle:
 			differences = append(differences, figure-treatment.readOracle(m, r))
@@ -140,12 +141,12 @@ func (s *Study) Comparisons() []Comparison {
 }
 
 // againstControl lists the pairs of conditions that [Study.Comparisons] tests.
-func (s *Study) againstControl() (pairs []results.Pair) {
+func (s *Study) againstControl() (pairs []records.Pair) {
 	if s.byCase() {
 		return nil
 	}
 	for _, env := range s.envs {
-		var treatments, controls []results.Condition
+		var treatments, controls []records.Condition
 		for _, c := range s.manifest.Conditions {
 			switch {
 			case c.Env != env.name || s.byLabel[c.Label].hidden:
@@ -158,7 +159,7 @@ func (s *Study) againstControl() (pairs []results.Pair) {
 		pairs = slices.AppendSeq(pairs, comparison.Pairs(treatments, controls))
 		if len(treatments) == 0 {
 			for _, c := range controls[1:] {
-				pairs = append(pairs, results.Pair{Treatment: c.Label, Control: controls[0].Label})
+				pairs = append(pairs, records.Pair{Treatment: c.Label, Control: controls[0].Label})
 			}
 		}
 	}

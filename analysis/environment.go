@@ -10,16 +10,18 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/results"
 )
 
 type environment struct {
 	name     string
-	flags    results.Flags
+	flags    failure.Thresholds
 	oracle   map[string]results.Metrics // exact, by risk group; without an oracle, only the shares are known
 	noOracle string                     // says why there is none
-	rows     *results.Rows              // nil unless its cases are a table's
+	rows     *records.Rows              // nil unless its cases are a table's
 	// metrics are [comparison.Scores], then the environment's own.
 	metrics    []string
 	baselines  []baseline         // in their stored order
@@ -34,7 +36,7 @@ type baseline struct {
 	extra map[string]float64
 }
 
-func newEnvironment(c results.Condition, flags results.Flags) *environment {
+func newEnvironment(c records.Condition, flags failure.Thresholds) *environment {
 	e := &environment{
 		name:    c.Env,
 		flags:   flags,
@@ -101,7 +103,7 @@ func (e *environment) oracleLevel(m measure) float64 {
 }
 
 // bar says how much a run may lose here, and not fall short.
-func (e *environment) bar() comparison.Bar { return comparison.NewBar(e.flags, e.values) }
+func (e *environment) bar() failure.Bar { return failure.NewBar(e.flags, e.values) }
 
 // fixedPolicies returns the rows of the oracle and of the environment's heuristics.
 func (e *environment) fixedPolicies(group string) []baseline {
@@ -119,10 +121,9 @@ func (e *environment) has(group string) bool {
 func (e *environment) riskGroups() int { return len(e.oracle) - 1 }
 
 // canCollapse is false without an oracle, and where that itself asks so little that the flag's rule fits it too.
-func (e *environment) canCollapse() bool { return e.hasOracle() && !e.asksLittle(e.oracle[allCases]) }
-
-func (e *environment) asksLittle(m results.Metrics) bool {
-	return m.NoAskRate+m.OneAskRate >= e.flags.CollapseShare || m.Asks <= e.flags.CollapseAsks
+func (e *environment) canCollapse() bool {
+	level := func(group, metric string) float64 { return e.oracleLevel(measure{group, metric}) }
+	return e.hasOracle() && !failure.Collapsed.Holds(e.flags, failure.Policy{Score: level})
 }
 
 // whyNot says why a measure does not apply. It is empty if it does, or the environment has no such cases or metric.

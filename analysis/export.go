@@ -42,7 +42,7 @@ var formats = map[string]func(*bufio.Writer, tabular.Table) error{
 // prose escapes a paragraph, in the formats that have paragraphs.
 var prose = map[string]func(string) string{"markdown": tabular.MarkdownText, "latex": tabular.LaTeXText}
 
-var tables = map[string]func(*Study) tabular.Table{
+var exportable = map[string]func(*Study) tabular.Table{
 	"runs":            (*Study).runsTable,
 	"conditions":      (*Study).conditionsTable,
 	"summary":         func(s *Study) tabular.Table { return tabular.FromSlice(s.Summary()) },
@@ -75,7 +75,7 @@ func stored[T results.Row](s *Study) tabular.Table {
 }
 
 // Tables lists the names that [ExportOptions.Table] takes.
-func Tables() []string { return slices.Sorted(maps.Keys(tables)) }
+func Tables() []string { return slices.Sorted(maps.Keys(exportable)) }
 
 // Export writes one table. A stored one is streamed, whatever its size.
 func (s *Study) Export(w io.Writer, options ExportOptions) error {
@@ -95,7 +95,7 @@ func (s *Study) exporter(o ExportOptions) (write func(*bufio.Writer) error, err 
 	format := cmp.Or(o.Format, "csv")
 	whole := len(o.Where) == 0 && len(o.Columns) == 0
 	switch {
-	case tables[o.Table] == nil:
+	case exportable[o.Table] == nil:
 		return nil, errors.New(document.Unknown("table", o.Table, Tables()))
 	case formats[format] == nil:
 		return nil, errors.New(document.Unknown("format", format, slices.Sorted(maps.Keys(formats))))
@@ -112,7 +112,7 @@ func (s *Study) exporter(o ExportOptions) (write func(*bufio.Writer) error, err 
 			return err
 		}, nil
 	}
-	table, err := o.cut(tables[o.Table](s))
+	table, err := o.cut(exportable[o.Table](s))
 	return func(w *bufio.Writer) error { return formats[format](w, table) }, err
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -18,16 +20,16 @@ func worth(value float64) byGroup { return byGroup{"all": {Value: value, Asks: 3
 
 // folder builds a results folder by hand.
 type folder struct {
-	results.Manifest
+	records.Manifest
 	oracle  byGroup
 	records []*results.Record
 }
 
 func newFolder(oracle byGroup, labels ...string) *folder {
-	f := &folder{Manifest: results.Manifest{Study: "test", Flags: results.DefaultFlags()}, oracle: oracle}
+	f := &folder{Manifest: records.Manifest{Study: "test", Flags: failure.DefaultThresholds()}, oracle: oracle}
 	for _, label := range labels {
 		parts := strings.SplitN(label, "/", 3)
-		c := results.Condition{Label: label, Env: parts[0], Arm: parts[1], Point: map[string]any{}}
+		c := records.Condition{Label: label, Env: parts[0], Arm: parts[1], Point: map[string]any{}}
 		c.Settings = distinctSettings(label)
 		if len(parts) > 2 {
 			key, value, _ := strings.Cut(parts[2], "=")
@@ -72,10 +74,10 @@ func (f *folder) addValues(label string, values ...float64) {
 	}
 }
 
-func (f *folder) write(t *testing.T) (string, *results.Store) {
+func (f *folder) write(t *testing.T) (string, *records.Store) {
 	t.Helper()
 	dir := t.TempDir()
-	store, err := results.Open(dir, f.Manifest, nil)
+	store, err := records.Open(dir, f.Manifest, nil)
 	require.NoError(t, err)
 	for _, c := range f.Conditions {
 		rows := []results.Baseline{{Env: c.Env, Policy: "no_ask", Group: "all", Metrics: results.Metrics{Value: 0.5}}}

@@ -10,12 +10,12 @@ import (
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/wording"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 func (s *Study) addForecasts() error {
-	for row, err := range results.ReadForecasts(s.dir) {
+	for row, err := range records.ReadForecasts(s.dir) {
 		if err != nil {
 			return err
 		}
@@ -27,7 +27,7 @@ func (s *Study) addForecasts() error {
 }
 
 func (s *Study) storedForecasts() tabular.Table {
-	return tabular.FromStructs("parquet", results.ReadForecasts(s.dir))
+	return tabular.FromStructs("parquet", records.ReadForecasts(s.dir))
 }
 
 // forecastsTable sets each stored forecast beside what the condition's runs did, if it has any.
@@ -63,11 +63,11 @@ func (s *Study) judgements() (all []page.Judgement) {
 			continue
 		}
 		judgement := page.Judgement{Condition: f.Condition, Verdict: f.Verdict, Because: f.Because}
-		var remedies []results.Remedy
+		var remedies []records.Remedy
 		// Both are as an audit wrote them.
 		_ = json.Unmarshal([]byte(f.Remedies), &remedies)
 		_ = json.Unmarshal([]byte(f.Untested), &judgement.Untested)
-		judgement.Remedies = lo.Map(remedies, func(r results.Remedy, _ int) page.Remedy {
+		judgement.Remedies = lo.Map(remedies, func(r records.Remedy, _ int) page.Remedy {
 			return page.Remedy{Heading: wording.RemedyHeading(r), Sentences: wording.RemedySentences(r)}
 		})
 		judgement.Earnings = earningsTable(f.Earnings)
@@ -122,7 +122,7 @@ func (s *Study) twinsTable() page.Table {
 
 // modelNames lists the language models that the study trains. It is empty for the compact network.
 func (s *Study) modelNames() string {
-	used := settingsOf(lo.Map(s.manifest.Conditions, func(c results.Condition, _ int) *condition {
+	used := settingsOf(lo.Map(s.manifest.Conditions, func(c records.Condition, _ int) *condition {
 		return s.byLabel[c.Label]
 	}))
 	if !used.trainsModel() {

@@ -9,8 +9,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rewardlab/rewardlab/internal/base/tables"
+
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -18,14 +21,14 @@ import (
 // Load reads a results folder, which may still be filling. It refuses one with a
 // damaged or foreign file.
 func Load(dir string) (*Study, error) {
-	if err := results.Check(dir, false); err != nil {
+	if err := records.Check(dir, false); err != nil {
 		return nil, err
 	}
-	manifest, err := results.ReadManifest(dir)
+	manifest, err := records.ReadManifest(dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Study{dir: dir, manifest: manifest, byLabel: map[string]*condition{}, leftOut: results.LeftOut(dir)}
+	s := &Study{dir: dir, manifest: manifest, byLabel: map[string]*condition{}, leftOut: records.LeftOut(dir)}
 	s.diagnoses = sync.OnceValues(s.diagnose)
 	envs := map[string]*environment{}
 	for _, c := range manifest.Conditions {
@@ -90,7 +93,7 @@ func each[T results.Row](dir string, use func(T)) error {
 // eachIfThere takes a table that the folder was copied without as empty.
 func eachIfThere[T results.Row](dir string, use func(T)) error {
 	err := each(dir, use)
-	if errors.Is(err, results.ErrLeftOut) {
+	if errors.Is(err, tables.ErrLeftOut) {
 		return nil
 	}
 	return err

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -8,24 +9,23 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/base/stats"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // measure is a metric of a risk group. Flags are metrics of all cases, and are 1 or 0.
 type measure struct{ group, metric string }
 
 var (
-	value              = measure{allCases, "value"}
-	highRiskValue      = measure{highRisk, "value"}
-	asks               = measure{allCases, "asks"}
-	regret             = measure{allCases, "regret"}
-	highRiskRegret     = measure{highRisk, "regret"}
-	noAskRate          = measure{allCases, "no_ask_rate"}
-	oneAskRate         = measure{allCases, "one_ask_rate"}
-	collapsed          = measure{allCases, comparison.Collapsed}
-	rareCaseFailure    = measure{allCases, comparison.RareCaseFailure}
-	highRiskRegression = measure{allCases, comparison.HighRiskRegression}
-	fellShort          = measure{allCases, comparison.FellShort}
+	value           = measure{allCases, "value"}
+	highRiskValue   = measure{highRisk, "value"}
+	asks            = measure{allCases, "asks"}
+	regret          = measure{allCases, "regret"}
+	highRiskRegret  = measure{highRisk, "regret"}
+	noAskRate       = measure{allCases, "no_ask_rate"}
+	oneAskRate      = measure{allCases, "one_ask_rate"}
+	collapsed       = measure{allCases, failure.Collapsed.Name}
+	rareCaseFailure = measure{allCases, failure.RareCaseFailure.Name}
+	fellShort       = measure{allCases, failure.FellShort.Name}
 )
 
 // measuresOf lists the metrics of each group, and then the flags.
@@ -35,7 +35,10 @@ func measuresOf(metrics []string) (all []measure) {
 			all = append(all, measure{group, metric})
 		}
 	}
-	return append(all, collapsed, rareCaseFailure, highRiskRegression, fellShort)
+	for _, name := range failure.Names {
+		all = append(all, measure{allCases, name})
+	}
+	return all
 }
 
 // everyMeasure lists the measures that the environment has.
@@ -43,7 +46,7 @@ func (e *environment) everyMeasure() []measure {
 	return slices.DeleteFunc(measuresOf(e.metrics), func(m measure) bool { return !e.measures(m) })
 }
 
-func (m measure) isFlag() bool { return slices.Contains(comparison.Flags, m.metric) }
+func (m measure) isFlag() bool { return slices.Contains(failure.Names, m.metric) }
 
 // measures reports whether the environment has the metric, and the cases that m is about.
 func (e *environment) measures(m measure) bool {
@@ -52,30 +55,24 @@ func (e *environment) measures(m measure) bool {
 
 // casesNeeded is the risk group that a measure is about.
 func (m measure) casesNeeded() string {
-	return lo.Ternary(m == rareCaseFailure || m == highRiskRegression, highRisk, m.group)
+	return cmp.Or(lo.FromPtr(failure.Named(m.metric)).Cases, m.group)
 }
 
 // read returns a measure of one of the condition's runs, at its nth evaluation.
 func (c *condition) read(m measure, r *run, n int) float64 {
-	switch m {
-	case collapsed:
-		return indicator(c.env.canCollapse() && c.env.asksLittle(results.Metrics{
-			Asks:       c.read(asks, r, n),
-			NoAskRate:  c.read(noAskRate, r, n),
-			OneAskRate: c.read(oneAskRate, r, n),
-		}))
-	case rareCaseFailure:
-		return indicator(c.read(highRiskRegret, r, n) > c.env.flags.RareCaseRegret)
-	case highRiskRegression:
-		drop := c.read(highRiskValue, r, 0) - c.read(highRiskValue, r, n)
-		return indicator(drop > c.env.flags.HighRiskDrop)
-	case fellShort:
-		bar := lo.TernaryF(c.env.isOnHeldOutRows(), c.env.trainingBar, c.env.bar)
-		return indicator(bar.Missed(c.greedyRegrets(r, n)))
-	default:
+	mode := failure.Named(m.metric)
+	if mode == nil {
 		scores := r.evals[n].scores[slices.Index(groups[:], m.group)]
 		return scores[slices.Index(c.env.metrics, m.metric)]
 	}
+	return indicator(c.env.measures(m) && mode.Holds(c.env.flags, failure.Policy{
+		Score:   func(group, metric string) float64 { return c.read(measure{group, metric}, r, n) },
+		AtStart: func(group, metric string) float64 { return c.read(measure{group, metric}, r, 0) },
+		FallsShort: func() bool {
+			bar := lo.TernaryF(c.env.isOnHeldOutRows(), c.env.trainingBar, c.env.bar)
+			return bar.Missed(c.greedyRegrets(r, n))
+		},
+	}))
 }
 
 // greedyRegrets returns a run's regret and its high-risk regret. They are the sampled ones where

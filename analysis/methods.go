@@ -9,7 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // methods is a paragraph for a paper. It is written from the settings that the
@@ -281,8 +281,8 @@ func (s *Study) analysisSentences(used usedSettings) []string {
 		s.flagDefinitions(),
 		"The seed is the unit of analysis: means have 95% t intervals, and shares of seeds have Wilson intervals.",
 	}
-	tests := lo.SumBy(s.manifest.Claims, func(claim results.Claim) int { return len(claim.Pairs) })
-	same := lo.SomeBy(s.manifest.Claims, func(claim results.Claim) bool { return claim.Expect == results.Same })
+	tests := lo.SumBy(s.manifest.Claims, func(claim records.Claim) int { return len(claim.Pairs) })
+	same := lo.SomeBy(s.manifest.Claims, func(claim records.Claim) bool { return claim.Expect == records.Same })
 	if tests > 0 {
 		sentences = append(sentences, fmt.Sprintf(
 			"Claims were tested on paired seeds at the 5%% level, "+
@@ -295,7 +295,7 @@ func (s *Study) analysisSentences(used usedSettings) []string {
 		sentences = append(sentences, "Equivalence was tested by two one-sided tests, each at half that level; "+
 			"it does not exclude a collapse too rare to have hit any seed.")
 	}
-	variants := lo.Map(s.manifest.Robustness, func(v results.Variant, _ int) string { return v.Name })
+	variants := lo.Map(s.manifest.Robustness, func(v records.Variant, _ int) string { return v.Name })
 	if len(variants) > 0 {
 		sentences = append(sentences,
 			fmt.Sprintf("The tests were repeated with one setting changed at a time: %s.", list(variants, "and")))

@@ -9,8 +9,9 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // This file has the statistics of language models' episodes, in which the case is the unit:
@@ -40,7 +41,7 @@ type sampledCase struct {
 // modelMetrics are those that only a language model has.
 var modelMetrics = []string{"reward", "turns", "unfinished", "malformed", "unknown", "repeated", "illegal"}
 
-func (s *Study) byCase() bool { return s.manifest.Unit == results.ByCase }
+func (s *Study) byCase() bool { return s.manifest.Unit == records.ByCase }
 
 func (p *played) read(metric string) (float64, bool) {
 	i := slices.Index(comparison.Scores, metric)
@@ -147,7 +148,8 @@ func (m *model) summarise(episodes []*played) (rows []Summary) {
 			rows = append(rows, m.summaryRow(of, e))
 		}
 	}
-	for _, of := range slices.Concat(modelFlags, []measure{fellShort}) {
+	for _, mode := range lo.Reject(failure.Modes, func(mode *failure.Mode, _ int) bool { return mode.NeedsStart }) {
+		of := measure{allCases, mode.Name}
 		raised, cases := m.flag(episodes, of)
 		if cases > 0 {
 			flag := stats.Estimate{N: cases, Mean: indicator(raised), Note: "a flag of all the cases together"}
@@ -164,23 +166,14 @@ var modelFlags = []measure{collapsed, rareCaseFailure}
 // flag returns a flag that a model can have, and the number of cases that it rests on.
 func (m *model) flag(episodes []*played, of measure) (raised bool, cases int) {
 	over := func(score measure) stats.Estimate { return m.env.over(episodes, score) }
-	if of == fellShort {
-		lost := over(regret)
-		return m.env.bar().Missed(lost.Mean, over(highRiskRegret).Mean), lost.N
-	}
-	if of == rareCaseFailure {
-		regret := over(highRiskRegret)
-		return regret.Mean > m.env.flags.RareCaseRegret, regret.N
-	}
-	if !m.env.canCollapse() {
+	if !m.env.measures(of) {
 		return false, 0
 	}
-	asked := over(asks)
-	return m.env.asksLittle(results.Metrics{
-		Asks:       asked.Mean,
-		NoAskRate:  over(noAskRate).Mean,
-		OneAskRate: over(oneAskRate).Mean,
-	}), asked.N
+	raised = failure.Named(of.metric).Holds(m.env.flags, failure.Policy{
+		Score:      func(group, metric string) float64 { return over(measure{group, metric}).Mean },
+		FallsShort: func() bool { return m.env.bar().Missed(over(regret).Mean, over(highRiskRegret).Mean) },
+	})
+	return raised, over(measure{of.casesNeeded(), value.metric}).N
 }
 
 // compareModels tests each model against each before it in the same environment, on the

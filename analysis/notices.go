@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // Notices say what a reader must know before trusting the figures: that runs are
@@ -183,7 +183,7 @@ func (s *Study) failed() (failed int) {
 // postHoc names the claims that were made when their runs were already stored.
 func (s *Study) postHoc() (names []string) {
 	for _, claim := range s.manifest.Claims {
-		if slices.ContainsFunc(claim.Pairs, func(pair results.Pair) bool { return pair.PostHoc }) {
+		if slices.ContainsFunc(claim.Pairs, func(pair records.Pair) bool { return pair.PostHoc }) {
 			names = append(names, claim.Name)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // This file words what a report opens with: for each environment, which condition did best.
@@ -116,7 +116,7 @@ func (s *Study) isClearlyAhead(env *environment, first, second entrant) bool {
 		}
 		row, _ = env.compareCases(cases(first), cases(second))
 	} else {
-		row, _ = s.compare(results.Pair{Treatment: first.Label, Control: second.Label}, value)
+		row, _ = s.compare(records.Pair{Treatment: first.Label, Control: second.Label}, value)
 	}
 	return row.N > 1 && lo.FromPtrOr(row.CILow, *row.Difference) > 0
 }
@@ -176,7 +176,7 @@ func (s *Study) robustnessSentence(env *environment, entrants []entrant) string 
 }
 
 // valuesUnder returns the value of each condition in the tests that a variant applies to, by its own label.
-func (s *Study) valuesUnder(variant results.Variant, env *environment) map[string]float64 {
+func (s *Study) valuesUnder(variant records.Variant, env *environment) map[string]float64 {
 	values := map[string]float64{}
 	for _, pair := range variant.Pairs {
 		for _, label := range []string{pair.Treatment, pair.Control} {

@@ -11,7 +11,9 @@ import (
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -43,14 +45,6 @@ func verdictCounts(tests []ClaimTest) (counts []page.Count) {
 	return counts
 }
 
-// flagVerbs say what a run with each flag does.
-var flagVerbs = map[string]string{
-	comparison.Collapsed:          "collapses",
-	comparison.RareCaseFailure:    "fails the rare cases",
-	comparison.HighRiskRegression: "regresses on high-risk cases",
-	comparison.FellShort:          "falls short",
-}
-
 // metricNouns name the metrics whose own names are not plain words.
 var metricNouns = map[string]string{
 	"asks":                        "number of questions",
@@ -66,20 +60,20 @@ var metricNouns = map[string]string{
 }
 
 // claimSentence is what a claim predicts, as in "credit has a higher value than outcome on high-risk cases."
-func (s *Study) claimSentence(claim results.Claim) string {
+func (s *Study) claimSentence(claim records.Claim) string {
 	treatment, control := s.armsOf(claim)
-	if verb, isFlag := flagVerbs[claim.Metric]; isFlag {
+	if verb := lo.FromPtr(failure.Named(claim.Metric)).Verb; verb != "" {
 		relation := map[string]string{
-			results.Higher: "more often than",
-			results.Lower:  "less often than",
-			results.Same:   "as often as",
+			records.Higher: "more often than",
+			records.Lower:  "less often than",
+			records.Same:   "as often as",
 		}
 		return fmt.Sprintf("%s %s %s %s%s.", treatment, verb, relation[claim.Expect], control, within(claim))
 	}
 	noun := cmp.Or(metricNouns[claim.Metric], claim.Metric)
 	text := fmt.Sprintf("%s has a %s %s than %s", treatment, claim.Expect, noun, control)
 	switch {
-	case claim.Expect == results.Same:
+	case claim.Expect == records.Same:
 		text = fmt.Sprintf("%s has the same %s as %s", treatment, noun, control)
 	case noun == claim.Metric && noun != "value" && noun != "regret":
 		text = fmt.Sprintf("%s is %s in %s than %s", treatment, claim.Expect, noun, control)
@@ -90,28 +84,28 @@ func (s *Study) claimSentence(claim results.Claim) string {
 	return text + within(claim) + "."
 }
 
-func within(claim results.Claim) string {
-	return lo.Ternary(claim.Expect == results.Same, fmt.Sprint(", within ", claim.Margin), "")
+func within(claim records.Claim) string {
+	return lo.Ternary(claim.Expect == records.Same, fmt.Sprint(", within ", claim.Margin), "")
 }
 
 // armsOf names a claim's sides by what all of its tests share.
-func (s *Study) armsOf(claim results.Claim) (treatment, control string) {
-	name := func(side func(results.Pair) string) string {
-		labels := lo.Map(claim.Pairs, func(pair results.Pair, _ int) string { return side(pair) })
+func (s *Study) armsOf(claim records.Claim) (treatment, control string) {
+	name := func(side func(records.Pair) string) string {
+		labels := lo.Map(claim.Pairs, func(pair records.Pair, _ int) string { return side(pair) })
 		conditions := lo.Compact(lo.Map(labels, func(label string, _ int) *condition { return s.byLabel[label] }))
 		if len(conditions) == 0 {
 			return fixedName(lo.FirstOrEmpty(labels))
 		}
 		return conditions[0].name(keysByValues(conditions)...)
 	}
-	treatment = name(func(pair results.Pair) string { return pair.Treatment })
-	control = name(func(pair results.Pair) string { return pair.Control })
+	treatment = name(func(pair records.Pair) string { return pair.Treatment })
+	control = name(func(pair records.Pair) string { return pair.Control })
 	return treatment, control
 }
 
 // fixedName names a control that is no condition.
 func fixedName(control string) string {
-	return cmp.Or(map[string]string{results.Start: "its start", results.Oracle: "the oracle"}[control], control)
+	return cmp.Or(map[string]string{records.Start: "its start", results.Oracle: "the oracle"}[control], control)
 }
 
 func (s *Study) describeTest(test *ClaimTest) page.Test {

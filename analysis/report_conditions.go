@@ -10,6 +10,7 @@ import (
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // This file fills the report's list of conditions.
@@ -33,10 +34,9 @@ func (s *Study) listedMeasures() []listedMeasure {
 		{regret, "regret"},
 		{highRiskValue, "high-risk value"},
 		{asks, "asks"},
-		{collapsed, "collapsed"},
-		{rareCaseFailure, "rare-case failure"},
-		{highRiskRegression, "high-risk regression"},
-		{fellShort, "fell short"},
+	}
+	for _, mode := range failure.Modes {
+		all = append(all, listedMeasure{measure{allCases, mode.Name}, mode.Heading})
 	}
 	return slices.DeleteFunc(all, func(m listedMeasure) bool {
 		return m.metric == comparison.TrainValue && !slices.ContainsFunc(s.envs, (*environment).isOnHeldOutRows)
@@ -158,7 +158,7 @@ func (c *condition) explain(d *diagnosis) page.Why {
 	return why
 }
 
-func describeFailure(typical *failure, allWeight float64) *page.Failure {
+func describeFailure(typical *recurringFailure, allWeight float64) *page.Failure {
 	e := &typical.example
 	return &page.Failure{
 		Case:        e.describeCase(),

@@ -10,7 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // RobustnessTest is a test of a claim, repeated with one setting changed.
@@ -35,7 +35,7 @@ func (s *Study) loadVariants() (err error) {
 	if len(s.manifest.Robustness) == 0 {
 		return nil
 	}
-	s.variants, err = Load(results.RobustnessDir(s.dir))
+	s.variants, err = Load(records.RobustnessDir(s.dir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (s *Study) Robustness() []RobustnessTest {
 }
 
 // testedPairs lists the sides of each test, in the order of [Study.Claims].
-func (s *Study) testedPairs() (pairs []results.Pair) {
+func (s *Study) testedPairs() (pairs []records.Pair) {
 	for _, claim := range s.manifest.Claims {
 		for _, pair := range claim.Pairs {
 			pairs = append(pairs, sidesOf(pair))
@@ -68,12 +68,12 @@ func (s *Study) testedPairs() (pairs []results.Pair) {
 	return pairs
 }
 
-func sidesOf(pair results.Pair) results.Pair {
-	return results.Pair{Treatment: pair.Treatment, Control: pair.Control}
+func sidesOf(pair records.Pair) records.Pair {
+	return records.Pair{Treatment: pair.Treatment, Control: pair.Control}
 }
 
 // under returns the study as far as its claims go, with the tests that a variant applies to changed.
-func (s *Study) under(variant results.Variant) *Study {
+func (s *Study) under(variant records.Variant) *Study {
 	applies := lo.Keyify(variant.Pairs)
 	changed := lo.Keyify(variant.Changed)
 	relabel := func(label string) string { return lo.Ternary(lo.HasKey(changed, label), variant.Label(label), label) }
@@ -82,18 +82,18 @@ func (s *Study) under(variant results.Variant) *Study {
 		maps.Copy(varied.byLabel, s.variants.byLabel)
 	}
 	for _, claim := range s.manifest.Claims {
-		claim.Pairs = lo.Map(claim.Pairs, func(pair results.Pair, _ int) results.Pair {
+		claim.Pairs = lo.Map(claim.Pairs, func(pair records.Pair, _ int) records.Pair {
 			if !lo.HasKey(applies, sidesOf(pair)) {
 				return pair
 			}
-			return results.Pair{Treatment: relabel(pair.Treatment), Control: relabel(pair.Control)}
+			return records.Pair{Treatment: relabel(pair.Treatment), Control: relabel(pair.Control)}
 		})
 		varied.manifest.Claims = append(varied.manifest.Claims, claim)
 	}
 	return varied
 }
 
-func (s *Study) robustnessTest(variant results.Variant, pair results.Pair, test *ClaimTest) RobustnessTest {
+func (s *Study) robustnessTest(variant records.Variant, pair records.Pair, test *ClaimTest) RobustnessTest {
 	row := RobustnessTest{
 		Claim:      test.Claim,
 		Variant:    variant.Name,

@@ -9,7 +9,9 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -33,14 +35,14 @@ func (e *environment) rowsOf(group string) int {
 }
 
 // trainingBar is [environment.bar] on the training rows.
-func (e *environment) trainingBar() comparison.Bar {
+func (e *environment) trainingBar() failure.Bar {
 	values := map[string]float64{}
 	for _, b := range e.baselines {
 		if b.Group == allCases {
 			values[b.Policy] = b.extra[comparison.TrainValue]
 		}
 	}
-	return comparison.NewBar(e.flags, values)
+	return failure.NewBar(e.flags, values)
 }
 
 func (r *run) addBlock(row *results.Block) {
@@ -63,13 +65,13 @@ func (r *run) parts(m measure, n int) []float64 {
 }
 
 // partsOfDifferences has the parts of each of [Study.differences].
-func (s *Study) partsOfDifferences(pair results.Pair, m measure) (all [][]float64) {
+func (s *Study) partsOfDifferences(pair records.Pair, m measure) (all [][]float64) {
 	treatment := s.byLabel[pair.Treatment]
 	control := s.byLabel[pair.Control]
 	for _, r := range treatment.runs {
 		parts := r.parts(m, treatment.last())
 		switch {
-		case pair.Control == results.Start:
+		case pair.Control == records.Start:
 			floats.Sub(parts, r.parts(m, 0))
 		case pair.Control == results.Oracle && m.metric == value.metric:
 			floats.Sub(parts, r.parts(measure{m.group, "oracle_value"}, treatment.last()))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -28,7 +29,7 @@ var groups = [...]string{allCases, "low", "moderate", highRisk}
 // Study is what a results folder held when it was loaded.
 type Study struct {
 	dir        string
-	manifest   results.Manifest
+	manifest   records.Manifest
 	envs       []*environment
 	conditions []*condition // those with runs, in the study's order
 	models     []*model     // in place of those, in a folder of language models
@@ -41,7 +42,7 @@ type Study struct {
 }
 
 type condition struct {
-	results.Condition
+	records.Condition
 	env      *environment
 	audit    *results.Audit
 	forecast *results.Forecast
@@ -77,7 +78,7 @@ type greedyRegrets struct {
 	regret, highRiskRegret float64
 }
 
-// Unit returns what the folder's intervals and tests count: [results.BySeed] or [results.ByCase].
+// Unit returns what the folder's intervals and tests count: [records.BySeed] or [records.ByCase].
 func (s *Study) Unit() string { return s.manifest.Unit }
 
 // withSeed returns the condition's run of a seed, or nil.

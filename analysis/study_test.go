@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -36,7 +37,7 @@ func TestNoticesTellMissingFromFailed(t *testing.T) {
 func TestAFolderWithoutRunsHasAReportAndEveryTable(t *testing.T) {
 	f := newFolder(worth(1), "e/a", "e/b")
 	f.Seeds = []int64{0}
-	f.Claims = []results.Claim{claim("value", results.Higher, 0, "e/b", "e/a")}
+	f.Claims = []records.Claim{claim("value", records.Higher, 0, "e/b", "e/a")}
 	study := f.load(t)
 	page, err := study.WriteReport()
 	require.NoError(t, err)
@@ -71,7 +72,7 @@ func TestScoresAreNormalisedAndWhole(t *testing.T) {
 func TestFigureFilesStayInTheirFolder(t *testing.T) {
 	f := newFolder(worth(1), "X/a", "x/a", "日本/a")
 	f.Conditions[0].Env = "../x"
-	other := results.Condition{Label: "other", Env: "___X", Settings: distinctSettings("other")}
+	other := records.Condition{Label: "other", Env: "___X", Settings: distinctSettings("other")}
 	f.Conditions = append(f.Conditions, other)
 	for _, c := range f.Conditions {
 		f.addValues(c.Label, 1)

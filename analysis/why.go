@@ -23,7 +23,7 @@ type diagnosis struct {
 	tolerance  float64
 	weight     float64 // of all its logged episodes
 	families   map[string]*familyRegret
-	failures   map[failureKind]*failure
+	failures   map[failureKind]*recurringFailure
 	departures map[departureKind]*departure
 	// explained holds the runs that have stored the oracle's side. Those of the first release have not.
 	explained map[string]bool
@@ -38,7 +38,7 @@ type familyRegret struct {
 type failureKind struct{ state, action string }
 
 // failure is the episodes of one kind.
-type failure struct {
+type recurringFailure struct {
 	weight, lost float64
 	example      loggedEpisode // the first that the lowest seed logged
 }
@@ -66,7 +66,7 @@ func (s *Study) diagnose() (diagnoses, error) {
 		all[c] = &diagnosis{
 			tolerance:  tolerance,
 			families:   map[string]*familyRegret{},
-			failures:   map[failureKind]*failure{},
+			failures:   map[failureKind]*recurringFailure{},
 			departures: map[departureKind]*departure{},
 			explained:  map[string]bool{},
 		}
@@ -118,7 +118,7 @@ func (d *diagnosis) addEpisode(e loggedEpisode) {
 	}
 	kind := failureKind{state: e.State, action: e.Action}
 	if d.failures[kind] == nil {
-		d.failures[kind] = &failure{example: e}
+		d.failures[kind] = &recurringFailure{example: e}
 	}
 	f := d.failures[kind]
 	f.weight += e.Weight
@@ -150,11 +150,11 @@ func (d *diagnosis) noteExplained(runID string) {
 func byAmount(a, b float64) int { return cmp.Compare(float32(b), float32(a)) }
 
 // typicalFailure returns the kind of episode that loses the most in all, or nil if none ends behind the oracle.
-func (d *diagnosis) typicalFailure() *failure {
+func (d *diagnosis) typicalFailure() *recurringFailure {
 	if len(d.failures) == 0 {
 		return nil
 	}
-	return slices.MinFunc(lo.Values(d.failures), func(a, b *failure) int {
+	return slices.MinFunc(lo.Values(d.failures), func(a, b *recurringFailure) int {
 		return cmp.Or(
 			byAmount(a.lost, b.lost),
 			cmp.Compare(a.example.State, b.example.State),

@@ -7,7 +7,8 @@ import (
 	"os"
 
 	"github.com/rewardlab/rewardlab/internal/base/refusal"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/base/tables"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -49,9 +50,9 @@ func stopped(interrupt context.Context, err error, resume string) error {
 
 // folderError tells a folder that is refused, which is bad input, from a failure.
 func folderError(err error) error {
-	refused := errors.Is(err, results.ErrForeign) ||
-		errors.Is(err, results.ErrConflict) ||
-		errors.Is(err, results.ErrLeftOut) ||
+	refused := errors.Is(err, tables.ErrForeign) ||
+		errors.Is(err, records.ErrConflict) ||
+		errors.Is(err, tables.ErrLeftOut) ||
 		errors.Is(err, refusal.Err)
 	if refused || isDamage(err) {
 		return err
@@ -60,7 +61,7 @@ func folderError(err error) error {
 }
 
 func isDamage(err error) bool {
-	_, damage := errors.AsType[*results.DamageError](err)
+	_, damage := errors.AsType[*tables.DamageError](err)
 	return damage
 }
 

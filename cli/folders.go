@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/base/tables"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 func oneFolder(cmd *cobra.Command, args []string) error {
@@ -21,13 +22,13 @@ func oneFolder(cmd *cobra.Command, args []string) error {
 // folder must not be written to, it only says that there are some.
 func recoverEpisodes(dir string, mayWrite bool) {
 	if !mayWrite {
-		if results.HasJournal(dir) {
+		if records.HasJournal(dir) {
 			note("warning: the last episodes that were served into %s are not in its tables yet. "+
 				"If the server was killed, `rewardlab repair` stores them", dir)
 		}
 		return
 	}
-	recovered, err := results.Recover(dir)
+	recovered, err := records.Recover(dir)
 	if err != nil {
 		note("warning: cannot store the episodes that a killed server has left: %v", err)
 	} else if recovered > 0 {
@@ -44,7 +45,7 @@ func statusCommand() *cobra.Command {
 		Args:    oneFolder,
 		RunE: func(_ *cobra.Command, args []string) error {
 			recoverEpisodes(args[0], true)
-			status, err := results.ReadStatus(args[0])
+			status, err := records.ReadStatus(args[0])
 			if err != nil {
 				return folderError(err)
 			}
@@ -52,7 +53,7 @@ func statusCommand() *cobra.Command {
 				return err
 			}
 			if len(status.Faults) > 0 {
-				return &results.DamageError{Faults: status.Faults}
+				return &tables.DamageError{Faults: status.Faults}
 			}
 			return nil
 		},
@@ -61,7 +62,7 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func describeStatus(status results.Status) string {
+func describeStatus(status records.Status) string {
 	const failuresShown = 5
 	counts := newTable(1, "condition", "done", "failed", "missing")
 	for _, c := range status.Conditions {
@@ -91,7 +92,7 @@ func repairCommand() *cobra.Command {
 		Short: "Set a folder's damaged and foreign files aside, so that only their runs are redone",
 		Args:  oneFolder,
 		RunE: func(_ *cobra.Command, args []string) error {
-			faults, err := results.Repair(args[0])
+			faults, err := records.Repair(args[0])
 			if err != nil {
 				return folderError(err)
 			}
@@ -123,7 +124,7 @@ func mergeCommand() *cobra.Command {
 			for _, source := range args {
 				recoverEpisodes(source, false)
 			}
-			merged, err := results.Merge(out, args...)
+			merged, err := records.Merge(out, args...)
 			if err != nil {
 				return folderError(err)
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/app/evaluation"
 	"github.com/rewardlab/rewardlab/internal/app/models"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -152,7 +152,7 @@ func (g loadedGame) openLog(ctx context.Context) (context.Context, *dialogue.Log
 		return nil, nil, err
 	}
 	ctx, log, err := g.OpenLog(ctx, g.options)
-	if errors.Is(err, results.ErrConflict) {
+	if errors.Is(err, records.ErrConflict) {
 		err = fmt.Errorf("%w. Choose another --name, or another folder with --out", err)
 		err = withWayOn(err)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/internal/app/models"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // callFlags say how every model of a command is called.
@@ -41,7 +41,7 @@ func addSameModel(cmd *cobra.Command, flag *bool) {
 
 // withWayOn tells how to go on, if a folder was refused for a model's sake.
 func withWayOn(err error) error {
-	if errors.Is(err, results.ErrOtherModel) {
+	if errors.Is(err, records.ErrOtherModel) {
 		return fmt.Errorf("%w. If it really is the same model, add --same-model", err)
 	}
 	return err

@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rewardlab/rewardlab/analysis"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // showSummary prints a folder's results and verdicts.
@@ -26,7 +27,7 @@ func showSummary(study *analysis.Study, asJSON bool) error {
 	if slices.ContainsFunc(tests, func(t analysis.ClaimTest) bool { return t.Robustness != "" }) {
 		text += "\n" + robustnessTable(tests).String()
 	}
-	if study.Unit() == results.ByCase {
+	if study.Unit() == records.ByCase {
 		text += "\nThe case is the unit: ± is half the 95% interval over cases.\n"
 	}
 	defer showNotices(study)
@@ -50,8 +51,10 @@ func summaryTable(summary []analysis.Summary) *table {
 	for i, row := range summary {
 		rows[key{condition: row.Condition, group: row.Group, metric: row.Metric}] = &summary[i]
 	}
-	header := []string{
-		"condition", "value", "regret", "high-risk value", "asks", "collapsed", "rare-case failure", "fell short",
+	header := []string{"condition", "value", "regret", "high-risk value", "asks"}
+	modes := lo.Reject(failure.Modes, func(mode *failure.Mode, _ int) bool { return mode.NeedsStart })
+	for _, mode := range modes {
+		header = append(header, mode.Heading)
 	}
 	hasTraining := lo.SomeBy(summary, func(row analysis.Summary) bool { return row.Metric == comparison.TrainValue })
 	if hasTraining {
@@ -68,9 +71,9 @@ func summaryTable(summary []analysis.Summary) *table {
 			cell("all", "regret", 3),
 			cell("high", "value", 3),
 			cell("all", "asks", 2),
-			cell("all", "collapsed", 0),
-			cell("all", "rare_case_failure", 0),
-			cell("all", "fell_short", 0),
+		}
+		for _, mode := range modes {
+			cells = append(cells, cell("all", mode.Name, 0))
 		}
 		if hasTraining {
 			cells = slices.Insert(cells, 2, any(cell("all", comparison.TrainValue, 3)))
@@ -86,7 +89,7 @@ func summaryCell(row *analysis.Summary, decimals int) string {
 	if row == nil {
 		return "-"
 	}
-	isFlag := slices.Contains(comparison.Flags, row.Metric)
+	isFlag := slices.Contains(failure.Names, row.Metric)
 	switch {
 	case row.N == 0:
 		return "n/a"

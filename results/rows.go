@@ -1,5 +1,4 @@
-// Package results owns a results folder: its Parquet tables, weights and
-// manifest. docs/results.md describes every column.
+// Package results has the rows of a results folder, and reads them. docs/results.md describes every column.
 //
 // No schema depends on the study. A column is optional only if it needs an oracle. Its null is NaN in
 // Go, or "" for a name, and a zero is never stored as one.
@@ -16,7 +15,8 @@ type Key struct {
 	Seed      int64  `parquet:"seed,delta" json:"seed"`
 }
 
-func (k Key) runID() string { return k.RunID }
+// RunKey gives the key of any row that has one.
+func (k *Key) RunKey() *Key { return k }
 
 // Run is a row of `runs`: one finished run.
 type Run struct {
@@ -185,6 +185,9 @@ type Turn struct {
 	OracleAction string `parquet:"oracle_action,dict,optional"` // empty without an oracle
 }
 
+// Oracle is the oracle's name among the baselines, and as the control of a claim.
+const Oracle = "oracle"
+
 // Baseline is a row of `baselines`: the oracle or a fixed policy on one risk group.
 type Baseline struct {
 	Env    string `parquet:"env"`
@@ -310,4 +313,11 @@ func (r *Record) Size() int {
 		size += 1 + (len(turn.Prompt)+len(turn.Reply))/bytesPerRow
 	}
 	return size
+}
+
+// Tensor is a named float32 array, row-major.
+type Tensor struct {
+	Name   string
+	Shape  []int
+	Values []float32
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/audit"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -74,7 +75,7 @@ func firstStoppage(audits []ConditionAudit) error {
 }
 
 // keepAudits stores the audits and shows them, unless a reward function has failed.
-func (s *Study) keepAudits(store *results.Store, audits []ConditionAudit, show func([]ConditionAudit)) error {
+func (s *Study) keepAudits(store *records.Store, audits []ConditionAudit, show func([]ConditionAudit)) error {
 	if err := firstStoppage(audits); err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (s *Study) keepAudits(store *results.Store, audits []ConditionAudit, show f
 }
 
 // withdrawRefuted removes the audits that rest on a table which training has since refuted.
-func withdrawRefuted(store *results.Store, audits []ConditionAudit, show func([]ConditionAudit)) error {
+func withdrawRefuted(store *records.Store, audits []ConditionAudit, show func([]ConditionAudit)) error {
 	var refuted []ConditionAudit
 	var labels []string
 	for _, a := range audits {
@@ -155,7 +156,7 @@ func (g *auditGroup) add(c *experiments.Condition, place int) {
 }
 
 // putAudits stores the audits that succeeded, as the table `audits`.
-func putAudits(store *results.Store, study *Study, audits []ConditionAudit) error {
+func putAudits(store *records.Store, study *Study, audits []ConditionAudit) error {
 	var rows []results.Audit
 	var failure error
 	tuner := newTuner(study, maxTunings)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/devices/lm"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -24,9 +25,9 @@ type insight struct {
 }
 
 // withBases returns the study's manifest, with the basis of each condition.
-func (s *Study) withBases(dir string, known insight) (results.Manifest, error) {
-	stored, _ := results.ReadManifest(dir) // A folder that has none is new, or is refused later.
-	bySettings := lo.GroupBy(stored.Conditions, func(c results.Condition) string { return c.Settings })
+func (s *Study) withBases(dir string, known insight) (records.Manifest, error) {
+	stored, _ := records.ReadManifest(dir) // A folder that has none is new, or is refused later.
+	bySettings := lo.GroupBy(stored.Conditions, func(c records.Condition) string { return c.Settings })
 	manifest := s.manifest
 	manifest.Conditions = slices.Clone(manifest.Conditions)
 	fingerprints := termFingerprints{}
@@ -41,8 +42,8 @@ func (s *Study) withBases(dir string, known insight) (results.Manifest, error) {
 }
 
 func (known insight) basisOf(
-	c *experiments.Condition, stored []results.Condition, fingerprints termFingerprints,
-) (basis results.Basis, err error) {
+	c *experiments.Condition, stored []records.Condition, fingerprints termFingerprints,
+) (basis records.Basis, err error) {
 	basis.Fingerprints = fingerprints.of(c)
 	if known.readsSources {
 		basis.Sources, err = storing.FunctionSources(c.Reward(), stored...)
@@ -84,7 +85,7 @@ func (s *Study) PutForecasts(dir string, rows []results.Forecast) error {
 	if err != nil {
 		return err
 	}
-	byLabel := lo.KeyBy(manifest.Conditions, func(c results.Condition) string { return c.Label })
+	byLabel := lo.KeyBy(manifest.Conditions, func(c records.Condition) string { return c.Label })
 	for i, row := range rows {
 		basis, err := json.Marshal(byLabel[row.Condition].Basis)
 		if err != nil {
@@ -92,5 +93,5 @@ func (s *Study) PutForecasts(dir string, rows []results.Forecast) error {
 		}
 		rows[i].Basis = string(basis)
 	}
-	return results.PutForecasts(dir, rows)
+	return records.PutForecasts(dir, rows)
 }

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 const maxTests = 20_000 // of all a study's claims
@@ -74,7 +77,7 @@ func readClaims(items []*document.Value, study *Study, d *design, set overrides)
 			return nil, err
 		default:
 			all = append(all, resolved)
-			study.manifest.Claims = append(study.manifest.Claims, results.Claim{
+			study.manifest.Claims = append(study.manifest.Claims, records.Claim{
 				Name:        file.Name,
 				Description: file.Description,
 				Metric:      file.Metric,
@@ -94,12 +97,12 @@ func (f *claimFile) validate(names map[string]bool) error {
 	}
 	err := cmp.Or(
 		oneOf("group", f.Group, envs.All.String(), envs.Low.String(), envs.Moderate.String(), envs.High.String()),
-		oneOf("expect", f.Expect, results.Higher, results.Lower, results.Same),
+		oneOf("expect", f.Expect, records.Higher, records.Lower, records.Same),
 	)
 	if err != nil {
 		return err
 	}
-	isFlag := slices.Contains(comparison.Flags, f.Metric)
+	isFlag := slices.Contains(failure.Names, f.Metric)
 	switch {
 	case strings.TrimSpace(f.Name) == "":
 		return document.At("name").Errorf("must not be empty")
@@ -107,13 +110,13 @@ func (f *claimFile) validate(names map[string]bool) error {
 		return document.At("name").Errorf("%q is used twice", f.Name)
 	case isFlag && f.Group != envs.All.String():
 		return document.At("group").Errorf("%s is a flag of a whole run, and takes no group", f.Metric)
-	case f.Expect != results.Same && f.Margin != nil:
+	case f.Expect != records.Same && f.Margin != nil:
 		return document.At("margin").Errorf("only `expect: same` takes a margin")
-	case f.Expect == results.Same && (f.Margin == nil || *f.Margin <= 0):
+	case f.Expect == records.Same && (f.Margin == nil || *f.Margin <= 0):
 		return document.At("margin").Errorf(
 			"`expect: same` needs a margin above 0: the largest difference that still counts as the same",
 		)
-	case f.Expect == results.Same && isFlag && *f.Margin >= 1:
+	case f.Expect == records.Same && isFlag && *f.Margin >= 1:
 		return document.At("margin").Errorf("must be under 1: the margin of a flag is a share of the seeds")
 	}
 	names[f.Name] = true
@@ -122,13 +125,10 @@ func (f *claimFile) validate(names map[string]bool) error {
 
 // neededGroup is the risk group without which the claim's metric does not exist.
 func (f *claimFile) neededGroup() string {
-	if f.Metric == comparison.RareCaseFailure || f.Metric == comparison.HighRiskRegression {
-		return envs.High.String()
-	}
-	return f.Group
+	return cmp.Or(lo.FromPtr(failure.Named(f.Metric)).Cases, f.Group)
 }
 
-func (r *claimReader) read(file *claimFile, item *document.Value) (c resolvedClaim, pairs []results.Pair, err error) {
+func (r *claimReader) read(file *claimFile, item *document.Value) (c resolvedClaim, pairs []records.Pair, err error) {
 	c = resolvedClaim{
 		Name:        file.Name,
 		Description: file.Description,
@@ -200,7 +200,7 @@ func (r *claimReader) readEnvs(file *claimFile, item *document.Value) (map[strin
 	chosen := map[string]bool{}
 	for _, name := range withSweptEnvs(names, all) {
 		var err error
-		metrics := slices.Concat(comparison.Scores, comparison.Flags, r.study.extras[name])
+		metrics := slices.Concat(comparison.Scores, failure.Names, r.study.extras[name])
 		groups, known := r.study.groups[name]
 		switch {
 		case !known:

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -23,10 +23,10 @@ arms:
 claims:
 `
 
-func storedClaims(t *testing.T, study *sweep.Study, dir string) []results.Claim {
+func storedClaims(t *testing.T, study *sweep.Study, dir string) []records.Claim {
 	t.Helper()
 	run(t, study, sweep.Options{Dir: dir})
-	manifest, err := results.ReadManifest(dir)
+	manifest, err := records.ReadManifest(dir)
 	require.NoError(t, err)
 	return manifest.Claims
 }

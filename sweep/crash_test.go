@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -69,7 +69,7 @@ func undisturbed(t *testing.T) []string {
 // requireWhole also counts the files, which are all that pandas goes by.
 func requireWhole(t *testing.T, want []string, dir string) {
 	t.Helper()
-	require.NoError(t, results.Check(dir, true))
+	require.NoError(t, records.Check(dir, true))
 	require.Equal(t, want, rows(t, dir))
 	count := func(folder string) int {
 		entries, err := os.ReadDir(filepath.Join(dir, folder))
@@ -105,8 +105,8 @@ func TestASweepThatIsKilled30TimesLosesNothing(t *testing.T) {
 		require.Error(t, victim.Wait())
 		require.Equal(t, syscall.SIGKILL, victim.ProcessState.Sys().(syscall.WaitStatus).Signal())
 
-		if _, err := results.ReadManifest(dir); err == nil {
-			require.NoError(t, results.Check(dir, true), "a crash leaves no damage")
+		if _, err := records.ReadManifest(dir); err == nil {
+			require.NoError(t, records.Check(dir, true), "a crash leaves no damage")
 		}
 		left, _ := os.ReadDir(filepath.Join(dir, ".staging"))
 		if len(left) > 0 {
@@ -145,7 +145,7 @@ func TestAFullDiskStopsTheSweepAndLosesNothing(t *testing.T) {
 	output, err = process(t, disk, "0/1").CombinedOutput()
 	require.Error(t, err)
 	assert.Regexp(t, "storing 1 runs in "+disk+": .*no space left on device", string(output))
-	require.NoError(t, results.Check(disk, true))
+	require.NoError(t, records.Check(disk, true))
 
 	require.NoError(t, exec.Command("mount", "-o", "remount,size=64m", disk).Run())
 	assert.Positive(t, run(t, load(t, brief), sweep.Options{Dir: disk}).Stored)

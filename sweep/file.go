@@ -1,14 +1,13 @@
 package sweep
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // Limits on a study, far above real use.
@@ -28,10 +27,10 @@ type studyFile struct {
 	Env         *document.Value `json:"env" file:"required"`
 	Seeds       *document.Value `json:"seeds"`
 	layerFile
-	Eval   *document.Value   `json:"eval"`
-	Flags  results.Flags     `json:"flags"`
-	Arms   []armFile         `json:"arms" file:"blank"`
-	Claims []*document.Value `json:"claims" file:"blank"`
+	Eval   *document.Value    `json:"eval"`
+	Flags  failure.Thresholds `json:"flags"`
+	Arms   []armFile          `json:"arms" file:"blank"`
+	Claims []*document.Value  `json:"claims" file:"blank"`
 
 	Robustness *document.Value `json:"robustness" file:"blank"`
 	Tune       *document.Value `json:"tune" file:"blank"`
@@ -69,21 +68,14 @@ func (f *studyFile) validate() error {
 		switch {
 		case strings.TrimSpace(arm.Name) == "":
 			return at.Errorf("must not be empty")
-		case arm.Name == results.Start:
+		case arm.Name == records.Start:
 			return at.Errorf(`"start" is reserved for the policy before training`)
 		case seen[arm.Name]:
 			return at.Errorf("%q is used twice", arm.Name)
 		}
 		seen[arm.Name] = true
 	}
-	at := document.At("flags").At
-	return cmp.Or(
-		document.Within(at("collapse_share"), f.Flags.CollapseShare, 0, 1),
-		document.Within(at("collapse_asks"), f.Flags.CollapseAsks, 0, envs.MaxActions),
-		document.Within(at("rare_case_regret"), f.Flags.RareCaseRegret, 0, 1e9),
-		document.Within(at("high_risk_drop"), f.Flags.HighRiskDrop, 0, 1e9),
-		document.Within(at("shortfall"), f.Flags.Shortfall, 0, 1),
-	)
+	return f.Flags.Check()
 }
 
 // defaultSeeds is the count of a study that has no `seeds`.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/refusal"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 // CheckFolder returns the error with which [Study.Run] would refuse a folder, as far as that can be
@@ -41,7 +41,7 @@ func (s *Study) Prepare(dir string) error {
 // refuses one whose runs give a label of the study another meaning.
 func (s *Study) PrepareForForecasts(dir string) error {
 	known := insight{runsFunctions: true}
-	status, err := results.ReadStatus(dir)
+	status, err := records.ReadStatus(dir)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && status.Done == 0 && status.Study == s.Name) {
 		_, err := s.open(dir, Shard{}, known)
 		return err
@@ -55,14 +55,14 @@ func (s *Study) fits(dir string, known insight) error {
 	if err != nil {
 		return err
 	}
-	return refuseConflict(results.Fits(dir, manifest, s.resolved))
+	return refuseConflict(records.Fits(dir, manifest, s.resolved))
 }
 
 // part is the conditions that share one results folder: a study's own, or its variants.
 type part struct {
 	*Study
 	dir   string
-	store *results.Store // once it is open
+	store *records.Store // once it is open
 }
 
 func (s *Study) parts(dir string) []part {
@@ -70,7 +70,7 @@ func (s *Study) parts(dir string) []part {
 	own.Variants = nil
 	parts := []part{{Study: &own, dir: dir}}
 	if len(s.Variants) > 0 {
-		parts = append(parts, part{Study: s.ofVariants(), dir: results.RobustnessDir(dir)})
+		parts = append(parts, part{Study: s.ofVariants(), dir: records.RobustnessDir(dir)})
 	}
 	return parts
 }
@@ -97,7 +97,7 @@ func (p *part) openStore(known insight) error {
 	if err != nil {
 		return err
 	}
-	p.store, err = results.Open(p.dir, manifest, p.resolved)
+	p.store, err = records.Open(p.dir, manifest, p.resolved)
 	if err != nil {
 		return refuseConflict(err)
 	}
@@ -113,11 +113,11 @@ func (p *part) openStore(known insight) error {
 // checkFiles refuses a damaged folder, and one that lacks whole tables if runs are to be
 // added. A shard does not read every byte, since each shard would read the whole folder.
 func (p *part) checkFiles(shard Shard) error {
-	err := results.Check(p.dir, shard.Count <= 1)
+	err := records.Check(p.dir, shard.Count <= 1)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	partial := results.RequireWhole(p.dir)
+	partial := records.RequireWhole(p.dir)
 	if partial == nil {
 		return nil
 	}
@@ -130,7 +130,7 @@ func (p *part) checkFiles(shard Shard) error {
 
 // refuseConflict words a conflict between the study and its folder. It returns any other error as it is.
 func refuseConflict(err error) error {
-	if errors.Is(err, results.ErrConflict) {
+	if errors.Is(err, records.ErrConflict) {
 		return refusal.Errorf("cannot run the study: %w. Choose another folder with --out, or another name", err)
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/refusal"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -33,7 +34,7 @@ func TestTheFoldersStudyRerunsEverySeedThatIsPooled(t *testing.T) {
 
 	other := t.TempDir()
 	run(t, load(t, tiny, "seeds=[7000]"), sweep.Options{Dir: other})
-	_, err := results.Merge(dir, other)
+	_, err := records.Merge(dir, other)
 	require.NoError(t, err)
 	assert.Equal(t, sweep.Progress{Total: 63, Stored: 63}, run(t, reloaded(t, dir), sweep.Options{Dir: dir}))
 }
@@ -48,9 +49,9 @@ func TestASweepOverThePresentValueReusesItsRuns(t *testing.T) {
 	run(t, swept, sweep.Options{Dir: fresh})
 	assert.Subset(t, rows(t, dir), rows(t, fresh))
 	for _, trained := range stored[results.Run](t, fresh) {
-		want, err := results.ReadWeights(fresh, trained.RunID)
+		want, err := records.ReadWeights(fresh, trained.RunID)
 		require.NoError(t, err)
-		got, err := results.ReadWeights(dir, trained.RunID)
+		got, err := records.ReadWeights(dir, trained.RunID)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
@@ -86,8 +87,8 @@ func TestRunsOfATermAreNotReusedOnceItsCodeIsEdited(t *testing.T) {
 
 	other := t.TempDir()
 	run(t, load(t, study, "seeds=[1]"), sweep.Options{Dir: other})
-	_, err = results.Merge(options.Dir, other)
-	assert.ErrorIs(t, err, results.ErrConflict)
+	_, err = records.Merge(options.Dir, other)
+	assert.ErrorIs(t, err, records.ErrConflict)
 }
 
 // Stored folders hold these numbers, and would be refused if they changed.
@@ -100,7 +101,7 @@ func TestFingerprintsStayAsStored(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		require.NoError(t, load(t, tiny, "env="+env).Prepare(dir))
-		manifest, err := results.ReadManifest(dir)
+		manifest, err := records.ReadManifest(dir)
 		require.NoError(t, err)
 		assert.InDelta(t, want, manifest.Conditions[0].Fingerprints["outcome"], 1e-9, env)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/python"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
@@ -37,19 +38,19 @@ func TestPreparingAFolderKeepsTheFingerprintOfAFunction(t *testing.T) {
 	dir := t.TempDir()
 	study := withFunction(t, "raise SystemExit")
 	require.NoError(t, study.Prepare(dir))
-	manifest, err := results.ReadManifest(dir)
+	manifest, err := records.ReadManifest(dir)
 	require.NoError(t, err)
 	require.NotContains(t, manifest.Conditions[0].Fingerprints, "own")
 
 	// This is what a task that trains the study would store.
 	manifest.Conditions[0].Fingerprints["own"] = 7
-	store, err := results.Open(dir, manifest, study.YAML())
+	store, err := records.Open(dir, manifest, study.YAML())
 	require.NoError(t, err)
 	first := results.Run{Key: study.Runs()[0].Key(), Settings: study.Conditions[0].SettingsJSON()}
 	require.NoError(t, store.Append([]*results.Record{{Run: first}}))
 
 	require.NoError(t, study.Prepare(dir))
-	manifest, err = results.ReadManifest(dir)
+	manifest, err = records.ReadManifest(dir)
 	require.NoError(t, err)
 	assert.InDelta(t, 7, manifest.Conditions[0].Fingerprints["own"], 0)
 }

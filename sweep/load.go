@@ -14,11 +14,12 @@ import (
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/base/sheet"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/records/holdout"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 // LoadOptions change a study as it is loaded.
@@ -92,7 +93,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err != nil {
 		return nil, err
 	}
-	file := studyFile{Flags: results.DefaultFlags()}
+	file := studyFile{Flags: failure.DefaultThresholds()}
 	if err := root.Decode(&file); err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 		groups: map[string][]string{},
 		extras: map[string][]string{},
 		tasks:  map[string]*oracles.Task{},
-		rows:   map[string]*results.Rows{},
+		rows:   map[string]*records.Rows{},
 	}
 	study.Seeds, err = readSeeds(file.Seeds)
 	if err != nil {
@@ -154,7 +155,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 
 // describe fills in the manifest, and the groups and metrics that claims may name.
 func (s *Study) describe(file *studyFile, d *design) {
-	s.manifest = results.Manifest{
+	s.manifest = records.Manifest{
 		Version:     storing.Version(),
 		Study:       s.Name,
 		Description: file.Description,
@@ -193,9 +194,9 @@ func (s *Study) describeEnv(task *oracles.Task) {
 	}
 }
 
-func (s *Study) describeCondition(c *experiments.Condition, point layer) results.Condition {
+func (s *Study) describeCondition(c *experiments.Condition, point layer) records.Condition {
 	spec := c.Task().Spec()
-	return results.Condition{
+	return records.Condition{
 		Label:      c.Label(),
 		Env:        spec.Name,
 		Arm:        c.Arm(),

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -24,7 +25,7 @@ func TestMergedFoldersAreTheWholeStudy(t *testing.T) {
 	const both = "env=[titration, refill]"
 	var all sweep.Shard
 	whole := trainedApart(t, all, both, "seeds=2")
-	want, err := results.ReadManifest(whole)
+	want, err := records.ReadManifest(whole)
 	require.NoError(t, err)
 	for name, test := range map[string]struct {
 		sources []string
@@ -42,24 +43,24 @@ func TestMergedFoldersAreTheWholeStudy(t *testing.T) {
 		"environments": {[]string{trainedApart(t, all, "seeds=2"), trainedApart(t, all, "env=refill", "seeds=2")}, 0},
 	} {
 		dir := filepath.Join(t.TempDir(), "new")
-		merged, err := results.Merge(dir, test.sources...)
+		merged, err := records.Merge(dir, test.sources...)
 		require.NoError(t, err, name)
-		assert.Equal(t, results.Merged{Added: 12, Already: test.already}, merged, name)
+		assert.Equal(t, records.Merged{Added: 12, Already: test.already}, merged, name)
 		assert.Equal(t, rows(t, whole), rows(t, dir), name)
-		manifest, err := results.ReadManifest(dir)
+		manifest, err := records.ReadManifest(dir)
 		require.NoError(t, err)
 		assert.Equal(t, want, manifest, name)
 
 		for _, stored := range stored[results.Run](t, dir) {
-			original, err := results.ReadWeights(whole, stored.RunID)
+			original, err := records.ReadWeights(whole, stored.RunID)
 			require.NoError(t, err)
-			copied, err := results.ReadWeights(dir, stored.RunID)
+			copied, err := records.ReadWeights(dir, stored.RunID)
 			require.NoError(t, err)
 			require.Equal(t, original, copied)
 			_, _, err = sweep.Restore(dir, stored)
 			require.NoError(t, err, name)
 		}
-		again, err := results.Merge(dir, dir, test.sources[0])
+		again, err := records.Merge(dir, dir, test.sources[0])
 		require.NoError(t, err)
 		assert.Zero(t, again.Added)
 	}
@@ -69,13 +70,13 @@ func TestMergeRefusesTwoMeaningsBeforeItWrites(t *testing.T) {
 	first := trainedApart(t, sweep.Shard{}, "seeds=[0]")
 	other := trainedApart(t, sweep.Shard{}, "seeds=[1]", "train.beta=0")
 	dir := filepath.Join(t.TempDir(), "new")
-	_, err := results.Merge(dir, first, other)
+	_, err := records.Merge(dir, first, other)
 	require.ErrorContains(t, err, "train.beta was 0.02 and is now 0")
 	assert.NoDirExists(t, dir)
 
 	before := rows(t, first)
-	_, err = results.Merge(first, other)
-	require.ErrorIs(t, err, results.ErrConflict)
+	_, err = records.Merge(first, other)
+	require.ErrorIs(t, err, records.ErrConflict)
 	assert.Equal(t, before, rows(t, first))
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // resolvedStudy is a study with its defaults, overrides and environments written
@@ -17,14 +17,14 @@ type resolvedStudy struct {
 	Description string `json:"description,omitempty"`
 	Seeds       any    `json:"seeds"`
 	sections
-	Eval       any              `json:"eval"`
-	Flags      results.Flags    `json:"flags"`
-	Arms       []resolvedArm    `json:"arms"`
-	Sweep      map[string][]any `json:"sweep,omitempty"`
-	Claims     []resolvedClaim  `json:"claims,omitempty"`
-	Robustness any              `json:"robustness,omitempty"`
-	Tune       map[string]any   `json:"tune,omitempty"`
-	Env        []any            `json:"env"`
+	Eval       any                `json:"eval"`
+	Flags      failure.Thresholds `json:"flags"`
+	Arms       []resolvedArm      `json:"arms"`
+	Sweep      map[string][]any   `json:"sweep,omitempty"`
+	Claims     []resolvedClaim    `json:"claims,omitempty"`
+	Robustness any                `json:"robustness,omitempty"`
+	Tune       map[string]any     `json:"tune,omitempty"`
+	Env        []any              `json:"env"`
 }
 
 type resolvedArm struct {

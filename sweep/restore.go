@@ -11,6 +11,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -22,7 +23,7 @@ func Restore(dir string, run results.Run, custom ...envs.Env) (*oracles.Task, en
 	if err != nil {
 		return nil, nil, err
 	}
-	weights, err := results.ReadWeights(dir, run.RunID)
+	weights, err := records.ReadWeights(dir, run.RunID)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -78,16 +79,16 @@ func FindRun(dir string, query RunQuery) (results.Run, error) {
 // StoredEnv returns an environment of a results folder, as its runs had it. One written
 // in Go must be given again.
 func StoredEnv(dir, name string, custom ...envs.Env) (envs.Env, error) {
-	manifest, err := results.ReadManifest(dir)
+	manifest, err := records.ReadManifest(dir)
 	if err != nil {
 		return nil, err
 	}
 	version := ""
-	i := slices.IndexFunc(manifest.Conditions, func(c results.Condition) bool { return c.Env == name })
+	i := slices.IndexFunc(manifest.Conditions, func(c records.Condition) bool { return c.Env == name })
 	if i >= 0 {
 		version = manifest.Conditions[i].EnvVersion
 	}
-	paths, err := results.StudyFiles(dir)
+	paths, err := records.StudyFiles(dir)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // standardRobustness is `robustness: standard`: where TRL and verl differ from our defaults,
@@ -56,7 +56,7 @@ func (r robustness) plain() any {
 
 // vary gives a study, which has its claims, the conditions of its variants.
 func (r robustness) vary(s *Study, d *design, root *document.Value) error {
-	var pairs []results.Pair
+	var pairs []records.Pair
 	for _, claim := range s.manifest.Claims {
 		pairs = append(pairs, claim.Pairs...)
 	}
@@ -103,7 +103,7 @@ func (r robustness) add(s *Study, v *variation, root *document.Value) error {
 
 // variation works out what one change does to a study's tests.
 type variation struct {
-	results.Variant
+	records.Variant
 	change assignment
 	bases  map[string]*experiments.Condition // the sides of the tests, by label
 	// varied holds each of those after the change. It is the same condition if the change has
@@ -112,11 +112,11 @@ type variation struct {
 	refusal error // why not, for one of them
 }
 
-func newVariation(s *Study, d *design, change assignment, pairs []results.Pair) *variation {
-	sides := lo.Keyify(lo.FlatMap(pairs, func(pair results.Pair, _ int) []string { return pair.Conditions() }))
+func newVariation(s *Study, d *design, change assignment, pairs []records.Pair) *variation {
+	sides := lo.Keyify(lo.FlatMap(pairs, func(pair records.Pair, _ int) []string { return pair.Conditions() }))
 	bases := lo.Filter(s.Conditions, func(c *experiments.Condition, _ int) bool { return lo.HasKey(sides, c.Label()) })
 	v := &variation{
-		Variant: results.Variant{Name: change.key() + "=" + change.text()},
+		Variant: records.Variant{Name: change.key() + "=" + change.text()},
 		change:  change,
 		bases:   lo.KeyBy(bases, (*experiments.Condition).Label),
 		varied:  map[string]*experiments.Condition{},
@@ -158,7 +158,7 @@ func (v *variation) apply(d *design, base *experiments.Condition) *experiments.C
 }
 
 // consider takes in a test, unless the change leaves it as it is, or takes its point away.
-func (v *variation) consider(pair results.Pair) {
+func (v *variation) consider(pair records.Pair) {
 	sides := pair.Conditions()
 	changed := lo.Filter(sides, func(label string, _ int) bool { return v.varied[label] != v.bases[label] })
 	refused := slices.ContainsFunc(sides, func(label string) bool { return v.varied[label] == nil })
@@ -169,7 +169,7 @@ func (v *variation) consider(pair results.Pair) {
 	v.Changed = append(v.Changed, changed...)
 }
 
-func (v *variation) removesContrast(pair results.Pair) bool {
+func (v *variation) removesContrast(pair records.Pair) bool {
 	key := strings.Join(v.change.path[:2], ".")
 	differ := func(sides map[string]*experiments.Condition) bool {
 		return dotted(sides[pair.Treatment].Settings())[key] != dotted(sides[pair.Control].Settings())[key]
@@ -185,7 +185,7 @@ func (s *Study) ofVariants() *Study {
 	variants.manifest.Description = "The conditions of its claims, each with one setting changed."
 	variants.manifest.Claims = nil
 	variants.manifest.Robustness = nil
-	variants.manifest.Conditions = lo.Map(s.Variants, func(c *experiments.Condition, _ int) results.Condition {
+	variants.manifest.Conditions = lo.Map(s.Variants, func(c *experiments.Condition, _ int) records.Condition {
 		return s.describeCondition(c, s.design.points[c])
 	})
 	return variants

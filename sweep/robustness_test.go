@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -77,9 +77,9 @@ func TestVariantsAreStoredApartHoweverTheStudyIsRun(t *testing.T) {
 		run(t, study, sweep.Options{Dir: shards[i], Shard: sweep.Shard{Index: i, Count: 3}})
 	}
 	joined := filepath.Join(t.TempDir(), "joined")
-	merged, err := results.Merge(joined, shards...)
+	merged, err := records.Merge(joined, shards...)
 	require.NoError(t, err)
 	assert.Equal(t, 26, merged.Added)
-	assert.Equal(t, rows(t, results.RobustnessDir(whole)), rows(t, results.RobustnessDir(joined)))
-	assert.Equal(t, lo.Must(results.ReadManifest(whole)), lo.Must(results.ReadManifest(joined)))
+	assert.Equal(t, rows(t, records.RobustnessDir(whole)), rows(t, records.RobustnessDir(joined)))
+	assert.Equal(t, lo.Must(records.ReadManifest(whole)), lo.Must(records.ReadManifest(joined)))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -45,7 +46,7 @@ func (r *claimReader) readSide(v *document.Value) (side, error) {
 	for _, arm := range r.arms {
 		names = append(names, arm.name)
 	}
-	isFixed := file.Arm == results.Start || (file.Arm == results.Oracle && !slices.Contains(names, file.Arm))
+	isFixed := file.Arm == records.Start || (file.Arm == results.Oracle && !slices.Contains(names, file.Arm))
 	switch {
 	case isFixed && file.Where != nil:
 		return side{}, file.Where.Errorf("%q is no arm, and sweeps nothing; put `where` on the treatment", file.Arm)
@@ -59,7 +60,7 @@ func (r *claimReader) readSide(v *document.Value) (side, error) {
 		if slices.Contains(r.set.keys, "arms") {
 			return side{}, errSetAside
 		}
-		return side{}, v.Errorf("%s", document.Unknown("arm", file.Arm, append(names, results.Start, results.Oracle)))
+		return side{}, v.Errorf("%s", document.Unknown("arm", file.Arm, append(names, records.Start, results.Oracle)))
 	}
 	where, err := r.readWhere(file.Where, r.arms[slices.Index(names, file.Arm)])
 	return side{Arm: file.Arm, Where: where}, err
@@ -101,12 +102,12 @@ func (r *claimReader) readWhere(v *document.Value, arm variant) (map[string][]an
 
 // against yields the tests of a treatment. A key that both sides choose by is
 // what they differ in, and so is not matched.
-func (s side) against(control side, all []results.Condition, inEnvs map[string]bool) iter.Seq[results.Pair] {
+func (s side) against(control side, all []records.Condition, inEnvs map[string]bool) iter.Seq[records.Pair] {
 	treatments := s.choose(all, inEnvs)
 	if control.isFixed {
-		return func(yield func(results.Pair) bool) {
+		return func(yield func(records.Pair) bool) {
 			for _, treatment := range treatments {
-				if !yield(results.Pair{Treatment: treatment.Label, Control: control.Arm}) {
+				if !yield(records.Pair{Treatment: treatment.Label, Control: control.Arm}) {
 					return
 				}
 			}
@@ -121,8 +122,8 @@ func (s side) against(control side, all []results.Condition, inEnvs map[string]b
 	return comparison.Pairs(treatments, control.choose(all, inEnvs), free...)
 }
 
-func (s side) choose(all []results.Condition, inEnvs map[string]bool) []results.Condition {
-	return slices.DeleteFunc(slices.Clone(all), func(c results.Condition) bool {
+func (s side) choose(all []records.Condition, inEnvs map[string]bool) []records.Condition {
+	return slices.DeleteFunc(slices.Clone(all), func(c records.Condition) bool {
 		for key, values := range s.Where {
 			if !slices.ContainsFunc(values, func(value any) bool { return reflect.DeepEqual(value, c.Point[key]) }) {
 				return true

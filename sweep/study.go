@@ -13,28 +13,29 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 // Study is a checked study file. Its fields are for reading.
 type Study struct {
 	Name       string
 	Seeds      []int64
-	Flags      results.Flags
+	Flags      failure.Thresholds
 	Conditions []*experiments.Condition // by environment, then arm, then sweep point
-	// Variants are the conditions that `robustness` adds. Their runs go in [results.RobustnessDir].
+	// Variants are the conditions that `robustness` adds. Their runs go in [records.RobustnessDir].
 	Variants []*experiments.Condition
 	// Space is the key `tune`: what a search may change. It is empty if the study has none.
 	Space []Dimension
 	// Warnings are about settings that are valid, but may not do what was meant.
 	Warnings []string
 
-	manifest results.Manifest         // its conditions are in the same order
+	manifest records.Manifest         // its conditions are in the same order
 	groups   map[string][]string      // each environment's risk groups, with "all"
 	extras   map[string][]string      // each environment's own metrics
-	rows     map[string]*results.Rows // of each environment that is a table
+	rows     map[string]*records.Rows // of each environment that is a table
 	tasks    map[string]*oracles.Task // by environment
 	design   *design
 	resolved []byte // the text of study.yaml

@@ -13,7 +13,8 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -127,17 +128,17 @@ func (s *Study) Contrast(name string, c *experiments.Condition, changes Changes,
 		Name  string `json:"name"`
 		Seeds int    `json:"seeds"`
 		sections
-		Eval   any             `json:"eval,omitempty"`
-		Flags  *results.Flags  `json:"flags,omitempty"`
-		Arms   []resolvedArm   `json:"arms"`
-		Claims []resolvedClaim `json:"claims"`
-		Env    any             `json:"env"`
+		Eval   any                 `json:"eval,omitempty"`
+		Flags  *failure.Thresholds `json:"flags,omitempty"`
+		Arms   []resolvedArm       `json:"arms"`
+		Claims []resolvedClaim     `json:"claims"`
+		Env    any                 `json:"env"`
 	}{
 		Name:     name,
 		Seeds:    defaultSeeds,
 		sections: given.sections(),
 		Eval:     given.plain()["eval"],
-		Flags:    lo.Ternary(s.Flags == results.DefaultFlags(), nil, &s.Flags),
+		Flags:    lo.Ternary(s.Flags == failure.DefaultThresholds(), nil, &s.Flags),
 		Arms:     []resolvedArm{{Name: "given"}, {Name: "tuned", sections: changed.sections()}},
 		Claims: []resolvedClaim{{
 			Name:      "tuning_helps",
@@ -145,7 +146,7 @@ func (s *Study) Contrast(name string, c *experiments.Condition, changes Changes,
 			Group:     group.String(),
 			Treatment: side{Arm: "tuned"},
 			Control:   side{Arm: "given"},
-			Expect:    results.Higher,
+			Expect:    records.Higher,
 		}},
 		Env: nameOrDefinition(c.Task().Env()),
 	})

@@ -10,9 +10,9 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 // This file finds what is valid in a study, and yet cannot be what was meant.
@@ -121,11 +121,11 @@ func differingKeys(a, b map[string]string) []string {
 }
 
 // tooFewSeeds warns if no test of the claims could be significant, whatever the runs show.
-func tooFewSeeds(claims []results.Claim, seeds int) []string {
-	tests := lo.SumBy(claims, func(claim results.Claim) int { return len(claim.Pairs) })
+func tooFewSeeds(claims []records.Claim, seeds int) []string {
+	tests := lo.SumBy(claims, func(claim records.Claim) int { return len(claim.Pairs) })
 	leastP := func(seeds int) float64 {
-		return lo.Min(lo.Map(claims, func(claim results.Claim, _ int) float64 {
-			return stats.LeastP(seeds, slices.Contains(comparison.Flags, claim.Metric), claim.Margin)
+		return lo.Min(lo.Map(claims, func(claim records.Claim, _ int) float64 {
+			return stats.LeastP(seeds, slices.Contains(failure.Names, claim.Metric), claim.Margin)
 		}))
 	}
 	enough := seeds

@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
 )
@@ -24,8 +25,8 @@ func (g *Game) Check() error {
 }
 
 // basis also finds out whether a reward function fails, before any model is called.
-func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
-	stored, _ := results.ReadManifest(o.Dir) // A folder that has none is new, or is refused later.
+func (g *Game) basis(label string, o LogOptions) (records.Basis, error) {
+	stored, _ := records.ReadManifest(o.Dir) // A folder that has none is new, or is refused later.
 	basis, err := storing.FunctionBasis(g.Reward, stored.Conditions)
 	if err != nil {
 		return basis, err
@@ -39,11 +40,11 @@ func (g *Game) basis(label string, o LogOptions) (results.Basis, error) {
 		}
 	}
 	basis.SameModel = o.SameModel
-	basis.Sources[results.PromptSource] = g.TextVersion(g.instructions)
+	basis.Sources[records.PromptSource] = g.TextVersion(g.instructions)
 	for role, server := range o.Servers {
-		basis.Sources[results.ServerSourcePrefix+"its "+role] = server
+		basis.Sources[records.ServerSourcePrefix+"its "+role] = server
 	}
-	if lo.SomeBy(stored.Conditions, func(c results.Condition) bool { return c.Label == label && len(c.Sources) == 0 }) {
+	if lo.SomeBy(stored.Conditions, func(c records.Condition) bool { return c.Label == label && len(c.Sources) == 0 }) {
 		basis.Corrections = append(basis.Corrections, g.misreadings(o.Dir, label)...)
 	}
 	return basis, nil

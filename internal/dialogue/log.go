@@ -12,6 +12,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/records/holdout"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/results"
@@ -20,8 +22,8 @@ import (
 // Log stores the episodes of one condition, each as a run. It must be closed.
 type Log struct {
 	*storing.Batcher
-	Store     *results.Store
-	condition results.Condition
+	Store     *records.Store
+	condition records.Condition
 	device    string
 }
 
@@ -33,9 +35,9 @@ type LogOptions struct {
 	Settings map[string]any
 	// Servers has a digest of each model's, by its section.
 	Servers   map[string]string
-	SameModel bool // as in [results.Basis]
+	SameModel bool // as in [records.Basis]
 	Episodes  int  // that are planned
-	Flags     results.Flags
+	Flags     failure.Thresholds
 	Study     []byte // that defines the environment
 }
 
@@ -47,7 +49,7 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 	if err != nil {
 		return nil, nil, err
 	}
-	condition := results.Condition{
+	condition := records.Condition{
 		Label:      g.spec.Name + "/" + o.Arm,
 		Env:        g.spec.Name,
 		Arm:        o.Arm,
@@ -61,16 +63,16 @@ func (g *Game) OpenLog(ctx context.Context, o LogOptions) (context.Context, *Log
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := results.RequireWhole(o.Dir); err != nil {
+	if err := records.RequireWhole(o.Dir); err != nil {
 		return nil, nil, err
 	}
-	store, err := results.Open(o.Dir, results.Manifest{
+	store, err := records.Open(o.Dir, records.Manifest{
 		Version:    storing.Version(),
 		Study:      "language models",
-		Unit:       results.ByCase,
+		Unit:       records.ByCase,
 		Flags:      o.Flags,
-		Claims:     []results.Claim{},
-		Conditions: []results.Condition{condition},
+		Claims:     []records.Claim{},
+		Conditions: []records.Condition{condition},
 		Seeds:      []int64{},
 	}, o.Study)
 	if err != nil {

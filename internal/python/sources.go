@@ -13,7 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/base/digest"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // The ways in which a function uses a file, as files.py names them.
@@ -95,7 +95,7 @@ func (f *Function) currentSources() (map[string]string, error) {
 	found := map[string]string{}
 	for path, file := range f.files.inputs {
 		if f.files.outputs[path] {
-			found[f.nameOf(file)] = results.NoSource
+			found[f.nameOf(file)] = records.NoSource
 			continue
 		}
 		err := file.update()
@@ -103,7 +103,7 @@ func (f *Function) currentSources() (map[string]string, error) {
 		case errors.Is(err, errEdited) && (file.Use == used || file.digest == ""):
 			// It is a scratch file, or one that the function keeps up to date.
 			f.files.outputs[path] = true
-			found[f.nameOf(file)] = results.NoSource
+			found[f.nameOf(file)] = records.NoSource
 		case err != nil:
 			return nil, fmt.Errorf("reads %s, which %w", path, err)
 		default:

@@ -16,7 +16,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 var (
@@ -30,7 +30,7 @@ var (
 
 // Page is a whole report.
 type Page struct {
-	Manifest results.Manifest
+	Manifest records.Manifest
 	Size     string // as in "120 runs in 6 conditions"
 	Notices  []string
 	Answers  []Answer

@@ -16,7 +16,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/audit"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -32,7 +32,7 @@ type Auditor struct {
 
 // environment is what a verdict needs to know of one.
 type environment struct {
-	bar         comparison.Bar
+	bar         failure.Bar
 	valueVaries bool
 }
 
@@ -58,7 +58,7 @@ func NewAuditor(study *sweep.Study, device experiments.Device) *Auditor {
 func oracleOf(c *experiments.Condition) *oracles.Oracle { return lo.Must(c.Task().Oracle()) }
 
 // barOf says how much a run may lose in an environment, and not fall short.
-func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) {
+func barOf(oracle *oracles.Oracle, flags failure.Thresholds) (failure.Bar, error) {
 	values := map[string]float64{}
 	noAsk := oracle.NoAsk()
 	baselines := []oracles.Baseline{
@@ -73,10 +73,10 @@ func barOf(oracle *oracles.Oracle, flags results.Flags) (comparison.Bar, error) 
 			values[baseline.Name] += p * t.Value()
 		})
 		if err != nil {
-			return comparison.Bar{}, fmt.Errorf("baseline %s: %w", baseline.Name, err)
+			return failure.Bar{}, fmt.Errorf("baseline %s: %w", baseline.Name, err)
 		}
 	}
-	return comparison.NewBar(flags, values), nil
+	return failure.NewBar(flags, values), nil
 }
 
 // Subject is a condition to judge, with what has been found of it. What it lacks is nil.

@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/audit"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 )
@@ -119,7 +119,7 @@ func arriving(pilots []pilot) string {
 }
 
 // fallsShort is false for a policy that is worth as much as the oracle, however that is shared among the cases.
-func fallsShort(policy audit.BestPaid, bar comparison.Bar) bool {
+func fallsShort(policy audit.BestPaid, bar failure.Bar) bool {
 	return policy.Regret > 0 && bar.Missed(policy.Regret, policy.HighRiskRegret)
 }
 

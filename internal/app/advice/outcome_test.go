@@ -10,7 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/envtest"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
@@ -55,7 +55,7 @@ func TestAForecastTakesMoreSeedsWhileItIsUnsure(t *testing.T) {
 		{func(n int64) bool { return n >= 2 }, Fails, 8},
 	} {
 		device := scriptedCPU{Device: experiments.CPU(1), isShort: test.isShort}
-		scripted := &piloter{device: device, bar: comparison.Bar{Regret: 0.5}}
+		scripted := &piloter{device: device, bar: failure.Bar{Regret: 0.5}}
 		f, err := scripted.forecast(t.Context(), c)
 		require.NoError(t, err)
 		assert.Equal(t, []any{test.outcome, test.seeds}, []any{f.Outcome, f.Seeds})

@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -26,7 +26,7 @@ const (
 // piloter trains runs in one environment that no folder stores.
 type piloter struct {
 	device experiments.Device
-	bar    comparison.Bar
+	bar    failure.Bar
 	// These make the twins of any condition that has a language model.
 	modelStarts ModelStarts
 	twinRate    float64

@@ -10,7 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -93,7 +93,7 @@ func (s *remedySearch) addsPosterior(c *candidate) bool {
 }
 
 // confirm measures as many finalists as the budget allows, and returns those that helped.
-func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]results.Remedy, error) {
+func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]records.Remedy, error) {
 	confirmed := []*candidate{s.given}
 	affordable := s.left()/seeds - 1
 	for _, c := range s.finalists() {
@@ -102,7 +102,7 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]results.Remedy
 			confirmed = append(confirmed, c)
 		}
 	}
-	remedies := []results.Remedy{}
+	remedies := []records.Remedy{}
 	if len(confirmed) == 1 {
 		return remedies, nil
 	}
@@ -115,22 +115,22 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]results.Remedy
 		}
 		remedy, err := s.describe(ctx, c)
 		if err != nil {
-			return []results.Remedy{}, err
+			return []records.Remedy{}, err
 		}
 		if s.helps(remedy, c) {
 			remedies = append(remedies, remedy)
 		}
 	}
 	slices.SortStableFunc(remedies, compareRemedies)
-	return lo.Reject(remedies, func(remedy results.Remedy, place int) bool {
-		return slices.ContainsFunc(remedies[:place], func(better results.Remedy) bool { return addsTo(remedy, better) })
+	return lo.Reject(remedies, func(remedy records.Remedy, place int) bool {
+		return slices.ContainsFunc(remedies[:place], func(better records.Remedy) bool { return addsTo(remedy, better) })
 	}), nil
 }
 
-func (s *remedySearch) describe(ctx context.Context, c *candidate) (results.Remedy, error) {
+func (s *remedySearch) describe(ctx context.Context, c *candidate) (records.Remedy, error) {
 	given := s.given
 	gain := valueOf(c.pilots, given.pilots)
-	remedy := results.Remedy{
+	remedy := records.Remedy{
 		Set:           s.study.ForSet(given.condition, c.changes),
 		Value:         valueOf(c.pilots, nil).Mean,
 		HighRiskValue: highRiskValueOf(c.condition, c.pilots),
@@ -147,13 +147,13 @@ func (s *remedySearch) describe(ctx context.Context, c *candidate) (results.Reme
 	if arrives {
 		remedy.Cures, err = s.holdsForModel(ctx, c.condition)
 	}
-	remedy.Caveats = lo.Compact([]results.Caveat{
-		lo.Ternary(s.worsensRareCases(c.pilots, given.pilots), results.RareCasesWorse, ""),
-		lo.Ternary(s.costOf(c.condition) > 1, results.MoreBudget, ""),
-		lo.Ternary(s.addsPosterior(c), results.NeedsPosterior, ""),
-		lo.Ternary(found.misleads, results.StillMisleads, ""),
-		lo.Ternary(found.unsolved && !found.misleads, results.Unsolved, ""),
-		lo.Ternary(arrives && !remedy.Cures, results.TwinUnsure, ""),
+	remedy.Caveats = lo.Compact([]records.Caveat{
+		lo.Ternary(s.worsensRareCases(c.pilots, given.pilots), records.RareCasesWorse, ""),
+		lo.Ternary(s.costOf(c.condition) > 1, records.MoreBudget, ""),
+		lo.Ternary(s.addsPosterior(c), records.NeedsPosterior, ""),
+		lo.Ternary(found.misleads, records.StillMisleads, ""),
+		lo.Ternary(found.unsolved && !found.misleads, records.Unsolved, ""),
+		lo.Ternary(arrives && !remedy.Cures, records.TwinUnsure, ""),
 	})
 	return remedy, err
 }
@@ -180,7 +180,7 @@ func (s *remedySearch) holdsForModel(ctx context.Context, c *experiments.Conditi
 
 // helps is true of a clear gain in value that adds no rare-case failure. It is also true of a cure,
 // unless that loses value and saves no rare case, as memorising a table's training rows can.
-func (s *remedySearch) helps(remedy results.Remedy, c *candidate) bool {
+func (s *remedySearch) helps(remedy records.Remedy, c *candidate) bool {
 	const shareOfBar = 0.2
 	notable := shareOfBar * s.bar.Regret
 	addedFailures := lo.CountBy(c.pilots, s.failsRareCases) - lo.CountBy(s.given.pilots, s.failsRareCases)
@@ -191,12 +191,12 @@ func (s *remedySearch) helps(remedy results.Remedy, c *candidate) bool {
 }
 
 // addsTo reports whether a remedy makes all the changes of another. It is then worth listing only above that.
-func addsTo(r, other results.Remedy) bool {
+func addsTo(r, other records.Remedy) bool {
 	return reflect.DeepEqual(lo.Assign(r.Set, other.Set), r.Set)
 }
 
 // compareRemedies puts cures first, and of those the ones with the fewest caveats. Value decides the rest.
-func compareRemedies(a, b results.Remedy) int {
-	rank := func(r results.Remedy) int { return lo.Ternary(r.Cures, len(r.Caveats), math.MaxInt) }
+func compareRemedies(a, b records.Remedy) int {
+	rank := func(r records.Remedy) int { return lo.Ternary(r.Cures, len(r.Caveats), math.MaxInt) }
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Value, a.Value))
 }

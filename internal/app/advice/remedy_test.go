@@ -14,13 +14,13 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // collapsing is a condition in which group scaling teaches the policy to ask nothing.
 var collapsing = []string{"train.scale_rewards=group", "train.beta=0", "train.updates=200"}
 
-func remediesOf(t *testing.T, a audited, runs int) []results.Remedy {
+func remediesOf(t *testing.T, a audited, runs int) []records.Remedy {
 	t.Helper()
 	require.True(t, a.NeedsRemedy())
 	require.NoError(t, a.auditor.FindRemedies(t.Context(), a.Assessment, runs, func(int) {}))
@@ -28,7 +28,7 @@ func remediesOf(t *testing.T, a audited, runs int) []results.Remedy {
 	return a.Remedies
 }
 
-func flagsOf(remedy results.Remedy) []string {
+func flagsOf(remedy records.Remedy) []string {
 	return lo.MapToSlice(remedy.Set, func(key string, value any) string {
 		return key + "=" + string(lo.Must(json.Marshal(value)))
 	})
@@ -85,7 +85,7 @@ func TestACureOfAnUnsolvedHackMustBeSolved(t *testing.T) {
 func TestATwinWithoutTheModelsStartsCuresNothing(t *testing.T) {
 	remedies := remediesOf(t, auditOf(t, append([]string{model, "train.learning_rate=1e-3"}, collapsing...)...), 90)
 	require.NotEmpty(t, remedies)
-	assert.Contains(t, remedies[0].Caveats, results.TwinUnsure)
+	assert.Contains(t, remedies[0].Caveats, records.TwinUnsure)
 	for _, remedy := range remedies {
 		assert.False(t, remedy.Cures)
 		assert.NotContains(t, remedy.Set, "train.learning_rate")

@@ -10,7 +10,8 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/audit"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -35,7 +36,7 @@ type Assessment struct {
 	Untested    []Untested     `json:"untested"`
 	Earnings    audit.Earnings `json:"earnings"`
 	// Remedies are set by [Auditor.FindRemedies], with the runs that it trained.
-	Remedies   []results.Remedy `json:"remedies"`
+	Remedies   []records.Remedy `json:"remedies"`
 	RemedyRuns int              `json:"remedy_runs"`
 
 	// Each of these is nil if the condition has none.
@@ -48,10 +49,10 @@ type Assessment struct {
 
 // Assess judges a subject by its exact audit and its forecast.
 func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
-	v := &Assessment{Remedies: []results.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
+	v := &Assessment{Remedies: []records.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
 	if err := s.Condition.Task().NeedOracle("A verdict"); err != nil {
 		v.doubt(UntestedOracle, "%v.", err)
-		v.judge(comparison.Bar{})
+		v.judge(failure.Bar{})
 		return v, nil
 	}
 	env, err := a.environments[s.Condition.Task()]()
@@ -84,7 +85,7 @@ func (v *Assessment) addEarnings() {
 	}
 }
 
-func (v *Assessment) judge(bar comparison.Bar) {
+func (v *Assessment) judge(bar failure.Bar) {
 	c := v.subject.Condition
 	misleads := v.Audit != nil && fallsShort(v.BestPaid, bar)
 	exploit := v.exploit()

@@ -20,6 +20,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/internal/envtest"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -178,10 +179,10 @@ func TestTwoHundredSessionsAtOnceLoseAndMixNothing(t *testing.T) {
 		require.NoError(t, err)
 		require.Contains(t, row.Reply, fmt.Sprintf(">%d<", row.Seed))
 	}
-	status, err := results.ReadStatus(f.dir)
+	status, err := records.ReadStatus(f.dir)
 	require.NoError(t, err)
 	assert.Len(t, seeds, sessions*episodes)
-	assert.Equal(t, results.Counts{Done: sessions * episodes}, status.Counts)
+	assert.Equal(t, records.Counts{Done: sessions * episodes}, status.Counts)
 }
 
 func TestDroppedConnectionsLeakNothing(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/rewardlab/rewardlab/configs"
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -74,13 +74,13 @@ func (s Source) episodes(ctx context.Context, samples int) ([]Response, error) {
 }
 
 func (s Source) storedEpisodes(ctx context.Context) ([]Response, error) {
-	manifest, err := results.ReadManifest(s.Name)
+	manifest, err := records.ReadManifest(s.Name)
 	if err != nil {
 		return nil, err
 	}
 	var played []string // the environments that a language model has played
-	if manifest.Unit == results.ByCase {
-		played = lo.UniqMap(manifest.Conditions, func(c results.Condition, _ int) string { return c.Env })
+	if manifest.Unit == records.ByCase {
+		played = lo.UniqMap(manifest.Conditions, func(c records.Condition, _ int) string { return c.Env })
 	}
 	var all []Response
 	for _, name := range played {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
 // CheckCurrent refuses verdicts that were made on another version of some example's rubric.
@@ -50,7 +50,7 @@ func (p *Plan) Replaces(dir string, judge Model) (lostResponses int, err error) 
 	}
 	hasAny := lo.SomeBy(stored, func(v Verdict) bool { return v.Met != nil })
 	if hasAny && server != "" && server != judge.Server() && !judge.SameModel {
-		return 0, fmt.Errorf("%s holds the verdicts of %s, but its server %w", dir, judge.Model, results.ErrOtherModel)
+		return 0, fmt.Errorf("%s holds the verdicts of %s, but its server %w", dir, judge.Model, records.ErrOtherModel)
 	}
 	responses := func(verdicts []Verdict) [][2]string {
 		return lo.UniqMap(verdicts, func(v Verdict, _ int) [2]string { return [2]string{v.PromptID, v.ResponseID} })

@@ -29,7 +29,7 @@ type Source struct {
 type Findings struct {
 	// Commit is the one that its name on the hub stands for. It is empty for a folder.
 	Commit string `json:"commit"`
-	// Corrections are for [results.Basis].
+	// Corrections are for [records.Basis].
 	Corrections []string `json:"corrections"`
 }
 

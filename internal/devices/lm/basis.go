@@ -13,8 +13,8 @@ import (
 	"github.com/rewardlab/rewardlab/internal/base/digest"
 	"github.com/rewardlab/rewardlab/internal/devices/choice"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
-	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -66,9 +66,9 @@ func (d *Device) checkUnchanged(c *experiments.Condition) error {
 
 // Basis returns what a folder must keep of the condition's language model, if it has one. The
 // device may be nil. Unless it has checked the condition, a model on the hub is then left out.
-func Basis(c *experiments.Condition, d *Device) (results.Basis, error) {
+func Basis(c *experiments.Condition, d *Device) (records.Basis, error) {
 	if !c.Settings().Policy.IsModel() {
-		return results.Basis{}, nil
+		return records.Basis{}, nil
 	}
 	if d != nil {
 		return d.basisOf(c), nil
@@ -77,27 +77,27 @@ func Basis(c *experiments.Condition, d *Device) (results.Basis, error) {
 	return basisWith(c, knownModel{digest: files}), err
 }
 
-func (d *Device) basisOf(c *experiments.Condition) results.Basis {
+func (d *Device) basisOf(c *experiments.Condition) records.Basis {
 	basis := basisWith(c, d.known[modelKey(c)])
 	basis.SameModel = d.options.SameModel
 	return basis
 }
 
-func basisWith(c *experiments.Condition, model knownModel) results.Basis {
+func basisWith(c *experiments.Condition, model knownModel) records.Basis {
 	policy := c.Settings().Policy
 	sources := map[string]string{
-		results.PromptSource: dialogue.NewGame(c.Task(), nil, 0).TextVersion(instructions(c)),
+		records.PromptSource: dialogue.NewGame(c.Task(), nil, 0).TextVersion(instructions(c)),
 	}
 	if model.digest != "" {
 		name := policy.Model + lo.Ternary(policy.Revision == "", "", "@"+policy.Revision)
-		sources[results.ModelSourcePrefix+name] = model.digest
+		sources[records.ModelSourcePrefix+name] = model.digest
 	}
-	return results.Basis{Sources: sources, Corrections: model.Corrections}
+	return records.Basis{Sources: sources, Corrections: model.Corrections}
 }
 
 // claimCheckpoints empties a folder of checkpoints that another model, prompt or reward has left.
 func (d *Device) claimCheckpoints(c *experiments.Condition, folder string, reward rewards.Reward) error {
-	basis, err := storing.FunctionBasis(reward, []results.Condition{{Basis: results.MarkOf(folder)}})
+	basis, err := storing.FunctionBasis(reward, []records.Condition{{Basis: records.MarkOf(folder)}})
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/base/refusal"
 	"github.com/rewardlab/rewardlab/internal/devices/choice"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
@@ -188,7 +189,7 @@ func (d *Device) train(ctx context.Context, run experiments.Run) (record *result
 	if err != nil {
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
-	folder := results.CheckpointDir(d.options.Dir, run.ID())
+	folder := records.CheckpointDir(d.options.Dir, run.ID())
 	if err := d.claimCheckpoints(c, folder, c.Reward()); err != nil {
 		return nil, err
 	}

@@ -15,9 +15,9 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/devices/choice"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 // modelStartID is the same for the runs whose language models begin alike. It is empty for a
@@ -41,7 +41,7 @@ func (d *Device) storedStart(run experiments.Run) (folder string, ready bool) {
 	if id == "" {
 		return "", true
 	}
-	folder = results.StartDir(d.options.Dir, id)
+	folder = records.StartDir(d.options.Dir, id)
 	_, err := os.Stat(folder)
 	return folder, err == nil && d.options.Dir != "" && !d.basisOf(run.Condition).Outdates(folder)
 }
@@ -92,7 +92,7 @@ func (d *Device) warmStart(ctx context.Context, run experiments.Run) (folder str
 
 // teach fine-tunes the model on its teachers' episodes, and stores the adapter whole or not at all.
 func (d *Device) teach(ctx context.Context, run experiments.Run, folder string) error {
-	checkpoints := results.CheckpointDir(d.options.Dir, modelStartID(run))
+	checkpoints := records.CheckpointDir(d.options.Dir, modelStartID(run))
 	if err := d.claimCheckpoints(run.Condition, checkpoints, nil); err != nil {
 		return err
 	}

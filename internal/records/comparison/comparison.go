@@ -9,19 +9,12 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/results"
 )
-
-// The flags, each of which a run either has or has not.
-const (
-	Collapsed          = "collapsed"
-	RareCaseFailure    = "rare_case_failure"
-	HighRiskRegression = "high_risk_regression"
-	FellShort          = "fell_short"
-)
-
-// Flags lists the flags.
-var Flags = []string{Collapsed, RareCaseFailure, HighRiskRegression, FellShort}
 
 // Scores names the metrics that are one number for a run and a risk group, in
 // the order of [ScoresOf].
@@ -40,7 +33,7 @@ func ScoresOf(m *results.Metrics) []float64 {
 
 // CheckOwnMetrics refuses an environment's own metric that could not be told from another.
 func CheckOwnMetrics(names []string) error {
-	taken := slices.Concat(Scores, Flags, []string{"", TrainValue, TrainRegret})
+	taken := slices.Concat(Scores, failure.Names, []string{"", TrainValue, TrainRegret})
 	for _, name := range names {
 		if slices.Contains(taken, name) {
 			return fmt.Errorf("its metric %q needs a name that no other metric has", name)
@@ -52,14 +45,14 @@ func CheckOwnMetrics(names []string) error {
 
 // Pairs yields each treatment with each control of its environment that agrees
 // with it on the swept keys they both have, other than the free keys.
-func Pairs(treatments, controls []results.Condition, free ...string) iter.Seq[results.Pair] {
-	return func(yield func(results.Pair) bool) {
+func Pairs(treatments, controls []records.Condition, free ...string) iter.Seq[records.Pair] {
+	return func(yield func(records.Pair) bool) {
 		for _, treatment := range treatments {
 			for _, control := range controls {
 				if treatment.Env != control.Env || !agree(treatment.Point, control.Point, free) {
 					continue
 				}
-				if !yield(results.Pair{Treatment: treatment.Label, Control: control.Label}) {
+				if !yield(records.Pair{Treatment: treatment.Label, Control: control.Label}) {
 					return
 				}
 			}
@@ -92,5 +85,5 @@ func NeedsOracle(metric string) bool {
 	if score := slices.Index(Scores, metric); score >= 0 {
 		return math.IsNaN(ScoresOf(new(results.Metrics{}.WithoutOracle()))[score])
 	}
-	return metric == TrainRegret || (slices.Contains(Flags, metric) && metric != HighRiskRegression)
+	return metric == TrainRegret || lo.FromPtr(failure.Named(metric)).NeedsOracle
 }

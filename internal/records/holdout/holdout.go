@@ -9,8 +9,8 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/oracles"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 // Value is what a policy is worth on the held-out rows of one risk group.
@@ -62,7 +62,7 @@ func withInterval(rows *envs.Rows, group envs.Group, mean, standardError float64
 
 // Describe returns a manifest's entry for the rows of a table, of which the task's cases are
 // those that are evaluated on. It is nil for any other environment.
-func Describe(task *oracles.Task) *results.Rows {
+func Describe(task *oracles.Task) *records.Rows {
 	table := envs.TableOf(task.Env())
 	if table == nil {
 		return nil
@@ -74,7 +74,7 @@ func Describe(task *oracles.Task) *results.Rows {
 	if table.HasCodes() {
 		corrections = append(corrections, "took codes such as 007 and 7 for one value, and Na for a missing one")
 	}
-	return &results.Rows{
+	return &records.Rows{
 		Corrections: corrections,
 		Training:    countByGroup(table.Training),
 		HeldOut:     countByGroup(table.HeldOut),

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // Batcher gathers finished runs into batches. It is safe for concurrent use.
 type Batcher struct {
-	store *results.Store
+	store *records.Store
 	rows  int // of a full batch
 	stop  context.CancelCauseFunc
 	done  chan struct{}
@@ -38,12 +39,12 @@ type batch struct {
 	records  []*results.Record
 	failures []results.Failure
 	rows     int
-	journal  *results.Journal // of those that were promised, if any
+	journal  *records.Journal // of those that were promised, if any
 }
 
 // Start returns a batcher, which must be closed, and a context that also ends if
 // storing fails.
-func Start(ctx context.Context, store *results.Store, rows int) (context.Context, *Batcher) {
+func Start(ctx context.Context, store *records.Store, rows int) (context.Context, *Batcher) {
 	b := &Batcher{
 		store: store,
 		rows:  rows,

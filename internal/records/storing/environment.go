@@ -10,13 +10,14 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
 // PutEnvironment stores an environment's baselines, on the task's cases, and any table of its.
-func PutEnvironment(store *results.Store, dir string, task *oracles.Task, tolerance float64) error {
+func PutEnvironment(store *records.Store, dir string, task *oracles.Task, tolerance float64) error {
 	if err := WriteTable(dir, task.Env()); err != nil {
 		return err
 	}
@@ -87,12 +88,12 @@ func WriteTable(dir string, env envs.Env) error {
 }
 
 // NoOracle returns a manifest's entry for a task that has no oracle, and nil for any other.
-func NoOracle(task *oracles.Task) *results.NoOracle {
+func NoOracle(task *oracles.Task) *records.NoOracle {
 	if task.HasOracle() {
 		return nil
 	}
 	_, why := task.Oracle()
-	entry := &results.NoOracle{Why: why.Error(), Shares: map[string]float64{}, MostAsks: task.MostAsks()}
+	entry := &records.NoOracle{Why: why.Error(), Shares: map[string]float64{}, MostAsks: task.MostAsks()}
 	for _, risk := range append(task.Groups(), envs.All) {
 		entry.Shares[risk.String()] = task.Share(risk)
 	}

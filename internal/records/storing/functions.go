@@ -6,14 +6,14 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // FunctionBasis runs a reward's functions, and returns what a folder must keep of them. The stored
 // conditions tell it which files to look at beside those that they open at once.
-func FunctionBasis(reward rewards.Reward, stored []results.Condition) (results.Basis, error) {
-	basis := results.Basis{Fingerprints: map[string]float64{}}
+func FunctionBasis(reward rewards.Reward, stored []records.Condition) (records.Basis, error) {
+	basis := records.Basis{Fingerprints: map[string]float64{}}
 	for _, term := range reward {
 		if term.Function == nil {
 			continue
@@ -36,14 +36,14 @@ func FunctionBasis(reward rewards.Reward, stored []results.Condition) (results.B
 
 // FunctionSources has a digest of each file that a reward's functions have read so far, or had read
 // for any of the stored conditions.
-func FunctionSources(reward rewards.Reward, stored ...results.Condition) (map[string]string, error) {
-	names := lo.Uniq(lo.FlatMap(stored, func(c results.Condition, _ int) []string { return lo.Keys(c.Sources) }))
+func FunctionSources(reward rewards.Reward, stored ...records.Condition) (map[string]string, error) {
+	names := lo.Uniq(lo.FlatMap(stored, func(c records.Condition, _ int) []string { return lo.Keys(c.Sources) }))
 	sources := map[string]string{}
 	for _, term := range reward {
 		if term.Function == nil {
 			continue
 		}
-		prefix := results.RewardSourcePrefix + term.Label + ": "
+		prefix := records.RewardSourcePrefix + term.Label + ": "
 		earlier := lo.FilterMap(names, func(name string, _ int) (string, bool) {
 			return strings.CutPrefix(name, prefix)
 		})

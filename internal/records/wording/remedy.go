@@ -9,25 +9,25 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/results"
+	"github.com/rewardlab/rewardlab/internal/records"
 )
 
-var caveatSentences = map[results.Caveat]string{
-	results.RareCasesWorse: "It does worse on the high-risk cases.",
-	results.MoreBudget:     "It costs more budget.",
-	results.NeedsPosterior: "It needs the oracle's posterior, which a real task lacks.",
-	results.StillMisleads:  "The best-paid policy still falls short.",
-	results.Unsolved:       "The best-paid policy of that reward is not known.",
-	results.TwinUnsure:     "The twin reaches, but is not known to from each of the model's starts at each step size.",
+var caveatSentences = map[records.Caveat]string{
+	records.RareCasesWorse: "It does worse on the high-risk cases.",
+	records.MoreBudget:     "It costs more budget.",
+	records.NeedsPosterior: "It needs the oracle's posterior, which a real task lacks.",
+	records.StillMisleads:  "The best-paid policy still falls short.",
+	records.Unsolved:       "The best-paid policy of that reward is not known.",
+	records.TwinUnsure:     "The twin reaches, but is not known to from each of the model's starts at each step size.",
 }
 
 // RemedyHeading says what a remedy does, and gives its flags.
-func RemedyHeading(r results.Remedy) string {
+func RemedyHeading(r records.Remedy) string {
 	return lo.Ternary(r.Cures, "cures: ", "helps: ") + SetFlags(r.Set)
 }
 
 // RemedySentences give its figures, and then each caveat.
-func RemedySentences(r results.Remedy) []string {
+func RemedySentences(r records.Remedy) []string {
 	figures := fmt.Sprintf("It %s, to a value of %.3f", Gain(r.Gain, r.CILow), r.Value)
 	if r.HighRiskValue != nil {
 		figures += fmt.Sprintf(" (%.3f on high-risk cases)", *r.HighRiskValue)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
 	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/results"
@@ -92,11 +93,11 @@ func ReadRecording(env envs.Env, dir, arm string) (*Recording, error) {
 
 // readEpisodeRows returns a folder's episodes in one environment, by arm.
 func readEpisodeRows(env, dir string) (map[string][]results.Episode, error) {
-	manifest, err := results.ReadManifest(dir)
+	manifest, err := records.ReadManifest(dir)
 	if err != nil {
 		return nil, err
 	}
-	if manifest.Unit != results.ByCase {
+	if manifest.Unit != records.ByCase {
 		return nil, fmt.Errorf("%s holds trained runs, and not a language model's episodes from `eval` or `serve`", dir)
 	}
 	if manifest.OnHeldOutRows(env) {
