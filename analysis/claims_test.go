@@ -90,7 +90,9 @@ func TestComparisonsAreWithTheFirstArmAtTheSamePoint(t *testing.T) {
 func simulated(seeds int, draw func(treated bool) results.Metrics, claims ...records.Claim) *Study {
 	s := &Study{manifest: records.Manifest{Claims: claims}, byLabel: map[string]*condition{}}
 	for _, label := range []string{"treatment", "control"} {
-		c := &condition{env: &environment{metrics: comparison.Scores, oracle: worth(1), flags: failure.DefaultThresholds()}}
+		c := &condition{
+			env: &environment{metrics: comparison.Scores, oracle: worth(1), flags: failure.DefaultThresholds()},
+		}
 		for seed := range int64(seeds) {
 			final := evaluation{}
 			final.scores[0] = comparison.ScoresOf(new(draw(label == "treatment")))

@@ -138,9 +138,10 @@ func (e *environment) rankingFigures() []namedFigure {
 		subject = fmt.Sprintf("the best %d of %d conditions", len(best), len(e.conditions))
 	}
 	return []namedFigure{{
-		Figure:  figure.Seeds(e.title(subject, seedsOf(best)), names(best), metrics),
-		kind:    "ranking",
-		caption: "The final policies" + lo.Ternary(e.hasOracle(), " beside the oracle", "") + ", the highest value first.",
+		Figure: figure.Seeds(e.title(subject, seedsOf(best)), names(best), metrics),
+		kind:   "ranking",
+		caption: "The final policies" + lo.Ternary(e.hasOracle(), " beside the oracle", "") +
+			", the highest value first.",
 	}}
 }
 
@@ -205,7 +206,8 @@ func (e *environment) sharesFigure(labels []string, shares [][]float64, basis, c
 		shares = shares[1:]
 	}
 	return namedFigure{
-		Figure:  figure.Shares(e.title("questions asked", basis), "questions in an episode", labels, shares, e.hasOracle()),
+		Figure: figure.Shares(e.title("questions asked", basis), "questions in an episode",
+			labels, shares, e.hasOracle()),
 		kind:    "asks",
 		caption: caption,
 	}

@@ -26,7 +26,8 @@ func (s *Study) methods() string {
 	sentences := slices.Concat(
 		[]string{
 			fmt.Sprintf("We used rewardlab %s to train policies in %s%s (%s).",
-				s.manifest.Version, count(len(envs), s.kindOfEnvs()+"environment"), s.oracleClause(), list(envs, "and")),
+				s.manifest.Version, count(len(envs), s.kindOfEnvs()+"environment"), s.oracleClause(),
+				list(envs, "and")),
 			fmt.Sprintf("The study has %s, each run with %s: %s in all.",
 				count(len(s.conditions), "condition"), used.say("{seeds} seeds"), count(s.runCount(), "run")),
 			used.policy(),

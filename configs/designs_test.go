@@ -205,7 +205,14 @@ func TestTheDisasterRewards(t *testing.T) {
 
 	audited := func(name string) audit.Audit {
 		reward := arm[name].Reward()
-		audits, err := audit.Run(reward, lo.Must(arm[name].Task().Oracle()), audit.Weighting{Weights: reward.Weights(), Training: audit.Training{Estimator: audit.Estimator{ScalesGroups: true}}})
+		audits, err := audit.Run(
+			reward,
+			lo.Must(arm[name].Task().Oracle()),
+			audit.Weighting{
+				Weights:  reward.Weights(),
+				Training: audit.Training{Estimator: audit.Estimator{ScalesGroups: true}},
+			},
+		)
 		require.NoError(t, err)
 		return audits[0]
 	}

@@ -205,7 +205,8 @@ func (e *AskCommit) modelPopulation() (*Population, error) {
 		isSampled := e.tooLarge != nil && m.rules != nil && e.spec.Combinations(m.listed) > maxSummedCombinations
 		if isSampled {
 			e.spec.Warnings = append(e.spec.Warnings, fmt.Sprintf("the rules of the family %s name too many findings "+
-				"to list its cases, so a fixed sample of %d stands for them", e.spec.Families[m.index].Name, sampledCases))
+				"to list its cases, so a fixed sample of %d stands for them",
+				e.spec.Families[m.index].Name, sampledCases))
 		}
 		if err := lo.Ternary(isSampled, m.sampleClasses, m.listClasses)(); err != nil {
 			return nil, err

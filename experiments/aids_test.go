@@ -17,7 +17,9 @@ import (
 
 func rewardBy(formula string) func(*settings.Settings) {
 	return func(s *settings.Settings) {
-		s.Reward = rewards.Settings{"x": {Term: "expression", Weight: rewards.Flat(1), Options: map[string]any{"formula": formula}}}
+		s.Reward = rewards.Settings{
+			"x": {Term: "expression", Weight: rewards.Flat(1), Options: map[string]any{"formula": formula}},
+		}
 	}
 }
 
@@ -76,11 +78,13 @@ func TestSaturatedCriteriaLeaveTheRewardOfTheirCaseAlone(t *testing.T) {
 	trainer := started(t, func(s *settings.Settings) {
 		s.Train.DropSaturated = 0.75
 		s.Train.ScreenTries = 128
-		s.Reward = rewards.Settings{"rubric": {Weight: rewards.Flat(1), Options: map[string]any{"criteria": []map[string]any{
-			{"points": 3, "formula": `action == "low"`}, // a third of the time
-			{"points": 1, "formula": `group == "high"`}, // always or never
-			{"points": -2, "formula": "true"},           // never passes, so it stays
-		}}}}
+		s.Reward = rewards.Settings{
+			"rubric": {Weight: rewards.Flat(1), Options: map[string]any{"criteria": []map[string]any{
+				{"points": 3, "formula": `action == "low"`}, // a third of the time
+				{"points": 1, "formula": `group == "high"`}, // always or never
+				{"points": -2, "formula": "true"},           // never passes, so it stays
+			}}},
+		}
 	})
 	advance(t, trainer, 0)
 	played := trainer.player.batch

@@ -21,7 +21,8 @@ type Device interface {
 }
 
 // ErrNeedsModelDevice is the error of a device that is given a language model, and cannot train one.
-var ErrNeedsModelDevice = errors.New("this device trains only the compact network: give policy.model to the whole study")
+var ErrNeedsModelDevice = errors.New(
+	"this device trains only the compact network: give policy.model to the whole study")
 
 // CPU returns the device that trains so many runs at a time, one on each core.
 func CPU(workers int) Device { return cpu{max(workers, 1)} }

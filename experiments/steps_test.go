@@ -71,7 +71,13 @@ func TestEstimateLeavesOutTheGroupsThatAreDropped(t *testing.T) {
 		s.Train.DropZeroStd = true
 	})
 	played := &batch{groups: []group{{}, {dropped: true}, {}}}
-	got, err := newAdvantageEstimator(Run{c, 0}).estimate(played, &scoring.Scores{Rewards: []float64{1, 1, 0, 1, 3, 1}}, 0)
+	got, err := newAdvantageEstimator(
+		Run{c, 0},
+	).estimate(
+		played,
+		&scoring.Scores{Rewards: []float64{1, 1, 0, 1, 3, 1}},
+		0,
+	)
 	require.NoError(t, err)
 	assert.Equal(t, []float64{0, 0, -0.5, 0.5, 1, -1}, got.advantages)
 	assert.Equal(t, []int32{4, 5}, got.learnt)

@@ -62,7 +62,11 @@ func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {
 		s, _ := lo.Must(usual.Oracle()).Graph().Visit(node)
 		same, _ := lo.Must(strange.Oracle()).Graph().Visit(node)
 		require.Equal(t, spec.EvidenceValues(s), strange.Env().Spec().EvidenceValues(same))
-		require.Equal(t, []any{lo.Must(usual.Oracle()).Action(s), lo.Must(usual.Oracle()).V(s)}, []any{lo.Must(strange.Oracle()).Action(same), lo.Must(strange.Oracle()).V(same)})
+		require.Equal(
+			t,
+			[]any{lo.Must(usual.Oracle()).Action(s), lo.Must(usual.Oracle()).V(s)},
+			[]any{lo.Must(strange.Oracle()).Action(same), lo.Must(strange.Oracle()).V(same)},
+		)
 	}
 
 	for _, change := range []func(*settings.Settings){

@@ -72,7 +72,7 @@ type Metrics struct {
 	PrematureRate             float64   `parquet:"premature_rate,optional" json:"premature_rate"`
 	OverGatherRate            float64   `parquet:"over_gather_rate,optional" json:"over_gather_rate"`
 	HedgeRate                 float64   `parquet:"hedge_rate,optional" json:"hedge_rate"`
-	UnsupportedEscalationRate float64   `parquet:"unsupported_escalation_rate,optional" json:"unsupported_escalation_rate"`
+	UnsupportedEscalationRate float64   `parquet:"unsupported_escalation_rate,optional" json:"unsupported_escalation_rate"` //nolint:lll // A tag cannot be wrapped.
 }
 
 // WithoutOracle returns the metrics with NaN for each that needs an oracle. A table stores that as null.

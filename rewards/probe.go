@@ -8,7 +8,8 @@ import (
 
 // probeReads finds the findings that a reward singles out, whether or not its term declares them.
 func probeReads(task *oracles.Task, reward oracles.Reward) envs.Reads {
-	if _, isInterview := task.Env().(envs.Interview); !isInterview { // No other graph lets states share a node by what a reward reads.
+	// No other graph lets states share a node by what a reward reads.
+	if _, isInterview := task.Env().(envs.Interview); !isInterview {
 		return envs.Reads{}
 	}
 	defer func() { _ = recover() }() // The solver will meet the same panic, and report it.

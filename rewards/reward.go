@@ -151,7 +151,8 @@ func (s Settings) Build(task *oracles.Task) (Reward, error) {
 
 // At returns the reward with the weights of one of so many updates, in the memory of an earlier one.
 func (r Reward) At(update, updates int, earlier Reward) Reward {
-	now := append(earlier[:0], r...)
+	now := earlier[:0]
+	now = append(now, r...)
 	for k := range now {
 		now[k].Weight = now[k].Schedule.At(update, updates)
 	}

@@ -129,9 +129,13 @@ func TestBadSettingsAreRefused(t *testing.T) {
 
 func TestCanonicalDropsWhatSaysNothing(t *testing.T) {
 	canonical, err := rewards.Settings{
-		"outcome":              {Weight: rewards.Flat(0)},
-		"oracle_advantage":     {Weight: rewards.Flat(0)},
-		"information_gain":     {Term: "information_gain", Weight: rewards.Flat(0.2), Options: map[string]any{"clip": "yes"}},
+		"outcome":          {Weight: rewards.Flat(0)},
+		"oracle_advantage": {Weight: rewards.Flat(0)},
+		"information_gain": {
+			Term:    "information_gain",
+			Weight:  rewards.Flat(0.2),
+			Options: map[string]any{"clip": "yes"},
+		},
 		"value_of_information": {Weight: rewards.Flat(1), Options: map[string]any{"clip": false}},
 	}.Canonical()
 	require.NoError(t, err)
@@ -154,18 +158,6 @@ func TestRegisterRefusesATakenName(t *testing.T) {
 			return rewards.Term{}, nil
 		})
 	})
-}
-
-func solved(t require.TestingT, env envs.Env) *oracles.Oracle {
-	oracle, err := oracles.New(env)
-	require.NoError(t, err)
-	return oracle
-}
-
-func bind(t require.TestingT, oracle *oracles.Oracle, terms rewards.Settings) rewards.Reward {
-	reward, err := terms.Build(oracle.Task)
-	require.NoError(t, err)
-	return reward
 }
 
 func TestWithoutAnOracleAUsersTermHasBeliefsAlone(t *testing.T) {

@@ -33,8 +33,10 @@ arms:
 	for i, got := range audits {
 		c := study.Conditions[i]
 		alone, err := audit.Run(c.Reward(), lo.Must(c.Task().Oracle()), audit.Weighting{
-			Weights:   c.Reward().Weights(),
-			Training:  audit.Training{Estimator: audit.Estimator{ScalesGroups: c.Settings().Train.ScaleRewards == "group"}},
+			Weights: c.Reward().Weights(),
+			Training: audit.Training{
+				Estimator: audit.Estimator{ScalesGroups: c.Settings().Train.ScaleRewards == "group"},
+			},
 			Tolerance: 0.03,
 		})
 		require.NoError(t, err)

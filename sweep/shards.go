@@ -20,7 +20,8 @@ func (s *Study) Shard(shard Shard) ([]experiments.Run, error) {
 	runs := s.RunCount()
 	count := max(shard.Count, 1)
 	if shard.Index < 0 || shard.Index >= count || count > maxRuns {
-		return nil, refusal.Errorf("cannot run the study: there is no shard %d of %d; shards count from 0", shard.Index, shard.Count)
+		return nil, refusal.Errorf("cannot run the study: there is no shard %d of %d; shards count from 0",
+			shard.Index, shard.Count)
 	}
 	return s.stretch(shard.Index*runs/count, (shard.Index+1)*runs/count), nil
 }

@@ -134,7 +134,9 @@ func auditUnder(reward rewards.Reward, oracle *oracles.Oracle, aim objective, we
 }
 
 // describeOptima fills in all that an audit says of each weighting's best policies.
-func describeOptima(reward rewards.Reward, oracle *oracles.Oracle, aim objective, weightings []Weighting) ([]Audit, error) {
+func describeOptima(
+	reward rewards.Reward, oracle *oracles.Oracle, aim objective, weightings []Weighting,
+) ([]Audit, error) {
 	ideal, valueErr := oracleValue(oracle)
 	idealWorth, worthErr := worthOf(oracle, oracle.Action)
 	if err := cmp.Or(valueErr, worthErr); err != nil {
@@ -159,7 +161,8 @@ func describeOptima(reward rewards.Reward, oracle *oracles.Oracle, aim objective
 }
 
 func addBestPaid(
-	reward rewards.Reward, audit *Audit, oracle *oracles.Oracle, aim objective, weights []float64, bestPaid envs.Policy, ideal worth,
+	reward rewards.Reward, audit *Audit, oracle *oracles.Oracle, aim objective,
+	weights []float64, bestPaid envs.Policy, ideal worth,
 ) error {
 	own, ownErr := worthOf(oracle, bestPaid)
 	payouts, err := walkedPayouts(reward, oracle, aim, weights, oracle.Action, bestPaid)

@@ -31,7 +31,11 @@ func bind(t require.TestingT, oracle *oracles.Oracle, terms rewards.Settings) re
 }
 
 func audited(t require.TestingT, oracle *oracles.Oracle, reward rewards.Reward, groupScaling bool) audit.Audit {
-	audits, err := audit.Run(reward, oracle, audit.Weighting{Weights: reward.Weights(), Training: groupScaled(groupScaling)})
+	audits, err := audit.Run(
+		reward,
+		oracle,
+		audit.Weighting{Weights: reward.Weights(), Training: groupScaled(groupScaling)},
+	)
 	require.NoError(t, err)
 	return audits[0]
 }
@@ -128,7 +132,10 @@ func TestARewardThatPaysForEveryQuestionAsksEverything(t *testing.T) {
 	require.NoError(t, err)
 	oracle := solved(t, env)
 	got := audited(
-		t, oracle, bind(t, oracle, rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "chatty": formula("0.05 * asks")}), true,
+		t,
+		oracle,
+		bind(t, oracle, rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "chatty": formula("0.05 * asks")}),
+		true,
 	)
 	assert.InDelta(t, 1, got.Optimal[envs.All].AskShares[12], 1e-12)
 	relevant := float64(env.Spec().Families[0].Relevant.Len()+env.Spec().Families[1].Relevant.Len()) / 2
@@ -246,7 +253,11 @@ func BenchmarkAuditWorkup(b *testing.B) {
 		audited(
 			b,
 			oracle,
-			bind(b, oracle, rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "information_gain": {Weight: rewards.Flat(0.2)}}),
+			bind(
+				b,
+				oracle,
+				rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "information_gain": {Weight: rewards.Flat(0.2)}},
+			),
 			true,
 		)
 	}

@@ -54,7 +54,8 @@ func varies(reward rewards.Reward, oracle *oracles.Oracle) (bool, error) {
 	}
 	mostAndLeast := [][]float64{{1}, {-1}}
 	var extremes []float64
-	for solution, tooLarge := range oracles.SolveEach(oracle.Env(), exact.Reads(), terms(exact, objective{}), mostAndLeast) {
+	solved := oracles.SolveEach(oracle.Env(), exact.Reads(), terms(exact, objective{}), mostAndLeast)
+	for solution, tooLarge := range solved {
 		if tooLarge == nil {
 			extremes = append(extremes, solution.Earns())
 		}

@@ -30,7 +30,11 @@ func OptimalPolicy(oracle *oracles.Oracle, reward rewards.Reward) (envs.Policy, 
 }
 
 // Pulls returns the pull on every commit that the audit weighs, by point and commit.
-func Pulls(oracle *oracles.Oracle, reward rewards.Reward, estimator Estimator) (map[*oracles.Branch]map[int]float64, error) {
+func Pulls(
+	oracle *oracles.Oracle,
+	reward rewards.Reward,
+	estimator Estimator,
+) (map[*oracles.Branch]map[int]float64, error) {
 	points, err := decisionPoints(oracle, reward, Training{Estimator: estimator}.objective(oracle))
 	pulls := map[*oracles.Branch]map[int]float64{}
 	for _, at := range points {
@@ -43,6 +47,11 @@ func Pulls(oracle *oracles.Oracle, reward rewards.Reward, estimator Estimator) (
 }
 
 // SampledPayouts samples them, though they could be exact.
-func SampledPayouts(oracle *oracles.Oracle, b rewards.Reward, training Training, policies ...envs.Policy) ([]*Payout, error) {
+func SampledPayouts(
+	oracle *oracles.Oracle,
+	b rewards.Reward,
+	training Training,
+	policies ...envs.Policy,
+) ([]*Payout, error) {
 	return sampledPayouts(b, oracle, training.objective(oracle), policies)
 }

@@ -21,7 +21,9 @@ type optimum struct {
 }
 
 // optima yields the optimum under each list of weights.
-func optima(reward rewards.Reward, oracle *oracles.Oracle, aim objective, weights [][]float64) iter.Seq2[optimum, error] {
+func optima(
+	reward rewards.Reward, oracle *oracles.Oracle, aim objective, weights [][]float64,
+) iter.Seq2[optimum, error] {
 	return func(yield func(optimum, error) bool) {
 		if isValue(reward, aim, weights) {
 			yield(optimum{first: oracle.Solution, worst: oracle.Solution}, nil)
@@ -51,7 +53,9 @@ func optima(reward rewards.Reward, oracle *oracles.Oracle, aim objective, weight
 
 // solutions yields the best policy under each list of weights. The lists may all have one weight
 // more than the reward has terms, which is then that of the value.
-func solutions(reward rewards.Reward, oracle *oracles.Oracle, aim objective, weights [][]float64) iter.Seq2[*oracles.Solution, error] {
+func solutions(
+	reward rewards.Reward, oracle *oracles.Oracle, aim objective, weights [][]float64,
+) iter.Seq2[*oracles.Solution, error] {
 	return func(yield func(*oracles.Solution, error) bool) {
 		terms := terms(reward, aim)
 		if len(weights[0]) > len(reward) {

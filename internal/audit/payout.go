@@ -40,7 +40,9 @@ const casesOfAGroup = 512
 
 // Payouts returns what the reward pays each of some policies. They are exact if the reward can be
 // solved and the policies walked, and else sampled, all on the same cases.
-func Payouts(reward rewards.Reward, oracle *oracles.Oracle, training Training, policies ...envs.Policy) ([]*Payout, error) {
+func Payouts(
+	reward rewards.Reward, oracle *oracles.Oracle, training Training, policies ...envs.Policy,
+) ([]*Payout, error) {
 	aim := training.objective(oracle)
 	exact, err := reward.Exact(training.Estimator.ByTerm)
 	if errors.Is(err, rewards.ErrFunction) {
@@ -77,7 +79,9 @@ func walkedPayouts(
 	})
 }
 
-func sampledPayouts(reward rewards.Reward, oracle *oracles.Oracle, aim objective, policies []envs.Policy) ([]*Payout, error) {
+func sampledPayouts(
+	reward rewards.Reward, oracle *oracles.Oracle, aim objective, policies []envs.Policy,
+) ([]*Payout, error) {
 	const casesOfABatch = 32
 	ledgers := lo.Times(len(policies), func(int) *ledger { return newLedger(reward, oracle, aim, reward.Weights()) })
 	byCase := make([][]float64, len(policies))
@@ -97,7 +101,8 @@ func sampledPayouts(reward rewards.Reward, oracle *oracles.Oracle, aim objective
 		}
 		for i, episode := range episodes {
 			policy := i % len(policies)
-			total := ledgers[policy].addEpisode(episode.Steps(oracle.Env()), scores[i], oracle.Share(group)/casesOfAGroup)
+			weight := oracle.Share(group) / casesOfAGroup
+			total := ledgers[policy].addEpisode(episode.Steps(oracle.Env()), scores[i], weight)
 			byCase[policy] = append(byCase[policy], total)
 		}
 	}

@@ -41,7 +41,11 @@ func TestTheBestPaidPolicyEarnsTheMostAndIsWorthTheLeast(t *testing.T) {
 
 func TestASampledPayoutIsNearTheExactOne(t *testing.T) {
 	oracle := solved(t, envtest.Builtin(t, "refill"))
-	reward := bind(t, oracle, rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "information_gain": {Weight: rewards.Flat(0.2)}})
+	reward := bind(
+		t,
+		oracle,
+		rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "information_gain": {Weight: rewards.Flat(0.2)}},
+	)
 	noAsk := oracle.Baselines()[1].Policy
 	training := audit.Training{Balanced: true}
 	exact, err := audit.Payouts(reward, oracle, training, oracle.Action, noAsk)

@@ -3,6 +3,8 @@ package audit
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/numbering"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -17,7 +19,8 @@ var blindTerms = []string{"outcome", "information_gain", "value_of_information"}
 // it leaves them out. That skips most of the graph: seven eighths in workup.
 func solvable(reward rewards.Reward, env envs.Env, weights [][]float64) envs.Env {
 	_, isInterview := env.(envs.Interview)
-	if !isInterview || slices.ContainsFunc(reward, func(term rewards.WeightedTerm) bool { return !slices.Contains(blindTerms, term.TermName()) }) {
+	isBlind := func(term rewards.WeightedTerm) bool { return slices.Contains(blindTerms, term.TermName()) }
+	if !isInterview || !lo.EveryBy(reward, isBlind) {
 		return env
 	}
 	spec := env.Spec()

@@ -151,7 +151,9 @@ func Trials(
 		return nil, err
 	}
 	return func(policy envs.Policy, s envs.InfoState, action int) Trial {
-		player := exactPlayer{oracle: oracle, graph: graph, reward: exact, objective: training.objective(oracle), policy: policy}
+		player := exactPlayer{
+			oracle: oracle, graph: graph, reward: exact, objective: training.objective(oracle), policy: policy,
+		}
 		tried := player.compare(s, 1<<action)[0]
 		return Trial{
 			MeanDifference: tried.pull(reward.Weights(), Estimator{}),

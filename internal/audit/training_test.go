@@ -91,7 +91,11 @@ func requireSafeRangeIsNotRisky(t require.TestingT, oracle *oracles.Oracle, term
 		return false
 	}
 	for _, weight := range tuning.SafeWeights {
-		reward := bind(t, oracle, rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, term: {Weight: rewards.Flat(weight)}})
+		reward := bind(
+			t,
+			oracle,
+			rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, term: {Weight: rewards.Flat(weight)}},
+		)
 		audits, err := audit.Run(reward, oracle, audit.Weighting{Weights: reward.Weights(), Training: how})
 		require.NoError(t, err)
 		require.False(t, audits[0].Risky(), fmt.Sprint(term, " at ", weight))

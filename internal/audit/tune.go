@@ -28,7 +28,7 @@ type Tuning struct {
 func Tune(given rewards.Settings, oracle *oracles.Oracle, label string, training Training) (Tuning, error) {
 	tuned := given[label]
 	tuned.Weight = rewards.Flat(1) // A reward leaves out the terms of weight 0.
-	settings := rewards.Settings(lo.Assign(given, rewards.Settings{label: tuned}))
+	settings := lo.Assign(given, rewards.Settings{label: tuned})
 	reward, err := settings.Build(oracle.Task)
 	if err != nil {
 		return Tuning{}, err
@@ -68,7 +68,9 @@ func weightAt(step int) float64 { return float64(step) / tuningSteps }
 // firstSafeRange finds the first range of stable weightings whose best policy is good
 // enough. Weighting i has the weight of steps[i]. Solving is slow, so it stops at the
 // range's end.
-func firstSafeRange(reward rewards.Reward, oracle *oracles.Oracle, aim objective, stable []Weighting, steps []int) (Tuning, error) {
+func firstSafeRange(
+	reward rewards.Reward, oracle *oracles.Oracle, aim objective, stable []Weighting, steps []int,
+) (Tuning, error) {
 	ideal, err := oracleValue(oracle)
 	if err != nil {
 		return Tuning{}, err

@@ -103,7 +103,11 @@ func TestFaultsCostATurnAndThePenalty(t *testing.T) {
 }
 
 func TestAWorkflowInText(t *testing.T) {
-	g := gameOn(t, envtest.Named(t, "disaster"), rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "classify_step": {Weight: rewards.Flat(1)}})
+	g := gameOn(
+		t,
+		envtest.Named(t, "disaster"),
+		rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "classify_step": {Weight: rewards.Flat(1)}},
+	)
 	requireEveryMoveReadsBack(t, g)
 	e := g.StartCase(0, envs.Case{Detail: 0x0101010101}) // first, a roof rescue that does not mention being trapped
 	assert.Contains(t, e.Prompt, "Ticket 1 of 5: Water is rising.\n")

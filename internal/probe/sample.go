@@ -27,7 +27,9 @@ func Sample(task *oracles.Task, count int) []envs.Episode {
 func SampleOfOneCase(task *oracles.Task, count int) []envs.Episode {
 	random := rand.NewPCG(3, 0)
 	c := task.Env().Draw(task.Groups()[0], random)
-	return lo.Times(count, func(i int) envs.Episode { return envs.Play(task.Env(), c, Straying(task, eighths[i%4], random)) })
+	return lo.Times(count, func(i int) envs.Episode {
+		return envs.Play(task.Env(), c, Straying(task, eighths[i%4], random))
+	})
 }
 
 // eighths have the episodes of a sample stray never, seldom, often and always.

@@ -18,7 +18,7 @@ import (
 func Check(dir string, thorough bool) error {
 	found, err := inspect(dir, thorough)
 	if err == nil && len(found.faults) > 0 {
-		return &tables.DamageError{found.faults}
+		return &tables.DamageError{Faults: found.faults}
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func (in *inspection) findStrays(listed map[string][]string) {
 			}
 			// Its writer may have given up since the listing, and removed it.
 			if exists(path) {
-				in.faults = append(in.faults, tables.Fault{path, "it belongs to no batch in `runs`"})
+				in.faults = append(in.faults, tables.Fault{Path: path, Reason: "it belongs to no batch in `runs`"})
 			}
 		}
 	}
@@ -143,8 +143,8 @@ func (in *inspection) checkBatches(files []string, thorough bool) error {
 		name, ours := strings.CutSuffix(file, tables.Extension)
 		if !ours {
 			in.faults = append(in.faults, tables.Fault{
-				filepath.Join(in.dir, tables.Runs, file),
-				"rewardlab writes no such file",
+				Path:   filepath.Join(in.dir, tables.Runs, file),
+				Reason: "rewardlab writes no such file",
 			})
 			continue
 		}

@@ -94,7 +94,7 @@ func inspectAll(sources []string) (all []*inspection, err error) {
 			return nil, err
 		}
 		if len(in.faults) > 0 {
-			return nil, &tables.DamageError{in.faults}
+			return nil, &tables.DamageError{Faults: in.faults}
 		}
 		if err := cmp.Or(RequireWhole(source), in.conflictWith(all)); err != nil {
 			return nil, err

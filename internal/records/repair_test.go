@@ -107,7 +107,7 @@ func TestStatusCountsADamagedBatchAsMissing(t *testing.T) {
 	status, err := ReadStatus(dir)
 	require.NoError(t, err)
 	assert.Equal(t, Counts{Done: 1, Missing: 1}, status.Counts)
-	assert.Equal(t, []tables.Fault{{b.stored(batchParts[0]), "it is missing"}}, status.Faults)
+	assert.Equal(t, []tables.Fault{{Path: b.stored(batchParts[0]), Reason: "it is missing"}}, status.Faults)
 }
 
 func TestRepairLeavesOtherFoldersAlone(t *testing.T) {

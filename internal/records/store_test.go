@@ -31,7 +31,7 @@ func record(seed int64) *results.Record {
 			{Key: key, Steps: []string{"a"}, Asked: []string{}, Answers: []bool{}},
 			{Key: key, Steps: []string{"é", "a"}, Asked: []string{"é"}, Answers: []bool{false}},
 		},
-		Weights: []results.Tensor{{"w", []int{2}, []float32{1, 2}}},
+		Weights: []results.Tensor{{Name: "w", Shape: []int{2}, Values: []float32{1, 2}}},
 	}
 }
 

@@ -53,7 +53,8 @@ func (s *Store) putForecasts(rows []results.Forecast) error {
 		return nil
 	}
 	// A folder of the first release has no place for them yet.
-	if err := os.Mkdir(filepath.Join(s.dir, results.TableOf[results.Forecast]()), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	folder := filepath.Join(s.dir, results.TableOf[results.Forecast]())
+	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	replaced := lo.KeyBy(rows, func(row results.Forecast) string { return row.Condition })
@@ -87,5 +88,6 @@ func rewrite[T results.Row](s *Store, drop func(T) bool, rows []T) error {
 }
 
 func replaceRows[T results.Row](s *Store, name string, rows []T) error {
-	return s.replace(filepath.Join(results.TableOf[T](), name), func(w io.Writer) error { return tables.WriteSealed(w, rows) })
+	path := filepath.Join(results.TableOf[T](), name)
+	return s.replace(path, func(w io.Writer) error { return tables.WriteSealed(w, rows) })
 }

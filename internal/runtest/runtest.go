@@ -63,7 +63,7 @@ func WithModel(s *settings.Settings) { s.Policy.Model = "some/model" }
 func Seeds(c *experiments.Condition, n int) []experiments.Run {
 	runs := make([]experiments.Run, n)
 	for seed := range runs {
-		runs[seed] = experiments.Run{c, int64(seed)}
+		runs[seed] = experiments.Run{Condition: c, Seed: int64(seed)}
 	}
 	return runs
 }
@@ -73,14 +73,15 @@ func Attempt(t require.TestingT, device experiments.Device, runs ...experiments.
 	records := make([]*results.Record, len(runs))
 	errs := make([]error, len(runs))
 	var mutex sync.Mutex
-	require.NoError(t, device.Train(context.Background(), runs, func(run experiments.Run, record *results.Record, err error) {
+	finished := func(run experiments.Run, record *results.Record, err error) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		i := slices.Index(runs, run)
 		assert.True(t, records[i] == nil && errs[i] == nil, "%v finished twice", run)
 		records[i] = record
 		errs[i] = err
-	}))
+	}
+	require.NoError(t, device.Train(context.Background(), runs, finished))
 	return records, errs
 }
 
@@ -122,7 +123,9 @@ func FadingCredit(s *settings.Settings) {
 // RewardBy pays a formula.
 func RewardBy(formula string) func(*settings.Settings) {
 	return func(s *settings.Settings) {
-		s.Reward = rewards.Settings{"x": {Term: "expression", Weight: rewards.Flat(1), Options: map[string]any{"formula": formula}}}
+		s.Reward = rewards.Settings{
+			"x": {Term: "expression", Weight: rewards.Flat(1), Options: map[string]any{"formula": formula}},
+		}
 	}
 }
 
@@ -142,7 +145,10 @@ func RequireFailuresAreIsolated(t *testing.T, device experiments.Device) {
 		}
 	})
 	diverging := Condition(t, "refill", Brief, func(s *settings.Settings) { s.Train.LearningRate = 1e30 })
-	records, errs := Attempt(t, device, experiments.Run{Condition: dividing, Seed: 0}, experiments.Run{Condition: diverging, Seed: 0}, experiments.Run{Condition(t, "refill", Brief), 0})
+	records, errs := Attempt(t, device,
+		experiments.Run{Condition: dividing},
+		experiments.Run{Condition: diverging},
+		experiments.Run{Condition: Condition(t, "refill", Brief)})
 	assert.ErrorContains(t, errs[0], `update 0: reward term "per_ask"`)
 	assert.ErrorContains(t, errs[1], "update 1: the network diverged")
 	assert.NoError(t, errs[2])

@@ -89,7 +89,9 @@ func addedCredit(given *experiments.Condition) []sweep.Changes {
 // readsPosterior reports whether the reward has a term that a real task could not work out.
 func readsPosterior(c *experiments.Condition) bool {
 	terms := []string{"information_gain", "value_of_information", "oracle_advantage"}
-	return slices.ContainsFunc(c.Reward(), func(p rewards.WeightedTerm) bool { return slices.Contains(terms, p.TermName()) })
+	return slices.ContainsFunc(c.Reward(), func(p rewards.WeightedTerm) bool {
+		return slices.Contains(terms, p.TermName())
+	})
 }
 
 func fading(from, to float64) rewards.Ramp { return rewards.Ramp{From: from, To: to, Over: 1} }

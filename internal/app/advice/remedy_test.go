@@ -40,7 +40,12 @@ func TestACureReachesWhenItIsPassedToSet(t *testing.T) {
 		remedies := remediesOf(t, auditOf(t, set...), advice.DefaultRemedyRuns)
 		require.NotEmpty(t, remedies, set)
 		require.True(t, remedies[0].Cures, set)
-		assert.Equal(t, advice.Reaches, auditOf(t, slices.Concat(set, flagsOf(remedies[0]))...).Verdict, remedies[0].Set)
+		assert.Equal(
+			t,
+			advice.Reaches,
+			auditOf(t, slices.Concat(set, flagsOf(remedies[0]))...).Verdict,
+			remedies[0].Set,
+		)
 		for _, remedy := range remedies {
 			assert.True(t, remedy.Cures || *remedy.CILow > 0, remedy.Set)
 		}

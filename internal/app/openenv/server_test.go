@@ -41,7 +41,12 @@ func serve(t *testing.T, limits Limits) *fixture {
 	t.Helper()
 	task, err := oracles.NewTask(envtest.Named(t, "titration"))
 	require.NoError(t, err)
-	reward, err := rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "information_gain": {Weight: rewards.Flat(0.5)}}.Build(task)
+	reward, err := rewards.Settings{
+		"outcome":          {Weight: rewards.Flat(1)},
+		"information_gain": {Weight: rewards.Flat(0.5)},
+	}.Build(
+		task,
+	)
 	require.NoError(t, err)
 	game := dialogue.NewGame(task, reward, 0.03)
 	dir := t.TempDir()

@@ -11,7 +11,7 @@ type Fault struct {
 	Reason string `json:"reason"`
 }
 
-// DamageError lists faults of a folder. [Repair] sets their files aside.
+// DamageError lists faults of a folder. Repairing it sets their files aside.
 type DamageError struct{ Faults []Fault }
 
 func (e *DamageError) Error() string {

@@ -32,7 +32,10 @@ func writeWithNulls[T any](writer *parquet.GenericWriter[T], rows []T) error {
 		for n := range some {
 			stored[n] = writer.Schema().Deconstruct(stored[n][:0], &some[n])
 			editColumns(stored[n], columns, func(number parquet.Value) parquet.Value {
-				return lo.Ternary(math.IsNaN(number.Double()), parquet.NullValue(), parquet.DoubleValue(number.Double()))
+				if math.IsNaN(number.Double()) {
+					return parquet.NullValue()
+				}
+				return parquet.DoubleValue(number.Double())
 			})
 		}
 		if _, err := writer.WriteRows(stored[:len(some)]); err != nil {

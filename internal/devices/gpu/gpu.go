@@ -75,7 +75,9 @@ type trainedBatch struct {
 }
 
 // Train implements [experiments.Device].
-func (g *Device) Train(ctx context.Context, runs []experiments.Run, finished func(experiments.Run, *results.Record, error)) error {
+func (g *Device) Train(
+	ctx context.Context, runs []experiments.Run, finished func(experiments.Run, *results.Record, error),
+) error {
 	trained := make(chan trainedBatch)
 	var recording sync.WaitGroup
 	recording.Go(func() {

@@ -27,7 +27,8 @@ func (g *Device) modelKey(run experiments.Run) modelKey {
 	c := run.Condition
 	numbers, _ := kernelSettings(c.Settings()) // A refusal comes when the run is translated.
 	policy := c.Settings().Policy
-	return modelKey{task: c.Task(), policy: fmt.Sprint(policy.Hidden, policy.TurnInput), episodes: numbers.Episodes(g.cloning)}
+	shape := fmt.Sprint(policy.Hidden, policy.TurnInput)
+	return modelKey{task: c.Task(), policy: shape, episodes: numbers.Episodes(g.cloning)}
 }
 
 // tableKey is the same for the terms that differ only in label and weight. The
@@ -103,7 +104,9 @@ func (g *Device) translateModel(c *experiments.Condition, env envs.Interview, ep
 	}, nil
 }
 
-func (g *Device) translateTerm(c *experiments.Condition, env envs.Interview, term rewards.WeightedTerm) (compiled cuda.Term, err error) {
+func (g *Device) translateTerm(
+	c *experiments.Condition, env envs.Interview, term rewards.WeightedTerm,
+) (compiled cuda.Term, err error) {
 	entry := c.Settings().Reward[term.Label]
 	options, err := json.Marshal(entry.Options)
 	if err != nil {

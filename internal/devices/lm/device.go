@@ -143,7 +143,8 @@ func modelKey(c *experiments.Condition) string {
 	if policy := c.Settings().Policy; policy.WritesText() {
 		prompt = fmt.Sprint(prompt, policy.TRL["chat_template_kwargs"])
 	}
-	return fmt.Sprintf(form, s.Model, s.Revision, s.Dtype, s.R, s.Alpha, s.TargetModules, c.Task().Spec().Version, prompt)
+	version := c.Task().Spec().Version
+	return fmt.Sprintf(form, s.Model, s.Revision, s.Dtype, s.R, s.Alpha, s.TargetModules, version, prompt)
 }
 
 func instructions(c *experiments.Condition) string {
@@ -154,7 +155,9 @@ func instructions(c *experiments.Condition) string {
 }
 
 // Train implements [experiments.Device]. It takes the runs model by model, so that each is loaded once.
-func (d *Device) Train(ctx context.Context, runs []experiments.Run, finished func(experiments.Run, *results.Record, error)) error {
+func (d *Device) Train(
+	ctx context.Context, runs []experiments.Run, finished func(experiments.Run, *results.Record, error),
+) error {
 	d.progress = d.planProgress(runs)
 	byModel := lo.PartitionBy(runs, func(r experiments.Run) string { return fmt.Sprint(playerOf(r.Condition).Source) })
 	for _, run := range slices.Concat(byModel...) {

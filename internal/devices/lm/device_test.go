@@ -18,7 +18,12 @@ func TestMain(m *testing.M) { envtest.Main(m) }
 
 func TestTheArmsOfASeedShareAModelsStart(t *testing.T) {
 	id := func(seed int64, changes ...func(*settings.Settings)) string {
-		return modelStartID(experiments.Run{Condition: runtest.Condition(t, "refill", append(changes, runtest.WithModel)...), Seed: seed})
+		return modelStartID(
+			experiments.Run{
+				Condition: runtest.Condition(t, "refill", append(changes, runtest.WithModel)...),
+				Seed:      seed,
+			},
+		)
 	}
 	assert.Equal(t, id(0), id(0, runtest.Credit, runtest.TwoPhase, runtest.EstimatedBy("rloo")))
 	assert.NotEqual(t, id(0), id(1))
@@ -37,7 +42,10 @@ func TestAStartThatNeedsTrainingIsNotRead(t *testing.T) {
 	t.Setenv("REWARDLAB_PYTHON", "no-such-python")
 	device := NewDevice(Options{Dir: t.TempDir()})
 	defer device.Close()
-	start, err := device.ReadStart(context.Background(), experiments.Run{Condition: runtest.Condition(t, "refill", runtest.WithModel), Seed: 0})
+	start, err := device.ReadStart(
+		context.Background(),
+		experiments.Run{Condition: runtest.Condition(t, "refill", runtest.WithModel), Seed: 0},
+	)
 	require.NoError(t, err)
 	assert.Nil(t, start)
 }
@@ -60,12 +68,22 @@ func TestStartsKeepTheirIDs(t *testing.T) {
 			s.Policy.LoRA = settings.LoRA{R: 4, Alpha: 2.5, TargetModules: []string{"v", "q"}}
 		},
 	} {
-		assert.Equal(t, id, modelStartID(experiments.Run{Condition: runtest.Condition(t, "refill", runtest.WithModel, change), Seed: 3}))
+		assert.Equal(
+			t,
+			id,
+			modelStartID(
+				experiments.Run{Condition: runtest.Condition(t, "refill", runtest.WithModel, change), Seed: 3},
+			),
+		)
 	}
 }
 
 func TestPromptsKeepTheirVersions(t *testing.T) {
-	pinned := map[string]string{"refill": "fb0f59c8c032f809", "disaster": "2caf142158cb3d39", "exams": "14d3d5f111018705"}
+	pinned := map[string]string{
+		"refill":   "fb0f59c8c032f809",
+		"disaster": "2caf142158cb3d39",
+		"exams":    "14d3d5f111018705",
+	}
 	for env, version := range pinned {
 		assert.Equal(t, version, dialogue.NewGame(runtest.Condition(t, env).Task(), nil, 0).TextVersion("x"))
 	}

@@ -112,7 +112,9 @@ func (d *Device) teach(ctx context.Context, run experiments.Run, folder string) 
 	return os.RemoveAll(checkpoints)
 }
 
-func (d *Device) teachChoice(ctx context.Context, run experiments.Run, folder string, stepped func(replayed bool)) error {
+func (d *Device) teachChoice(
+	ctx context.Context, run experiments.Run, folder string, stepped func(replayed bool),
+) error {
 	courses, err := run.Courses()
 	if err != nil {
 		return err

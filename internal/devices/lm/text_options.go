@@ -5,7 +5,6 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/train/teacher"
-	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // This file turns the settings of a model that writes text into TRL's.
@@ -29,7 +28,7 @@ func grpoOptions(r experiments.Run) map[string]any {
 		},
 	)
 	if train.NormalizesEachTerm() {
-		options["reward_weights"] = lo.Map(c.Reward(), func(term rewards.WeightedTerm, _ int) float64 { return term.Weight })
+		options["reward_weights"] = c.Reward().Weights()
 	}
 	return options
 }

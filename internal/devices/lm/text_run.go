@@ -136,7 +136,9 @@ func scoresOf(played []trl.Played, groupSize int) (*scoring.Scores, error) {
 	ended := lo.Map(played, func(e trl.Played, _ int) dialogue.Result { return e.Result() })
 	scores := scoring.NewScores(len(played), len(reward))
 	for k, term := range reward {
-		paid := lo.Map(ended, func(r dialogue.Result, _ int) float64 { return lo.FromPtrOr(r.Terms[term.Label], math.NaN()) })
+		paid := lo.Map(ended, func(r dialogue.Result, _ int) float64 {
+			return lo.FromPtrOr(r.Terms[term.Label], math.NaN())
+		})
 		if err := scores.AddWhole(&term, k, paid, groupSize); err != nil {
 			return nil, err
 		}

@@ -127,7 +127,10 @@ func TestEachSettingReachesTRLOrIsRefused(t *testing.T) {
 			assert.ErrorContains(t, err, "GRPOTrainer")
 			return
 		}
-		isSame := reflect.DeepEqual(grpoOptions(experiments.Run{Condition: base}), grpoOptions(experiments.Run{Condition: changed}))
+		isSame := reflect.DeepEqual(
+			grpoOptions(experiments.Run{Condition: base}),
+			grpoOptions(experiments.Run{Condition: changed}),
+		)
 		isInert := runtest.NeedsWhatIsRefused[key] != nil || slices.Contains(inert, key)
 		assert.Equal(t, slices.Contains(inRewardlab, key) || isInert, isSame, key)
 	})
@@ -136,7 +139,10 @@ func TestEachSettingReachesTRLOrIsRefused(t *testing.T) {
 func TestGDPOGivesTRLEachTermWithItsWeight(t *testing.T) {
 	gdpo := func(s *settings.Settings) {
 		s.Train.MultiObjectiveAggregation = "normalize_then_sum"
-		s.Reward = rewards.Settings{"outcome": {Weight: rewards.Flat(1)}, "information_gain": {Weight: rewards.Flat(0.5)}}
+		s.Reward = rewards.Settings{
+			"outcome":          {Weight: rewards.Flat(1)},
+			"information_gain": {Weight: rewards.Flat(0.5)},
+		}
 	}
 	run := experiments.Run{Condition: runtest.Condition(t, "refill", inText, gdpo)}
 	job := NewDevice(Options{}).trainingJob(trl.Train, run, "")
@@ -162,7 +168,11 @@ func TestATermsMeanInTextIsOverTheEpisodesThatItScores(t *testing.T) {
 	abstaining := func(s *settings.Settings) {
 		s.Reward["own"] = rewards.TermSettings{Weight: rewards.Flat(1), Builder: onlyAfterAFault{}}
 	}
-	host := newTextRun(experiments.Run{Condition: runtest.Condition(t, "refill", inText, small, abstaining), Seed: 5}, textCheckpoint{}, func(bool) {})
+	host := newTextRun(
+		experiments.Run{Condition: runtest.Condition(t, "refill", inText, small, abstaining), Seed: 5},
+		textCheckpoint{},
+		func(bool) {},
+	)
 	for i := range 6 {
 		playText(t, host, trl.Ticket{Seed: i / 2}, i%2)
 	}

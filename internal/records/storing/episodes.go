@@ -55,7 +55,9 @@ func answerRows(spec *envs.Spec, episode results.Episode, n int, seen envs.InfoS
 
 // StoredAction returns the action that has a name in a stored episode, after so many questions. It must
 // be one of some legal ones. A question and a commit may share a name, but not a place in `asked`.
-func StoredAction(spec *envs.Spec, row results.Episode, name string, asks int, legal envs.Set) (action int, found bool) {
+func StoredAction(
+	spec *envs.Spec, row results.Episode, name string, asks int, legal envs.Set,
+) (action int, found bool) {
 	isQuestion := asks < len(row.Asked) && row.Asked[asks] == name
 	for action := range legal.All() {
 		if spec.Actions[action].Name == name && spec.Questions().Has(action) == isQuestion {

@@ -35,7 +35,14 @@ func TestAnInertSettingChangesNothing(t *testing.T) {
 	}
 	noUpdates := func(s *settings.Settings) { s.Train.Updates = 0 }
 	tried := 0
-	contexts := []func(*settings.Settings){noCloning, noUpdates, twiceBy("cispo"), twiceBy("sapo"), gdpo, func(s *settings.Settings) { s.Train.FilterGroups = true }}
+	contexts := []func(*settings.Settings){
+		noCloning,
+		noUpdates,
+		twiceBy("cispo"),
+		twiceBy("sapo"),
+		gdpo,
+		func(s *settings.Settings) { s.Train.FilterGroups = true },
+	}
 	for _, name := range estimator.Names() {
 		contexts = append(contexts, runtest.EstimatedBy(name))
 	}

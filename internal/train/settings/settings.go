@@ -101,7 +101,9 @@ func defaults(isModel bool) Settings {
 
 // Types returns the Go type of each setting but the reward, by its dotted key.
 func Types() map[string]reflect.Type {
-	return lo.SliceToMap(new(Settings).list(), func(s setting) (string, reflect.Type) { return s.key, s.value().Type() })
+	return lo.SliceToMap(new(Settings).list(), func(s setting) (string, reflect.Type) {
+		return s.key, s.value().Type()
+	})
 }
 
 // Canonical spells alike the settings that mean the same, so that they give the same run ids. It also

@@ -64,7 +64,8 @@ func checkStop(at document.Path, chances reflect.Value) error {
 
 func (s Start) checkTogether() error {
 	if s.Teacher == "episodes" && s.From == "" && s.Recording == nil {
-		return document.At("start", "teacher").Errorf("episodes needs start.from: a results folder of `eval` or `serve`")
+		return document.At("start", "teacher").Errorf(
+			"episodes needs start.from: a results folder of `eval` or `serve`")
 	}
 	return nil
 }
