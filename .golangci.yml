@@ -17,7 +17,7 @@ linters:
     rules:
       - path: _test\.go|internal/envtest/
         linters: [forbidigo]
-      - path: internal/train/kernels/generate/ # avo is made to be dot-imported
+      - path: internal/base/kernels/generate/ # avo is made to be dot-imported
         text: dot.imports
 issues:
   max-issues-per-linter: 0

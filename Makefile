@@ -23,14 +23,14 @@ build:
 test:
 	go test ./...
 
-# The kernels for x86-64 and arm64, from internal/train/kernels/generate.
+# The kernels for x86-64 and arm64, from internal/base/kernels/generate.
 generate:
-	go generate ./internal/train/kernels
+	go generate ./internal/base/kernels
 
 # The NEON kernels against their plain twins, on an emulated processor.
 arm-test:
-	GOARCH=arm64 go vet ./internal/train/kernels
-	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/train/kernels ./internal/train/network
+	GOARCH=arm64 go vet ./internal/base/kernels
+	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/base/kernels ./internal/train/network
 
 # Every Python environment that .ci/run uses.
 tools: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed $(LOWEST)/installed
@@ -43,9 +43,9 @@ $(VENV)/%.installed: %/requirements.txt
 
 lint: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed
 	go vet ./...
-	go vet -C internal/train/kernels/generate ./...
+	go vet -C internal/base/kernels/generate ./...
 	$(GOLANGCI_LINT) run
-	cd internal/train/kernels/generate && $(GOLANGCI_LINT) run
+	cd internal/base/kernels/generate && $(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check bench examples python internal/python .ci
 	$(VENV)/bin/ruff format --check bench examples python internal/python .ci
 	$(VENV)/bin/mypy bench examples/trl examples/tumours python/rewardlab python/hatch_build.py internal/python/rewardlab_worker

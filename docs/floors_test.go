@@ -15,7 +15,8 @@ import (
 
 func TestAPackageImportsOnlyFromItsFloorAndThoseBelow(t *testing.T) {
 	floors := map[string]int{}
-	for _, row := range regexp.MustCompile(`(?m)^\| (\d+) \| ([^|]+) \|`).FindAllStringSubmatch(readPage(t, "development.md"), -1) {
+	rows := regexp.MustCompile(`(?m)^\| (\d+) \| ([^|]+) \|`)
+	for _, row := range rows.FindAllStringSubmatch(readPage(t, "development.md"), -1) {
 		for _, folder := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(row[2], -1) {
 			floors[folder[1]] = lo.Must(strconv.Atoi(row[1]))
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/estimator"
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
 )
 

@@ -84,7 +84,8 @@ func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {
 
 func TestATablesRecordIsOfItsHeldOutRows(t *testing.T) {
 	task := clinicWith(t, usualRows)
-	record := train(t, CPU(1), Run{conditionOn(t, task, brief, func(s *settings.Settings) { s.Eval.Cases = 4000 }), 0})[0]
+	c := conditionOn(t, task, brief, func(s *settings.Settings) { s.Eval.Cases = 4000 })
+	record := train(t, CPU(1), Run{c, 0})[0]
 	final := last(record, results.Sampled, "all")
 	assert.InDelta(t, 0.5, last(record, results.Sampled, "high").Share, 1e-12)
 	assert.Greater(t, final.ValueSE, 0.05, "four rows stay four rows, however often they are drawn")

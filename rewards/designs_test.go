@@ -70,7 +70,8 @@ func TestTermsThatDoNotFitAreRefused(t *testing.T) {
 			criteria(map[string]any{"points": -1, "formula": "true"}),
 			"a case of adult in the state well has only negative criteria",
 		},
-		{asking, rewards.TermSettings{Term: "exam_f1", Weight: rewards.Flat(1)}, "the states of two_signs have no `reference`"},
+		{asking, rewards.TermSettings{Term: "exam_f1", Weight: rewards.Flat(1)},
+			"the states of two_signs have no `reference`"},
 		{
 			asking,
 			rewards.TermSettings{Term: "submit_step", Weight: rewards.Flat(1)},

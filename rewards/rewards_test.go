@@ -57,14 +57,23 @@ func TestTermsOnOneEpisode(t *testing.T) {
 		want []float64 // for asking noise, a and b, then waiting, on an ill case
 	}{
 		"outcome": {rewards.TermSettings{Term: "outcome", Weight: rewards.Flat(2)}, []float64{-0.2, -0.2, -0.2, -2}},
-		"gain":    {rewards.TermSettings{Term: "information_gain", Weight: rewards.Flat(1)}, []float64{0, 0, math.Ln2, 0}},
+		"gain": {
+			rewards.TermSettings{Term: "information_gain", Weight: rewards.Flat(1)},
+			[]float64{0, 0, math.Ln2, 0},
+		},
 		"unclipped gain": {
 			rewards.TermSettings{Term: "information_gain", Weight: rewards.Flat(1), Options: unclipped},
 			[]float64{0, prior - math.Ln2, math.Ln2, 0},
 		},
-		"value":            {rewards.TermSettings{Term: "value_of_information", Weight: rewards.Flat(1)}, []float64{0, 0, 0.5, 0}},
-		"oracle advantage": {rewards.TermSettings{Term: "oracle_advantage", Weight: rewards.Flat(1)}, []float64{-0.1, 0, 0, -2}},
-		"numbers":          {formula("utility - cost + asks / 2"), []float64{0, 0, 0, 0.2}},
+		"value": {
+			rewards.TermSettings{Term: "value_of_information", Weight: rewards.Flat(1)},
+			[]float64{0, 0, 0.5, 0},
+		},
+		"oracle advantage": {
+			rewards.TermSettings{Term: "oracle_advantage", Weight: rewards.Flat(1)},
+			[]float64{-0.1, 0, 0, -2},
+		},
+		"numbers": {formula("utility - cost + asks / 2"), []float64{0, 0, 0, 0.2}},
 		"names": {
 			formula(`action == "wait" && state == "ill" && group in ["high"] && family != "adult" ? 1 : max(-7, -9)`),
 			[]float64{0, 0, 0, -7},

@@ -20,7 +20,8 @@ func TestTextIsEvaluatedOnBothKindsOfRow(t *testing.T) {
 		playText(t, host, trl.Ticket{Seed: episode, Evaluation: true, Update: 1}, 0)
 	}
 	record := host.record.Record
-	compact := runtest.Train(t, experiments.CPU(1), experiments.Run{Condition: runtest.ConditionOn(t, task, runtest.Brief, small), Seed: 5})[0]
+	twin := experiments.Run{Condition: runtest.ConditionOn(t, task, runtest.Brief, small), Seed: 5}
+	compact := runtest.Train(t, experiments.CPU(1), twin)[0]
 	ours := runtest.Last(record, results.Sampled, "all")
 	assert.InDelta(t, runtest.Last(compact, results.Sampled, "all").OracleValue, ours.Value, 1e-12)
 	regret, found := lo.Find(record.ExtraEvals, func(e results.ExtraEval) bool { return e.Metric == "train_regret" })

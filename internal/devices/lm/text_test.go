@@ -60,7 +60,8 @@ func TestTextIsEvaluatedOnTheCasesThatTheCompactNetworkIs(t *testing.T) {
 		playText(t, host, trl.Ticket{Seed: episode, Evaluation: true, Update: 1}, 1)
 	}
 	record := host.record.Record
-	compact := runtest.Train(t, experiments.CPU(1), experiments.Run{Condition: runtest.Condition(t, "refill", runtest.Brief, small), Seed: 5})[0]
+	twin := experiments.Run{Condition: runtest.Condition(t, "refill", runtest.Brief, small), Seed: 5}
+	compact := runtest.Train(t, experiments.CPU(1), twin)[0]
 
 	ours := runtest.Last(record, results.Sampled, "all")
 	assert.InDelta(t, runtest.Last(compact, results.Sampled, "all").OracleValue, ours.OracleValue, 1e-12)

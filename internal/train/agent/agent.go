@@ -4,7 +4,7 @@ package agent
 
 import (
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 	"github.com/rewardlab/rewardlab/results"
 )
 

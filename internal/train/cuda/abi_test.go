@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/train/philox"
+	"github.com/rewardlab/rewardlab/internal/base/philox"
 )
 
 var update = flag.Bool("update", false, "rewrite kernel/abi.h")

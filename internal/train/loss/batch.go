@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
 )
 
 // StepWeight sums over the episodes that made one choice together. They share its

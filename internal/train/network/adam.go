@@ -3,7 +3,7 @@ package network
 import (
 	"math"
 
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 )
 
 // PyTorch's defaults, and the gradient norm of the Transformers trainer.

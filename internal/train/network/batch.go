@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
 )
 
 // ErrDiverged means that the network's outputs or gradient are no longer finite.

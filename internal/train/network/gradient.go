@@ -1,8 +1,8 @@
 package network
 
 import (
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
 )
 
 // Gradient computes gradients, and holds the last one.

@@ -3,7 +3,7 @@ package network
 import (
 	"slices"
 
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 )
 
 // Inputs stores inputs of a network, so that any number of batches can run them without a copy.

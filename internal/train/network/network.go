@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 )
 
 // Layer locates one layer in a flat slice of weights: Rows rows of Cols weights,

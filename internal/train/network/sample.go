@@ -3,7 +3,7 @@ package network
 import (
 	"math/bits"
 
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
 )
 
 // Sample gives each pick the first output whose cumulative probability passes its

@@ -10,8 +10,8 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
 // Rollout is a queue of episodes and, once they are played, what happened in them.

@@ -2,9 +2,9 @@ package rollout
 
 import (
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
+	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
-	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
 // turnsPerBlock is how many turns one block of Philox serves: it has four words.

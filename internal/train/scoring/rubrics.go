@@ -1,8 +1,8 @@
 package scoring
 
 import (
+	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/buffer"
-	"github.com/rewardlab/rewardlab/internal/train/philox"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
 	"github.com/rewardlab/rewardlab/rewards"
 )

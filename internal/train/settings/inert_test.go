@@ -52,7 +52,8 @@ func TestAnInertSettingChangesNothing(t *testing.T) {
 		runtest.EachChange(t, func(key string, change func(*settings.Settings)) {
 			if base.Inert()[key] != "" {
 				tried++
-				got := runtest.Train(t, experiments.CPU(1), experiments.Run{Condition: runtest.Condition(t, "titration", quick, context, change)})[0].Weights
+				run := experiments.Run{Condition: runtest.Condition(t, "titration", quick, context, change)}
+				got := runtest.Train(t, experiments.CPU(1), run)[0].Weights
 				assert.True(t, reflect.DeepEqual(want, got), key)
 			}
 		})

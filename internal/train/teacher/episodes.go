@@ -2,8 +2,8 @@ package teacher
 
 import (
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
 // Episodes returns the demonstrations that someone else's episodes make. They need not be finished.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/kernels"
+	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
-	"github.com/rewardlab/rewardlab/internal/train/kernels"
-	"github.com/rewardlab/rewardlab/internal/train/philox"
 )
 
 // FirstRate is the learning rate at which a language model's imitation begins. It then falls towards 0.

@@ -1,4 +1,4 @@
-module github.com/rewardlab/rewardlab/internal/train/kernels/generate
+module github.com/rewardlab/rewardlab/internal/base/kernels/generate
 
 go 1.26.8
 

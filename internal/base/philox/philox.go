@@ -5,7 +5,7 @@
 // easy as 1, 2, 3", 2011). The CUDA kernels use the same addresses.
 package philox
 
-import "github.com/rewardlab/rewardlab/internal/train/kernels"
+import "github.com/rewardlab/rewardlab/internal/base/kernels"
 
 // Stream separates draws that serve different ends. Stored results depend on
 // these numbers.
