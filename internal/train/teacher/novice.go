@@ -40,8 +40,10 @@ func novice(task *oracles.Task, stop []float64) chooser {
 	for family := range relevant {
 		relevant[family] = spec.RelevantQuestions(family)
 	}
-	var allOdds []float64
-	known := map[envs.InfoState]int32{} // where the odds of each state begin
+	oddsAt := noviceOdds(task, func(s envs.InfoState) envs.InfoState { return s })
+	if oracle, err := task.Oracle(); err == nil { // Many states share a node, and so their odds.
+		oddsAt = noviceOdds(task, oracle.Graph().Node)
+	}
 	return func(s envs.InfoState, first, second uint32) int {
 		legal := env.Legal(s)
 		open := legal & relevant[s.Family]
@@ -49,18 +51,30 @@ func novice(task *oracles.Task, stop []float64) chooser {
 			return nth(open, philox.Below(second, open.Len()))
 		}
 		commits := legal &^ questions
-		begin, isKnown := known[s]
-		if !isKnown {
-			begin = int32(len(allOdds))
-			allOdds = AppendNoviceOdds(allOdds, task, commits, s)
-			known[s] = begin
-		}
-		odds := allOdds[begin:][:commits.Len()]
+		odds := oddsAt(s, commits)
 		choice := 0
 		for choice < len(odds)-1 && odds[choice] <= float64(philox.Unit(second)) {
 			choice++
 		}
 		return nth(commits, choice)
+	}
+}
+
+// noviceOdds returns a function that works out the odds once for all the states of one key.
+func noviceOdds[Key comparable](
+	task *oracles.Task, keyOf func(envs.InfoState) Key,
+) func(s envs.InfoState, commits envs.Set) []float64 {
+	var all []float64
+	begins := map[Key]int32{}
+	return func(s envs.InfoState, commits envs.Set) []float64 {
+		key := keyOf(s)
+		begin, isKnown := begins[key]
+		if !isKnown {
+			begin = int32(len(all))
+			all = AppendNoviceOdds(all, task, commits, s)
+			begins[key] = begin
+		}
+		return all[begin:][:commits.Len()]
 	}
 }
 
