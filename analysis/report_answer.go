@@ -126,7 +126,7 @@ func (e *environment) rareCaseSentence(entrants []entrant) string {
 		return one.shortLabel(), one.rareCases != ""
 	})
 	switch {
-	case !e.has(highRisk):
+	case !e.measures(rareCaseFailure):
 		return ""
 	case len(failing) == 0:
 		return lo.Ternary(len(entrants) == 1, "It does not fail", "None fails") + " the rare high-risk cases."
