@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
@@ -95,6 +96,7 @@ func (s *Study) page(why diagnoses) page.Page {
 		Verdicts:   verdictCounts(tests),
 		Robustness: s.robustnessTable(),
 		Conditions: s.conditionList(why),
+		HasOracle:  slices.ContainsFunc(s.envs, (*environment).hasOracle),
 		Baselines:  s.baselinesTable(),
 		Forecasts:  s.forecastsTable(),
 		Judgements: s.judgements(),

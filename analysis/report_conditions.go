@@ -49,7 +49,8 @@ func (s *Study) conditionList(why diagnoses) page.Conditions {
 	list := page.Conditions{Rules: s.flagDefinitions()}
 	for _, m := range measures {
 		list.Columns = append(list.Columns, m.name)
-		if m.isFlag() {
+		isMeasured := slices.ContainsFunc(s.envs, func(e *environment) bool { return e.measures(m.measure) })
+		if m.isFlag() && isMeasured {
 			list.Flags = append(list.Flags, s.flagCount(m))
 		}
 	}

@@ -42,6 +42,7 @@ type Page struct {
 	Verdicts   []Count
 	Robustness Table
 	Conditions Conditions
+	HasOracle  bool // in any of its environments
 	Baselines  Table
 	Forecasts  Table
 	Twins      Table
