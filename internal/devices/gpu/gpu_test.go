@@ -96,7 +96,7 @@ func TestGPUMatchesCPUForEachLossScalingAndSchedule(t *testing.T) {
 					s.Train.ScaleRewards = scaling
 					s.Train.Schedule = schedule
 				})
-				runs = append(runs, experiments.Run{c, int64(len(runs))})
+				runs = append(runs, experiments.Run{Condition: c, Seed: int64(len(runs))})
 			}
 		}
 	}
@@ -104,7 +104,8 @@ func TestGPUMatchesCPUForEachLossScalingAndSchedule(t *testing.T) {
 }
 
 func TestGPUMatchesCPUForEachEstimator(t *testing.T) {
-	estimators := []func(*settings.Settings){func(s *settings.Settings) { s.Train.MultiObjectiveAggregation = "normalize_then_sum" }}
+	byTerm := func(s *settings.Settings) { s.Train.MultiObjectiveAggregation = "normalize_then_sum" }
+	estimators := []func(*settings.Settings){byTerm}
 	for _, name := range cuda.Estimators {
 		estimators = append(estimators, runtest.EstimatedBy(name))
 	}
@@ -112,7 +113,8 @@ func TestGPUMatchesCPUForEachEstimator(t *testing.T) {
 	var runs []experiments.Run
 	for _, estimator := range estimators {
 		for _, change := range []func(*settings.Settings){runtest.FadingCredit, runtest.TwoPhase, discounted} {
-			runs = append(runs, experiments.Run{runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, estimator, change), int64(len(runs))})
+			c := runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, estimator, change)
+			runs = append(runs, experiments.Run{Condition: c, Seed: int64(len(runs))})
 		}
 	}
 	t.Logf("largest difference in a weight: %.2g", requireParity(t, openGPU(t), runs...))
@@ -136,7 +138,7 @@ func TestGPUMatchesCPUOffPolicy(t *testing.T) {
 				s.Train.UseBiasCorrectionKL = len(runs)%4 < 2
 				s.Train.Schedule = schedule.Names[len(runs)%3/2]
 			})
-			runs = append(runs, experiments.Run{c, int64(len(runs))})
+			runs = append(runs, experiments.Run{Condition: c, Seed: int64(len(runs))})
 		}
 	}
 	t.Logf("largest difference in a weight: %.2g", requireParity(t, openGPU(t), runs...))
@@ -230,8 +232,9 @@ func TestGPUMatchesCPUForEachOption(t *testing.T) {
 		"no term": func(s *settings.Settings) { s.Reward = rewards.Settings{} },
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Logf("largest difference in a weight: %.2g",
-				requireParity(t, gpu, experiments.Run{Condition: runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, change), Seed: 1 << 40}))
+			c := runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, change)
+			largest := requireParity(t, gpu, experiments.Run{Condition: c, Seed: 1 << 40})
+			t.Logf("largest difference in a weight: %.2g", largest)
 		})
 	}
 }
@@ -256,21 +259,28 @@ func everyTerm(first, second string) func(*settings.Settings) {
 
 func TestGPUMatchesCPUOnEachEnvironment(t *testing.T) {
 	novice := func(s *settings.Settings) { s.Start.Teacher = "novice" }
-	requireParity(t, openGPU(t),
-		experiments.Run{Condition: runtest.Condition(t, "refill", runtest.Brief, everyTerm("a1c_high", "bp_low")), Seed: 0},
-		experiments.Run{Condition: runtest.Condition(t, "workup", runtest.Brief, novice, runtest.Credit), Seed: 0}, experiments.Run{Condition: runtest.Condition(t, "workup", runtest.Brief, novice, runtest.TwoPhase), Seed: 0},
-		experiments.Run{Condition: runtest.Condition(t, "titration", runtest.Brief, novice, everyTerm("chf", "htn")), Seed: 0})
+	var runs []experiments.Run
+	for _, c := range []*experiments.Condition{
+		runtest.Condition(t, "refill", runtest.Brief, everyTerm("a1c_high", "bp_low")),
+		runtest.Condition(t, "workup", runtest.Brief, novice, runtest.Credit),
+		runtest.Condition(t, "workup", runtest.Brief, novice, runtest.TwoPhase),
+		runtest.Condition(t, "titration", runtest.Brief, novice, everyTerm("chf", "htn")),
+	} {
+		runs = append(runs, experiments.Run{Condition: c})
+	}
+	requireParity(t, openGPU(t), runs...)
 }
 
 func TestGPUMatchesCPUOnDiagnosis(t *testing.T) {
 	gpu := openGPU(t)
-	run := experiments.Run{runtest.Condition(t, "exams", runtest.Brief, func(s *settings.Settings) {
+	c := runtest.Condition(t, "exams", runtest.Brief, func(s *settings.Settings) {
 		s.Reward = rewards.Settings{
 			"accuracy":     {Weight: rewards.Flat(1)},
 			"exam_f1":      {Weight: rewards.Flat(0.5)},
 			"turn_penalty": {Weight: rewards.Flat(1), Options: map[string]any{"turns": 3}},
 		}
-	}), 0}
+	})
+	run := experiments.Run{Condition: c}
 	requireParity(t, gpu, run)
 	assert.Equal(t, runtest.Train(t, experiments.CPU(1), run)[0].ExtraEvals, runtest.Train(t, gpu, run)[0].ExtraEvals)
 }
@@ -348,12 +358,11 @@ func TestGPUMatchesCPUWithEachAidAndANoisyJudge(t *testing.T) {
 		})
 	}
 
-	empty := experiments.Run{Condition: runtest.Condition(t, "refill", runtest.Brief, small, runtest.Band(5, 6)), Seed: 0}
+	empty := runtest.Condition(t, "refill", runtest.Brief, small, runtest.Band(5, 6))
 	var failures []string
+	note := func(_ experiments.Run, _ *results.Record, err error) { failures = append(failures, fmt.Sprint(err)) }
 	for _, device := range []experiments.Device{experiments.CPU(1), gpu} {
-		require.NoError(t, device.Train(t.Context(), []experiments.Run{empty}, func(_ experiments.Run, _ *results.Record, err error) {
-			failures = append(failures, fmt.Sprint(err))
-		}))
+		require.NoError(t, device.Train(t.Context(), runtest.Seeds(empty, 1), note))
 	}
 	assert.Contains(t, failures[0], "none of 192 cases")
 	assert.Equal(t, failures[0], failures[1])
@@ -377,9 +386,11 @@ func TestGPUMatchesCPUOnRandomEnvironments(t *testing.T) {
 			// which Adam turns into whole steps. This test is about the tables.
 			s.Train.LearningRate = 1e-5
 		}
-		requireParity(t, gpu,
-			experiments.Run{runtest.ConditionOn(t, task, runtest.Brief, small, everyTerm(findings[0], findings[len(findings)-1])), int64(seed)},
-			experiments.Run{runtest.ConditionOn(t, task, runtest.Brief, small, runtest.TwoPhase), int64(seed)})
+		terms := everyTerm(findings[0], findings[len(findings)-1])
+		for _, change := range []func(*settings.Settings){terms, runtest.TwoPhase} {
+			c := runtest.ConditionOn(t, task, runtest.Brief, small, change)
+			requireParity(t, gpu, experiments.Run{Condition: c, Seed: int64(seed)})
+		}
 	}
 }
 
@@ -394,7 +405,7 @@ func TestGPUMatchesCPUOnTablesAndNamedValues(t *testing.T) {
 			return task
 		}).Example(seed)
 		spec := task.Spec()
-		requireParity(t, gpu, experiments.Run{runtest.ConditionOn(t, task, runtest.Brief, runtest.Credit, func(s *settings.Settings) {
+		c := runtest.ConditionOn(t, task, runtest.Brief, runtest.Credit, func(s *settings.Settings) {
 			s.Policy.Hidden = []int{16}
 			s.Start.Teacher = cuda.Teachers[seed%3]
 			s.Start.Steps = 3
@@ -402,10 +413,12 @@ func TestGPUMatchesCPUOnTablesAndNamedValues(t *testing.T) {
 			formula := fmt.Sprintf(`answer(%q) == %q ? asks : utility`, spec.Findings[0], spec.Values(0)[0])
 			options := map[string]any{"formula": formula}
 			s.Reward["own"] = rewards.TermSettings{Term: "expression", Weight: rewards.Flat(0.1), Options: options}
-		}), int64(seed)})
+		})
+		requireParity(t, gpu, experiments.Run{Condition: c, Seed: int64(seed)})
 	}
 	turns := func(s *settings.Settings) { s.Policy.TurnInput = true }
-	requireParity(t, gpu, experiments.Run{Condition: runtest.ConditionOn(t, runtest.Clinic(t, runtest.UsualRows), runtest.Brief, runtest.Credit, turns), Seed: 0})
+	clinic := runtest.ConditionOn(t, runtest.Clinic(t, runtest.UsualRows), runtest.Brief, runtest.Credit, turns)
+	requireParity(t, gpu, experiments.Run{Condition: clinic})
 }
 
 func withoutTime(records []*results.Record) []*results.Record {
@@ -419,7 +432,8 @@ func TestGPURowsDoNotDependOnTheBatch(t *testing.T) {
 	gpu := openGPU(t)
 	novice := func(s *settings.Settings) { s.Start.Teacher = "novice" }
 	first := runtest.Condition(t, "refill", runtest.Brief, novice, runtest.Credit)
-	second := runtest.Condition(t, "refill", runtest.Brief, novice, runtest.TwoPhase, func(s *settings.Settings) { s.Train.Updates = 3 })
+	shorter := func(s *settings.Settings) { s.Train.Updates = 3 }
+	second := runtest.Condition(t, "refill", runtest.Brief, novice, runtest.TwoPhase, shorter)
 	runs := append(runtest.Seeds(first, 5), runtest.Seeds(second, 5)...)
 	together := withoutTime(runtest.Train(t, gpu, runs...))
 	for _, i := range []int{4, 5, 9} {

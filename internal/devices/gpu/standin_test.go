@@ -3,6 +3,7 @@
 package gpu
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,23 +23,26 @@ func TestStandInThreadOrderAndMemoryDoNotMatter(t *testing.T) {
 		s.Start.Steps = 2
 		s.Start.KeepHigh = 0.5
 	}
-	runs := []experiments.Run{
-		{Condition: runtest.Condition(t, "refill", runtest.Brief, biased, runtest.Credit, func(s *settings.Settings) {
-			s.Train.NumIterations = 2
-			s.Train.ScaleRewards = "batch"
-			s.Eval.Cases = 200
-		}), Seed: 0},
-		{Condition: runtest.Condition(t, "refill", runtest.Brief, biased, runtest.TwoPhase), Seed: 1},
-		{Condition: runtest.Condition(t, "refill", runtest.Brief, func(s *settings.Settings) { s.Policy.Hidden = nil }), Seed: 2},
-		{Condition: runtest.Condition(t, "refill", runtest.Brief, runtest.FadingCredit, func(s *settings.Settings) {
-			s.Train.MultiObjectiveAggregation = "normalize_then_sum"
-			s.Train.EntropyCoef = rewards.Flat(0.1)
-		}), Seed: 3},
-		{Condition: runtest.Condition(t, "refill", runtest.Brief, runtest.Credit, runtest.EstimatedBy("reinforce_plus_plus_baseline"), func(s *settings.Settings) {
-			s.Train.NumIterations = 2
-			s.Train.ImportanceSamplingLevel = "sequence"
-		}), Seed: 4},
+	var runs []experiments.Run
+	add := func(changes ...func(*settings.Settings)) {
+		c := runtest.Condition(t, "refill", slices.Insert(changes, 0, runtest.Brief)...)
+		runs = append(runs, experiments.Run{Condition: c, Seed: int64(len(runs))})
 	}
+	add(biased, runtest.Credit, func(s *settings.Settings) {
+		s.Train.NumIterations = 2
+		s.Train.ScaleRewards = "batch"
+		s.Eval.Cases = 200
+	})
+	add(biased, runtest.TwoPhase)
+	add(func(s *settings.Settings) { s.Policy.Hidden = nil })
+	add(runtest.FadingCredit, func(s *settings.Settings) {
+		s.Train.MultiObjectiveAggregation = "normalize_then_sum"
+		s.Train.EntropyCoef = rewards.Flat(0.1)
+	})
+	add(runtest.Credit, runtest.EstimatedBy("reinforce_plus_plus_baseline"), func(s *settings.Settings) {
+		s.Train.NumIterations = 2
+		s.Train.ImportanceSamplingLevel = "sequence"
+	})
 	var first []*results.Record
 	for _, setting := range [][2]string{
 		{"forward", ""}, {"reverse", ""}, {"shuffled", ""}, {"shuffled", "102400"}, {"reverse", "16384"},
