@@ -27,6 +27,11 @@ func (t *Task) Entropy(s envs.InfoState) float64 {
 			return o.entropy.at(node)
 		}
 	}
+	return t.workOutEntropy(s)
+}
+
+// workOutEntropy stands apart so that looking one up, which training does at every step, pays for no defer.
+func (t *Task) workOutEntropy(s envs.InfoState) float64 {
 	look := t.believe(s)
 	defer look.release()
 	return look.entropy(len(t.spec.States))

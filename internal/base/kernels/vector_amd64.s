@@ -7,13 +7,14 @@
 // func tile1x8(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile1x8(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop1:
 	MOVQ    bias+40(FP), R9
@@ -51,13 +52,14 @@ ungated3:
 // func tile2x8(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile2x8(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop4:
 	MOVQ    bias+40(FP), R9
@@ -105,13 +107,14 @@ ungated6:
 // func tile3x8(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile3x8(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop7:
 	MOVQ    bias+40(FP), R9
@@ -169,13 +172,14 @@ ungated9:
 // func tile4x8(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile4x8(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop10:
 	MOVQ    bias+40(FP), R9
@@ -246,13 +250,14 @@ ungated12:
 // func tile5x8(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile5x8(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop13:
 	MOVQ    bias+40(FP), R9
@@ -333,13 +338,14 @@ ungated15:
 // func tile6x8(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile6x8(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop16:
 	MOVQ    bias+40(FP), R9
@@ -430,13 +436,14 @@ ungated18:
 // func tile1x16(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile1x16(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop19:
 	MOVQ    bias+40(FP), R9
@@ -481,13 +488,14 @@ ungated21:
 // func tile2x16(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile2x16(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop22:
 	MOVQ    bias+40(FP), R9
@@ -548,13 +556,14 @@ ungated24:
 // func tile3x16(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile3x16(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop25:
 	MOVQ    bias+40(FP), R9
@@ -631,13 +640,14 @@ ungated27:
 // func tile4x16(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile4x16(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop28:
 	MOVQ    bias+40(FP), R9
@@ -733,13 +743,14 @@ ungated30:
 // func tile5x16(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile5x16(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop31:
 	MOVQ    bias+40(FP), R9
@@ -851,13 +862,14 @@ ungated33:
 // func tile6x16(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile6x16(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop34:
 	MOVQ    bias+40(FP), R9
@@ -985,13 +997,14 @@ ungated36:
 // func tile1x24(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile1x24(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop37:
 	MOVQ    bias+40(FP), R9
@@ -1043,13 +1056,14 @@ ungated39:
 // func tile2x24(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile2x24(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop40:
 	MOVQ    bias+40(FP), R9
@@ -1123,13 +1137,14 @@ ungated42:
 // func tile3x24(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile3x24(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop43:
 	MOVQ    bias+40(FP), R9
@@ -1225,13 +1240,14 @@ ungated45:
 // func tile4x24(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, FMA3
 TEXT ·tile4x24(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop46:
 	MOVQ    bias+40(FP), R9
@@ -1352,13 +1368,14 @@ ungated48:
 // func tile1x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile1x64Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop49:
 	MOVQ    bias+40(FP), R9
@@ -1417,13 +1434,14 @@ ungated51:
 // func tile1x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile1x32Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop52:
 	MOVQ    bias+40(FP), R9
@@ -1468,13 +1486,14 @@ ungated54:
 // func tile1x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F, AVX512VL, FMA3
 TEXT ·tile1x24Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop55:
 	MOVQ    bias+40(FP), R9
@@ -1519,13 +1538,14 @@ ungated57:
 // func tile2x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile2x64Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop58:
 	MOVQ    bias+40(FP), R9
@@ -1612,13 +1632,14 @@ ungated60:
 // func tile2x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile2x32Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop61:
 	MOVQ    bias+40(FP), R9
@@ -1679,13 +1700,14 @@ ungated63:
 // func tile2x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F, AVX512VL, FMA3
 TEXT ·tile2x24Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop64:
 	MOVQ    bias+40(FP), R9
@@ -1746,13 +1768,14 @@ ungated66:
 // func tile3x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile3x64Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop67:
 	MOVQ    bias+40(FP), R9
@@ -1867,13 +1890,14 @@ ungated69:
 // func tile3x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile3x32Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop70:
 	MOVQ    bias+40(FP), R9
@@ -1950,13 +1974,14 @@ ungated72:
 // func tile3x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F, AVX512VL, FMA3
 TEXT ·tile3x24Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop73:
 	MOVQ    bias+40(FP), R9
@@ -2033,13 +2058,14 @@ ungated75:
 // func tile4x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile4x64Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop76:
 	MOVQ    bias+40(FP), R9
@@ -2185,13 +2211,14 @@ ungated78:
 // func tile4x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile4x32Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop79:
 	MOVQ    bias+40(FP), R9
@@ -2287,13 +2314,14 @@ ungated81:
 // func tile4x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F, AVX512VL, FMA3
 TEXT ·tile4x24Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop82:
 	MOVQ    bias+40(FP), R9
@@ -2389,13 +2417,14 @@ ungated84:
 // func tile5x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile5x64Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop85:
 	MOVQ    bias+40(FP), R9
@@ -2569,13 +2598,14 @@ ungated87:
 // func tile5x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile5x32Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop88:
 	MOVQ    bias+40(FP), R9
@@ -2687,13 +2717,14 @@ ungated90:
 // func tile5x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F, AVX512VL, FMA3
 TEXT ·tile5x24Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop91:
 	MOVQ    bias+40(FP), R9
@@ -2805,13 +2836,14 @@ ungated93:
 // func tile6x64Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile6x64Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop94:
 	MOVQ    bias+40(FP), R9
@@ -3013,13 +3045,14 @@ ungated96:
 // func tile6x32Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·tile6x32Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop97:
 	MOVQ    bias+40(FP), R9
@@ -3147,13 +3180,14 @@ ungated99:
 // func tile6x24Wide(a *float32, rowStride int, depthStride int, b *float32, c *float32, bias *float32, gate *float32, stride int, depth int, count int, floor float32)
 // Requires: AVX, AVX512F, AVX512VL, FMA3
 TEXT ·tile6x24Wide(SB), NOSPLIT, $0-84
-	MOVQ a+0(FP), AX
-	MOVQ c+32(FP), CX
-	MOVQ gate+48(FP), DX
-	MOVQ rowStride+8(FP), BX
-	MOVQ depthStride+16(FP), SI
-	MOVQ stride+56(FP), DI
-	MOVQ count+72(FP), R8
+	PCALIGN $0x40
+	MOVQ    a+0(FP), AX
+	MOVQ    c+32(FP), CX
+	MOVQ    gate+48(FP), DX
+	MOVQ    rowStride+8(FP), BX
+	MOVQ    depthStride+16(FP), SI
+	MOVQ    stride+56(FP), DI
+	MOVQ    count+72(FP), R8
 
 loop100:
 	MOVQ    bias+40(FP), R9
@@ -3291,6 +3325,7 @@ GLOBL narrowedOrder<>(SB), RODATA|NOPTR, $32
 // func markNonzero(marks *uint32, markStep int, a *float32, step int, count int, apart int)
 // Requires: AVX, AVX2
 TEXT ·markNonzero(SB), NOSPLIT, $0-48
+	PCALIGN $0x40
 	MOVQ    marks+0(FP), AX
 	MOVQ    a+16(FP), CX
 	MOVQ    markStep+8(FP), DX
@@ -3322,8 +3357,9 @@ loop103:
 // func transposeMarks(marks *uint32, vectors int)
 // Requires: AVX, AVX2
 TEXT ·transposeMarks(SB), NOSPLIT, $0-16
-	MOVQ marks+0(FP), AX
-	MOVQ vectors+8(FP), CX
+	PCALIGN $0x40
+	MOVQ    marks+0(FP), AX
+	MOVQ    vectors+8(FP), CX
 
 loop104:
 	VMOVUPS   (AX), Y0
@@ -3385,6 +3421,7 @@ loop104:
 // func skippingTile(a *float32, rowStride int, depthStride int, marks *uint32, inDepth uint64, b *float32, c *float32, start *float32, startStride int, gate *float32, rows int, floor float32)
 // Requires: AVX, BMI, FMA3
 TEXT ·skippingTile(SB), NOSPLIT, $0-92
+	PCALIGN      $0x40
 	MOVQ         a+0(FP), AX
 	MOVQ         b+40(FP), CX
 	MOVQ         c+48(FP), DX
@@ -3481,6 +3518,7 @@ ungated108:
 // func peak8(count int, zero float32)
 // Requires: AVX, FMA3
 TEXT ·peak8(SB), NOSPLIT, $0-12
+	PCALIGN      $0x40
 	VBROADCASTSS zero+8(FP), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
@@ -3517,6 +3555,7 @@ loop109:
 // func peak16(count int, zero float32)
 // Requires: AVX, AVX512F
 TEXT ·peak16(SB), NOSPLIT, $0-12
+	PCALIGN      $0x40
 	VBROADCASTSS zero+8(FP), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
@@ -3553,6 +3592,7 @@ loop110:
 // func gather8(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
 // Requires: AVX
 TEXT ·gather8(SB), NOSPLIT, $0-52
+	PCALIGN      $0x40
 	MOVQ         dense+0(FP), AX
 	VBROADCASTSS floor+48(FP), Y0
 	MOVQ         spans+8(FP), CX
@@ -3586,12 +3626,13 @@ loop112:
 // func scatter8(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
 // Requires: AVX
 TEXT ·scatter8(SB), NOSPLIT, $0-48
-	MOVQ dense+0(FP), AX
-	MOVQ spans+8(FP), CX
-	MOVQ indices+16(FP), DX
-	MOVQ table+24(FP), BX
-	MOVQ stride+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    dense+0(FP), AX
+	MOVQ    spans+8(FP), CX
+	MOVQ    indices+16(FP), DX
+	MOVQ    table+24(FP), BX
+	MOVQ    stride+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop113:
 	MOVLQSX (CX), R8
@@ -3617,6 +3658,7 @@ loop114:
 // func gather64(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
 // Requires: AVX
 TEXT ·gather64(SB), NOSPLIT, $0-52
+	PCALIGN      $0x40
 	MOVQ         dense+0(FP), AX
 	VBROADCASTSS floor+48(FP), Y0
 	MOVQ         spans+8(FP), CX
@@ -3678,12 +3720,13 @@ loop116:
 // func scatter64(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
 // Requires: AVX
 TEXT ·scatter64(SB), NOSPLIT, $0-48
-	MOVQ dense+0(FP), AX
-	MOVQ spans+8(FP), CX
-	MOVQ indices+16(FP), DX
-	MOVQ table+24(FP), BX
-	MOVQ stride+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    dense+0(FP), AX
+	MOVQ    spans+8(FP), CX
+	MOVQ    indices+16(FP), DX
+	MOVQ    table+24(FP), BX
+	MOVQ    stride+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop117:
 	MOVLQSX (CX), R8
@@ -3730,6 +3773,7 @@ loop118:
 // func gather64Wide(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int, floor float32)
 // Requires: AVX, AVX512F
 TEXT ·gather64Wide(SB), NOSPLIT, $0-52
+	PCALIGN      $0x40
 	MOVQ         dense+0(FP), AX
 	VBROADCASTSS floor+48(FP), Z0
 	MOVQ         spans+8(FP), CX
@@ -3775,12 +3819,13 @@ loop120:
 // func scatter64Wide(dense *float32, spans *int32, indices *int32, table *float32, stride int, rows int)
 // Requires: AVX, AVX512F
 TEXT ·scatter64Wide(SB), NOSPLIT, $0-48
-	MOVQ dense+0(FP), AX
-	MOVQ spans+8(FP), CX
-	MOVQ indices+16(FP), DX
-	MOVQ table+24(FP), BX
-	MOVQ stride+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    dense+0(FP), AX
+	MOVQ    spans+8(FP), CX
+	MOVQ    indices+16(FP), DX
+	MOVQ    table+24(FP), BX
+	MOVQ    stride+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop121:
 	MOVLQSX (CX), R8
@@ -3815,6 +3860,7 @@ loop122:
 // func transpose8x8(dst *float32, src *float32, dstStride int, srcStride int)
 // Requires: AVX
 TEXT ·transpose8x8(SB), NOSPLIT, $0-32
+	PCALIGN    $0x40
 	MOVQ       dst+0(FP), AX
 	MOVQ       src+8(FP), CX
 	MOVQ       dstStride+16(FP), DX
@@ -4021,6 +4067,7 @@ GLOBL taylor0<>(SB), RODATA|NOPTR, $32
 // func shift8(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift8(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4053,11 +4100,12 @@ loop123:
 // func normalise8(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise8(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop124:
 	VXORPS      Y1, Y1, Y1
@@ -4094,6 +4142,7 @@ loop124:
 // func shift16(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift16(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4134,11 +4183,12 @@ loop125:
 // func normalise16(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise16(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop126:
 	VXORPS      Y2, Y2, Y2
@@ -4180,6 +4230,7 @@ loop126:
 // func shift24(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift24(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4228,11 +4279,12 @@ loop127:
 // func normalise24(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise24(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop128:
 	VXORPS      Y3, Y3, Y3
@@ -4279,6 +4331,7 @@ loop128:
 // func shift32(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift32(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4335,11 +4388,12 @@ loop129:
 // func normalise32(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise32(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop130:
 	VXORPS      Y4, Y4, Y4
@@ -4391,6 +4445,7 @@ loop130:
 // func shift40(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift40(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4455,11 +4510,12 @@ loop131:
 // func normalise40(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise40(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop132:
 	VXORPS      Y5, Y5, Y5
@@ -4516,6 +4572,7 @@ loop132:
 // func shift48(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift48(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4588,11 +4645,12 @@ loop133:
 // func normalise48(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise48(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop134:
 	VXORPS      Y6, Y6, Y6
@@ -4654,6 +4712,7 @@ loop134:
 // func shift56(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift56(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4734,11 +4793,12 @@ loop135:
 // func normalise56(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise56(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop136:
 	VXORPS      Y7, Y7, Y7
@@ -4805,6 +4865,7 @@ loop136:
 // func shift64(logits *float32, legal *uint64, rows int, scale float32)
 // Requires: AVX, AVX2
 TEXT ·shift64(SB), NOSPLIT, $0-28
+	PCALIGN      $0x40
 	MOVQ         logits+0(FP), AX
 	MOVQ         legal+8(FP), CX
 	VBROADCASTSS scale+24(FP), Y0
@@ -4893,11 +4954,12 @@ loop137:
 // func normalise64(logits *float32, probs *float32, sums *float32, means *float32, rows int)
 // Requires: AVX, FMA3
 TEXT ·normalise64(SB), NOSPLIT, $0-40
-	MOVQ logits+0(FP), AX
-	MOVQ probs+8(FP), CX
-	MOVQ sums+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ rows+32(FP), SI
+	PCALIGN $0x40
+	MOVQ    logits+0(FP), AX
+	MOVQ    probs+8(FP), CX
+	MOVQ    sums+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    rows+32(FP), SI
 
 loop138:
 	VXORPS      Y8, Y8, Y8
@@ -4979,9 +5041,10 @@ GLOBL overflowing<>(SB), RODATA|NOPTR, $32
 // func exps8(dst *float32, src *float32, count int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·exps8(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ count+16(FP), DX
+	PCALIGN $0x40
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    count+16(FP), DX
 
 loop139:
 	VMOVUPS      overflowing<>+0(SB), Y0
@@ -5017,9 +5080,10 @@ loop139:
 // func exps32(dst *float32, src *float32, count int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·exps32(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ count+16(FP), DX
+	PCALIGN $0x40
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    count+16(FP), DX
 
 loop140:
 	VMOVUPS      overflowing<>+0(SB), Y0
@@ -5264,9 +5328,10 @@ GLOBL atanh1<>(SB), RODATA|NOPTR, $32
 // func logs(dst *float32, src *float32, count int)
 // Requires: AVX, FMA3
 TEXT ·logs(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ count+16(FP), DX
+	PCALIGN $0x40
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    count+16(FP), DX
 
 loop141:
 	VMOVUPS     (CX), X0
@@ -5305,10 +5370,11 @@ loop141:
 // func scaleRows(dst *float32, src *float32, scales *float32, rows int, vectors int)
 // Requires: AVX
 TEXT ·scaleRows(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ scales+16(FP), DX
-	MOVQ rows+24(FP), BX
+	PCALIGN $0x40
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    scales+16(FP), DX
+	MOVQ    rows+24(FP), BX
 
 loop142:
 	VBROADCASTSS (DX), Y0
@@ -5330,12 +5396,13 @@ loop143:
 // func addEntropySlopes(dst *float32, logits *float32, probs *float32, means *float32, scales *float32, rows int, vectors int)
 // Requires: AVX
 TEXT ·addEntropySlopes(SB), NOSPLIT, $0-56
-	MOVQ dst+0(FP), AX
-	MOVQ logits+8(FP), CX
-	MOVQ probs+16(FP), DX
-	MOVQ means+24(FP), BX
-	MOVQ scales+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    dst+0(FP), AX
+	MOVQ    logits+8(FP), CX
+	MOVQ    probs+16(FP), DX
+	MOVQ    means+24(FP), BX
+	MOVQ    scales+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop144:
 	VBROADCASTSS (BX), Y0
@@ -5363,10 +5430,11 @@ loop145:
 // func sumSquares(x *float32, vectors int) float64
 // Requires: AVX, SSE2
 TEXT ·sumSquares(SB), NOSPLIT, $0-24
-	MOVQ   x+0(FP), AX
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   vectors+8(FP), CX
+	PCALIGN $0x40
+	MOVQ    x+0(FP), AX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    vectors+8(FP), CX
 
 loop146:
 	VCVTPS2PD    (AX), Y2
@@ -5389,6 +5457,7 @@ loop146:
 // func adam8(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
 // Requires: AVX, FMA3
 TEXT ·adam8(SB), NOSPLIT, $8-48
+	PCALIGN      $0x40
 	VSTMXCSR     (SP)
 	MOVL         (SP), AX
 	ORL          $0x00008040, AX
@@ -5438,6 +5507,7 @@ loop147:
 // func adam16Wide(weights *float32, gradient *float32, first *float32, second *float32, vectors int, step *float32)
 // Requires: AVX, AVX512F
 TEXT ·adam16Wide(SB), NOSPLIT, $8-48
+	PCALIGN      $0x40
 	VSTMXCSR     (SP)
 	MOVL         (SP), AX
 	ORL          $0x00008040, AX
@@ -5507,6 +5577,7 @@ GLOBL keySteps<>(SB), RODATA|NOPTR, $32
 // func philox8(blocks *[4]uint32, count int, key uint64)
 // Requires: AVX, AVX2
 TEXT ·philox8(SB), NOSPLIT, $0-24
+	PCALIGN        $0x40
 	MOVQ           blocks+0(FP), AX
 	VBROADCASTI128 multipliers<>+0(SB), Y0
 	VXORPS         Y1, Y1, Y1
@@ -5590,6 +5661,7 @@ loop149:
 // func philox24(blocks *[4]uint32, count int, key uint64)
 // Requires: AVX, AVX2
 TEXT ·philox24(SB), NOSPLIT, $0-24
+	PCALIGN        $0x40
 	MOVQ           blocks+0(FP), AX
 	VBROADCASTI128 multipliers<>+0(SB), Y0
 	VXORPS         Y1, Y1, Y1
@@ -5777,6 +5849,7 @@ loop150:
 // func philox48Wide(blocks *[4]uint32, count int, key uint64)
 // Requires: AVX, AVX512F
 TEXT ·philox48Wide(SB), NOSPLIT, $0-24
+	PCALIGN         $0x40
 	MOVQ            blocks+0(FP), AX
 	VBROADCASTI32X4 multipliers<>+0(SB), Z0
 	VPXORD          Z1, Z1, Z1
@@ -5964,9 +6037,10 @@ loop151:
 // func accumulate(dst *float32, src *float32, rows int, vectors int)
 // Requires: AVX, AVX2
 TEXT ·accumulate(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ rows+16(FP), DX
+	PCALIGN $0x40
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    rows+16(FP), DX
 
 loop152:
 	VXORPS Y0, Y0, Y0
@@ -5996,12 +6070,13 @@ loop153:
 // func locate8(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate8(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop155:
 	MOVLQSX      (AX), R8
@@ -6034,12 +6109,13 @@ stop154:
 // func locate16(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate16(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop157:
 	MOVLQSX      (AX), R8
@@ -6077,12 +6153,13 @@ stop156:
 // func locate24(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate24(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop159:
 	MOVLQSX      (AX), R8
@@ -6125,12 +6202,13 @@ stop158:
 // func locate32(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate32(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop161:
 	MOVLQSX      (AX), R8
@@ -6178,12 +6256,13 @@ stop160:
 // func locate40(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate40(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop163:
 	MOVLQSX      (AX), R8
@@ -6236,12 +6315,13 @@ stop162:
 // func locate48(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate48(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop165:
 	MOVLQSX      (AX), R8
@@ -6299,12 +6379,13 @@ stop164:
 // func locate56(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate56(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop167:
 	MOVLQSX      (AX), R8
@@ -6367,12 +6448,13 @@ stop166:
 // func locate64(picks *int32, count int, cumulative *float32, probs *float32, first int, rows int) (left int)
 // Requires: AVX, POPCNT
 TEXT ·locate64(SB), NOSPLIT, $0-56
-	MOVQ picks+0(FP), AX
-	MOVQ count+8(FP), CX
-	MOVQ cumulative+16(FP), DX
-	MOVQ probs+24(FP), BX
-	MOVQ first+32(FP), SI
-	MOVQ rows+40(FP), DI
+	PCALIGN $0x40
+	MOVQ    picks+0(FP), AX
+	MOVQ    count+8(FP), CX
+	MOVQ    cumulative+16(FP), DX
+	MOVQ    probs+24(FP), BX
+	MOVQ    first+32(FP), SI
+	MOVQ    rows+40(FP), DI
 
 loop169:
 	MOVLQSX      (AX), R8
