@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -42,16 +43,27 @@ type setting struct {
 	key string // dotted; it comes from the field's tag
 }
 
-// list returns the settings of every section, in the order of a run's id.
+// declare returns the settings of every section, in the order of a run's id.
+func (s *Settings) declare() []setting {
+	return slices.Concat(s.Policy.declare(), s.Start.declare(), s.Train.declare(), s.Eval.declare())
+}
+
+// list is [Settings.declare] with each setting's key.
 func (s *Settings) list() []setting {
-	all := slices.Concat(s.Policy.declare(), s.Start.declare(), s.Train.declare(), s.Eval.declare())
-	keys := map[any]string{}
-	addKeys(keys, "", reflect.ValueOf(s).Elem())
-	for i := range all {
-		all[i].key = keys[all[i].field]
+	all := s.declare()
+	for i, key := range declaredKeys() {
+		all[i].key = key
 	}
 	return all
 }
+
+// declaredKeys are those of [Settings.declare], in its order.
+var declaredKeys = sync.OnceValue(func() []string {
+	s := new(Settings)
+	keys := map[any]string{}
+	addKeys(keys, "", reflect.ValueOf(s).Elem())
+	return lo.Map(s.declare(), func(one setting, _ int) string { return keys[one.field] })
+})
 
 // addKeys gives each field's address its dotted key.
 func addKeys(keys map[any]string, prefix string, section reflect.Value) {
