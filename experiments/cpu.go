@@ -43,11 +43,7 @@ func (d cpu) Train(ctx context.Context, runs []Run, finished func(Run, *results.
 	cores.InOrder(ctx, d.workers, len(jobs), func(i int) {
 		job := jobs[i]
 		jobs[i].start = nil // This frees the start with its last run.
-		var record *results.Record
-		err := cores.Guard(func() (err error) {
-			record, err = job.train(ctx)
-			return err
-		})
+		record, err := cores.Guard(func() (*results.Record, error) { return job.train(ctx) })
 		if err == nil || ctx.Err() == nil {
 			finished(job.Run, record, err)
 		}

@@ -23,13 +23,16 @@ func ShareAmong(cores, tasks int, work func(task int) error) error {
 	var group errgroup.Group
 	group.SetLimit(cores)
 	for task := range tasks {
-		group.Go(func() error { return Guard(func() error { return work(task) }) })
+		group.Go(func() error {
+			_, err := Guard(func() (any, error) { return nil, work(task) })
+			return err
+		})
 	}
 	return group.Wait()
 }
 
 // Guard turns a panic, such as one in a user's term, into an error.
-func Guard(work func() error) (err error) {
+func Guard[T any](work func() (T, error)) (result T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())

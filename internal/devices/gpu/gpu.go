@@ -84,10 +84,8 @@ func (g *Device) Train(
 		// A batch that the GPU has finished is kept, even after an interrupt.
 		for batch := range trained {
 			cores.InOrder(context.WithoutCancel(ctx), g.workers, len(batch.runs), func(i int) {
-				var record *results.Record
-				err := cores.Guard(func() (err error) {
-					record, err = recordOutput(batch.runs[i], &batch.outputs[i], batch.each)
-					return err
+				record, err := cores.Guard(func() (*results.Record, error) {
+					return recordOutput(batch.runs[i], &batch.outputs[i], batch.each)
 				})
 				finished(batch.runs[i], record, err)
 			})

@@ -161,11 +161,7 @@ func (d *Device) Train(
 	d.progress = d.planProgress(runs)
 	byModel := lo.PartitionBy(runs, func(r experiments.Run) string { return fmt.Sprint(playerOf(r.Condition).Source) })
 	for _, run := range slices.Concat(byModel...) {
-		var record *results.Record
-		err := cores.Guard(func() (err error) {
-			record, err = d.train(ctx, run)
-			return err
-		})
+		record, err := cores.Guard(func() (*results.Record, error) { return d.train(ctx, run) })
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return ctx.Err()
