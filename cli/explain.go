@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -64,9 +63,9 @@ func (f *explainFlags) explain(dir string, query sweep.RunQuery) error {
 	if err != nil {
 		return err
 	}
-	oracle, err := task.Oracle()
+	oracle, err := task.OracleFor("explain")
 	if err != nil {
-		return cmp.Or(task.NeedOracle("explain"), err)
+		return err
 	}
 	tree, err := newTreeView(oracle, policy)
 	if err != nil {

@@ -112,6 +112,14 @@ func (t *Task) NeedOracle(what string) error {
 // Oracle solves the environment, once. If that cannot be done, its error wraps [ErrNoOracle].
 func (t *Task) Oracle() (*Oracle, error) { return t.solve() }
 
+// OracleFor is [Task.Oracle] for something that cannot do without one, which it refuses by name.
+func (t *Task) OracleFor(what string) (*Oracle, error) {
+	if err := t.NeedOracle(what); err != nil {
+		return nil, err
+	}
+	return t.Oracle()
+}
+
 // oracleIfAny is for the methods that cannot fail. Only an environment that panics makes solving do so.
 func (t *Task) oracleIfAny() *Oracle {
 	if oracle := t.solved.Load(); oracle != nil || t.noOracle != nil {

@@ -1,7 +1,6 @@
 package rewards
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -103,7 +102,7 @@ func valueOfInformation(task *oracles.Task, options creditOptions) (Term, error)
 func reveals(t *envs.Transition) bool { return t.To.Asked != t.From.Asked }
 
 func oracleAdvantage(task *oracles.Task, _ struct{}) (Term, error) {
-	oracle, err := task.Oracle()
+	oracle, err := task.OracleFor("it")
 	advantage := func(t *envs.Transition) float64 { return oracle.Q(t.From, t.Action) - oracle.V(t.From) }
-	return Term{Reward: advantage}, cmp.Or(task.NeedOracle("it"), err)
+	return Term{Reward: advantage}, err
 }

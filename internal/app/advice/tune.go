@@ -132,9 +132,9 @@ func planTuning(study *sweep.Study, given *experiments.Condition, options TuneOp
 	if given.Settings().Train.Updates == 0 {
 		return nil, plan, errors.New("with train.updates: 0 no setting of the training has any effect")
 	}
-	oracle, err := given.Task().Oracle()
+	oracle, err := given.Task().OracleFor("tune, which guards the rare cases by their regret,")
 	if err != nil {
-		return nil, plan, cmp.Or(given.Task().NeedOracle("tune, which guards the rare cases by their regret,"), err)
+		return nil, plan, err
 	}
 	bar, err := barOf(oracle, study.Flags)
 	s := newSearch(&piloter{device: options.Device, bar: bar, twinRate: middleRate}, study, given, space)
