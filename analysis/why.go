@@ -37,7 +37,7 @@ type familyRegret struct {
 // failureKind is what some episodes that end behind the oracle have in common.
 type failureKind struct{ state, action string }
 
-// failure is the episodes of one kind.
+// recurringFailure is the episodes of one kind.
 type recurringFailure struct {
 	weight, lost float64
 	example      loggedEpisode // the first that the lowest seed logged

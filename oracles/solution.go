@@ -30,7 +30,7 @@ type Solution struct {
 }
 
 // Action returns the best action at a state; the first, if several are. As a
-// method value it is a [envs.Policy].
+// method value it is an [envs.Policy].
 func (s *Solution) Action(state envs.InfoState) int {
 	action := s.stored(state)
 	legal := s.env.Legal(state)

@@ -58,7 +58,7 @@ var registry = struct {
 	entries map[string]entry
 }{entries: map[string]entry{}}
 
-// Register makes a term available to typedTerms and study files under a name. Its
+// Register makes a term available to [Settings] and study files under a name. Its
 // options are the json-tagged fields of the struct defaults: bools, strings,
 // ints, float64s, and slices or structs of those. Register panics if the name is
 // taken or defaults is no such struct.

@@ -24,7 +24,7 @@ type Audit struct {
 	HeldOut oracles.Report `json:"held_out,omitempty"`
 	// Regret is the value that this policy loses against the oracle.
 	Regret float64 `json:"regret"`
-	// Earns is the policy's mean reward under the reward, on the cases that training draws,
+	// Earns is the policy's mean reward, on the cases that training draws,
 	// and with any discount that training applies.
 	Earns float64 `json:"earns"`
 	// Loops are the actions that it takes twice running, where the oracle would move on.
