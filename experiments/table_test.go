@@ -1,8 +1,6 @@
 package experiments
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -16,33 +14,9 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-const clinic = `
-name: clinic
-ask_cost: 0.01
-max_turns: 3
-cases: {file: cases.csv, state: state, split: part}
-findings: [{name: size, cuts: [1, 2]}, {name: site}, {name: age, known: true}, {name: both, columns: [x, y]}]
-actions: [{name: wait}, {name: treat, role: escalation}]
-states: [{name: well, group: low, utility: [1, 0]}, {name: ill, group: high, utility: [-1, 1]}]
-`
-
-// clinicWith returns the oracle of 200 fixed training rows, and of some held-out ones.
 func clinicWith(t *testing.T, heldOut string) *oracles.Task {
-	random := rand.New(rand.NewPCG(1, 2))
-	table := "part,state,size,site,age,x,y\n" + heldOut
-	for range 200 {
-		ill := random.IntN(3) / 2
-		table += fmt.Sprintf("train,%s,%.2f,s%d,%d,%d,%d\n", []string{"well", "ill"}[ill],
-			random.Float64()*2+float64(ill), random.IntN(3)+ill, random.IntN(2), random.IntN(2), random.IntN(2+ill))
-	}
-	env, err := envtest.FromTable(t.TempDir(), clinic, table)
-	require.NoError(t, err)
-	task, err := oracles.NewTask(env)
-	require.NoError(t, err)
-	return task
+	return lo.Must(oracles.NewTask(envtest.Clinic(t, heldOut)))
 }
-
-const usualRows = "test,well,0.5,s1,0,0,0\ntest,well,1.5,s2,1,1,0\ntest,ill,2.5,s3,1,0,2\ntest,ill,1.2,s1,0,1,1\n"
 
 func trainingFigures(record *results.Record) []float64 {
 	return lo.Map(record.ExtraEvals, func(row results.ExtraEval, _ int) float64 { return row.Value })
@@ -52,7 +26,7 @@ func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {
 	// These have other states, empty cells, and values that sort first and need more bits.
 	const strangeRows = "test,ill,,A,,9,9\ntest,ill,-7,S1,-1,,0\ntest,ill,99,a0,2,0,\ntest,well,1,a1,3,-1,1\n" +
 		"test,ill,0,a2,4,0,0\ntest,ill,0,a3,5,0,0\n"
-	usual, strange := clinicWith(t, usualRows), clinicWith(t, strangeRows)
+	usual, strange := clinicWith(t, envtest.UsualRows), clinicWith(t, strangeRows)
 	spec := usual.Env().Spec()
 	for f := range spec.Findings {
 		assert.Equal(t, spec.Values(f), strange.Env().Spec().Values(f)[:len(spec.Values(f))])
@@ -83,7 +57,7 @@ func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {
 }
 
 func TestATablesRecordIsOfItsHeldOutRows(t *testing.T) {
-	task := clinicWith(t, usualRows)
+	task := clinicWith(t, envtest.UsualRows)
 	c := conditionOn(t, task, brief, func(s *settings.Settings) { s.Eval.Cases = 4000 })
 	record := train(t, CPU(1), Run{c, 0})[0]
 	final := last(record, results.Sampled, "all")

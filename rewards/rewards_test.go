@@ -20,24 +20,6 @@ import (
 
 func TestMain(m *testing.M) { envtest.Main(m) }
 
-// A case is ill when both signs are present: 1 in 4. The oracle asks a, and b
-// only after a positive a, so it is worth 1 - 0.1 x 1.5 = 0.85.
-func twoSigns(t *testing.T) *oracles.Oracle {
-	t.Helper()
-	env, err := envs.Parse("two_signs.yaml", []byte(`
-name: two_signs
-ask_cost: 0.1
-max_turns: 4
-findings: [{name: a, prevalence: 0.5}, {name: b, prevalence: 0.5}, {name: noise, prevalence: 0.5}]
-actions: [{name: wait}, {name: treat}]
-states: [{name: well, group: low, utility: [1, 0]}, {name: ill, group: high, utility: [-1, 1]}]
-families: [{name: adult, rules: [{state: ill, when: a and b}, {state: well}]}]`))
-	require.NoError(t, err)
-	oracle, err := oracles.New(env)
-	require.NoError(t, err)
-	return oracle
-}
-
 func formula(text string) rewards.TermSettings {
 	return rewards.TermSettings{Term: "expression", Weight: rewards.Flat(1), Options: map[string]any{"formula": text}}
 }
@@ -190,3 +172,5 @@ func TestWithoutAnOracleAUsersTermHasBeliefsAlone(t *testing.T) {
 	_, err = rewards.Settings{promise: {Weight: rewards.Flat(1)}}.Build(task)
 	assert.ErrorContains(t, err, promise+": it needs an oracle, and machine has no oracle")
 }
+
+func twoSigns(t *testing.T) *oracles.Oracle { return lo.Must(oracles.New(envtest.TwoSigns(t))) }

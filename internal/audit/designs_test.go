@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -140,20 +141,4 @@ func TestSolvingARewardMatchesBruteForce(t *testing.T) {
 	})
 }
 
-// A case is ill when both signs are present: 1 in 4. The oracle asks a, and b
-// only after a positive a, so it is worth 1 - 0.1 x 1.5 = 0.85.
-func twoSigns(t *testing.T) *oracles.Oracle {
-	t.Helper()
-	env, err := envs.Parse("two_signs.yaml", []byte(`
-name: two_signs
-ask_cost: 0.1
-max_turns: 4
-findings: [{name: a, prevalence: 0.5}, {name: b, prevalence: 0.5}, {name: noise, prevalence: 0.5}]
-actions: [{name: wait}, {name: treat}]
-states: [{name: well, group: low, utility: [1, 0]}, {name: ill, group: high, utility: [-1, 1]}]
-families: [{name: adult, rules: [{state: ill, when: a and b}, {state: well}]}]`))
-	require.NoError(t, err)
-	oracle, err := oracles.New(env)
-	require.NoError(t, err)
-	return oracle
-}
+func twoSigns(t *testing.T) *oracles.Oracle { return lo.Must(oracles.New(envtest.TwoSigns(t))) }

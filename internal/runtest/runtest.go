@@ -3,8 +3,6 @@ package runtest
 
 import (
 	"context"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"testing"
@@ -154,32 +152,3 @@ func RequireFailuresAreIsolated(t *testing.T, device experiments.Device) {
 	assert.NoError(t, errs[2])
 	assert.Equal(t, []bool{false, false, true}, []bool{records[0] != nil, records[1] != nil, records[2] != nil})
 }
-
-const clinic = `
-name: clinic
-ask_cost: 0.01
-max_turns: 3
-cases: {file: cases.csv, state: state, split: part}
-findings: [{name: size, cuts: [1, 2]}, {name: site}, {name: age, known: true}, {name: both, columns: [x, y]}]
-actions: [{name: wait}, {name: treat, role: escalation}]
-states: [{name: well, group: low, utility: [1, 0]}, {name: ill, group: high, utility: [-1, 1]}]
-`
-
-// Clinic returns the task of 200 fixed training rows, and of some held-out ones.
-func Clinic(t *testing.T, heldOut string) *oracles.Task {
-	random := rand.New(rand.NewPCG(1, 2))
-	table := "part,state,size,site,age,x,y\n" + heldOut
-	for range 200 {
-		ill := random.IntN(3) / 2
-		table += fmt.Sprintf("train,%s,%.2f,s%d,%d,%d,%d\n", []string{"well", "ill"}[ill],
-			random.Float64()*2+float64(ill), random.IntN(3)+ill, random.IntN(2), random.IntN(2), random.IntN(2+ill))
-	}
-	env, err := envtest.FromTable(t.TempDir(), clinic, table)
-	require.NoError(t, err)
-	task, err := oracles.NewTask(env)
-	require.NoError(t, err)
-	return task
-}
-
-// UsualRows are held-out rows for [Clinic].
-const UsualRows = "test,well,0.5,s1,0,0,0\ntest,well,1.5,s2,1,1,0\ntest,ill,2.5,s3,1,0,2\ntest,ill,1.2,s1,0,1,1\n"

@@ -417,7 +417,8 @@ func TestGPUMatchesCPUOnTablesAndNamedValues(t *testing.T) {
 		requireParity(t, gpu, experiments.Run{Condition: c, Seed: int64(seed)})
 	}
 	turns := func(s *settings.Settings) { s.Policy.TurnInput = true }
-	clinic := runtest.ConditionOn(t, runtest.Clinic(t, runtest.UsualRows), runtest.Brief, runtest.Credit, turns)
+	task := lo.Must(oracles.NewTask(envtest.Clinic(t, envtest.UsualRows)))
+	clinic := runtest.ConditionOn(t, task, runtest.Brief, runtest.Credit, turns)
 	requireParity(t, gpu, experiments.Run{Condition: clinic})
 }
 

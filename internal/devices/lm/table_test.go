@@ -8,12 +8,14 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/devices/trl"
+	"github.com/rewardlab/rewardlab/internal/envtest"
 	"github.com/rewardlab/rewardlab/internal/runtest"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
 func TestTextIsEvaluatedOnBothKindsOfRow(t *testing.T) {
-	task := runtest.Clinic(t, runtest.UsualRows)
+	task := lo.Must(oracles.NewTask(envtest.Clinic(t, envtest.UsualRows)))
 	c := runtest.ConditionOn(t, task, inText, small)
 	host := newTextRun(experiments.Run{Condition: c, Seed: 5}, textCheckpoint{}, nil)
 	for episode := range len(host.evalCases) * c.Settings().Eval.Samples {
