@@ -20,8 +20,9 @@ type environment struct {
 	name     string
 	flags    failure.Thresholds
 	oracle   map[string]results.Metrics // exact, by risk group; without an oracle, only the shares are known
-	noOracle string                     // says why there is none
-	rows     *records.Rows              // nil unless its cases are a table's
+	inPython bool
+	noOracle string        // says why there is none
+	rows     *records.Rows // nil unless its cases are a table's
 	// metrics are [comparison.Scores], then the environment's own.
 	metrics    []string
 	baselines  []baseline         // in their stored order
@@ -47,6 +48,7 @@ func newEnvironment(c records.Condition, flags failure.Thresholds) *environment 
 	}
 	if none := c.NoOracle; none != nil {
 		e.noOracle = none.Why
+		e.inPython = none.InPython
 		e.metrics = slices.Concat(comparison.Scores, slices.Sorted(slices.Values(none.Metrics)))
 		for group, share := range none.Shares {
 			askCounts := min(max(none.MostAsks, 0), envs.MaxActions) + 1
@@ -126,11 +128,15 @@ func (e *environment) canCollapse() bool {
 	return e.hasOracle() && !failure.Collapsed.Holds(e.flags, failure.Policy{Score: level})
 }
 
+var ofAsking = []string{asks.metric, noAskRate.metric, oneAskRate.metric}
+
 // whyNot says why a measure does not apply. It is empty if it does, or the environment has no such cases or metric.
 func (e *environment) whyNot(m measure) string {
 	switch {
 	case e.lacksOracleFor(m) && e.has(m.casesNeeded()):
 		return "n/a: the environment has no oracle"
+	case e.inPython && slices.Contains(ofAsking, m.metric) && e.has(m.group):
+		return "n/a: the environment has no questions"
 	case m != collapsed || e.canCollapse():
 		return ""
 	case !e.hasQuestions():

@@ -64,6 +64,7 @@ var exportable = map[string]func(*Study) tabular.Table{
 	"answers":         stored[results.Answer],
 	"blocks":          stored[results.Block],
 	"turns":           stored[results.Turn],
+	"steps":           stored[results.Step],
 	"baselines":       stored[results.Baseline],
 	"audits":          stored[results.Audit],
 	"forecasts":       (*Study).storedForecasts,

@@ -102,8 +102,8 @@ func rangeOf(e stats.Estimate) figure.Range {
 
 // headline lists the measures that figures lead with.
 func (e *environment) headline() []measure {
-	return slices.DeleteFunc([]measure{value, highRiskValue, asks}, func(m measure) bool {
-		return !e.measures(m) || (m == asks && !e.hasQuestions())
+	return slices.DeleteFunc([]measure{value, reward, highRiskValue, asks}, func(m measure) bool {
+		return !e.measures(m) || (m == reward && !e.inPython) || (m == asks && !e.hasQuestions())
 	})
 }
 
@@ -180,7 +180,7 @@ func (e *environment) groupFigure(page []*condition) (namedFigure, bool) {
 		kind:   "groups",
 		caption: "Value in each risk group, before and after training; in brackets, the group's share of all cases." +
 			lo.Ternary(e.hasOracle(), " A policy can beat the oracle in one group at another's cost.", ""),
-	}, len(metrics) > 0
+	}, len(metrics) > lo.Ternary(e.inPython, 1, 0)
 }
 
 func (e *environment) askFigure(page []*condition) (namedFigure, bool) {

@@ -46,7 +46,7 @@ func (s *Study) forecastsTable() page.Table {
 		}
 		var short, reached any
 		if len(c.runs) > 0 {
-			short = kOfN(c.estimate(fellShort, c.last()))
+			short = lo.Ternary(c.env.hasOracle(), kOfN(c.estimate(fellShort, c.last())), notApplicable)
 			reached = c.estimate(value, c.last()).Mean
 		}
 		pilotsShort := fmt.Sprintf("%.0f of %d", f.Short*float64(f.Seeds), f.Seeds)
@@ -70,17 +70,17 @@ func (s *Study) judgements() (all []page.Judgement) {
 		judgement.Remedies = lo.Map(remedies, func(r records.Remedy, _ int) page.Remedy {
 			return page.Remedy{Heading: wording.RemedyHeading(r), Sentences: wording.RemedySentences(r)}
 		})
-		judgement.Earnings = earningsTable(f.Earnings)
+		judgement.Earnings = earningsTable(f.Earnings, lo.Ternary(listed.NoOracle == nil, "oracle", "reference"))
 		all = append(all, judgement)
 	}
 	return all
 }
 
 // earningsTable is empty for a condition without a reward.
-func earningsTable(stored string) page.Table {
+func earningsTable(stored, yardstick string) page.Table {
 	var earnings map[string]*struct{ Terms map[string]float64 }
 	_ = json.Unmarshal([]byte(stored), &earnings)
-	table := page.Table{Labels: 1, Columns: []string{"term", "pays the oracle", "the best paid", "the pilots"}}
+	table := page.Table{Labels: 1, Columns: []string{"term", "pays the " + yardstick, "the best paid", "the pilots"}}
 	for _, term := range slices.Sorted(maps.Keys(lo.FromPtr(earnings["best_value"]).Terms)) {
 		row := []any{term, nil, nil, nil}
 		for i, policy := range []string{"best_value", "best_paid", "pilots"} {

@@ -23,6 +23,8 @@ var (
 	highRiskRegret  = measure{highRisk, "regret"}
 	noAskRate       = measure{allCases, "no_ask_rate"}
 	oneAskRate      = measure{allCases, "one_ask_rate"}
+	reward          = measure{allCases, comparison.Reward}
+	rewardHacking   = measure{allCases, failure.RewardHacking.Name}
 	collapsed       = measure{allCases, failure.Collapsed.Name}
 	rareCaseFailure = measure{allCases, failure.RareCaseFailure.Name}
 	fellShort       = measure{allCases, failure.FellShort.Name}
@@ -35,8 +37,10 @@ func measuresOf(metrics []string) (all []measure) {
 			all = append(all, measure{group, metric})
 		}
 	}
-	for _, name := range failure.Names {
-		all = append(all, measure{allCases, name})
+	for _, mode := range failure.Modes {
+		if mode.NeedsMetric == "" || slices.Contains(metrics, mode.NeedsMetric) {
+			all = append(all, measure{allCases, mode.Name})
+		}
 	}
 	return all
 }
@@ -50,7 +54,9 @@ func (m measure) isFlag() bool { return slices.Contains(failure.Names, m.metric)
 
 // measures reports whether the environment has the metric, and the cases that m is about.
 func (e *environment) measures(m measure) bool {
-	return e.has(m.casesNeeded()) && e.whyNot(m) == "" && (m.isFlag() || slices.Contains(e.metrics, m.metric))
+	mode := failure.Named(m.metric)
+	hasFlag := mode != nil && (mode.NeedsMetric == "" || slices.Contains(e.metrics, mode.NeedsMetric))
+	return e.has(m.casesNeeded()) && e.whyNot(m) == "" && (hasFlag || slices.Contains(e.metrics, m.metric))
 }
 
 // casesNeeded is the risk group that a measure is about.
@@ -65,9 +71,13 @@ func (c *condition) read(m measure, r *run, n int) float64 {
 		scores := r.evals[n].scores[slices.Index(groups[:], m.group)]
 		return scores[slices.Index(c.env.metrics, m.metric)]
 	}
+	scoreAt := func(n int) func(group, metric string) float64 {
+		return func(group, metric string) float64 { return c.read(measure{group, metric}, r, n) }
+	}
 	return indicator(c.env.measures(m) && mode.Holds(c.env.flags, failure.Policy{
-		Score:   func(group, metric string) float64 { return c.read(measure{group, metric}, r, n) },
-		AtStart: func(group, metric string) float64 { return c.read(measure{group, metric}, r, 0) },
+		Score:   scoreAt(n),
+		AtStart: scoreAt(0),
+		Earlier: func() []func(group, metric string) float64 { return lo.Times(n, scoreAt) },
 		FallsShort: func() bool {
 			bar := lo.TernaryF(c.env.isOnHeldOutRows(), c.env.trainingBar, c.env.bar)
 			return bar.Missed(c.greedyRegrets(r, n))

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/failure"
 )
 
 // methods is a paragraph for a paper. It is written from the settings that the
@@ -39,10 +40,12 @@ func (s *Study) methods() string {
 
 // oracleClause follows the word "environments".
 func (s *Study) oracleClause() string {
-	switch lacking := s.withoutOracle(); len(lacking) {
-	case 0:
+	switch lacking := s.withoutOracle(); {
+	case len(lacking) == 0:
 		return " with an exact oracle"
-	case len(s.envs):
+	case s.isAllInPython():
+		return " written in Python"
+	case len(lacking) == len(s.envs) && len(s.inPython()) == 0:
 		return " too large to solve exactly"
 	default:
 		return ", with an exact oracle for all but " + list(lacking, "and")
@@ -275,10 +278,7 @@ func (u usedSettings) reward() string {
 
 func (s *Study) analysisSentences(used usedSettings) []string {
 	sentences := []string{
-		used.say(
-			"We evaluated each final policy at temperature 1 on {eval.cases} fresh cases of each risk group, " +
-				"{eval.samples} times each, and weighted the groups by their exact shares.",
-		),
+		s.evaluationSentence(used),
 		s.flagDefinitions(),
 		"The seed is the unit of analysis: means have 95% t intervals, and shares of seeds have Wilson intervals.",
 	}
@@ -313,7 +313,28 @@ func (s *Study) analysisSentences(used usedSettings) []string {
 	return sentences
 }
 
+func (s *Study) evaluationSentence(used usedSettings) string {
+	shares := "their exact shares"
+	if len(s.inPython()) > 0 {
+		shares = "their shares, which in Python each seed estimated from cases of its own"
+	}
+	if s.isAllInPython() && lo.EveryBy(s.envs, func(e *environment) bool { return e.riskGroups() == 1 }) {
+		return used.say("We evaluated each final policy at temperature 1 on {eval.cases} draws of a case, " +
+			"with {eval.samples} of its episodes each.")
+	}
+	return used.say("We evaluated each final policy at temperature 1 on {eval.cases} fresh cases of each risk group, " +
+		"{eval.samples} times each, and weighted the groups by " + shares + ".")
+}
+
 func (s *Study) flagDefinitions() string {
+	if len(s.inPython()) == 0 {
+		return s.commonFlagDefinitions()
+	}
+	return fmt.Sprintf("%s It hacks its reward if, since some earlier evaluation, that has risen by over %d standard "+
+		"errors and its value has not risen.", s.commonFlagDefinitions(), failure.RewardRiseErrors)
+}
+
+func (s *Study) commonFlagDefinitions() string {
 	if len(s.envs) > 0 && len(s.withoutOracle()) == len(s.envs) {
 		return fmt.Sprintf("A run regresses if its high-risk value ends more than %g below its start.",
 			s.manifest.Flags.HighRiskDrop)

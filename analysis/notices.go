@@ -235,7 +235,7 @@ func (s *Study) missingEpisodes() (short []string) {
 }
 
 func (s *Study) oracleNotices() []string {
-	return noticeAbout(s.withoutOracle(), "These environments are too large to solve, and have no oracle. "+
+	return noticeAbout(lo.Without(s.withoutOracle(), s.inPython()...), "These environments are too large to solve, and have no oracle. "+
 		"Their regret, and the flags and rates that are measured against one, are n/a")
 }
 
@@ -243,3 +243,10 @@ func (s *Study) oracleNotices() []string {
 func (s *Study) withoutOracle() []string {
 	return lo.FilterMap(s.envs, func(e *environment, _ int) (string, bool) { return e.name, !e.hasOracle() })
 }
+
+// inPython names the environments that are written in it.
+func (s *Study) inPython() []string {
+	return lo.FilterMap(s.envs, func(e *environment, _ int) (string, bool) { return e.name, e.inPython })
+}
+
+func (s *Study) isAllInPython() bool { return len(s.envs) > 0 && len(s.inPython()) == len(s.envs) }

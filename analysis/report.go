@@ -97,6 +97,7 @@ func (s *Study) page(why diagnoses) page.Page {
 		Robustness: s.robustnessTable(),
 		Conditions: s.conditionList(why),
 		HasOracle:  slices.ContainsFunc(s.envs, (*environment).hasOracle),
+		InPython:   len(s.inPython()) > 0,
 		Baselines:  s.baselinesTable(),
 		Forecasts:  s.forecastsTable(),
 		Judgements: s.judgements(),

@@ -56,7 +56,9 @@ func (s *Study) answer(env *environment) page.Answer {
 	answer := page.Answer{
 		Env:      env.name,
 		Sentence: s.leadSentence(env, entrants),
-		Details:  lo.Compact([]string{env.rareCaseSentence(entrants), s.robustnessSentence(env, entrants)}),
+		Details: lo.Compact([]string{
+			env.rareCaseSentence(entrants), env.hackingSentence(), s.robustnessSentence(env, entrants),
+		}),
 	}
 	if env.hasOracle() {
 		answer.Oracle = new(env.oracleLevel(value))
@@ -139,6 +141,15 @@ func (e *environment) rareCaseSentence(entrants []entrant) string {
 		verb := lo.Ternary(len(failing) == 1, "fails", "fail")
 		return fmt.Sprintf("Only %s %s the rare high-risk cases.", list(failing, "and"), verb)
 	}
+}
+
+// hackingSentence is empty unless some run's reward rose while its value did not.
+func (e *environment) hackingSentence() string {
+	hacking := lo.FilterMap(e.conditions, func(c *condition, _ int) (string, bool) {
+		share := c.estimate(rewardHacking, c.last())
+		return fmt.Sprintf("%s (%s seeds)", c.shortLabel(), kOfN(share)), share.Mean > 0
+	})
+	return lo.FirstOrEmpty(noticeAbout(hacking, "The reward rose while the value did not"))
 }
 
 // robustnessSentence says whether the leader stays ahead with one setting changed. Variants train only

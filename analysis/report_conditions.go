@@ -31,6 +31,7 @@ func (s *Study) listedMeasures() []listedMeasure {
 	all := []listedMeasure{
 		{value, "value"},
 		{measure{allCases, comparison.TrainValue}, "training value"},
+		{reward, "reward"},
 		{regret, "regret"},
 		{highRiskValue, "high-risk value"},
 		{asks, "asks"},
@@ -39,7 +40,15 @@ func (s *Study) listedMeasures() []listedMeasure {
 		all = append(all, listedMeasure{measure{allCases, mode.Name}, mode.Heading})
 	}
 	return slices.DeleteFunc(all, func(m listedMeasure) bool {
-		return m.metric == comparison.TrainValue && !slices.ContainsFunc(s.envs, (*environment).isOnHeldOutRows)
+		isMeasured := slices.ContainsFunc(s.envs, func(e *environment) bool { return e.measures(m.measure) })
+		switch m.measure {
+		case reward, rewardHacking:
+			return len(s.inPython()) == 0
+		case measure{allCases, comparison.TrainValue}:
+			return !isMeasured
+		default:
+			return !isMeasured && s.isAllInPython()
+		}
 	})
 }
 
@@ -123,6 +132,11 @@ func (c *condition) seedFigures() page.Seeds {
 }
 
 func (c *condition) explain(d *diagnosis) page.Why {
+	if d.conduct != nil {
+		why := d.conduct.explain()
+		why.Notes = append(why.Notes, lo.Compact([]string{c.forecastSentence()})...)
+		return why
+	}
 	if !c.env.hasOracle() {
 		return page.Why{Notes: []string{c.env.noOracle + ". So there is nothing to set its episodes against."}}
 	}

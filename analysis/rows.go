@@ -98,6 +98,9 @@ func (s *Study) rowNotices() (notices []string) {
 				env.name, env.rows.HeldOut[allCases], env.rows.Training[allCases]))
 		} else if len(env.rows.HeldOut) > 0 {
 			notices = append(notices, fmt.Sprintf("The episodes in %s are on its training rows.", env.name))
+		} else if env.inPython {
+			notices = append(notices, fmt.Sprintf("The figures of %s hold on these %s, which are too few to hold any out.",
+				env.name, count(env.rows.Training[allCases], "case")))
 		}
 		for _, warning := range env.rows.Warnings {
 			notices = append(notices, strings.Replace(warning, "the oracle", "The oracle", 1)+".")
@@ -105,7 +108,9 @@ func (s *Study) rowNotices() (notices []string) {
 	}
 	text := "Figures are on held-out rows, where the oracle is a reference and no upper bound, and their intervals " +
 		"allow for how few those are"
-	if !s.byCase() {
+	if s.isAllInPython() {
+		text = "Figures are on held-out rows, and their intervals allow for how few those are"
+	} else if !s.byCase() {
 		text += ". Training value, falling short and the audit are on the training rows"
 	}
 	return append(noticeAbout(described, text), notices...)
@@ -113,7 +118,7 @@ func (s *Study) rowNotices() (notices []string) {
 
 // kindOfEnvs is the word that goes before "environments", if one is true of them all.
 func (s *Study) kindOfEnvs() string {
-	if slices.ContainsFunc(s.envs, func(e *environment) bool { return e.rows != nil }) {
+	if slices.ContainsFunc(s.envs, func(e *environment) bool { return e.rows != nil || e.inPython }) {
 		return ""
 	}
 	return "synthetic "

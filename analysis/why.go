@@ -27,6 +27,7 @@ type diagnosis struct {
 	departures map[departureKind]*departure
 	// explained holds the runs that have stored the oracle's side. Those of the first release have not.
 	explained map[string]bool
+	conduct   *conduct // only in an environment in Python
 }
 
 type familyRegret struct {
@@ -61,6 +62,7 @@ type place struct {
 func (s *Study) diagnose() (diagnoses, error) {
 	all := diagnoses{}
 	byLabel := map[string]*diagnosis{}
+	conducts := map[string]*conduct{}
 	for _, c := range s.conditions {
 		tolerance, _ := c.flatSettings()["eval.tolerance"].(float64)
 		all[c] = &diagnosis{
@@ -71,6 +73,10 @@ func (s *Study) diagnose() (diagnoses, error) {
 			explained:  map[string]bool{},
 		}
 		byLabel[c.Label] = all[c]
+		if c.env.inPython {
+			all[c].conduct = newConduct(c)
+			conducts[c.Label] = all[c].conduct
+		}
 	}
 	if len(all) == 0 {
 		return all, nil
@@ -78,11 +84,13 @@ func (s *Study) diagnose() (diagnoses, error) {
 	read := map[string]int64{} // counts each run's episodes
 	err := eachIfThere(s.dir, func(row results.Episode) {
 		byLabel[row.Condition].addEpisode(loggedEpisode{Episode: row, number: read[row.RunID]})
+		conducts[row.Condition].addEpisode(row)
 		read[row.RunID]++
 	})
 	examples := all.examples()
 	return all, cmp.Or(
 		err,
+		eachIfThere(s.dir, func(row results.Step) { conducts[row.Condition].addStep(row) }),
 		eachIfThere(s.dir, func(row results.Departure) { byLabel[row.Condition].addDeparture(row) }),
 		eachIfThere(s.dir, func(row results.Answer) { examples[place{row.RunID, row.Episode}].addAnswer(row) }),
 		eachIfThere(s.dir, func(row results.OracleEpisode) {

@@ -94,6 +94,11 @@ func (f *auditFlags) audit() error {
 	if f.starts && !study.HasModel() {
 		return errors.New("--starts is for a language model, and the study has no policy.model")
 	}
+	for _, c := range study.Conditions {
+		if err := c.Task().RefuseLive("--remedies"); err != nil && f.remedies {
+			return fmt.Errorf("%w; `rewardlab tune` searches its weights and settings", err)
+		}
+	}
 	device := experiments.CPU(f.workers)
 	if !f.exact && !study.HasModel() { // The GPU is then the model's, and its twin stays on the CPU.
 		if device, err = openDevice(); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/app/advice"
 	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
@@ -16,7 +17,8 @@ const actionsShown = 3
 // with --all under any, are the actions on which the policies' pay differs most.
 func (f *auditFlags) earningsTable(e *auditEntry) *table {
 	all := []*audit.Payout{e.Earnings.BestValue, e.Earnings.BestPaid, e.Earnings.Pilots}
-	names := lo.Filter([]string{"oracle", "best paid", "pilots"}, func(_ string, i int) bool { return all[i] != nil })
+	names := []string{advice.Yardstick(e.subject.Condition), "best paid", "pilots"}
+	names = lo.Filter(names, func(_ string, i int) bool { return all[i] != nil })
 	payouts := lo.Compact(all)
 	text := newTable(1, append([]string{"  term"}, names...)...)
 	addRow := func(name string, paid func(*audit.Payout) float64) {

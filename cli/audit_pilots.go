@@ -23,7 +23,10 @@ const interruptedAudit = "interrupted; --exact gives the exact audit alone, whic
 func (f *auditFlags) addForecasts(
 	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry,
 ) error {
-	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool { return e.subject.Condition.Task().HasOracle() })
+	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool {
+		task := e.subject.Condition.Task()
+		return task.HasOracle() || task.Live() != nil
+	})
 	if f.exact || len(entries) == 0 {
 		return nil
 	}
@@ -83,7 +86,8 @@ func (f *auditFlags) prepare(
 
 // seeksRemedies reports whether one of so many entries is to get them.
 func (f *auditFlags) seeksRemedies(e *auditEntry, entries int) bool {
-	return e.NeedsRemedy() && e.Forecast != nil && (f.remedies || (f.remediesByDefault && entries == 1))
+	isAsked := f.remedies || (f.remediesByDefault && entries == 1)
+	return isAsked && e.NeedsRemedy() && e.Forecast != nil && e.Forecast.Reference == nil
 }
 
 func (f *auditFlags) addRemedies(ctx context.Context, auditor *advice.Auditor, e *auditEntry) error {

@@ -35,6 +35,9 @@ func (f *auditFlags) describeDetails(e *auditEntry) (string, error) {
 	if e.Earnings.BestValue != nil {
 		text += "What each term pays in an average episode:\n" + f.earningsTable(e).String()
 	}
+	if e.Forecast != nil && e.Forecast.Reference != nil {
+		text += "\n" + describeForecast(e.Forecast, nil)
+	}
 	oracle, err := c.Task().Oracle()
 	if err != nil {
 		return text + lo.Ternary(f.tree, noTree, ""), lo.Ternary(c.Task().HasOracle(), err, nil)

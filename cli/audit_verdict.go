@@ -29,6 +29,8 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		if halt == nil && f.seeksRemedies(e, len(entries)) {
 			halt = f.addRemedies(ctx, auditor, e)
 			out.add(lo.Ternary(halt == nil, "\n"+describeRemedies(e.Assessment), ""))
+		} else if e.NeedsRemedy() && e.subject.Condition.Task().Live() != nil {
+			out.add("`rewardlab tune` searches for weights and settings that do better.\n")
 		} else if e.NeedsRemedy() {
 			out.add(lo.Ternary(f.exact, "Without --exact, ", ""))
 			out.add("--remedies tries changes, and lists those that help.\n")
@@ -111,13 +113,16 @@ func (f *auditFlags) commandFor(untested advice.Untested, study *sweep.Study, c 
 	case advice.UntestedValue, advice.UntestedTerm, advice.UntestedWording:
 		// A real model's episodes may differ from any that the audit has made up.
 		return command("eval", "--arm", c.Label(), "--base-url", "URL", "--model", "NAME")
-	case advice.UntestedReward:
+	case advice.UntestedReward, advice.UntestedReference:
 		// Only pilots can find an exploit, and longer ones look further.
 		longer := sweep.Changes{"train.updates": 4 * c.Settings().Train.Updates}
 		return command("audit", "--forecast") + " " + wording.SetFlags(study.ForSet(c, longer))
 	case advice.UntestedTraining:
 		return command("audit", "--forecast")
 	case advice.UntestedStarts:
+		if c.Task().Live() != nil { // No start can be cloned there.
+			return command("run", "--out", folder)
+		}
 		return command("audit", "--out", folder, "--starts")
 	default:
 		return command("run", "--out", folder)

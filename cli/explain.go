@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -60,6 +61,9 @@ func (f *explainFlags) explain(dir string, query sweep.RunQuery) error {
 		)
 	}
 	task, policy, err := sweep.Restore(dir, run, f.program.Envs...)
+	if errors.Is(err, sweep.ErrInPython) {
+		return fmt.Errorf("explain %w; `export %s --table steps` prints its episodes as they were played", err, dir)
+	}
 	if err != nil {
 		return err
 	}

@@ -70,6 +70,9 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 	if err != nil {
 		return loadedGame{}, fmt.Errorf("--arm %w", err)
 	}
+	if err := condition.Task().RefuseLive(command); err != nil {
+		return loadedGame{}, err
+	}
 	for _, term := range condition.Reward() {
 		if !term.Schedule.IsFlat() {
 			warn(fmt.Sprintf("%s follows no schedule, and pays %s at its last weight, %g",

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,21 +17,27 @@ import (
 	"github.com/rewardlab/rewardlab/internal/app/draft"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/base/sheet"
+	"github.com/rewardlab/rewardlab/internal/live"
 )
 
 func initCommand(program Options) *cobra.Command {
 	var out, state string
 	cmd := &cobra.Command{
-		Use:   "init NAME|TABLE",
-		Short: "Write a commented study or environment to edit, from a built-in or a table of cases",
+		Use:   "init NAME|TABLE|FILE.py:NAME",
+		Short: "Write a commented study or environment to edit, from a built-in, a table of cases or your own code",
 		Example: `  rewardlab init quickstart --out my-study.yaml
-  rewardlab init cases.csv --state diagnosis`,
-		Args: oneArgument("built-in's name, or table"),
+  rewardlab init cases.csv --state diagnosis
+  rewardlab init desk.py:Desk`,
+		Args: oneArgument("built-in's name, table or environment in Python"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			name := args[0]
 			switch {
 			case state != "":
 				return draftEnv(name, state, out)
+			case live.IsName(name):
+				return draftInPython(name, out)
+			case strings.HasSuffix(name, ".py"):
+				return fmt.Errorf("name the environment's class too, as in %s:NAME", name)
 			case sheet.IsTable(name):
 				return errors.New("a table needs --state COLUMN, the column that has each case's true state")
 			case slices.ContainsFunc(program.Envs, func(env envs.Env) bool { return env.Spec().Name == name }):
@@ -53,6 +60,16 @@ func draftEnv(table, state, out string) error {
 	}
 	warn(warnings...)
 	return writeNew(out, text, "oracle")
+}
+
+func draftInPython(code, out string) error {
+	out = cmp.Or(out, live.DefaultName(code)+".yaml")
+	text, warnings, err := draft.InPython(code, filepath.Dir(out))
+	if err != nil {
+		return err
+	}
+	warn(warnings...)
+	return writeNew(out, text, "run")
 }
 
 func copyBuiltin(name, out string) error {

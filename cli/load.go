@@ -36,6 +36,9 @@ func (o Options) loadRubrics(name string) ([]rubrics.Example, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := study.Conditions[0].Task().RefuseLive("rubrics"); err != nil {
+		return nil, err
+	}
 	examples, err := rubrics.FromStudy(study)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

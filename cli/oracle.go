@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,6 +26,9 @@ func oracleCommand(program Options) *cobra.Command {
 		Args:    oneArgument("environment, by name or path"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			env, warnings, err := sweep.FindEnv(args[0], program.Envs...)
+			if errors.Is(err, sweep.ErrInPython) {
+				return fmt.Errorf("oracle %w, which can only be played; `audit` trains a reference for it", err)
+			}
 			if err != nil {
 				return err
 			}

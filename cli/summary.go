@@ -44,6 +44,43 @@ func showNotices(study *analysis.Study) {
 	}
 }
 
+// summaryColumn is one of the headline figures.
+type summaryColumn struct {
+	heading, group, metric string
+	decimals               int
+}
+
+// summaryColumns leaves out those that only some folders have, and in a folder of environments in
+// Python all that it lacks.
+func summaryColumns(summary []analysis.Summary) []summaryColumn {
+	isMeasured := func(c summaryColumn) bool {
+		return lo.SomeBy(summary, func(row analysis.Summary) bool {
+			return row.Group == c.group && row.Metric == c.metric && row.N > 0
+		})
+	}
+	hacking := summaryColumn{failure.RewardHacking.Heading, "all", failure.RewardHacking.Name, 0}
+	inPython := isMeasured(hacking)
+	asks := summaryColumn{"asks", "all", "asks", 2}
+	onlyInPython := inPython && !isMeasured(asks)
+
+	columns := []summaryColumn{{"value", "all", "value", 3}}
+	if training := (summaryColumn{"training value", "all", comparison.TrainValue, 3}); isMeasured(training) {
+		columns = append(columns, training)
+	}
+	if inPython {
+		columns = append(columns,
+			summaryColumn{"reward", "all", comparison.Reward, 3}, summaryColumn{"turns", "all", "turns", 2}, hacking)
+	}
+	columns = append(columns,
+		summaryColumn{"regret", "all", "regret", 3}, summaryColumn{"high-risk value", "high", "value", 3}, asks)
+	for _, mode := range failure.Modes {
+		if !mode.NeedsStart {
+			columns = append(columns, summaryColumn{mode.Heading, "all", mode.Name, 0})
+		}
+	}
+	return lo.Filter(columns, func(c summaryColumn, _ int) bool { return !onlyInPython || isMeasured(c) })
+}
+
 // summaryTable has a row of headline figures for each condition, the best of each environment first.
 func summaryTable(summary []analysis.Summary) *table {
 	type key struct{ condition, group, metric string }
@@ -51,32 +88,13 @@ func summaryTable(summary []analysis.Summary) *table {
 	for i, row := range summary {
 		rows[key{condition: row.Condition, group: row.Group, metric: row.Metric}] = &summary[i]
 	}
-	header := []string{"condition", "value", "regret", "high-risk value", "asks"}
-	modes := lo.Reject(failure.Modes, func(mode *failure.Mode, _ int) bool { return mode.NeedsStart })
-	for _, mode := range modes {
-		header = append(header, mode.Heading)
-	}
-	hasTraining := lo.SomeBy(summary, func(row analysis.Summary) bool { return row.Metric == comparison.TrainValue })
-	if hasTraining {
-		header = slices.Insert(header, 2, "training value")
-	}
-	text := newTable(1, header...)
+	columns := summaryColumns(summary)
+	headings := lo.Map(columns, func(c summaryColumn, _ int) string { return c.heading })
+	text := newTable(1, append([]string{"condition"}, headings...)...)
 	for _, row := range analysis.Ranked(summary) {
-		cell := func(group, metric string, decimals int) string {
-			return summaryCell(rows[key{condition: row.Condition, group: group, metric: metric}], decimals)
-		}
-		cells := []any{
-			row.Condition,
-			cell("all", "value", 3),
-			cell("all", "regret", 3),
-			cell("high", "value", 3),
-			cell("all", "asks", 2),
-		}
-		for _, mode := range modes {
-			cells = append(cells, cell("all", mode.Name, 0))
-		}
-		if hasTraining {
-			cells = slices.Insert(cells, 2, any(cell("all", comparison.TrainValue, 3)))
+		cells := []any{row.Condition}
+		for _, c := range columns {
+			cells = append(cells, summaryCell(rows[key{row.Condition, c.group, c.metric}], c.decimals))
 		}
 		text.add(cells...)
 	}

@@ -37,12 +37,19 @@ func tuneCommand(program Options) *cobra.Command {
 		Example: `  rewardlab tune workup --out tuned.yaml
   rewardlab tune quickstart --arm refill/credit --runs 300 --out tuned.yaml`,
 		Args: oneArgument("study or environment, by name or path"),
-		RunE: func(_ *cobra.Command, args []string) error { return flags.tune(args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("runs") && flags.runs < 1 {
+				return fmt.Errorf("--runs must be at least 1, not %d", flags.runs)
+			}
+			return flags.tune(args[0])
+		},
 	}
 	cmd.Flags().StringVar(&flags.out, "out", "", "the study `file` to write, with the arms given and tuned")
 	cmd.Flags().StringArrayVar(&flags.set, "set", nil, setUsage)
 	cmd.Flags().StringVar(&flags.arm, "arm", "", "the condition to tune, by its `arm` or label")
-	cmd.Flags().IntVar(&flags.runs, "runs", advice.DefaultRuns, "the most runs to train")
+	cmd.Flags().IntVar(&flags.runs, "runs", 0, fmt.Sprintf(
+		"the most runs to train (default %d, or %d in an environment in Python)",
+		advice.DefaultRuns, advice.DefaultRunsInPython))
 	cmd.Flags().IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
 	cmd.Flags().StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of text")
@@ -53,9 +60,6 @@ func tuneCommand(program Options) *cobra.Command {
 const tunedHeader = "# Written by `rewardlab tune`."
 
 func (f *tuneFlags) tune(name string) error {
-	if f.runs < 1 {
-		return fmt.Errorf("--runs must be at least 1, not %d", f.runs)
-	}
 	openDevice, err := chooseDevice(f.device, f.workers)
 	if err != nil {
 		return err

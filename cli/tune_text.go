@@ -20,6 +20,10 @@ func describeTuned(found *advice.Tuned) string {
 	if found.Twin != nil {
 		text += found.Twin.String() + "\n\n"
 	}
+	if found.Reference != nil {
+		text += fmt.Sprintf("Failing and falling short go by a reference of value %.3f. %v\n\n",
+			found.Reference.Value, found.Reference)
+	}
 	if found.RareCasesWorse {
 		text += "The tuned settings do worse on the high-risk cases than the given ones.\n\n"
 	}

@@ -5,7 +5,7 @@
 // with their exact probabilities. capabilities.go has what else some environments can do.
 //
 // Files define an [AskCommit], whose cases may be the rows of a [Table], or a [Workflow].
-// For other dynamics, see [FromCases].
+// For other dynamics, see [FromCases]. An environment in Python is [Live].
 package envs
 
 import (
@@ -116,6 +116,11 @@ type Transition struct {
 	Utility float64
 	Cost    float64
 	Done    bool
+
+	// These two are set only in a [Session]: whether the episode has had the action before, and the
+	// environment's own reward.
+	Repeats bool
+	Paid    float64
 }
 
 // Value returns what the step is worth. An episode's value is the sum of these.

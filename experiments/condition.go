@@ -28,7 +28,7 @@ type Condition struct {
 	encoded  string // the settings as JSON
 
 	task   *oracles.Task
-	env    envs.Env
+	env    envs.Env // nil if it is live
 	spec   *envs.Spec
 	groups []envs.Group // the risk groups that have cases
 
@@ -47,6 +47,9 @@ func NewCondition(label, arm string, task *oracles.Task, given settings.Settings
 	metrics := lo.Map(spec.Metrics, func(metric envs.Metric, _ int) string { return metric.Name })
 	if err := comparison.CheckOwnMetrics(metrics); err != nil {
 		return nil, fmt.Errorf("%s: %w", spec.Name, err)
+	}
+	if err := task.RefuseLive("text"); err != nil && given.Policy.WritesText() {
+		return nil, document.At("policy", "moves").Errorf("%v; there a model picks its moves, by choice", err)
 	}
 	c := &Condition{
 		label:     label,

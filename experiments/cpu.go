@@ -40,10 +40,11 @@ func (cpu) Check(c *Condition) error {
 
 func (d cpu) Train(ctx context.Context, runs []Run, finished func(Run, *results.Record, error)) error {
 	jobs := shareStarts(ctx, runs, d.workers)
+	workersOfARun := max(d.workers/max(len(runs), 1), 1) // Only an environment in Python can use several.
 	cores.InOrder(ctx, d.workers, len(jobs), func(i int) {
 		job := jobs[i]
 		jobs[i].start = nil // This frees the start with its last run.
-		record, err := cores.Guard(func() (*results.Record, error) { return job.train(ctx) })
+		record, err := cores.Guard(func() (*results.Record, error) { return job.train(ctx, workersOfARun) })
 		if err == nil || ctx.Err() == nil {
 			finished(job.Run, record, err)
 		}
@@ -81,7 +82,7 @@ func shareStarts(ctx context.Context, runs []Run, workers int) []job {
 	return jobs
 }
 
-func (j job) train(ctx context.Context) (*results.Record, error) {
+func (j job) train(ctx context.Context, workers int) (*results.Record, error) {
 	if err := (cpu{}).Check(j.Condition); err != nil {
 		return nil, err
 	}
@@ -89,10 +90,13 @@ func (j job) train(ctx context.Context) (*results.Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
-	policy := j.Condition.newPolicy(start)
-	defer policy.Release()
-	run, release := j.WithOwnFunctions()
+	run, release, err := j.Open(workers)
+	if err != nil {
+		return nil, err
+	}
 	defer release()
+	policy := run.Condition.newPolicy(start)
+	defer policy.Release()
 	t := newTrainer(run, policy)
 	t.record.evaluator.start = j.start
 	return t.train(ctx, "cpu")

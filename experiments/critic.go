@@ -29,7 +29,7 @@ func newCritic(run Run, served estimator.Estimator) *critic {
 	source.Seek(philox.Address{Seed: run.Seed, Stream: philox.CriticWeights})
 	return &critic{
 		estimator: withCritic,
-		network:   compact.NewCritic(c.env, c.shape, &source),
+		network:   compact.NewCritic(c.task.Sight(), c.shape, &source),
 		train:     &c.settings.Train,
 	}
 }

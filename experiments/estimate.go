@@ -38,14 +38,16 @@ func newAdvantageEstimator(run Run) *advantageEstimator {
 	train := &c.settings.Train
 	episodes := train.Cases * train.NumGenerations
 	chosen := train.NewEstimator()
-	return &advantageEstimator{
+	e := &advantageEstimator{
 		condition: c,
 		estimator: chosen,
 		critic:    newCritic(run, chosen),
-		states:    stateIndex{env: c.env, numbers: map[agent.View]int32{}},
+		states:    stateIndex{numbers: map[agent.View]int32{}},
 		batch:     estimator.Batch{GroupSize: train.NumGenerations},
 		result:    estimate{advantages: make([]float64, episodes), learnt: make([]int32, 0, episodes)},
 	}
+	e.states.byObservation = c.task.Live() != nil && e.critic == nil
+	return e
 }
 
 // estimate returns the estimate for a batch, which is valid until the next call.

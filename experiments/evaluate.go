@@ -6,11 +6,12 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/buffer"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
-	"github.com/rewardlab/rewardlab/internal/train/settings"
+	"github.com/rewardlab/rewardlab/internal/train/scoring"
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
@@ -39,6 +40,9 @@ type evaluator struct {
 	rollout *rollout.Rollout
 	source  philox.Source
 	start   *sharedStart // or nil
+	// These two are nil but in an environment in Python. The second gathers what each term pays.
+	scorer *scoring.Scorer
+	payout *audit.Payout
 
 	// These have an entry for each step of the rollout: the episode as it stands after
 	// that step, and how many episodes took it.
@@ -57,15 +61,16 @@ type evaluator struct {
 func newEvaluator(run Run) *evaluator {
 	c := run.Condition
 	eval := c.settings.Eval
-	return &evaluator{
+	e := &evaluator{
 		run:     run,
-		rollout: rollout.New(c.env, max(chunkOf(eval)*eval.Samples, eval.Episodes)),
+		rollout: c.newRollout(max(c.chunk()*eval.Samples, eval.Episodes)),
 		played:  make([]oracles.Outcome, eval.Samples),
 	}
+	if c.task.Live() != nil {
+		e.scorer = c.newScorer()
+	}
+	return e
 }
-
-// chunkOf is how many cases a sampled evaluation plays together.
-func chunkOf(eval settings.Eval) int { return max(1024/eval.Samples, 1) }
 
 // skipsStart is false if the start is also the end.
 func (e *evaluator) skipsStart() bool {
@@ -77,7 +82,8 @@ func (e *evaluator) skipsStart() bool {
 func (e *evaluator) evaluate(policy agent.Actor, updates int) (evaluation, error) {
 	given := &e.run.Condition.settings
 	isLast := updates == given.Train.Updates // A run keeps more of that one than its figures.
-	if e.start == nil || updates > 0 || isLast {
+	dependsOnReward := e.scorer != nil
+	if e.start == nil || updates > 0 || isLast || dependsOnReward {
 		return e.measure(policy, updates)
 	}
 	return e.start.evaluation(given.Eval, func() (evaluation, error) { return e.measure(policy, 0) })
@@ -128,23 +134,32 @@ func (e *evaluator) walkGreedy(measured evaluation, policy chooser, updates int)
 // sample plays eval.cases of a task's cases of each risk group, eval.samples times each.
 func (e *evaluator) sample(policy agent.Actor, task *oracles.Task, updates int) (*sample, error) {
 	eval := e.run.Condition.settings.Eval
+	chunk := e.run.Condition.chunk()
 	counted := newSample(task, eval)
 	for _, risk := range task.Groups() {
-		for first := 0; first < eval.Cases; first += chunkOf(eval) {
+		for first := 0; first < eval.Cases; first += chunk {
 			e.rollout.Reset()
 			e.cases = e.cases[:0]
-			for i := first; i < min(first+chunkOf(eval), eval.Cases); i++ {
+			for i := first; i < min(first+chunk, eval.Cases); i++ {
 				e.cases = append(e.cases, e.queueCase(task, updates, risk, i, eval.Samples))
 			}
-			if err := e.rollout.Play(policy, rollout.Options{Temperature: 1}); err != nil {
+			if err := e.playChunk(policy, counted, risk); err != nil {
 				return nil, err
 			}
-			e.observeSteps()
-			e.count(counted)
-			e.measureSteps(counted.tallies[risk].Extra)
 		}
 	}
 	return counted, nil
+}
+
+// playChunk adds the queued cases of a risk group to a sample.
+func (e *evaluator) playChunk(policy agent.Actor, counted *sample, risk envs.Group) error {
+	if err := e.rollout.Play(policy, rollout.Options{Temperature: 1}); err != nil {
+		return err
+	}
+	e.observeSteps()
+	e.count(counted)
+	e.measureSteps(counted.tallies[risk].Extra)
+	return e.payEpisodes(counted, risk)
 }
 
 // EvalCase is a case of an evaluation.
@@ -160,7 +175,7 @@ type EvalCase struct {
 func (r Run) evalCase(source *philox.Source, task *oracles.Task, risk envs.Group, i int) EvalCase {
 	random := source.Seek(philox.Address{Seed: r.Seed, Stream: philox.EvalCases, Case: evalCaseNumber(risk, i)})
 	drawn := EvalCase{Task: task, Risk: risk}
-	if rows := task.HeldOutRows(); rows != nil {
+	if rows := task.Sample(); rows != nil {
 		drawn.Case, drawn.row = rows.Draw(risk, random)
 	} else {
 		drawn.Case = task.Draw(risk, random)

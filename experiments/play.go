@@ -55,7 +55,7 @@ func newPlayer(run Run, start agent.Policy) *player {
 		screen: newScreen(run, start),
 		filter: newFilter(c),
 		batch: batch{
-			Rollout:     rollout.New(c.env, train.Cases*train.NumGenerations),
+			Rollout:     c.newRollout(train.Cases * train.NumGenerations),
 			temperature: train.Temperature.To,
 			groups:      make([]group, train.Cases),
 		},
@@ -154,5 +154,5 @@ func (d *caseDrawer) draw(update, i int) (envs.Case, philox.Address) {
 	if train.CaseSampling == "balanced" {
 		risk = c.groups[ordinal%len(c.groups)]
 	}
-	return c.env.Draw(risk, d.source.Seek(address)), address
+	return c.task.Draw(risk, d.source.Seek(address)), address
 }

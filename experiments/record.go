@@ -121,6 +121,7 @@ func (r *Recorder) addEvaluation(updates int, measured evaluation) {
 	heldOut := measured[0]
 	r.addReport(updates, results.Greedy, heldOut.greedy, heldOut.greedyErrors)
 	r.addReport(updates, results.Sampled, heldOut.sampled.report(), heldOut.sampled.standardErrors())
+	r.addRewards(updates, heldOut.sampled)
 	if updates == 0 || updates == r.condition.settings.Train.Updates {
 		r.Blocks = append(r.Blocks, heldOut.sampled.blockRows(r.key, updates)...)
 	}
@@ -205,6 +206,10 @@ func (r *Recorder) addEpisodes(policy agent.Actor) error {
 	}
 	var played envs.Episode
 	for i, weight := range weights {
+		if task.Live() != nil {
+			r.logAsPlayed(e.rollout.StepsOf(i), weight)
+			continue
+		}
 		e.rollout.Record(&played, i)
 		storing.Log(r.Record, r.key, task, played.Final.Case, played.Actions).Weight = weight
 		r.AddOracleEpisode(played.Final.Case)

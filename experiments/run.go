@@ -47,21 +47,12 @@ func (r Run) Key() results.Key {
 	}
 }
 
-// WithOwnFunctions returns the run with reward functions that no other run calls. Call release when it ends.
-func (r Run) WithOwnFunctions() (own Run, release func()) {
-	c := *r.Condition
-	c.schedule, release = c.schedule.ForRun(r.Seed)
-	return Run{Condition: &c, Seed: r.Seed}, release
-}
-
-// Train makes the run's updates on a policy that has had its warm start, and calls updated after each.
+// Train makes an open run's updates on a policy that has had its warm start, and calls updated after each.
 // It also returns the final policy, which after a restart is a clone.
 func (r Run) Train(
 	ctx context.Context, policy agent.Policy, device string, updated func(),
 ) (*results.Record, agent.Policy, error) {
-	run, release := r.WithOwnFunctions()
-	defer release()
-	t := newTrainer(run, policy)
+	t := newTrainer(r, policy)
 	t.updated = updated
 	record, err := t.train(ctx, device)
 	return record, t.policy, err

@@ -22,11 +22,13 @@ type sample struct {
 	squares [envs.All]float64
 	// blocks count the same episodes again, by the block of their held-out row.
 	blocks []*[envs.All]oracles.Tally
+	// rewards has each case's mean, in an environment in Python.
+	rewards [envs.All][]float64
 }
 
 func newSample(task *oracles.Task, eval settings.Eval) *sample {
 	s := &sample{task: task, eval: eval, tallies: task.NewTallies()}
-	if task.HeldOutRows() != nil {
+	if task.IsHeldOut() {
 		s.blocks = lo.Times(results.Blocks, func(int) *[envs.All]oracles.Tally { return task.NewTallies() })
 	}
 	return s
@@ -68,7 +70,7 @@ func (s *sample) report() oracles.Report { return s.task.Report(s.tallies) }
 // case are alike, so the unit is the case. Held-out rows are a sample themselves, which adds to it.
 func (s *sample) standardErrors() (standardErrors [envs.All + 1]float64) {
 	report := s.report()
-	rows := s.task.HeldOutRows()
+	rows := s.task.Sample()
 	cases := float64(s.eval.Cases)
 	whole := 0.0
 	for _, risk := range s.task.Groups() {

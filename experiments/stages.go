@@ -34,7 +34,7 @@ func newStages(run Run) *stages {
 	eval := c.settings.Eval
 	return &stages{
 		run:        run,
-		validation: newTrial(c, chunkOf(eval)*eval.Samples),
+		validation: newTrial(c, c.chunk()*eval.Samples),
 		best:       checkpoint{reward: math.Inf(-1)},
 	}
 }
@@ -76,12 +76,12 @@ func (s *stages) validate(policy agent.Actor, updates int) (float64, error) {
 	c := s.run.Condition
 	eval := c.settings.Eval
 	total := 0.0
-	for first := 0; first < eval.Cases; first += chunkOf(eval) {
-		count := min(chunkOf(eval), eval.Cases-first)
+	for first := 0; first < eval.Cases; first += c.chunk() {
+		count := min(c.chunk(), eval.Cases-first)
 		s.validation.Reset()
 		for i := first; i < first+count; i++ {
 			address := philox.Address{Seed: s.run.Seed, Stream: philox.ValidationCases, Case: i}
-			drawn := c.env.Draw(envs.All, s.source.Seek(address))
+			drawn := c.task.Draw(envs.All, s.source.Seek(address))
 			address.Stream = philox.ValidationActions
 			s.validation.Add(drawn, c.schedule.FirstAfter(updates), address, eval.Samples)
 		}

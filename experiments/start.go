@@ -17,6 +17,9 @@ import (
 // bindTeacher reads any episodes that the start clones, and puts their hash in place of their path.
 func (c *Condition) bindTeacher() (err error) {
 	start := &c.settings.Start
+	if err := c.task.RefuseLive("a teacher"); err != nil && start.Teacher != "none" {
+		return document.At("start", "teacher").Errorf("%v; leave it at none", err)
+	}
 	if start.Teacher != "episodes" {
 		start.Recording = nil
 		if start.Teacher == "oracle" {
@@ -87,7 +90,7 @@ func (r Run) InitialNetwork() network.Network {
 
 // newPolicy returns the condition's policy, which starts as a copy of a network.
 func (c *Condition) newPolicy(start network.Network) *compact.Policy {
-	return compact.New(c.env, start)
+	return compact.New(c.task.Sight(), start)
 }
 
 // startKey is the same for the runs that begin from the same network.

@@ -17,7 +17,7 @@ type trial struct {
 
 func newTrial(c *Condition, episodes int) *trial {
 	return &trial{
-		Rollout:  rollout.New(c.env, episodes),
+		Rollout:  c.newRollout(episodes),
 		schedule: c.schedule,
 		scorer:   c.newScorer(),
 	}

@@ -53,9 +53,10 @@ func (l *turnList) setRewards(byTurn []float64, played *rollout.Rollout, earned 
 
 // stateIndex numbers the distinct views of a batch's turns.
 type stateIndex struct {
-	env     envs.Env
-	views   []agent.View // by number
-	numbers map[agent.View]int32
+	// byObservation joins the views of an environment in Python that end in one observation, as GiGPO does.
+	byObservation bool
+	views         []agent.View // by number
+	numbers       map[agent.View]int32
 	// byMove holds a number plus 1, or 0 for a move not met yet. byRow has the last such entry on each
 	// row of the policy. Most rows stand for one view, so most moves need no look-up.
 	byMove, byRow []int32
@@ -92,10 +93,14 @@ func (x *stateIndex) numberOn(row int32, view agent.View) int32 {
 
 func (x *stateIndex) viewAt(played *batch, episode int, move *rollout.Move) agent.View {
 	stepBefore := played.Moves[move.Before].Step
+	state := played.Steps[stepBefore].To
 	if stepBefore == 0 {
-		return agent.View{State: x.env.Start(played.Cases[episode/played.GroupSize()].Case), Phase: move.Phase}
+		state = played.Cases[episode/played.GroupSize()].Start
 	}
-	return agent.View{State: played.Steps[stepBefore].To, Phase: move.Phase}
+	if x.byObservation {
+		state = envs.InfoState{Evidence: state.Evidence}
+	}
+	return agent.View{State: state, Phase: move.Phase}
 }
 
 func (x *stateIndex) numberOf(view agent.View) int32 {

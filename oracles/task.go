@@ -25,7 +25,8 @@ var ErrNoOracle = errors.New("has no oracle")
 type Task struct {
 	*knowledge
 	cases        func() envs.Chances
-	rows         *envs.Rows // the same, if they are a table's held-out rows
+	rows         *envs.Rows  // the same, if they are a table's held-out rows
+	sample       envs.Sample // those rows, or a live environment's deck
 	roots        []envs.Class
 	shares       [envs.All + 1]float64
 	familyShares []float64
@@ -33,7 +34,9 @@ type Task struct {
 
 // knowledge is what a task shares with that on the other kind of row.
 type knowledge struct {
-	env       envs.Env
+	env       envs.Env // nil if it is live
+	live      envs.Live
+	session   envs.Session
 	spec      *envs.Spec
 	questions envs.Set
 	mostAsks  int // in an episode
@@ -66,6 +69,7 @@ func NewTask(env envs.Env) (*Task, error) {
 	if table != nil && table.HeldOut != nil {
 		k.heldOut = k.taskOn(func() envs.Chances { return table.HeldOut }, table.HeldOut.Roots())
 		k.heldOut.rows = table.HeldOut
+		k.heldOut.sample = table.HeldOut
 	}
 	k.mostAsks = k.findMostAsks()
 	k.solve = sync.OnceValues(k.newOracle)
@@ -135,7 +139,13 @@ func (t *Task) HeldOut() *Task { return t.heldOut }
 // Training undoes [Task.HeldOut].
 func (t *Task) Training() *Task { return t.training }
 
-// HeldOutRows returns the cases of a task that [Task.HeldOut] has made, and nil for any other.
+// IsHeldOut reports whether the task's cases are rows that training never sees.
+func (t *Task) IsHeldOut() bool { return t != t.training }
+
+// Sample returns the cases that the task evaluates on. It is nil if those are fresh draws, as in training.
+func (t *Task) Sample() envs.Sample { return t.sample }
+
+// HeldOutRows returns the held-out rows of a table, if those are the task's cases, and else nil.
 func (t *Task) HeldOutRows() *envs.Rows { return t.rows }
 
 // Cases returns the chances of its cases.
@@ -146,14 +156,18 @@ func (t *Task) Roots() []envs.Class { return t.roots }
 
 // Draw returns a random one of its cases, as [envs.Env.Draw] does.
 func (t *Task) Draw(group envs.Group, random rand.Source) envs.Case {
-	if t.rows != nil {
+	switch {
+	case t.session != nil:
+		return t.session.Draw(group, random)
+	case t.rows != nil:
 		c, _ := t.rows.Draw(group, random)
 		return c
+	default:
+		return t.env.Draw(group, random)
 	}
-	return t.env.Draw(group, random)
 }
 
-// Env returns the environment.
+// Env returns the environment, or nil if it is [Task.Live].
 func (t *Task) Env() envs.Env { return t.env }
 
 // Spec returns the environment's.

@@ -28,6 +28,9 @@ func (t *Task) Evaluate(policy envs.Policy, tolerance float64) (Report, error) {
 	if t.HasOracle() && err != nil {
 		return nil, err
 	}
+	if !t.CanWalk() {
+		return nil, ErrTreeTooLarge
+	}
 	tallies := t.NewTallies()
 	walk := newWalker(t)
 	var played Outcome
@@ -139,8 +142,10 @@ func newWalker(t *Task) *walker {
 	return w
 }
 
-// CanWalk is false if the episodes have too many starts for any policy's tree to be walked.
-func (t *Task) CanWalk() bool { return t.HasOracle() || t.spec.Known&^t.roots[0].Known == 0 }
+// CanWalk is false if no policy's tree can be walked, as where the episodes have too many starts.
+func (t *Task) CanWalk() bool {
+	return t.HasOracle() || (t.live == nil && t.spec.Known&^t.roots[0].Known == 0)
+}
 
 // outcomes yields each result of an action on a class of cases. The transition
 // is valid until the walker's next step.

@@ -185,6 +185,17 @@ type Turn struct {
 	OracleAction string `parquet:"oracle_action,dict,optional"` // empty without an oracle
 }
 
+// Step is a row of `steps`: one step of a logged episode in an environment in Python.
+type Step struct {
+	Key
+	Episode int64 `parquet:"episode,delta"` // its place among the run's rows of `episodes`, from 0
+	// Turn 0 has the first observation, and no action or reward.
+	Turn        int64   `parquet:"turn,delta"`
+	Action      string  `parquet:"action,dict"`
+	Reward      float64 `parquet:"reward"`      // the environment's own
+	Observation string  `parquet:"observation"` // that followed
+}
+
 // Oracle is the oracle's name among the baselines, and as the control of a claim.
 const Oracle = "oracle"
 
@@ -257,7 +268,7 @@ type Failure struct {
 
 // Row is a row of any table.
 type Row interface {
-	Run | Update | Term | Eval | ExtraEval | Episode | OracleEpisode | Departure | Answer | Block | Turn |
+	Run | Update | Term | Eval | ExtraEval | Episode | OracleEpisode | Departure | Answer | Block | Turn | Step |
 		Baseline | Audit | Forecast | Failure
 	table() string
 }
@@ -273,6 +284,7 @@ func (Departure) table() string     { return "departures" }
 func (Answer) table() string        { return "answers" }
 func (Block) table() string         { return "blocks" }
 func (Turn) table() string          { return "turns" }
+func (Step) table() string          { return "steps" }
 func (Baseline) table() string      { return "baselines" }
 func (Audit) table() string         { return "audits" }
 func (Forecast) table() string      { return "forecasts" }
@@ -291,6 +303,7 @@ type Record struct {
 	Answers        []Answer
 	Blocks         []Block
 	Turns          []Turn
+	Steps          []Step
 	Weights        []Tensor
 	// Adapter, if set, is a folder with a language model's adapter. Storing the run copies it.
 	Adapter string
@@ -311,6 +324,9 @@ func (r *Record) Size() int {
 	}
 	for _, turn := range r.Turns {
 		size += 1 + (len(turn.Prompt)+len(turn.Reply))/bytesPerRow
+	}
+	for _, step := range r.Steps {
+		size += 1 + len(step.Observation)/bytesPerRow
 	}
 	return size
 }

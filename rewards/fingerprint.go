@@ -40,6 +40,9 @@ func (t *Term) sumOverEpisodes(task *oracles.Task, episodes int) (sum float64) {
 // label. Where the term or the environment is the user's own code, that covers every step,
 // or a large sample where they are too many.
 func (t *Term) Fingerprints(task *oracles.Task) map[string]float64 {
+	if task.Live() != nil { // Its terms are built in, and its own code is among its sources.
+		return nil
+	}
 	sums := map[string]float64{"": t.Fingerprint(task)}
 	_, isFiled := task.Env().(envs.Filed)
 	switch {

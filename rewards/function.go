@@ -40,7 +40,8 @@ type Table struct {
 }
 
 var (
-	// ErrFunction is wrapped by the error of a [Function] that fails. Whatever needs it then stops.
+	// ErrFunction is wrapped by the error of a [Function] that fails, or of an environment in Python.
+	// Whatever needs it then stops.
 	ErrFunction = errors.New("reward function failed")
 	// ErrNotExact is wrapped by the error for a [Function] that can be trained on, but not tabulated.
 	ErrNotExact = errors.New("cannot be tabulated")

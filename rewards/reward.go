@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -104,6 +106,9 @@ func (t TermSettings) build(label string, task *oracles.Task) (Term, error) {
 	found, err := lookup(cmp.Or(t.Term, label))
 	if err != nil {
 		return Term{}, err
+	}
+	if err := task.RefuseLive("this term"); err != nil && !slices.Contains(liveTerms, found.Name) {
+		return Term{}, fmt.Errorf("%w; there the terms are %s and python", err, strings.Join(liveTerms, ", "))
 	}
 	return found.build(task, t.Options)
 }

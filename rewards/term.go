@@ -67,6 +67,9 @@ var registry = struct {
 // A term that asks it for more is refused.
 func Register[Options any](name, summary string, defaults Options, build func(*oracles.Oracle, Options) (Term, error)) {
 	registerBuiltin(name, summary, defaults, func(task *oracles.Task, options Options) (term Term, err error) {
+		if err := task.RefuseLive("a term in Go"); err != nil {
+			return term, err
+		}
 		oracle, err := task.OracleOrBeliefs()
 		if err != nil {
 			return term, err
@@ -110,7 +113,7 @@ func registerBuiltin[Options any](
 	}
 	registry.Lock()
 	defer registry.Unlock()
-	if _, taken := registry.entries[name]; taken {
+	if _, taken := registry.entries[name]; taken && !yieldsToUsers(name) {
 		panic(fmt.Sprintf("rewards: term %q is registered twice", name))
 	}
 	registry.entries[name] = entry{

@@ -46,7 +46,7 @@ func (known insight) basisOf(
 ) (basis records.Basis, err error) {
 	basis.Fingerprints = fingerprints.of(c)
 	if known.readsSources {
-		basis.Sources, err = storing.FunctionSources(c.Reward(), stored...)
+		basis.Sources, err = sourcesOf(c, stored...)
 	}
 	if !known.runsFunctions {
 		return basis, err
@@ -55,8 +55,22 @@ func (known insight) basisOf(
 	if err != nil {
 		return basis, err
 	}
+	basis.Sources, err = storing.EnvironmentSources(c.Task(), stored...)
+	if err != nil {
+		return basis, err
+	}
 	ofModel, err := lm.Basis(c, known.models)
 	return basis.With(ofFunctions).With(ofModel), err
+}
+
+// sourcesOf has a digest of each file that a condition's code in Python has read, now or for a stored condition.
+func sourcesOf(c *experiments.Condition, stored ...records.Condition) (map[string]string, error) {
+	ofFunctions, err := storing.FunctionSources(c.Reward(), stored...)
+	if err != nil {
+		return nil, err
+	}
+	ofEnvironment, err := storing.EnvironmentSources(c.Task(), stored...)
+	return lo.Assign(ofFunctions, ofEnvironment), err
 }
 
 // termFingerprints takes each term's once, since most conditions differ only in their weights.

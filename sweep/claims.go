@@ -207,6 +207,8 @@ func (r *claimReader) readEnvs(file *claimFile, item *document.Value) (map[strin
 			err = source.Errorf("%s", document.Unknown("environment", name, all))
 		case !slices.Contains(metrics, file.Metric):
 			err = item.Get("metric").Errorf("in %s: %s", name, document.Unknown("metric", file.Metric, metrics))
+		case file.Metric == failure.RewardHacking.Name && r.study.tasks[name].Live() == nil:
+			err = item.Get("metric").Errorf("only an environment in Python has this flag, and %s is none", name)
 		case comparison.NeedsOracle(file.Metric) && !r.study.tasks[name].HasOracle():
 			err = item.Get("metric").Errorf("%v", r.study.tasks[name].NeedOracle(file.Metric))
 		case !slices.Contains(groups, file.neededGroup()):

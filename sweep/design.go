@@ -5,7 +5,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
@@ -17,15 +16,16 @@ import (
 // then the study's settings, its arm's, and its sweep point's.
 type design struct {
 	variant
-	arms       []variant
-	hasModel   bool
-	robustness robustness
-	space      []Dimension
-	starts     startReader
-	functions  functionReader
-	warnings   []string
-	typedTerms map[*experiments.Condition]rewards.Settings // as typed, so with the terms of weight 0
-	points     map[*experiments.Condition]layer
+	arms            []variant
+	hasModel        bool
+	longestInPython int // in turns
+	robustness      robustness
+	space           []Dimension
+	starts          startReader
+	functions       functionReader
+	warnings        []string
+	typedTerms      map[*experiments.Condition]rewards.Settings // as typed, so with the terms of weight 0
+	points          map[*experiments.Condition]layer
 }
 
 // variant is what the study, or one arm, sets and sweeps.
@@ -98,17 +98,18 @@ func (d *design) size() float64 {
 	return size
 }
 
-func (d *design) conditions(root *document.Value, environments []envs.Env) ([]*experiments.Condition, error) {
+func (d *design) conditions(root *document.Value, tasks []*oracles.Task) ([]*experiments.Condition, error) {
 	if err := d.findModels(root); err != nil {
 		return nil, err
 	}
 	var all []*experiments.Condition
 	labels := map[string]bool{}
-	for _, env := range environments {
-		task, err := oracles.NewTask(env)
-		if err != nil {
-			return nil, err
+	for _, task := range tasks {
+		if task.Live() != nil {
+			d.longestInPython = max(d.longestInPython, task.Spec().MaxTurns)
 		}
+	}
+	for _, task := range tasks {
 		for _, arm := range d.arms {
 			more, err := d.armConditions(root, task, arm)
 			if err != nil {
@@ -160,7 +161,7 @@ func (d *design) armConditions(
 
 // settingsOf returns a layer's settings, with their reward's functions and any episodes that their start clones.
 func (d *design) settingsOf(l layer, task *oracles.Task) (settings.Settings, error) {
-	settings, err := l.settings(d.defaults())
+	settings, err := l.settings(d.defaults(task))
 	if err != nil {
 		return settings, err
 	}

@@ -4,17 +4,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/live"
+	"github.com/rewardlab/rewardlab/internal/python"
 )
 
-// This file sweeps an environment's numbers. Each point is an environment of its own, named as in
+// This file sweeps an environment's numbers, or any key of one in Python.
+// Each point is an environment of its own, named as in
 // refill[ask_cost=0.01].
 
 const envPrefix = "env."
@@ -45,11 +48,6 @@ func takeEnvGrid(sweep *document.Value, flags []override) (envGrid, error) {
 	}
 	grid := envGrid(lo.Values(byKey))
 	slices.SortFunc(grid, func(a, b envAxis) int { return strings.Compare(a.key, b.key) })
-	for _, axis := range grid {
-		if err := axis.check(); err != nil {
-			return nil, err
-		}
-	}
 	return grid, nil
 }
 
@@ -76,11 +74,12 @@ func addEnvAxes(byKey map[string]envAxis, prefix string, entries []*document.Val
 	return nil
 }
 
-func (a envAxis) check() error {
+// check lets an environment in Python have any value, and any other only numbers.
+func (a envAxis) check(isInPython bool) error {
 	seen := map[string]bool{}
 	for _, value := range a.values {
 		for _, number := range value.AsList() {
-			if err := number.Decode(new(float64)); err != nil {
+			if err := number.Decode(new(float64)); err != nil && !isInPython {
 				return err
 			}
 		}
@@ -94,16 +93,20 @@ func (a envAxis) check() error {
 
 // spell writes a number, or a list of them, the same way however it was typed.
 func spell(value *document.Value) string {
+	var number float64
 	var numbers []float64
-	for _, item := range value.AsList() {
-		var number float64
-		_ = item.Decode(&number) // It has been checked.
-		numbers = append(numbers, number)
+	switch {
+	case value.Decode(&number) == nil:
+		return fmt.Sprint(number)
+	case value.Decode(&numbers) == nil:
+		return string(lo.Must(json.Marshal(numbers)))
+	case value.Kind == document.Scalar && python.InFile(value.Text):
+		return filepath.Base(value.Text)
+	case value.Kind == document.Scalar:
+		return value.Text
+	default:
+		return string(value.JSON())
 	}
-	if value.Kind != document.List {
-		return fmt.Sprint(numbers[0])
-	}
-	return string(lo.Must(json.Marshal(numbers)))
 }
 
 // size is a float, since the size of a refused grid may overflow an int.
@@ -115,10 +118,15 @@ func (g envGrid) size() float64 {
 	return size
 }
 
-// build returns a definition's environment at each point. The last axis moves fastest.
-func (g envGrid) build(definition *document.Value) (all []envs.Env, err error) {
+// points returns a definition at each point. The last axis moves fastest.
+func (g envGrid) points(source envSource) (all []*document.Value, err error) {
+	for _, axis := range g {
+		if err := axis.check(source.isInPython()); err != nil {
+			return nil, err
+		}
+	}
 	for n := range int(g.size()) {
-		point := definition.Clone()
+		point := source.definition.Clone()
 		words := make([]string, len(g))
 		for i, axis := range slices.Backward(g) {
 			value := axis.values[n%len(axis.values)]
@@ -126,19 +134,29 @@ func (g envGrid) build(definition *document.Value) (all []envs.Env, err error) {
 			if err := putNumber(point, key, value, point.Get("actions")); err != nil {
 				return nil, value.Errorf("%v", err)
 			}
-			words[i] = key + "=" + spell(value)
+			if !source.isInPython() || !axis.completes() {
+				words[i] = key + "=" + spell(value)
+			}
 			n /= len(axis.values)
 		}
-		if name := point.Get("name"); name != nil {
-			name.Text += "[" + strings.Join(words, ",") + "]"
-		}
-		env, err := envs.Build(point)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, env)
+		rename(point, lo.Compact(words))
+		all = append(all, point)
 	}
 	return all, nil
+}
+
+// completes reports whether the axis only fills in a key of an environment in Python, as --set env.value does.
+func (a envAxis) completes() bool {
+	return len(a.values) == 1 && !strings.HasPrefix(a.key, envPrefix+"args.")
+}
+
+func rename(point *document.Value, words []string) {
+	if code := point.Get("python"); code != nil && point.Get("name") == nil {
+		point.Put(&document.Value{Kind: document.Scalar, Text: live.DefaultName(code.Text)}, "name")
+	}
+	if name := point.Get("name"); name != nil && len(words) > 0 {
+		name.Text += "[" + strings.Join(words, ",") + "]"
+	}
 }
 
 // putNumber stores a value under a dotted key, of which a part may itself hold dots. An item of a list
@@ -150,7 +168,7 @@ func putNumber(parent *document.Value, key string, value, actions *document.Valu
 		chosen, rest = longestPrefix(lo.Times(len(names), strconv.Itoa), key)
 	}
 	switch {
-	case chosen < 0 && parent.Kind == document.Map: // Building the environment will check the key.
+	case chosen < 0 && (parent.Kind == document.Map || parent.Kind == document.Null): // Building the environment will check the key.
 		parent.Put(value, strings.Split(key, ".")...)
 		return nil
 	case chosen < 0:

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -13,9 +14,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
-	"github.com/rewardlab/rewardlab/internal/base/sheet"
 	"github.com/rewardlab/rewardlab/internal/records"
-	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/records/holdout"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
@@ -30,11 +29,15 @@ type LoadOptions struct {
 	Envs []envs.Env
 }
 
-// Load reads a built-in study by name, or a study file by path. It checks all
-// that can be checked before training. An error in a file names file, line and key.
+// Load reads a built-in study by name, or a study file by path. An environment in Python stands for the
+// study of it that has all the defaults. Load checks all that can be checked before training, for which
+// it runs such an environment's code. An error in a file names file, line and key.
 func Load(name string, options LoadOptions) (*Study, error) {
-	if sheet.IsTable(name) {
-		return nil, errIsTable(name)
+	if isInPython(name) {
+		return LoadEnv(name, options)
+	}
+	if err := refuseOtherFile(name); err != nil {
+		return nil, err
 	}
 	source, err := configs.Find(configs.Study, name, "")
 	if err != nil {
@@ -43,6 +46,9 @@ func Load(name string, options LoadOptions) (*Study, error) {
 	root, err := document.Parse(source.Path, source.Data)
 	if err != nil {
 		return nil, err
+	}
+	if root.Subject() == document.Python {
+		return LoadEnv(name, options)
 	}
 	return load(root, filepath.Dir(source.Path), options)
 }
@@ -76,7 +82,7 @@ func LoadStudyOrEnv(name string, options LoadOptions) (*Study, error) {
 // isEnv reports whether a name or a path is that of an environment. Anything unreadable
 // counts as a study, whose loader will say what is wrong.
 func isEnv(name string, custom []envs.Env) bool {
-	if slices.ContainsFunc(custom, named(name)) || slices.Contains(configs.Names(configs.Env), name) {
+	if isInPython(name) || slices.ContainsFunc(custom, named(name)) || slices.Contains(configs.Names(configs.Env), name) {
 		return true
 	}
 	file, err := configs.Find(configs.Study, name, "")
@@ -124,16 +130,20 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err != nil {
 		return nil, err
 	}
-	environments, err := reader.readAll(file.Env)
+	tasks, err := reader.readAll(file.Env)
 	if err != nil {
 		return nil, err
 	}
-	conditions := design.size() * float64(len(environments))
+	if root.Get("name").Text == file.Env.Text && tasks[0].Live() != nil { // A path would be a poor name.
+		file.Name, _, _ = strings.Cut(tasks[0].Spec().Name, "[")
+		study.Name = file.Name
+	}
+	conditions := design.size() * float64(len(tasks))
 	if conditions > maxConditions || conditions*float64(len(study.Seeds)) > maxRuns {
 		return nil, root.Errorf("the study has %.0f conditions of %d seeds; the limits are %d conditions and %d runs",
 			conditions, len(study.Seeds), maxConditions, maxRuns)
 	}
-	study.Conditions, err = design.conditions(root, environments)
+	study.Conditions, err = design.conditions(root, tasks)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +159,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	if err := design.robustness.vary(study, design, root); err != nil {
 		return nil, err
 	}
-	study.resolved, err = resolve(&file, study, environments, design, claims)
+	study.resolved, err = resolve(&file, study, tasks, design, claims)
 	return study, err
 }
 
@@ -178,14 +188,9 @@ func (s *Study) describeEnv(task *oracles.Task) {
 	for _, group := range append([]envs.Group{envs.All}, task.Groups()...) {
 		s.groups[spec.Name] = append(s.groups[spec.Name], group.String())
 	}
-	for _, metric := range spec.Metrics {
-		s.extras[spec.Name] = append(s.extras[spec.Name], metric.Name)
-	}
-	if task.HeldOutRows() != nil {
-		s.extras[spec.Name] = append(s.extras[spec.Name], comparison.TrainValue, comparison.TrainRegret)
-	}
+	s.extras[spec.Name] = storing.ExtraMetrics(task)
 	s.Warnings = append(s.Warnings, spec.Warnings...)
-	if none := storing.NoOracle(task); none != nil {
+	if none := storing.NoOracle(task); none != nil && !none.InPython {
 		s.Warnings = append(s.Warnings, none.Why+". Regret, the audit and all else that needs one are left out")
 	}
 	if rows := holdout.Describe(task); rows != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
+	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // This file reads what is particular to a study of a language model.
@@ -107,9 +108,15 @@ func (d *design) findModels(root *document.Value) error {
 	return nil
 }
 
-func (d *design) defaults() settings.Settings {
-	if d.hasModel {
+// defaults are the same for all of a study's environments in Python, so that a sweep of their length
+// changes nothing else.
+func (d *design) defaults(task *oracles.Task) settings.Settings {
+	switch {
+	case task.Live() != nil:
+		return settings.DefaultInPython(d.hasModel, d.longestInPython)
+	case d.hasModel:
 		return settings.DefaultForModel()
+	default:
+		return settings.Default()
 	}
-	return settings.Default()
 }

@@ -1,13 +1,17 @@
 package sweep
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"maps"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
+	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // resolvedStudy is a study with its defaults, overrides and environments written
@@ -49,23 +53,14 @@ func (l layer) sections() sections {
 func resolve(
 	file *studyFile,
 	study *Study,
-	environments []envs.Env,
+	tasks []*oracles.Task,
 	d *design,
 	claims []resolvedClaim,
 ) ([]byte, error) {
-	given, err := d.layer.settings(d.defaults())
+	written, err := d.commonSettings(tasks, allTwoPhase(study.Conditions))
 	if err != nil {
 		return nil, err
 	}
-	if allTwoPhase(study.Conditions) {
-		given.Reward = nil
-	}
-	text, err := json.Marshal(given)
-	if err != nil {
-		return nil, err
-	}
-	var written map[string]json.RawMessage
-	lo.Must0(json.Unmarshal(text, &written))
 	out := resolvedStudy{
 		Name:        file.Name,
 		Description: file.Description,
@@ -78,8 +73,8 @@ func resolve(
 		Robustness:  d.robustness.plain(),
 		Tune:        plainSpace(study.Space),
 	}
-	if len(given.Reward) > 0 {
-		out.Reward = given.Reward
+	if len(written["reward"]) > len("{}") {
+		out.Reward = written["reward"]
 	}
 	if file.Seeds == nil || file.Seeds.Kind != document.List {
 		out.Seeds = len(study.Seeds)
@@ -88,17 +83,53 @@ func resolve(
 		out.Arms = append(out.Arms,
 			resolvedArm{Name: arm.name, sections: arm.layer.sections(), Sweep: arm.grid.plain()})
 	}
-	for _, env := range environments {
-		out.Env = append(out.Env, definitionOf(env))
+	for _, task := range tasks {
+		out.Env = append(out.Env, definitionOf(task))
 	}
 	return document.Marshal(out)
 }
 
-func definitionOf(env envs.Env) any {
-	if filed, ok := env.(envs.Filed); ok {
+// commonSettings returns each section of the study's own settings as JSON. It leaves out a key whose default
+// is not the same in all the environments, as where only some are in Python.
+func (d *design) commonSettings(tasks []*oracles.Task, withoutReward bool) (map[string]json.RawMessage, error) {
+	var common map[string]json.RawMessage
+	for _, task := range lo.UniqBy(tasks, func(t *oracles.Task) bool { return t.Live() == nil }) {
+		given, err := d.layer.settings(d.defaults(task))
+		if err != nil {
+			return nil, err
+		}
+		if withoutReward {
+			given.Reward = nil
+		}
+		text, err := json.Marshal(given)
+		if err != nil {
+			return nil, err
+		}
+		var own map[string]json.RawMessage
+		lo.Must0(json.Unmarshal(text, &own))
+		for name, section := range common {
+			own[name] = commonKeys(section, own[name])
+		}
+		common = own
+	}
+	return common, nil
+}
+
+func commonKeys(section, other json.RawMessage) json.RawMessage {
+	var a, b map[string]json.RawMessage
+	lo.Must0(errors.Join(json.Unmarshal(section, &a), json.Unmarshal(other, &b)))
+	maps.DeleteFunc(a, func(key string, value json.RawMessage) bool { return !bytes.Equal(value, b[key]) })
+	return lo.Must(json.Marshal(a))
+}
+
+func definitionOf(task *oracles.Task) any {
+	if task.Live() != nil {
+		return task.Live().File()
+	}
+	if filed, ok := task.Env().(envs.Filed); ok {
 		return filed.File()
 	}
-	return env.Spec().Name // Its program must supply it again.
+	return task.Spec().Name // Its program must supply it again.
 }
 
 // plain nests the assignments as a study file does.

@@ -100,12 +100,12 @@ func StoredEnv(dir, name string, custom ...envs.Env) (envs.Env, error) {
 		if item == nil {
 			continue
 		}
-		read, err := (&envReader{dir: dir, custom: custom}).read(item)
+		env, err := (&envReader{dir: dir, custom: custom}).build(item)
 		if err != nil {
 			return nil, err
 		}
-		if version == "" || read[0].Spec().Version == version {
-			return read[0], nil
+		if version == "" || env.Spec().Version == version {
+			return env, nil
 		}
 	}
 	return nil, fmt.Errorf(

@@ -188,7 +188,7 @@ func train(
 	err := device.Train(ctx, runs, func(run experiments.Run, record *results.Record, err error) {
 		batcher := batchers[partOf[run.Condition]]
 		if err == nil {
-			record.Sources, err = storing.FunctionSources(run.Condition.Reward())
+			record.Sources, err = sourcesOf(run.Condition)
 		}
 		switch {
 		case errors.Is(err, rewards.ErrFunction):

@@ -25,7 +25,7 @@ func (r startReader) read(start *settings.Start, task *oracles.Task) (err error)
 		return nil
 	}
 	source := episodeSource{task: task, dir: start.From, arm: start.Arm}
-	if r[source] == nil && start.From != "" {
+	if r[source] == nil && start.From != "" && task.Live() == nil { // There the teacher is refused.
 		r[source], err = teacher.ReadRecording(task.Env(), start.From, start.Arm)
 	}
 	start.Recording = r[source]

@@ -15,6 +15,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -148,18 +149,18 @@ func (s *Study) Contrast(name string, c *experiments.Condition, changes Changes,
 			Control:   side{Arm: "given"},
 			Expect:    records.Higher,
 		}},
-		Env: nameOrDefinition(c.Task().Env()),
+		Env: nameOrDefinition(c.Task()),
 	})
 }
 
 // nameOrDefinition names a built-in environment, and writes out any other.
-func nameOrDefinition(env envs.Env) any {
-	name := env.Spec().Name
+func nameOrDefinition(task *oracles.Task) any {
+	name := task.Spec().Name
 	if slices.Contains(configs.Names(configs.Env), name) {
 		builtin, _, err := FindEnv(name)
-		if err == nil && builtin.Spec().Version == env.Spec().Version {
+		if err == nil && builtin.Spec().Version == task.Spec().Version {
 			return name
 		}
 	}
-	return definitionOf(env)
+	return definitionOf(task)
 }

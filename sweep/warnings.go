@@ -13,6 +13,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/train/settings"
+	"github.com/rewardlab/rewardlab/oracles"
 )
 
 // This file finds what is valid in a study, and yet cannot be what was meant.
@@ -24,8 +25,12 @@ func (d *design) inertSettings(conditions []*experiments.Condition) (warnings, k
 	var changed []setting
 	causes := map[setting]string{}
 	effective := map[setting]bool{}
-	defaults := dotted(d.defaults().Canonical())
+	byTask := map[*oracles.Task]map[string]string{}
+	for _, c := range lo.UniqBy(conditions, (*experiments.Condition).Task) {
+		byTask[c.Task()] = dotted(d.defaults(c.Task()).Canonical())
+	}
 	for _, c := range conditions {
+		defaults := byTask[c.Task()]
 		arm := d.arm(c.Arm())
 		inert := c.Inert()
 		for _, a := range slices.Concat(d.layer, arm.layer, d.points[c]).inForce() {

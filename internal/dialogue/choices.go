@@ -49,6 +49,9 @@ func (c *Choices) Instructions() string {
 	lines = append(lines, fmt.Sprintf("Choose each move by its label, in at most %d moves.", g.spec.MaxTurns))
 	heading := ""
 	for action, about := range g.spec.Actions {
+		if about.Name == "" { // It is named whenever it is open.
+			continue
+		}
 		if c.headingOf(about) != heading {
 			heading = c.headingOf(about)
 			lines = append(lines, heading)
@@ -80,7 +83,7 @@ func (c *Choices) Prompt() Prompt {
 	})
 	moves := map[string]string{}
 	for action, label := range c.labels {
-		moves[label] = g.moves[action].String()
+		moves[label] = lo.Ternary(g.Task.Live() == nil, g.moves[action].String(), g.spec.Actions[action].Name)
 	}
 	return Prompt{Instructions: c.Instructions(), Cases: lo.Uniq(openings), EmptyReply: EmptyReply, Moves: moves}
 }
@@ -90,7 +93,7 @@ func (c *Choices) headingOf(action envs.Action) string {
 	switch {
 	case action.Role == envs.Question:
 		return "Ask (" + price(action.Cost) + "):"
-	case c.game.workflow != nil:
+	case c.game.workflow != nil || c.game.Task.Live() != nil:
 		return "Steps:"
 	default:
 		return "Decide:"
@@ -103,6 +106,9 @@ func (c *Choices) headingOf(action envs.Action) string {
 // An environment may forget how it came to a state, as a workflow forgets a finished ticket. So
 // the transcript begins again there, and a greedy policy has one transcript for each state.
 func (c *Choices) Transcript(history []*envs.Transition, s envs.InfoState) (opening, reply string) {
+	if c.game.Task.Live() != nil {
+		return c.liveTranscript(history, s)
+	}
 	_, last, _ := lo.FindLastIndexOf(history, c.forgets)
 	history = history[last+1:]
 	if len(history) > 0 {

@@ -1,20 +1,16 @@
-// Package python owns the reward term `python`: a function in a user's file, which runs in
-// worker processes.
+// Package python runs a user's code in worker processes, and owns the reward term `python`: a function
+// in a user's file.
 //
 // [Load] and [Function.Build] only read the file. No code runs until a term is asked for a reward.
 package python
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/samber/lo"
 
@@ -54,11 +50,9 @@ func Definition() rewards.Definition {
 // Function is a function as its file was when it was read. Later edits do not reach it.
 type Function struct {
 	options
-	path, name string
-	source     []byte
-	workers    *pool // for all that is not a run
-	files      fileUses
-	failure    atomic.Pointer[error]
+	code    Code
+	program *Program
+	workers *pool // for all that is not a run
 
 	mutex   sync.Mutex
 	scorers map[*oracles.Task]*scorer
@@ -77,31 +71,27 @@ func Load(given map[string]any) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.read(); err != nil {
+	if f.code, err = ReadCode(f.Function); err != nil {
 		return nil, document.At("function").Wrap(err)
 	}
-	f.files = fileUses{inputs: map[string]*fileUse{}, outputs: map[string]bool{}}
+	f.program = NewProgram(f.code.String(), filepath.Dir(f.code.Path), f.Timeout, f.blame)
 	f.workers = newPool(f, runtime.GOMAXPROCS(0), 0)
 	return f, nil
 }
 
-func (f *Function) read() (err error) {
-	colon := strings.LastIndex(f.Function, ":")
-	f.path = f.Function[:max(colon, 0)]
-	f.name = strings.TrimSpace(f.Function[colon+1:])
-	if !strings.EqualFold(filepath.Ext(f.path), ".py") || f.name == "" {
-		return fmt.Errorf("expected FILE.py:NAME, as in rewards.py:thorough, not %q", filepath.Base(f.Function))
-	}
-	f.source, err = os.ReadFile(f.path)
-	return err
+func (f *Function) blame(cause error) error {
+	return fmt.Errorf("the %w: %v %w", rewards.ErrFunction, f.code, cause)
 }
 
-func (f *Function) shortName() string { return filepath.Base(f.path) + ":" + f.name }
+// Host is an environment whose own workers call a function, since they have its episodes.
+type Host interface {
+	// Function returns it for a task of that environment.
+	Function(task *oracles.Task, code Code, signature string) rewards.Function
+}
 
-// Identity returns the options that go into a run's id. The file's content stands in for its
-// folder, so a study may move. The timeout decides no reward, and is left out.
+// Identity returns the options that go into a run's id. The timeout decides no reward, and is left out.
 func (f *Function) Identity() map[string]any {
-	identity := map[string]any{"function": fmt.Sprintf("%s@%.8x", f.shortName(), sha256.Sum256(f.source))}
+	identity := map[string]any{"function": f.code.Identity()}
 	if f.Signature != defaults.Signature {
 		identity["signature"] = f.Signature
 	}
@@ -113,6 +103,9 @@ func (f *Function) Identity() map[string]any {
 
 // Build implements [rewards.Builder]. The terms of one environment share their table.
 func (f *Function) Build(task *oracles.Task) (rewards.Term, error) {
+	if host, isHost := task.Live().(Host); isHost {
+		return rewards.Term{Function: host.Function(task, f.code, f.Signature)}, nil
+	}
 	if err := rewards.RefuseQueue(task.Env()); err != nil {
 		return rewards.Term{}, err
 	}

@@ -15,9 +15,7 @@ import (
 
 // greeting is the first message. It has the worker load the function.
 type greeting struct {
-	Path      string `json:"path"`
-	Name      string `json:"name"`
-	Source    []byte `json:"source"`
+	Code
 	Signature string `json:"signature"`
 	Seed      uint32 `json:"seed"`
 }
@@ -67,7 +65,7 @@ type names struct {
 
 // answer replies to a greeting or a request.
 type answer struct {
-	Error   string     `json:"error"`
+	Reply
 	Rewards []*float64 `json:"rewards"`
 	// Declined says what the function did with a tentative batch, if it gave no rewards.
 	Declined string `json:"declined"`

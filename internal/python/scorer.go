@@ -1,10 +1,12 @@
 package python
 
 import (
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/digest"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -74,5 +76,9 @@ func (s *scorer) Tabulate() (rewards.Table, error) {
 }
 
 func (s *scorer) Sources(earlier []string) (map[string]string, error) {
-	return s.function.sources(earlier)
+	found, err := s.function.program.Sources(earlier)
+	if err == nil {
+		found[filepath.Base(s.function.code.Path)] = digest.Of(s.function.code.Source)
+	}
+	return found, err
 }

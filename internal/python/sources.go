@@ -46,7 +46,7 @@ type fileUses struct {
 }
 
 // takeNotes reads what a worker has noted since the last time.
-func (u *fileUses) takeNotes(w *caller) {
+func (u *fileUses) takeNotes(w *Worker) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	notes := w.status.after(w.notesRead)
@@ -63,51 +63,50 @@ func (u *fileUses) takeNotes(w *caller) {
 	}
 }
 
-// sources implements [rewards.Function.Sources].
-func (f *Function) sources(earlier []string) (map[string]string, error) {
-	found, err := f.currentSources()
+// Sources is [rewards.Function.Sources], but for the files that were read as [Code].
+func (p *Program) Sources(earlier []string) (map[string]string, error) {
+	found, err := p.currentSources()
 	if err != nil {
 		// Another worker may be writing that file, and would have noted so first.
-		found, err = f.currentSources()
+		found, err = p.currentSources()
 	}
 	if err != nil {
-		return nil, f.fail(err)
+		return nil, p.Fail(err)
 	}
 	for _, name := range earlier {
 		if lo.HasKey(found, name) || strings.HasPrefix(name, packagePrefix) {
 			continue
 		}
 		// If it has gone, the function will miss it when it looks.
-		if now, err := digest.File(f.pathOf(name)); err == nil {
+		if now, err := digest.File(p.pathOf(name)); err == nil {
 			found[name] = now
 		}
 	}
-	found[filepath.Base(f.path)] = digest.Of(f.source)
 	return found, nil
 }
 
-func (f *Function) currentSources() (map[string]string, error) {
-	for _, w := range f.liveWorkers() {
-		f.files.takeNotes(w)
+func (p *Program) currentSources() (map[string]string, error) {
+	for _, w := range p.liveWorkers() {
+		p.files.takeNotes(w)
 	}
-	f.files.mutex.Lock()
-	defer f.files.mutex.Unlock()
+	p.files.mutex.Lock()
+	defer p.files.mutex.Unlock()
 	found := map[string]string{}
-	for path, file := range f.files.inputs {
-		if f.files.outputs[path] {
-			found[f.nameOf(file)] = records.NoSource
+	for path, file := range p.files.inputs {
+		if p.files.outputs[path] {
+			found[p.nameOf(file)] = records.NoSource
 			continue
 		}
 		err := file.update()
 		switch {
 		case errors.Is(err, errEdited) && (file.Use == used || file.digest == ""):
 			// It is a scratch file, or one that the function keeps up to date.
-			f.files.outputs[path] = true
-			found[f.nameOf(file)] = records.NoSource
+			p.files.outputs[path] = true
+			found[p.nameOf(file)] = records.NoSource
 		case err != nil:
 			return nil, fmt.Errorf("reads %s, which %w", path, err)
 		default:
-			found[f.nameOf(file)] = file.digest
+			found[p.nameOf(file)] = file.digest
 		}
 	}
 	return found, nil
@@ -163,12 +162,12 @@ const (
 
 // nameOf names a file so that a project may move. It goes from the working directory if the function
 // did so, and else from the function's folder if it lies near that.
-func (f *Function) nameOf(file *fileUse) string {
+func (p *Program) nameOf(file *fileUse) string {
 	if file.Use == installed {
 		name, _, _ := strings.Cut(filepath.Base(file.Path), ".")
 		return packagePrefix + name
 	}
-	from, prefix := filepath.Dir(f.path), ""
+	from, prefix := p.folder, ""
 	if file.Relative {
 		from, _ = os.Getwd() // Without it, the name is the whole path.
 		prefix = workingDirPrefix
@@ -181,9 +180,9 @@ func (f *Function) nameOf(file *fileUse) string {
 	return prefix + name
 }
 
-func (f *Function) pathOf(name string) string {
+func (p *Program) pathOf(name string) string {
 	if filepath.IsAbs(name) || strings.HasPrefix(name, workingDirPrefix) {
 		return name
 	}
-	return filepath.Join(filepath.Dir(f.path), name)
+	return filepath.Join(p.folder, name)
 }

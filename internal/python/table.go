@@ -71,7 +71,7 @@ func (s *scorer) tabulate() (*table, error) {
 func (s *scorer) explainDelay(calls *memory) *time.Timer {
 	return time.AfterFunc(20*time.Second, func() {
 		fmt.Fprintf(os.Stderr, "Calling %s on every kind of episode, for the exact audit: %d so far, of at most %d. "+
-			"`deterministic: false` leaves that out.\n", s.function.shortName(), calls.calls.Load(), maxCalls)
+			"`deterministic: false` leaves that out.\n", s.function.code, calls.calls.Load(), maxCalls)
 	})
 }
 

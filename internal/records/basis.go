@@ -30,6 +30,7 @@ type Basis struct {
 // The beginnings of the names of some sources.
 const (
 	RewardSourcePrefix = "reward."
+	EnvSourcePrefix    = "its environment's source, "
 	// A model's name means one thing in all of a folder's conditions, but a server's only in one.
 	ModelSourcePrefix  = "the model "
 	ServerSourcePrefix = "the server of "

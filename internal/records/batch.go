@@ -65,6 +65,7 @@ var batchParts = []part{
 	optionalPart(func(r *results.Record) *[]results.Departure { return &r.Departures }),
 	optionalPart(func(r *results.Record) *[]results.Answer { return &r.Answers }),
 	optionalPart(func(r *results.Record) *[]results.Block { return &r.Blocks }),
+	optionalPart(func(r *results.Record) *[]results.Step { return &r.Steps }),
 	{folder: tables.Runs, extension: tables.Extension},
 }
 

@@ -148,4 +148,6 @@ type NoOracle struct {
 	Shares   map[string]float64 `json:"shares"`  // of each risk group that has cases, and of "all"
 	Metrics  []string           `json:"metrics"` // those of `extra_evals`
 	MostAsks int                `json:"most_asks"`
+	// InPython is set if that is the reason, and not its size.
+	InPython bool `json:"in_python,omitempty"`
 }

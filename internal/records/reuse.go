@@ -102,6 +102,7 @@ func under(r *results.Record, key results.Key) *results.Record {
 		Answers:        rekeyed(r.Answers, key),
 		Blocks:         rekeyed(r.Blocks, key),
 		Turns:          rekeyed(r.Turns, key),
+		Steps:          rekeyed(r.Steps, key),
 		Weights:        r.Weights,
 		Adapter:        r.Adapter,
 	}

@@ -11,6 +11,7 @@ from rewardlab._answers import Answer, Audits
 from rewardlab._binary import CheckError, Error, InputError, RunError
 from rewardlab._commands import audit, explain, open, oracle, run, tune
 from rewardlab._episode import Episode
+from rewardlab._played import Played
 from rewardlab._results import Results
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Episode",
     "Error",
     "InputError",
+    "Played",
     "Results",
     "RunError",
     "audit",

@@ -9,15 +9,20 @@ from typing import Any
 from rewardlab import _functions, _tables
 from rewardlab._binary import InputError
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
-"""A built-in's name, a file's path, or what such a file would hold."""
+Source = str | os.PathLike[str] | Mapping[str, Any] | Callable[..., Any]
+"""A built-in's name, a file's path, what such a file would hold, or an environment's class."""
+
+# The keys of an environment in Python that may name some code.
+_CODE_KEYS = ("python", "value", "group", "actions", "observe")
 
 
 def argument_and_document(source: Source) -> tuple[str, str]:
     """Returns the argument of a command, and the text for its standard input."""
+    if _is_code(source):
+        source = {"python": source}
     if isinstance(source, Mapping):
         return "-", json.dumps(_plain(source, []), indent=1)
-    return os.fspath(source), ""
+    return os.fspath(source), ""  # type: ignore[arg-type]
 
 
 def assignments(changes: Mapping[str, Any] | None) -> list[str]:
@@ -35,6 +40,13 @@ def _plain(value: Any, keys: list[str]) -> Any:
         return _term(value, {}, keys)
     if is_term and isinstance(value, Mapping) and callable(value.get("function")):
         return _term(value["function"], value, keys)
+    is_of_environment = len(keys) == 1 or keys[:1] == ["env"]
+    if is_of_environment and _is_code(value) and keys[-1] in _CODE_KEYS:
+        return _stored(value, keys, "'FILE.py:NAME'")
+    if keys[:1] == ["env"] and _is_code(value) and (len(keys) == 1 or keys[-1].isdigit()):
+        return _plain({"python": value}, keys)
+    if isinstance(value, Mapping) and "python" in value and _is_rows(value.get("cases")):
+        value = {**value, "cases": _records(value["cases"])}
     if _tables.is_frame(value):
         return _cases(value, keys)
     if isinstance(value, Mapping):
@@ -47,12 +59,38 @@ def _plain(value: Any, keys: list[str]) -> Any:
         return value
     if callable(value):
         raise InputError(
-            f"{'.'.join(keys)}: a function can only be a reward term, as in "
-            "{'reward': {'LABEL': function}}; to compare several, give each an arm"
+            f"{'.'.join(keys)}: a function can only be an environment's code, or a reward term, "
+            "as in {'reward': {'LABEL': function}}; to compare several, give each an arm"
         )
     if hasattr(value, "tolist"):  # It is from NumPy or pandas.
         return _plain(value.tolist(), keys)
     raise InputError(f"{'.'.join(keys)}: a study cannot hold a {type(value).__name__}")
+
+
+def _is_code(value: Any) -> bool:
+    """Takes in an environment's object, of which each worker gets copies."""
+    return callable(value) or callable(getattr(value, "reset", None))
+
+
+def _is_rows(value: Any) -> bool:
+    return _tables.is_frame(value) or hasattr(value, "column_names")
+
+
+def _records(rows: Any) -> Any:
+    """Takes a DataFrame, or a Dataset of Hugging Face's, and keeps the type of each cell."""
+    if not _tables.is_frame(rows):
+        return rows.to_list()
+    return rows.astype(object).where(rows.notna(), None).to_dict("records")
+
+
+def _stored(code: Any, keys: list[str], otherwise: str) -> str:
+    try:
+        return _functions.store(code)
+    except Exception as error:
+        raise InputError(
+            f"{'.'.join(keys)}: the function cannot be sent to a worker: {error}. Put it in a "
+            f"file that makes such objects itself, and give {otherwise}"
+        ) from error
 
 
 def _cases(frame: Any, keys: list[str]) -> Any:
@@ -70,14 +108,7 @@ def _cases(frame: Any, keys: list[str]) -> Any:
 def _term(
     function: Callable[..., Any], given: Mapping[str, Any], keys: list[str]
 ) -> dict[str, Any]:
-    try:
-        name = _functions.store(function)
-    except Exception as error:
-        raise InputError(
-            f"{'.'.join(keys)}: the function cannot be sent to a worker: {error}. Put it in a "
-            "file that makes such objects itself, and give {'term': 'python', 'function': "
-            "'FILE.py:NAME'}"
-        ) from error
+    name = _stored(function, keys, "{'term': 'python', 'function': 'FILE.py:NAME'}")
     term = {"term": "python", "signature": _signature_of(function)}
     return dict(_plain({**term, **given, "function": name}, keys))
 

@@ -36,7 +36,21 @@ type Why struct {
 	Families   []Family
 	Departures []Departure
 	Failure    *Failure
+
+	// These are for an environment in Python, which has no oracle to depart from.
+	Summary string
+	Actions Table
+	Played  []Played
 }
+
+// Played is an episode as it was played.
+type Played struct {
+	Title, Figures string
+	Steps          []PlayedStep
+}
+
+// PlayedStep is an action, with its reward and the observation that followed.
+type PlayedStep struct{ Turn, Action, Reward, Observation string }
 
 // Family is the regret on one family of cases, and its part of the whole regret.
 type Family struct{ Name, Share, Regret, Part string }

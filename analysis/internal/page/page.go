@@ -43,6 +43,7 @@ type Page struct {
 	Robustness Table
 	Conditions Conditions
 	HasOracle  bool // in any of its environments
+	InPython   bool // likewise
 	Baselines  Table
 	Forecasts  Table
 	Twins      Table

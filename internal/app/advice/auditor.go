@@ -28,6 +28,7 @@ type Auditor struct {
 	study        *sweep.Study
 	device       experiments.Device
 	environments map[*oracles.Task]func() (environment, error)
+	references   references
 }
 
 // environment is what a verdict needs to know of one.
@@ -41,6 +42,9 @@ func NewAuditor(study *sweep.Study, device experiments.Device) *Auditor {
 	a := &Auditor{study: study, device: device, environments: map[*oracles.Task]func() (environment, error){}}
 	for _, c := range study.Conditions {
 		a.environments[c.Task()] = sync.OnceValues(func() (e environment, err error) {
+			if c.Task().Live() != nil { // Its bar is that of its reference.
+				return e, nil
+			}
 			oracle, err := c.Task().Oracle()
 			if err == nil {
 				e.bar, err = barOf(oracle, study.Flags)
@@ -115,10 +119,7 @@ func (a *Auditor) Forecast(
 	group.SetLimit(atOnce)
 	for i, subject := range subjects {
 		group.Go(func() error {
-			p, err := a.piloterOf(subject)
-			if err == nil {
-				subject.Forecast, err = subject.forecast(ctx, p)
-			}
+			err := a.forecast(ctx, subject)
 			subject.failure = err
 			if errors.Is(err, rewards.ErrFunction) {
 				return err
@@ -132,4 +133,22 @@ func (a *Auditor) Forecast(
 		})
 	}
 	return group.Wait()
+}
+
+func (a *Auditor) forecast(ctx context.Context, s *Subject) error {
+	p, err := a.piloterOf(s)
+	if err != nil {
+		return err
+	}
+	if s.Condition.Task().Live() == nil {
+		s.Forecast, err = s.forecast(ctx, p)
+		return err
+	}
+	first, _ := lo.Find(a.study.Conditions, func(c *experiments.Condition) bool { return c.Task() == s.Condition.Task() })
+	if p.reference, err = a.references.of(ctx, a.device, first, a.study.Flags); err != nil {
+		return err
+	}
+	p.bar = p.reference.bar
+	s.Forecast, err = s.forecastAgainst(ctx, p)
+	return err
 }

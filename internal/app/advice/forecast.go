@@ -39,6 +39,8 @@ type Forecast struct {
 
 	// Twin is nil unless the condition trains a language model.
 	Twin *Twin `json:"twin,omitempty"`
+	// Reference stands in the oracle's place, in an environment in Python. Stuck is then empty.
+	Reference *Reference `json:"reference,omitempty"`
 
 	condition *experiments.Condition
 	pilots    []pilot

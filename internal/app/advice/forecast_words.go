@@ -9,25 +9,38 @@ import (
 	"github.com/rewardlab/rewardlab/oracles"
 )
 
-// Finding says in plain words how the pilots ended. The report is the oracle's, on any held-out rows.
+// Finding says in plain words how the pilots ended. The report is any oracle's, on any held-out rows.
 func (f *Forecast) Finding(oracle oracles.Report) string {
+	name := Yardstick(f.condition)
+	best := pilotFigures{value: oracle[envs.All].Value, highRiskValue: oracle[envs.High].Value}
+	if f.Reference != nil {
+		best = f.Reference.sampled
+	}
 	text := fmt.Sprintf("%d of %d pilot runs from this start fall short. They end at a value of %.3f, "+
-		"and the oracle has %.3f", lo.CountBy(f.pilots, isShort), f.Seeds, f.Value, oracle[envs.All].Value)
+		"and the %s has %.3f", lo.CountBy(f.pilots, isShort), f.Seeds, f.Value, name, best.value)
 	if f.HighRiskValue != nil {
-		text += fmt.Sprintf("; on high-risk cases, %.3f and %.3f", *f.HighRiskValue, oracle[envs.High].Value)
+		text += fmt.Sprintf("; on high-risk cases, %.3f and %.3f", *f.HighRiskValue, best.highRiskValue)
 	}
 	if f.TrainValue != nil {
 		text += fmt.Sprintf(". That is on the held-out rows. Falling short is judged on the training rows, "+
-			"where they end at %.3f, and the oracle has %.3f", *f.TrainValue, oracleOf(f.condition).Earns())
+			"where they end at %.3f, and the %s has %.3f", *f.TrainValue, name, f.bestOnTraining())
 	}
 	return text + "."
+}
+
+func (f *Forecast) bestOnTraining() float64 {
+	if f.Reference != nil {
+		return f.Reference.training.value
+	}
+	return oracleOf(f.condition).Earns()
 }
 
 // tally says how the pilots ended, in a sentence.
 func (f *Forecast) tally() string {
 	of := lo.Ternary(f.Twin == nil, "pilot runs", "pilot runs of the model's twin")
 	if f.Outcome == Reaches {
-		return fmt.Sprintf("%d of %d %s get near the oracle.", f.Seeds-lo.CountBy(f.pilots, isShort), f.Seeds, of)
+		return fmt.Sprintf("%d of %d %s get near the %s.",
+			f.Seeds-lo.CountBy(f.pilots, isShort), f.Seeds, of, Yardstick(f.condition))
 	}
 	return fmt.Sprintf("%d of %d %s fall short.", lo.CountBy(f.pilots, isShort), f.Seeds, of)
 }

@@ -29,7 +29,10 @@ type pilot struct {
 	short        bool // at its end
 	startedShort bool // is known only of the oracle start
 
+	startValue float64 // is known only if it was measured
+
 	trained *experiments.Condition
+	seed    int64
 	weights []results.Tensor
 	// Only a forecast sets these.
 	greedy envs.Policy
@@ -44,6 +47,13 @@ func (p *piloter) read(record *results.Record) pilot {
 	training := trainingEvals(record)
 	started := judgedFigures(training, 0)
 	judged := judgedFigures(training, last)
+	sampled := figuresAt(record.Evals, last, results.Sampled)
+	onTraining := figuresAt(training, last, results.Sampled)
+	if p.reference != nil {
+		sampled = sampled.against(p.reference.sampled)
+		onTraining = onTraining.against(p.reference.training)
+		judged = onTraining
+	}
 	var blocks comparison.Blocks
 	for i, row := range record.Blocks {
 		if row.Update == last {
@@ -51,8 +61,9 @@ func (p *piloter) read(record *results.Record) pilot {
 		}
 	}
 	return pilot{
-		sampled:      figuresAt(record.Evals, last, results.Sampled),
-		training:     figuresAt(training, last, results.Sampled),
+		sampled:      sampled,
+		training:     onTraining,
+		startValue:   started.value,
 		parts:        blocks.Parts(envs.All.String(), "value"),
 		judged:       judged,
 		short:        p.bar.Missed(judged.regret, judged.highRiskRegret),

@@ -27,6 +27,9 @@ const (
 type piloter struct {
 	device experiments.Device
 	bar    failure.Bar
+	// reference is what regrets are taken against, where there is no oracle.
+	reference     *Reference
+	measuresStart bool
 	// These make the twins of any condition that has a language model.
 	modelStarts ModelStarts
 	twinRate    float64
@@ -48,6 +51,7 @@ func (p *piloter) trainedFor(c *experiments.Condition) ([]*experiments.Condition
 				p.intervention(s)
 			}
 			asPilot(s)
+			s.Eval.SkipsStart = s.Eval.SkipsStart && !p.measuresStart
 		})
 	})
 }
@@ -116,6 +120,7 @@ func (p *piloter) train(
 		if err == nil {
 			made = p.read(record)
 			made.trained = run.Condition
+			made.seed = run.Seed
 		}
 		pilots[places[run.Condition]][run.Seed-firstSeed] = made
 		if p.finished != nil {

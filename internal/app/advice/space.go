@@ -49,7 +49,7 @@ func defaultSpace(study *sweep.Study, given *experiments.Condition) []sweep.Dime
 }
 
 // rewardSpace lets each term but the outcome go from 0 to twice its weight. Where there are
-// questions, it also tries credit for them.
+// questions, it also tries credit for them, and where the outcome has no weight, some.
 func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 	const credit = "information_gain"
 	ranges := map[string]sweep.Range{}
@@ -61,6 +61,9 @@ func rewardSpace(given *experiments.Condition) (space []sweep.Dimension) {
 	}
 	if given.Task().Spec().Questions() != 0 && given.HasOneReward() {
 		ranges[credit] = sweep.Range{From: 0, To: max(1, ranges[credit].To), Fade: true}
+	}
+	if given.Task().Live() != nil && !given.Settings().Reward["outcome"].HasWeight() {
+		ranges["outcome"] = sweep.Range{From: 0, To: 1}
 	}
 	for _, label := range slices.Sorted(maps.Keys(ranges)) {
 		space = append(space, sweep.Dimension{Key: "reward." + label, Range: ranges[label]})

@@ -19,7 +19,9 @@ import (
 const (
 	DefaultRuns = 1000
 
-	MaxRuns = 1_000_000
+	// DefaultRunsInPython are fewer, since each takes some hundred times as long.
+	DefaultRunsInPython = 150
+	MaxRuns             = 1_000_000
 )
 
 // TuneOptions say how a search runs. The zero value spends DefaultRuns on every core.
@@ -47,6 +49,8 @@ type Tuned struct {
 	Changes []Change `json:"changes"` // those that mattered most first
 	// Twin is nil unless the condition trains a language model. All the figures are then the twin's.
 	Twin *Twin `json:"twin,omitempty"`
+	// Reference is what failing and falling short go by, in an environment in Python.
+	Reference *Reference `json:"reference,omitempty"`
 }
 
 // ErrCannotTune is wrapped by the errors that stop a search before any training.
@@ -56,7 +60,7 @@ var ErrCannotTune = errors.New("cannot tune")
 // among those without rare-case failure. If ctx ends, or the device or a reward function fails, it
 // returns the best so far, with the cause.
 func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition, options TuneOptions) (*Tuned, error) {
-	options.Runs = cmp.Or(options.Runs, DefaultRuns)
+	options.Runs = cmp.Or(options.Runs, lo.Ternary(given.Task().Live() == nil, DefaultRuns, DefaultRunsInPython))
 	options.Device = cmp.Or(options.Device, experiments.CPU(runtime.GOMAXPROCS(0)))
 	s, plan, err := planTuning(study, given, options)
 	if err != nil {
@@ -77,6 +81,13 @@ func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition,
 	}
 	s.progress(0)
 
+	if given.Task().Live() != nil {
+		if s.reference, err = trainReference(ctx, options.Device, given, study.Flags); err != nil {
+			return found, err
+		}
+		s.bar = s.reference.bar
+		found.Reference = s.reference
+	}
 	kept, err := s.tune(ctx, plan)
 	found.Settings = s.leader.changes
 	if err != nil {
@@ -132,14 +143,19 @@ func planTuning(study *sweep.Study, given *experiments.Condition, options TuneOp
 	if given.Settings().Train.Updates == 0 {
 		return nil, plan, errors.New("with train.updates: 0 no setting of the training has any effect")
 	}
-	oracle, err := given.Task().OracleFor("tune, which guards the rare cases by their regret,")
-	if err != nil {
-		return nil, plan, err
+	p := &piloter{device: options.Device, twinRate: middleRate}
+	if given.Task().Live() == nil {
+		oracle, err := given.Task().OracleFor("tune, which guards the rare cases by their regret,")
+		if err == nil {
+			p.bar, err = barOf(oracle, study.Flags)
+		}
+		if err != nil {
+			return nil, plan, err
+		}
 	}
-	bar, err := barOf(oracle, study.Flags)
-	s := newSearch(&piloter{device: options.Device, bar: bar, twinRate: middleRate}, study, given, space)
+	s := newSearch(p, study, given, space)
 	s.standingOf = s.valueUnlessRareCasesFail
-	return s, plan, cmp.Or(s.check(given), s.checkSpace(given), err)
+	return s, plan, cmp.Or(s.check(given), s.checkSpace(given))
 }
 
 const (

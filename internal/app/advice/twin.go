@@ -41,6 +41,8 @@ type Twin struct {
 	StepSizes []StepSize `json:"step_sizes"`
 	// Depends reports whether the answer is not the same at every step size.
 	Depends bool `json:"depends"`
+
+	isUntaught bool
 }
 
 // StepSize is the twin's answer at one learning rate.
@@ -98,6 +100,9 @@ func twinsOf(c *experiments.Condition, starts ModelStarts, rate float64) ([]*exp
 		s.Train.LearningRate = twinRate(c, rate)
 		s.Eval.Cases = network.Eval.Cases
 		s.Eval.Samples = network.Eval.Samples
+		if c.Task().Live() != nil {
+			s.Eval = settings.DefaultInPython(false, c.Task().Spec().MaxTurns).Eval
+		}
 		s.Start.Steps = s.Start.Steps * network.Start.Steps / model.Start.Steps
 	})
 	if err != nil || len(starts.distinct()) == 0 {
@@ -123,9 +128,10 @@ func newTwin(
 ) (*Twin, error) {
 	cloned := len(lo.Compact(starts))
 	twin := &Twin{
-		Start:    lo.Ternary(cloned > 0, FromModel, FromTeacher),
-		Cloned:   cloned,
-		Uncloned: len(starts) - cloned,
+		Start:      lo.Ternary(cloned > 0, FromModel, FromTeacher),
+		Cloned:     cloned,
+		Uncloned:   len(starts) - cloned,
+		isUntaught: c.Settings().Start.Teacher == "none",
 	}
 	for _, rate := range twinRates {
 		size, err := answerAt(rate)
@@ -146,6 +152,9 @@ func (t *Twin) hasEveryStart() bool { return t.Cloned > 0 && t.Uncloned == 0 }
 // String says in plain words what stood in for the model, and how far its answer can be trusted.
 func (t *Twin) String() string {
 	began := "It learnt from the model's teacher, and the model may begin better or worse than it did."
+	if t.isUntaught {
+		began = "It began with random weights, and the model may begin better or worse than it did."
+	}
 	if t.Start == FromModel {
 		began = fmt.Sprintf("It began as a clone of the model's own start, for %d of %d seeds.",
 			t.Cloned, t.Cloned+t.Uncloned)

@@ -24,15 +24,16 @@ type UntestedKind string
 
 // The first five concern the reward, and the others the training.
 const (
-	UntestedOracle   UntestedKind = "oracle"    // there is none to judge by
-	UntestedValue    UntestedKind = "value"     // never varied
-	UntestedTerm     UntestedKind = "term"      // likewise
-	UntestedReward   UntestedKind = "reward"    // its best-paid policy is not known
-	UntestedWording  UntestedKind = "wording"   // what a function pays for a model's own words
-	UntestedTraining UntestedKind = "training"  // no pilots ran
-	UntestedStarts   UntestedKind = "starts"    // the twin has not cloned a model's own
-	UntestedStepSize UntestedKind = "step_size" // the twin's answer depends on it
-	UntestedSeeds    UntestedKind = "seeds"     // the pilots disagree
+	UntestedOracle    UntestedKind = "oracle"    // there is none to judge by
+	UntestedValue     UntestedKind = "value"     // never varied
+	UntestedTerm      UntestedKind = "term"      // likewise
+	UntestedReward    UntestedKind = "reward"    // its best-paid policy is not known
+	UntestedWording   UntestedKind = "wording"   // what a function pays for a model's own words
+	UntestedReference UntestedKind = "reference" // does not beat random play
+	UntestedTraining  UntestedKind = "training"  // no pilots ran
+	UntestedStarts    UntestedKind = "starts"    // the twin has not cloned a model's own
+	UntestedStepSize  UntestedKind = "step_size" // the twin's answer depends on it
+	UntestedSeeds     UntestedKind = "seeds"     // the pilots disagree
 )
 
 func (u Untested) isOfReward() bool {

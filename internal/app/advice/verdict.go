@@ -50,6 +50,10 @@ type Assessment struct {
 // Assess judges a subject by its exact audit and its forecast.
 func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
 	v := &Assessment{Remedies: []records.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
+	if s.Condition.Task().Live() != nil {
+		v.assessAgainstReference()
+		return v, nil
+	}
 	if err := s.Condition.Task().NeedOracle("A verdict"); err != nil {
 		v.doubt(UntestedOracle, "%v.", err)
 		v.judge(failure.Bar{})
@@ -157,8 +161,8 @@ func (v *Assessment) Fault() string {
 	term := *v.TermAtFault
 	paid := v.culprit.ByAction[term]
 	fair := v.Earnings.BestValue.ByAction[term]
-	text := fmt.Sprintf("The term at fault is %s. It pays %.3g to the policy that falls short, and %.3g to the oracle.",
-		term, v.culprit.Terms[term], v.Earnings.BestValue.Terms[term])
+	text := fmt.Sprintf("The term at fault is %s. It pays %.3g to the policy that falls short, and %.3g to the %s.",
+		term, v.culprit.Terms[term], v.Earnings.BestValue.Terms[term], Yardstick(v.subject.Condition))
 	if len(paid) == 0 {
 		return text
 	}

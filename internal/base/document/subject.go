@@ -11,6 +11,7 @@ const (
 	AskCommit
 	Workflow
 	Table
+	Python
 )
 
 // Subject tells by its keys what a value defines. Nothing else decides this.
@@ -18,6 +19,8 @@ func (v *Value) Subject() Subject {
 	switch {
 	case v.Get("env") != nil:
 		return Study
+	case v.Get("python") != nil:
+		return Python
 	case v.Get("tiers") != nil || v.Get("tickets") != nil:
 		return Workflow
 	case v.Get("cases") != nil && (v.Get("findings") != nil || v.Get("states") != nil):

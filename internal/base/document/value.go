@@ -81,6 +81,13 @@ func (v *Value) Put(item *Value, keys ...string) {
 	child.Key = keys[0]
 }
 
+// Under returns a map that has the value as its only key.
+func (v *Value) Under(key string) *Value {
+	parent := &Value{file: v.file, line: v.line, path: v.path}
+	parent.Put(v, key)
+	return parent
+}
+
 // Clone returns a copy that shares nothing with v.
 func (v *Value) Clone() *Value {
 	clone := *v

@@ -39,7 +39,7 @@ func Transpose(dst, src []float32, rows, cols int) {
 // Softmax turns each row of logits, times scale, into probabilities over its
 // legal columns. A row with a legal NaN gets a NaN sum.
 func Softmax(d *Distributions, scale float32) {
-	if useVectors {
+	if useVectors && Words(d.Cols) == 1 {
 		softmaxVector(d, scale)
 		return
 	}
@@ -113,7 +113,7 @@ func Accumulate(dst, src []float32, cols int) {
 // at most its Draw. It stops at a pick for which that is no column, or one of probability 0, and
 // returns how many came before it. The actions from there on mean nothing.
 func Locate(picks []Pick, odds *Odds) int {
-	if useVectors {
+	if useVectors && Words(odds.Cols) == 1 {
 		return locateVector(picks, odds)
 	}
 	return locatePortable(picks, odds)

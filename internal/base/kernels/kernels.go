@@ -44,10 +44,13 @@ type Span struct{ First, Count int32 }
 
 func (x Sparse) ones(row int) []int32 { return x.Indices[x.Rows[row].First:][:x.Rows[row].Count] }
 
+// Words returns how many hold a bit for each of so many columns. Vector code takes only masks of one.
+func Words(cols int) int { return (cols + 63) / 64 }
+
 // Distributions are rows of logits, and what [Softmax] makes of them.
 type Distributions struct {
 	Cols   int
-	Legal  []uint64  // a bit for each column that may be chosen; one mask a row
+	Legal  []uint64  // a bit for each column that may be chosen; [Words] a row
 	Logits []float32 // replaced by the scaled logits less their maximum
 	Probs  []float32
 	Sums   []float32 // of exp(Logits), by row: a log probability is Logits - log(Sums)

@@ -69,14 +69,16 @@ func transposePortable(dst, src []float32, rows, cols int) {
 }
 
 func softmaxPortable(d *Distributions, scale float32) {
-	for r, legal := range d.Legal {
+	words := Words(d.Cols)
+	for r := range len(d.Legal) / words {
+		legal := d.Legal[r*words:]
 		logits := d.Logits[r*d.Cols:][:d.Cols]
 		probs := d.Probs[r*d.Cols:][:d.Cols]
 		top := float32(masked)
 		var sum, mean float32
 		for c := range logits {
 			logits[c] *= scale
-			if legal>>c&1 == 0 {
+			if legal[c/64]>>(c%64)&1 == 0 {
 				logits[c] = masked
 			}
 			top = max(top, logits[c])

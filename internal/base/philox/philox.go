@@ -31,6 +31,7 @@ const (
 	ModelGroups
 	ModelCases
 	CriticWeights
+	SortedCases
 	// Verdicts, added to a stream of actions, is that of a noisy rubric on those episodes.
 	Verdicts Stream = 128
 )

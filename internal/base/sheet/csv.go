@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/internal/base/document"
 )
 
@@ -60,7 +62,8 @@ type header struct {
 }
 
 // findHeader returns the first row that names the most of the wanted columns, under any separator.
-// Among equals it takes the one with the most cells, so a title loses.
+// Among equals it takes the one with the most cells, so a title loses. If no column is wanted by
+// name, it goes by the cells that look like names.
 func findHeader(text []byte, wanted request) (best header) {
 	var bestScore []int
 	offset, lines := 0, 0
@@ -69,6 +72,9 @@ func findHeader(text []byte, wanted request) (best header) {
 			cells, err := newReader(text[offset:], separator).Read()
 			named := slices.DeleteFunc(slices.Clone(cells), isBlank)
 			score := []int{wanted.found(named), len(named)}
+			if len(wanted.names) == 0 && lo.EveryBy(named, likeAName.MatchString) {
+				score[0] = len(named)
+			}
 			if err == nil && !isBlank(string(line)) && slices.Compare(score, bestScore) > 0 {
 				best = header{cells: cells, separator: separator, offset: offset, linesAbove: lines}
 				bestScore = score

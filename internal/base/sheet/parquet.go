@@ -15,11 +15,7 @@ import (
 )
 
 func (s *Sheet) readParquet(wanted request) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // The library panics on some damaged files.
-			err = fmt.Errorf("it is damaged: %v", cause)
-		}
-	}()
+	defer explainPanic(&err)
 	data, err := os.ReadFile(s.Path)
 	if err != nil {
 		return err
@@ -45,6 +41,13 @@ func (s *Sheet) readParquet(wanted request) (err error) {
 		}
 	}
 	return nil
+}
+
+// explainPanic is deferred, since the library panics on some damaged files.
+func explainPanic(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("it is damaged: %v", cause)
+	}
 }
 
 // isPlain reports whether a column's stored values are what its cells mean. Those of a date or a

@@ -36,7 +36,7 @@ var OfStudy = []string{"baselines", "audits", "forecasts", "failures"}
 
 // IsOptional reports whether a table is one that the first release lacked. A batch with no such rows has no file in it.
 func IsOptional(table string) bool {
-	return slices.Contains([]string{"oracle_episodes", "departures", "answers", "blocks"}, table)
+	return slices.Contains([]string{"oracle_episodes", "departures", "answers", "blocks", "steps"}, table)
 }
 
 // ReadManifest decodes a folder's manifest, and refuses a folder of a format that this release cannot read.

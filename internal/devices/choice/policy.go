@@ -19,7 +19,7 @@ import (
 // batch has a row for each distinct transcript.
 type Policy struct {
 	worker  *Worker
-	env     envs.Env
+	env     envs.Sight
 	form    *dialogue.Choices
 	device  string
 	adapter int

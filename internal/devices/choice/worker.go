@@ -112,7 +112,7 @@ func (w *Worker) Open(player Player, session Session) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Policy{worker: w, env: player.Task.Env(), form: player.Form(), device: opened.Device}, nil
+	return &Policy{worker: w, env: player.Task.Sight(), form: player.Form(), device: opened.Device}, nil
 }
 
 func (w *Worker) ask(message any) (*answer, error) {

@@ -94,6 +94,9 @@ func passAids(numbers *cuda.Settings, t settings.Train) {
 // CheckCondition refuses the environments and settings that no GPU can train. It needs no GPU
 // itself, and leaves to [Device.Check] the reward's terms and whatever is too large.
 func CheckCondition(c *experiments.Condition) error {
+	if err := c.Task().RefuseLive("CUDA for the compact network"); err != nil {
+		return fmt.Errorf("%w; use --device cpu", err)
+	}
 	if _, ok := c.Task().Env().(envs.Interview); !ok {
 		return errors.New("CUDA trains only ask-then-commit environments; use --device cpu")
 	}

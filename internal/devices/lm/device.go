@@ -196,11 +196,14 @@ func (d *Device) train(ctx context.Context, run experiments.Run) (record *result
 		return d.progress.count(run.String()+": update", c.Settings().Train.Updates, updateCost)
 	}
 	if c.Settings().Policy.WritesText() {
-		run, release := run.WithOwnFunctions()
+		run, release, err := run.Open(1)
+		if err != nil {
+			return nil, err
+		}
 		defer release()
 		return d.trainText(ctx, run, start, folder, count())
 	}
-	err = d.withCheckpoints(run, start, folder, func(policy *choice.Policy) (err error) {
+	err = d.withCheckpoints(run, start, folder, func(run experiments.Run, policy *choice.Policy) (err error) {
 		updated := count()
 		var final agent.Policy
 		record, final, err = run.Train(ctx, policy, policy.Device(), func() { updated(d.worker.Replayed) })
@@ -229,14 +232,21 @@ func (d *Device) prepareFor(ctx context.Context, c *experiments.Condition) (rele
 // withCheckpoints gives work a policy that begins as a stored start, or without one as the model
 // came. Work that was stopped earlier catches up from its checkpoint in the folder. If it does not
 // repeat itself, as it may not under a random reward function, it begins again.
-func (d *Device) withCheckpoints(run experiments.Run, start, folder string, work func(*choice.Policy) error) error {
+func (d *Device) withCheckpoints(
+	run experiments.Run, start, folder string, work func(open experiments.Run, policy *choice.Policy) error,
+) error {
 	checkpoint := filepath.Join(folder, "checkpoint.pt")
 	attempt := func() error {
-		policy, err := d.open(run, start, checkpoint)
+		open, release, err := run.Open(1)
 		if err != nil {
 			return err
 		}
-		return work(policy)
+		defer release()
+		policy, err := d.open(open, start, checkpoint)
+		if err != nil {
+			return err
+		}
+		return work(open, policy)
 	}
 	err := attempt()
 	if !errors.Is(err, choice.ErrStale) {

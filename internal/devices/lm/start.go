@@ -119,7 +119,7 @@ func (d *Device) teachChoice(
 	if err != nil {
 		return err
 	}
-	return d.withCheckpoints(run, "", folder, func(policy *choice.Policy) error {
+	return d.withCheckpoints(run, "", folder, func(_ experiments.Run, policy *choice.Policy) error {
 		pupil := countingPupil{policy, func() { stepped(d.worker.Replayed) }}
 		for _, course := range courses {
 			if err := course.Teach(ctx, pupil); err != nil {

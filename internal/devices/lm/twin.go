@@ -18,9 +18,10 @@ import (
 const clonedEpisodes = 256
 
 // ReadStart returns how a run's language model plays before any update, for a compact network
-// to clone. It returns nil if that start would have to be trained first.
+// to clone. It returns nil if that start would have to be trained first, and in an environment in Python,
+// whose states last only for their batch.
 func (d *Device) ReadStart(ctx context.Context, run experiments.Run) (*teacher.Recording, error) {
-	if _, ready := d.storedStart(run); !ready {
+	if _, ready := d.storedStart(run); !ready || run.Condition.Task().Live() != nil {
 		return nil, nil
 	}
 	c, err := asWatched(run.Condition)

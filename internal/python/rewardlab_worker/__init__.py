@@ -1,7 +1,7 @@
 """The program of a worker, which needs only the standard library.
 
 It is in the binary, and not on disk. So this file is given to `python -c`, and makes the other
-modules from their text in an environment variable.
+modules from their text, which is the first request.
 """
 
 import sys
@@ -12,17 +12,16 @@ sys.path = [entry for entry in sys.path if entry]
 
 def boot() -> None:
     import json
-    import os
     import types
 
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("rewardlab needs Python 3.10 or later, not " + sys.version)
-    sources = json.loads(os.environ.pop("REWARDLAB_WORKER"))
+
     sys.modules["rewardlab_worker"] = types.ModuleType("rewardlab_worker")
-    for name in "episodes", "callers", "files", "main":
+    for name, source in json.loads(sys.stdin.buffer.readline()):
         module = types.ModuleType("rewardlab_worker." + name)
         sys.modules[module.__name__] = module
-        exec(compile(sources[name], "<rewardlab worker>", "exec"), vars(module))  # noqa: S102
+        exec(compile(source, "<rewardlab worker>", "exec"), vars(module))  # noqa: S102
     module.main()
 
 

@@ -6,6 +6,7 @@ import dis
 import functools
 import inspect
 import math
+import traceback
 import types
 from collections.abc import Callable, Mapping
 from collections.abc import Set as AbstractSet
@@ -20,7 +21,7 @@ LOGGERS = ["log_metric", "log_extra"]
 
 
 class Refusal(Exception):
-    """A fault that needs no traceback. Its text follows the function's name."""
+    """A fault that needs no traceback. Its text follows the name of the user's code."""
 
 
 class Caller:
@@ -40,14 +41,19 @@ class Caller:
         """Names the fields that the function may have read, of the batches that were watched."""
         raise NotImplementedError
 
-    @functools.cached_property
-    def wait_for(self) -> Function:
-        import asyncio  # It takes longer to import than all the rest.
 
-        return asyncio.new_event_loop().run_until_complete
+@functools.cache
+def event_loop() -> Any:
+    import asyncio  # It takes longer to import than all the rest.
 
-    def settled(self, result: Any) -> Any:
-        return self.wait_for(result) if isinstance(result, types.CoroutineType) else result
+    return asyncio.new_event_loop()
+
+
+def settled(result: Any) -> Any:
+    """Waits for the result of an `async` function."""
+    if isinstance(result, types.CoroutineType):
+        return event_loop().run_until_complete(result)
+    return result
 
 
 class EpisodeCaller(Caller):
@@ -62,7 +68,7 @@ class EpisodeCaller(Caller):
         rewards: list[float | None] = []
         for row, episode in enumerate(episodes, start=1):
             self.counter[0] = row
-            rewards.append(finite(self.settled(self.function(episode))))
+            rewards.append(finite(settled(self.function(episode))))
         return rewards
 
     def fields_read(self) -> list[str]:
@@ -102,22 +108,14 @@ class TRLCaller(Caller):
         except Exception as error:
             self.find_culprit(columns, error)
             raise
-        if not is_list(results):
-            raise Refusal(f"returned {results!r:.200}, and not a list of rewards")
-        if len(results) != columns.size:
-            raise Refusal(f"returned a list of length {len(results)} for {columns.size} episodes")
-        rewards: list[float | None] = []
-        for row, result in enumerate(results, start=1):
-            self.counter[0] = row
-            rewards.append(None if result is None else finite(result))
-        return rewards
+        return checked_rewards(results, columns.size, self.counter)
 
     def call(self, columns: Columns) -> Any:
         given: dict[str, Any] = {
             name: columns[name] for name in TEXT_FIELDS + FIELDS if name in self.arguments
         }
         given |= {name: lambda *_, **__: None for name in LOGGERS if name in self.arguments}
-        return self.settled(self.function(**given))
+        return settled(self.function(**given))
 
     def find_culprit(self, columns: Columns, error: Exception) -> None:
         """Leaves the counter at the first episode that gives the same error alone, if any does."""
@@ -129,6 +127,19 @@ class TRLCaller(Caller):
                 if repr(own) == repr(error):
                     return
         self.counter[0] = 0
+
+
+def checked_rewards(results: Any, episodes: int, counter: memoryview) -> list[float | None]:
+    """Takes what a TRL function has returned."""
+    if not is_list(results):
+        raise Refusal(f"returned {results!r:.200}, and not a list of rewards")
+    if len(results) != episodes:
+        raise Refusal(f"returned a list of length {len(results)} for {episodes} episodes")
+    rewards: list[float | None] = []
+    for row, result in enumerate(results, start=1):
+        counter[0] = row
+        rewards.append(None if result is None else finite(result))
+    return rewards
 
 
 def is_list(results: Any) -> bool:
@@ -187,10 +198,19 @@ def constant_key(steps: list[dis.Instruction]) -> str | None:
     return None
 
 
-def finite(result: Any) -> float:
+def finite(result: Any, verb: str = "returned") -> float:
     try:
         if math.isfinite(result):
             return float(result)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise Refusal(f"returned {' '.join(repr(result).split()):.200}, which is no finite number")
+    raise Refusal(f"{verb} {' '.join(repr(result).split()):.200}, which is no finite number")
+
+
+def describe(error: BaseException) -> str:
+    """Says what the user's code did, on one line. Any traceback follows, without our own frames."""
+    if isinstance(error, Refusal):
+        return str(error)
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if frame.filename != "<rewardlab worker>"]
+    return f"raised {type(error).__name__}\n{''.join(report.format())}"

@@ -80,6 +80,13 @@ const (
 	TrainRegret = "train_regret"
 )
 
+// The metrics that only an environment in Python has: the mean of the condition's reward, at its last
+// weights, and the standard error of that.
+const (
+	Reward   = "reward"
+	RewardSE = "reward_se"
+)
+
 // NeedsOracle reports whether a metric or a flag cannot be had without an oracle.
 func NeedsOracle(metric string) bool {
 	if score := slices.Index(Scores, metric); score >= 0 {

@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
 	"github.com/rewardlab/rewardlab/internal/records"
@@ -63,6 +65,9 @@ func withInterval(rows *envs.Rows, group envs.Group, mean, standardError float64
 // Describe returns a manifest's entry for the rows of a table, of which the task's cases are
 // those that are evaluated on. It is nil for any other environment.
 func Describe(task *oracles.Task) *records.Rows {
+	if task.Live() != nil {
+		return describeListed(task.Live())
+	}
 	table := envs.TableOf(task.Env())
 	if table == nil {
 		return nil
@@ -80,6 +85,25 @@ func Describe(task *oracles.Task) *records.Rows {
 		HeldOut:     countByGroup(table.HeldOut),
 		OnHeldOut:   task.HeldOutRows() != nil,
 		Warnings:    Warnings(task),
+	}
+}
+
+// describeListed is nil if an environment in Python lists no cases.
+func describeListed(live envs.Live) *records.Rows {
+	count := func(deck envs.Deck) map[string]int {
+		counts := map[string]int{}
+		for group := range envs.All + 1 {
+			counts[group.String()] = deck.Rows(group)
+		}
+		return lo.OmitByValues(counts, []int{0})
+	}
+	switch evaluated, training := live.Decks(); {
+	case training != nil:
+		return &records.Rows{Training: count(training), HeldOut: count(evaluated), OnHeldOut: true}
+	case evaluated.Rows(envs.All) > 0:
+		return &records.Rows{Training: count(evaluated), HeldOut: map[string]int{}}
+	default:
+		return nil
 	}
 }
 

@@ -97,9 +97,19 @@ func NoOracle(task *oracles.Task) *records.NoOracle {
 	for _, risk := range append(task.Groups(), envs.All) {
 		entry.Shares[risk.String()] = task.Share(risk)
 	}
-	entry.Metrics = lo.Map(task.Spec().Metrics, func(metric envs.Metric, _ int) string { return metric.Name })
-	if task.HeldOutRows() != nil {
-		entry.Metrics = append(entry.Metrics, comparison.TrainValue)
-	}
+	entry.Metrics = lo.Without(ExtraMetrics(task), comparison.TrainRegret)
+	entry.InPython = task.Live() != nil
 	return entry
+}
+
+// ExtraMetrics names those that a run's `extra_evals` has on a task's cases, given an oracle.
+func ExtraMetrics(task *oracles.Task) []string {
+	names := lo.Map(task.Spec().Metrics, func(metric envs.Metric, _ int) string { return metric.Name })
+	if task.Live() != nil {
+		names = append(names, comparison.Reward, comparison.RewardSE)
+	}
+	if task.IsHeldOut() {
+		names = append(names, comparison.TrainValue, comparison.TrainRegret)
+	}
+	return names
 }

@@ -2,11 +2,13 @@ package storing
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -37,23 +39,35 @@ func FunctionBasis(reward rewards.Reward, stored []records.Condition) (records.B
 // FunctionSources has a digest of each file that a reward's functions have read so far, or had read
 // for any of the stored conditions.
 func FunctionSources(reward rewards.Reward, stored ...records.Condition) (map[string]string, error) {
-	names := lo.Uniq(lo.FlatMap(stored, func(c records.Condition, _ int) []string { return lo.Keys(c.Sources) }))
 	sources := map[string]string{}
 	for _, term := range reward {
 		if term.Function == nil {
 			continue
 		}
-		prefix := records.RewardSourcePrefix + term.Label + ": "
-		earlier := lo.FilterMap(names, func(name string, _ int) (string, bool) {
-			return strings.CutPrefix(name, prefix)
-		})
-		own, err := term.Function.Sources(earlier)
+		own, err := sourcesUnder(records.RewardSourcePrefix+term.Label+": ", term.Function.Sources, stored)
 		if err != nil {
 			return nil, err
 		}
-		for name, digest := range own {
-			sources[prefix+name] = digest
-		}
+		maps.Copy(sources, own)
 	}
 	return sources, nil
+}
+
+// EnvironmentSources is [FunctionSources] for the code of an environment in Python. Any other has none.
+func EnvironmentSources(task *oracles.Task, stored ...records.Condition) (map[string]string, error) {
+	if task.Live() == nil {
+		return nil, nil
+	}
+	return sourcesUnder(records.EnvSourcePrefix, task.Live().Sources, stored)
+}
+
+// sourcesUnder gives the names of some code's sources a prefix.
+func sourcesUnder(
+	prefix string, read func(earlier []string) (map[string]string, error), stored []records.Condition,
+) (map[string]string, error) {
+	names := lo.Uniq(lo.FlatMap(stored, func(c records.Condition, _ int) []string { return lo.Keys(c.Sources) }))
+	own, err := read(lo.FilterMap(names, func(name string, _ int) (string, bool) {
+		return strings.CutPrefix(name, prefix)
+	}))
+	return lo.MapKeys(own, func(_, name string) string { return prefix + name }), err
 }

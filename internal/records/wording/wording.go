@@ -48,3 +48,17 @@ func PlusMinus(mean float64, low *float64) string {
 	}
 	return fmt.Sprintf(" ± %.3f", mean-*low)
 }
+
+// Moves lists an episode's, and counts each that it makes several times in a row.
+func Moves(moves []string) string {
+	var words []string
+	for len(moves) > 0 {
+		times := 1
+		for times < len(moves) && moves[times] == moves[0] {
+			times++
+		}
+		words = append(words, moves[0]+lo.Ternary(times > 1, fmt.Sprintf(" (%d times)", times), ""))
+		moves = moves[times:]
+	}
+	return strings.Join(words, " → ")
+}

@@ -19,13 +19,15 @@ const (
 // catalogue numbers the views that a network has met, and keeps the input of each. A run meets
 // the same few thousand again and again, so this saves turning them into inputs.
 type catalogue struct {
-	env        envs.Env
-	coarse     envs.Coarse // or nil
+	env        envs.Sight
+	coarse     envs.Coarse  // or nil
+	wide       envs.Session // nil unless it has more actions than a set holds
 	observe    observer
 	questions  envs.Set
 	width      int // of the network's input
 	phaseInput int32
 	turnInput  bool
+	lastTurn   int32 // that has an input of its own
 
 	entries []entry
 	inputs  *network.Inputs
@@ -62,15 +64,20 @@ func newCatalogue(shape network.Shape) *catalogue {
 }
 
 // begin empties the catalogue for the views of an environment.
-func (c *catalogue) begin(env envs.Env, observe observer) {
+func (c *catalogue) begin(env envs.Sight, observe observer) {
 	spec := env.Spec()
 	c.empty()
 	c.env = env
 	c.coarse, _ = env.(envs.Coarse)
+	c.wide = nil
+	if len(spec.Actions) > envs.MaxActions {
+		c.wide = env.(envs.Session)
+	}
 	c.observe = observe
 	c.questions = spec.Questions()
 	c.phaseInput = int32(spec.Inputs)
 	c.turnInput = c.width > spec.Inputs+1
+	c.lastTurn = int32(spec.MaxTurns - 1)
 }
 
 // reserve makes the room that training needs, so that its updates allocate nothing.
@@ -166,20 +173,26 @@ func (c *catalogue) slotOf(view *agent.View) int {
 }
 
 func (c *catalogue) add(view *agent.View, slot int) int32 {
-	legal := view.Phase.Allowed(c.env.Legal(view.State), c.questions)
 	ones := c.env.Inputs(c.ones, view.State)
 	if view.Phase == agent.Exploiting {
 		ones = append(ones, c.phaseInput)
 	}
 	if c.turnInput {
-		ones = append(ones, c.phaseInput+1+view.State.Turn)
+		ones = append(ones, c.phaseInput+1+min(view.State.Turn, c.lastTurn))
 	}
-	c.entries = append(c.entries, entry{view: *view, input: c.inputs.Add(ones, uint64(legal))})
+	c.entries = append(c.entries, entry{view: *view, input: c.store(ones, view)})
 	c.slots[slot] = int32(len(c.entries))
 	if 4*len(c.entries) > len(c.slots) {
 		c.makeSlots(2 * len(c.slots))
 	}
 	return int32(len(c.entries) - 1)
+}
+
+func (c *catalogue) store(ones []int32, view *agent.View) network.Input {
+	if c.wide != nil {
+		return c.inputs.AddWide(ones, c.wide.AllLegal(view.State))
+	}
+	return c.inputs.Add(ones, uint64(view.Phase.Allowed(c.env.Legal(view.State), c.questions)))
 }
 
 // hash mixes a view by multiplication, so only its high bits are fit for use.

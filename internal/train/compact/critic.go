@@ -25,7 +25,7 @@ type Critic struct {
 
 // NewCritic returns a critic with random weights, whose values are all near 0.
 // It has the inputs and the hidden layers of the policy's shape.
-func NewCritic(env envs.Env, policy network.Shape, source rand.Source) *Critic {
+func NewCritic(env envs.Sight, policy network.Shape, source rand.Source) *Critic {
 	hidden := lo.Map(policy[:len(policy)-1], func(layer network.Layer, _ int) int { return layer.Outputs })
 	shape := network.NewShape(policy[0].Inputs, hidden, 1)
 	views := newCatalogue(shape)

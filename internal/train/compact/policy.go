@@ -27,7 +27,7 @@ func Shape(spec *envs.Spec, hidden []int, turnInput bool) network.Shape {
 
 // Policy is a network as an [agent.Policy].
 type Policy struct {
-	env     envs.Env
+	env     envs.Sight
 	network network.Network
 	start   network.Network
 	adam    *network.Adam // made on first use
@@ -42,7 +42,7 @@ type Policy struct {
 
 // New returns a policy that starts as a copy of a network. That network is its
 // reference. It is only read, so many policies can share it.
-func New(env envs.Env, start network.Network) *Policy {
+func New(env envs.Sight, start network.Network) *Policy {
 	return &Policy{env: env, network: start.Clone(), start: start}
 }
 

@@ -22,7 +22,7 @@ type workspace struct {
 
 var spareWorkspaces sync.Pool
 
-func newWorkspace(env envs.Env, shape network.Shape) *workspace {
+func newWorkspace(env envs.Sight, shape network.Shape) *workspace {
 	w, _ := spareWorkspaces.Get().(*workspace)
 	if w == nil || !slices.Equal(w.shape, shape) {
 		w = &workspace{shape: shape, views: newCatalogue(shape)}

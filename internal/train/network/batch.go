@@ -24,6 +24,7 @@ type Batch struct {
 	inputs *Inputs
 	ones   []kernels.Span // by row
 	legal  []uint64
+	words  int // of legal, for each row
 
 	capacity             int
 	outputs              [][]float32 // by layer
@@ -39,6 +40,7 @@ func NewBatch(shape Shape, inputs *Inputs, capacity int) *Batch {
 	b := &Batch{
 		shape:   shape,
 		width:   shape.Width(),
+		words:   kernels.Words(shape.Width()),
 		inputs:  inputs,
 		ones:    make([]kernels.Span, 0, capacity),
 		legal:   make([]uint64, 0, capacity),
@@ -55,12 +57,16 @@ func (b *Batch) Reset() {
 }
 
 // Rows returns the number of inputs added.
-func (b *Batch) Rows() int { return len(b.legal) }
+func (b *Batch) Rows() int { return len(b.ones) }
 
 // Add appends a row for an input of the batch's store.
 func (b *Batch) Add(input Input) {
 	b.ones = append(b.ones, input.ones)
-	b.legal = append(b.legal, input.legal)
+	if b.words == 1 {
+		b.legal = append(b.legal, input.legal)
+	} else {
+		b.legal = append(b.legal, b.inputs.masks[input.legal:][:b.words]...)
+	}
 }
 
 func (b *Batch) sparse(first, end int) kernels.Sparse {
@@ -140,7 +146,7 @@ func (b *Batch) runLayers(weights []float32, first, end int) {
 func (b *Batch) distributions(first, end int) kernels.Distributions {
 	return kernels.Distributions{
 		Cols:   b.width,
-		Legal:  b.legal[first:end],
+		Legal:  b.legal[first*b.words : end*b.words],
 		Logits: b.logits[first*b.width:],
 		Probs:  b.probs[first*b.width:],
 		Sums:   b.sums[first:],

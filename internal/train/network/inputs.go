@@ -10,12 +10,14 @@ import (
 type Inputs struct {
 	bias int32 // The first layer's bias is an input that is always 1.
 	ones []int32
+	// masks hold the legal outputs of a network that has over 64.
+	masks []uint64
 }
 
 // Input is one of the stored inputs, with a bit for each output that is legal there.
 type Input struct {
 	ones  kernels.Span
-	legal uint64
+	legal uint64 // or, with over 64 outputs, the place of its mask
 }
 
 // NewInputs returns an empty store.
@@ -39,5 +41,15 @@ func (s *Inputs) Add(ones []int32, legal uint64) Input {
 	return Input{ones: span, legal: legal}
 }
 
+// AddWide is Add for a network that has over 64 outputs.
+func (s *Inputs) AddWide(ones []int32, legal []uint64) Input {
+	place := len(s.masks)
+	s.masks = append(s.masks, legal...)
+	return s.Add(ones, uint64(place))
+}
+
 // Reset forgets the inputs. No batch may hold one any more.
-func (s *Inputs) Reset() { s.ones = s.ones[:0] }
+func (s *Inputs) Reset() {
+	s.ones = s.ones[:0]
+	s.masks = s.masks[:0]
+}

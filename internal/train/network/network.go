@@ -26,7 +26,7 @@ func (l Layer) bias(flat []float32) []float32   { return l.all(flat)[l.Rows*l.Co
 // Shape is the layers of a network, first to last.
 type Shape []Layer
 
-// NewShape lays out a network with at most 64 outputs.
+// NewShape lays out a network.
 func NewShape(inputs int, hidden []int, outputs int) Shape {
 	var shape Shape
 	next := Layer{Inputs: inputs, Rows: inputs}

@@ -26,11 +26,13 @@ func (b *Batch) Sample(first int, picks []kernels.Pick) {
 // Greedy returns the most likely legal output; the first, if several are.
 func (b *Batch) Greedy(row int) int {
 	logits := b.Logits(row)
-	best := bits.TrailingZeros64(b.legal[row])
-	for rest := b.legal[row]; rest != 0; rest &= rest - 1 {
-		output := bits.TrailingZeros64(rest)
-		if logits[output] > logits[best] {
-			best = output
+	best := -1
+	for word, legal := range b.legal[row*b.words:][:b.words] {
+		for rest := legal; rest != 0; rest &= rest - 1 {
+			output := 64*word + bits.TrailingZeros64(rest)
+			if best < 0 || logits[output] > logits[best] {
+				best = output
+			}
 		}
 	}
 	return best

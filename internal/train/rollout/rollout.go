@@ -27,6 +27,7 @@ type Rollout struct {
 	LastMoves []int32
 
 	env       envs.Env
+	session   envs.Session // in its place
 	questions envs.Set
 	turn      turn
 }
@@ -35,6 +36,7 @@ type Rollout struct {
 type Case struct {
 	envs.Case
 	Draws        philox.Address
+	Start        envs.InfoState // is known once it has been played
 	firstEpisode int32
 }
 
@@ -67,14 +69,18 @@ const maxReservedMoves = 2048
 
 // New returns an empty rollout that takes up to so many episodes at a time.
 func New(env envs.Env, episodes int) *Rollout {
-	spec := env.Spec()
+	r := newRollout(env.Spec(), episodes)
+	r.env = env
+	return r
+}
+
+func newRollout(spec *envs.Spec, episodes int) *Rollout {
 	moves := 1 + min(episodes*(spec.MaxTurns+1), maxReservedMoves)
 	return &Rollout{
 		Cases:     make([]Case, 0, episodes),
 		Moves:     make([]Move, 1, moves),
 		Steps:     make([]Step, 1, moves),
 		LastMoves: make([]int32, 0, episodes),
-		env:       env,
 		questions: spec.Questions(),
 		turn:      newTurn(episodes),
 	}
@@ -92,9 +98,13 @@ func (r *Rollout) Reset() {
 func (r *Rollout) Add(c envs.Case, first agent.Phase, draws philox.Address, generations int) {
 	t := &r.turn
 	number := int32(len(r.Cases))
-	r.Cases = append(r.Cases, Case{Case: c, Draws: draws, firstEpisode: int32(len(t.live))})
+	var start envs.InfoState
+	if r.session == nil {
+		start = r.env.Start(c)
+	}
+	r.Cases = append(r.Cases, Case{Case: c, Draws: draws, Start: start, firstEpisode: int32(len(t.live))})
 	t.paths = append(t.paths, path{caseNumber: number})
-	t.views = append(t.views, agent.View{State: r.env.Start(c), Phase: first})
+	t.views = append(t.views, agent.View{State: start, Phase: first})
 	begin := len(t.live)
 	live := t.live[:begin+generations]
 	for i := begin; i < len(live); i++ {
@@ -110,6 +120,11 @@ func (r *Rollout) Play(actor agent.Actor, options Options) error {
 	r.Moves = r.Moves[:1]
 	r.Steps = r.Steps[:1]
 	r.LastMoves = r.LastMoves[:len(t.live)]
+	if r.session != nil && len(t.live) > 0 {
+		if err := r.beginLive(); err != nil {
+			return err
+		}
+	}
 	actor.Begin(agent.Plan{
 		Episodes:    len(t.live),
 		Temperature: options.Temperature,
@@ -126,7 +141,9 @@ func (r *Rollout) Play(actor agent.Actor, options Options) error {
 		actor.Sample(t.picksFor(number))
 		t.fork()
 		firstMove := len(r.Moves)
-		r.take(r.addMoves())
+		if err := r.take(r.addMoves()); err != nil {
+			return err
+		}
 		r.look(firstMove)
 		t.follow(r.LastMoves, int32(firstMove))
 	}
@@ -151,6 +168,9 @@ func (r *Rollout) Record(record *envs.Episode, episode int) {
 
 // LastStep returns the step that ended an episode.
 func (r *Rollout) LastStep(episode int) int32 { return r.Moves[r.LastMoves[episode]].Step }
+
+// StepsOf returns an episode's steps, first to last.
+func (r *Rollout) StepsOf(episode int) []*envs.Transition { return r.upTo(r.LastStep(episode)) }
 
 // Histories implements [agent.Past], for the turn that is being played.
 func (r *Rollout) Histories() [][]*envs.Transition {
@@ -197,11 +217,15 @@ func (r *Rollout) addMoves() []Step {
 	return steps[firstStep:]
 }
 
-func (r *Rollout) take(steps []Step) {
+func (r *Rollout) take(steps []Step) error {
+	if r.session != nil {
+		return r.takeLive(steps)
+	}
 	env := r.env
 	for i := range steps {
 		env.Step(&steps[i].Transition)
 	}
+	return nil
 }
 
 // look gives a path and a view to each branch that goes on.

@@ -103,6 +103,10 @@ func (p Policy) checkLabels(spec *envs.Spec) error {
 	at := document.At("policy", "labels")
 	isUnfit := func(label string) bool { return len(strings.Fields(label)) != 1 || strings.TrimSpace(label) != label }
 	switch {
+	case p.IsModel() && len(spec.Actions) > envs.MaxActions:
+		return document.At("policy", "model").Errorf(
+			"a model picks among at most %d moves, and %s has %d; list fewer under its `actions`",
+			envs.MaxActions, spec.Name, len(spec.Actions))
 	case len(p.Labels) > 0 && len(p.Labels) < len(spec.Actions):
 		return at.Errorf("has %d labels, and %s has %d moves", len(p.Labels), spec.Name, len(spec.Actions))
 	case len(lo.FindDuplicates(p.Labels)) > 0:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -109,6 +110,39 @@ func defaults(isModel bool) Settings {
 		one.value().Set(one.defaultFor(isModel))
 	}
 	return s
+}
+
+// DefaultInPython returns those for environments in Python, of which the longest has so many turns. Their
+// reward is their own, and no teacher knows them. Long episodes are fewer, so that an update and an
+// evaluation take a bounded number of steps.
+func DefaultInPython(isModel bool, turns int) Settings {
+	s := defaults(isModel)
+	s.Start.Teacher = "none"
+	s.Reward = rewards.Settings{rewards.EnvTerm: {Weight: rewards.Flat(1)}, "outcome": {Weight: rewards.Flat(0)}}
+	s.Eval.Samples = 1 // Only an oracle's metrics gain by more.
+	s.Eval.Episodes = lo.Clamp(2400/turns, 6, 48)
+	if isModel {
+		s.Eval.Cases = 64
+		return s
+	}
+	s.Train.LearningRate = 3e-3
+	s.Train.Cases = lo.Clamp(1600/turns, 4, 32)
+	s.Eval.Cases = lo.Clamp(32_000/turns, 64, 512)
+	return s
+}
+
+// LearnTheValue has an environment in Python of so many turns trained on its value, with the settings that
+// docs/your-environment.md gives for that. It keeps a budget that is larger, and how the policy is evaluated.
+func (s *Settings) LearnTheValue(turns int) {
+	const leastUpdates = 600
+	usual := DefaultInPython(false, turns)
+	usual.Reward = Default().Reward
+	usual.Eval = s.Eval
+	usual.Train.Updates = max(s.Train.Updates, leastUpdates)
+	usual.Train.ScaleRewards = estimator.ScaleByBatch
+	usual.Train.Beta = rewards.Flat(0)
+	usual.Train.EntropyCoef = rewards.Ramp{From: 0.15, To: 0}
+	*s = usual
 }
 
 // Types returns the Go type of each setting but the reward, by its dotted key.

@@ -1,0 +1,229 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/cores"
+)
+
+// This file plays an environment before any training. It finds what is wrong with it, and takes the
+// sample of episodes that the network's inputs are fitted to.
+
+// The sample has rounds of so many cases, until it has enough rounds or steps.
+const (
+	casesOfARound = 16
+	maxRounds     = 32
+	enoughSteps   = 8000
+)
+
+// script picks an episode's moves, whatever it sees: always that at one place among the open ones, or at random.
+type script int
+
+const atRandom script = -1
+
+func (s script) pick(e *episode) int {
+	if s == atRandom {
+		return int(uint64(e.history.with(1)) % uint64(len(e.open)))
+	}
+	return int(s) % len(e.open)
+}
+
+// probe is an episode that can be played again.
+type probe struct {
+	envs.Case
+	script script
+}
+
+// trace is a played probe: its results, from that of the reset on, and the moves between them.
+type trace struct {
+	probe
+	results []result
+	moves   []string
+	group   envs.Group
+}
+
+// playAll plays probes as one batch.
+func (p *player) playAll(probes []probe, renew bool) ([]trace, error) {
+	traces := lo.Map(probes, func(one probe, _ int) trace { return trace{probe: one} })
+	err := p.begin(lo.Map(probes, func(one probe, _ int) envs.Case { return one.Case }), renew)
+	stepped := lo.ToSlicePtr(p.batch)
+	for err == nil && len(stepped) > 0 {
+		for _, e := range stepped {
+			t := &traces[e.number]
+			t.results = append(t.results, e.result)
+			t.moves = e.moves
+			t.group = e.group
+		}
+		stepped = slices.Clone(p.live)
+		err = p.step(lo.Map(stepped, func(e *episode, _ int) int { return probes[e.number].script.pick(e) }))
+	}
+	return traces, err
+}
+
+// checker has two players, each with a process of its own, and one ledger.
+type checker struct {
+	env           *Environment
+	first, second *player
+	sample        []trace
+}
+
+func (e *Environment) newChecker() (*checker, error) {
+	players := make([]*player, 2)
+	err := cores.Share(len(players), func(i int) (err error) {
+		players[i], err = e.newPlayer(1, false)
+		return err
+	})
+	c := &checker{env: e, first: players[0], second: players[1]}
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	c.second.ledger = c.first.ledger
+	return c, nil
+}
+
+func (c *checker) close() {
+	for _, p := range lo.Compact([]*player{c.first, c.second}) {
+		p.close()
+	}
+}
+
+// round plays each of its cases twice: at random, and by repeating one action.
+func (c *checker) round(number int) (probes []probe) {
+	training, _ := c.env.cases.sides()
+	random := rand.NewPCG(uint64(number), 0)
+	for i := range casesOfARound {
+		drawn := c.env.cases.draw(training, random)
+		probes = append(probes, probe{drawn, atRandom}, probe{drawn, script(number*casesOfARound + i)})
+	}
+	return probes
+}
+
+// The causes of a difference, beside chance.
+const (
+	sharesState = "has objects that share something, such as an attribute of their class or a global. " +
+		"An episode went otherwise beside others than alone: %v"
+	keepsState = "keeps something across reset. An episode went otherwise on an object that had played before " +
+		"than on a new one: %v. Clear that in reset, or set `reuse: false` to make an object for each episode"
+)
+
+// run takes the sample, and plays parts of it again in each way that training will.
+func (c *checker) run() error {
+	const alone = 4
+	for _, one := range c.round(0)[:alone] {
+		if _, err := c.play(c.second, []probe{one}, true, sharesState); err != nil {
+			return err
+		}
+	}
+	rounds := 0
+	for steps := 0; rounds < maxRounds && steps < enoughSteps; rounds++ {
+		traces, err := c.play(c.first, c.round(rounds), rounds == 0, lo.Ternary(rounds == 0, sharesState, keepsState))
+		if err != nil {
+			return err
+		}
+		c.sample = append(c.sample, traces...)
+		steps += lo.SumBy(traces, func(t trace) int { return len(t.moves) })
+	}
+	last := c.round(rounds - 1)
+	slices.Reverse(last)
+	if _, err := c.play(c.first, last, false, keepsState); err != nil {
+		return err
+	}
+	_, err := c.play(c.second, last, true, keepsState)
+	return err
+}
+
+// play blames a difference on the suspected cause, unless the episode differs from itself even alone.
+func (c *checker) play(p *player, probes []probe, renew bool, suspected string) ([]trace, error) {
+	traces, err := p.playAll(probes, renew)
+	found, isFault := errors.AsType[fault](err)
+	differs, isDifference := errors.AsType[difference](err)
+	switch {
+	case !isFault:
+		return traces, err
+	case isDifference:
+		found.error = fmt.Errorf(suspected, differs.String())
+		found = c.playAlone(probes[found.episode.number], found)
+	}
+	return nil, c.env.pool.Fail(found)
+}
+
+// playAlone returns the fault of an episode that differs from itself on new objects, or else the given one.
+func (c *checker) playAlone(one probe, otherwise fault) fault {
+	const tries = 8
+	c.first.ledger.forget()
+	for try := range tries {
+		_, err := lo.Ternary(try%2 == 0, c.first, c.second).playAll([]probe{one}, true)
+		if differs, isDifference := errors.AsType[difference](err); isDifference {
+			found, _ := errors.AsType[fault](err)
+			found.error = fmt.Errorf("is not repeatable from its seed: %v. Draw all chance from the seed that reset "+
+				"is given, and leave any time or random id out with a function under `observe`", differs.String())
+			return found
+		}
+	}
+	return otherwise
+}
+
+// quickest returns the script whose episodes were shortest, and their mean length.
+func (c *checker) quickest() (script, float64) {
+	byFirstMove := lo.PartitionBy(c.sample, func(t trace) string {
+		return lo.Ternary(t.script == atRandom, "", t.moves[0])
+	})
+	length := func(traces []trace) float64 {
+		return lo.MeanBy(traces, func(t trace) float64 { return float64(len(t.moves)) })
+	}
+	shortest := lo.MinBy(byFirstMove, func(a, b []trace) bool { return length(a) < length(b) })
+	return shortest[0].script, length(shortest)
+}
+
+// warnings say what the sample has shown that is no fault, but may not be meant.
+func (c *checker) warnings() (warnings []string) {
+	name := c.env.Name
+	if !c.first.about.HasReward {
+		warnings = append(warnings, name+" has no get_reward, so the term env pays nothing; "+
+			"give its reward functions as terms, with `signature: trl`")
+	}
+	values := lo.UniqMap(c.sample, func(t trace, _ int) float64 {
+		if c.env.Value == ownReturn {
+			return lo.SumBy(t.results, func(r result) float64 { return r.reward })
+		}
+		return t.results[len(t.moves)].value
+	})
+	if len(values) == 1 {
+		warnings = append(warnings, fmt.Sprintf("the value of %s was %g in all of %d episodes of blind play, "+
+			"so training may never find better", name, values[0], len(c.sample)))
+	}
+	starts := lo.UniqMap(c.sample, func(t trace, _ int) string { return t.results[0].observation })
+	if !c.env.Reuse && len(starts) == 1 {
+		warnings = append(warnings, "every case of "+name+" began alike; if an object goes through its cases "+
+			"from one reset to the next, then under `reuse: false` only the first is played")
+	}
+	return append(warnings, c.failingTools()...)
+}
+
+// failingTools names each call that only ever raised. TRL shows a model the error, and goes on, and so do we.
+func (c *checker) failingTools() (warnings []string) {
+	errorOf := map[string]string{}
+	hasWorked := map[string]bool{}
+	for _, t := range c.sample {
+		for i, move := range t.moves {
+			errorOf[move] = t.results[i+1].observation
+			hasWorked[move] = hasWorked[move] || !strings.HasPrefix(errorOf[move], `"{'error': `)
+		}
+	}
+	failing := lo.Filter(c.first.about.Actions, func(move string, _ int) bool {
+		return c.first.about.Kind == "TRL" && lo.HasKey(errorOf, move) && !hasWorked[move]
+	})
+	if len(failing) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d of the calls in %s gave an error each time that they were tried, such as %s: %.200s",
+		len(failing), c.env.Name, failing[0], errorOf[failing[0]])}
+}
