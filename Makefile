@@ -14,7 +14,7 @@ RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
+.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-environments bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
 .DELETE_ON_ERROR:
 
 build:
@@ -48,7 +48,7 @@ lint: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed
 	cd internal/base/kernels/generate && $(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check bench examples python internal/python .ci
 	$(VENV)/bin/ruff format --check bench examples python internal/python .ci
-	$(VENV)/bin/mypy bench examples/trl examples/tumours python/rewardlab python/hatch_build.py internal/python/rewardlab_worker
+	$(VENV)/bin/mypy bench examples/environments examples/trl examples/tumours python/rewardlab python/hatch_build.py internal/python/rewardlab_worker
 
 # A wheel for each platform, in dist/.
 wheels: $(VENV)/python.installed
@@ -138,6 +138,9 @@ bench-tune: build
 
 bench-python: build
 	$(PYTHON) bench/functions.py bin/rewardlab
+
+bench-environments: build $(TORCH)/bench/sb3.installed
+	REWARDLAB_PYTHON=$(TORCH)/bin/python $(TORCH)/bin/python bench/environments.py bin/rewardlab
 
 bench-model: build $(TORCH)/python/model_tests.installed
 	PYTHONPATH=python REWARDLAB_PYTHON=$(TORCH)/bin/python $(TORCH)/bin/python bench/language_model.py bin/rewardlab

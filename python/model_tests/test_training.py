@@ -172,3 +172,22 @@ def test_a_model_trains_on_a_table_and_is_explained(tiny):
     assert set(table("out", "evals").decoding) == {"greedy", "sampled"}
     assert set(table("out", "extra_evals").metric) == {"train_value", "train_regret"}
     assert "on 18 held-out rows" in command("explain", "out", "cases/default").stdout
+
+
+def test_it_learns_in_an_environment_in_python(tiny):
+    Path("coin.py").write_text(
+        "class Coin:\n"
+        "    'Call the coin.'\n"
+        "    def reset(self, seed):\n"
+        "        self.side = ['yes', 'no'][seed % 2]\n"
+        "        return 'a coin', {}\n"
+        "    def step(self, action):\n"
+        "        return self.side, float(action == 'keep'), action != 'look', False, {}\n"
+    )
+    env = {"python": "coin.py:Coin", "value": "return", "actions": ["look", "keep", "drop"]}
+    study = write_study(tiny, env=env | {"max_turns": 3}, train={"updates": 8}, eval={"cases": 64})
+    values = rewardlab.run(study, out="out").table("evals").query("group == 'all'").value
+    assert values.iloc[-1] > values.iloc[0] + 0.2
+    prompt = json.loads(next(Path("out/adapters").glob("*/prompt.json")).read_text())
+    assert prompt["moves"] == {"A": "look", "B": "keep", "C": "drop"}
+    assert prompt["instructions"].startswith("Call the coin.")

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -45,6 +46,24 @@ def workers_under(folder):
 
 def study(**keys):
     return {**BRIEF, **keys}
+
+
+def in_python(env, **keys):
+    """Returns a brief study of an environment, and puts user_environments.py where it looks."""
+    shutil.copy(ROOT / "python/tests/user_environments.py", ".")
+    brief = {"name": "mine", "seeds": 1, "train": {"updates": 3, "cases": 8}, "eval": {"cases": 64}}
+    return brief | keys | {"env": env}
+
+
+def doors(name="Doors", env=(), **keys):
+    """A key of `env` that is None is left out."""
+    usual = {
+        "name": "doors",
+        "python": f"user_environments.py:{name}",
+        "value": "worth",
+        "actions": ["ask", "knock", "left", "right"],
+    }
+    return in_python({k: v for k, v in (usual | dict(env)).items() if v is not None}, **keys)
 
 
 def term(source, **options):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -46,6 +47,12 @@ def test_a_fresh_install_runs_quickstart(source, tmp_path, monkeypatch):
         shell = scripts / "rewardlab", "run", study, "--set", "seeds=3"
         done = subprocess.run(shell, env=without_go, check=True, capture_output=True, text=True)
         assert f"Trained {trained} runs" in done.stderr
+
+    shutil.copy(ROOT / "examples/environments/culprit.py", ".")
+    brief = "env.value=worth", "seeds=1", "train.updates=2"
+    shell = scripts / "rewardlab", "run", "culprit.py:Culprit", *(f"--set={key}" for key in brief)
+    subprocess.run(shell, env=without_go, check=True)
+    assert list(tmp_path.glob("runs/culprit/steps/*.parquet"))
 
 
 def test_a_wheel_for_another_platform(tmp_path, monkeypatch):
