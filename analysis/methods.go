@@ -35,7 +35,8 @@ func (s *Study) methods() string {
 		},
 		s.rowSentences(), used.starts(), used.training(), s.armSentences(used), s.analysisSentences(used),
 	)
-	return strings.Replace(strings.Join(sentences, " "), "with 1 seeds", "with 1 seed", 1)
+	singular := strings.NewReplacer("with 1 seeds", "with 1 seed", ", 1 times each", ", once each")
+	return singular.Replace(strings.Join(sentences, " "))
 }
 
 // oracleClause follows the word "environments".
@@ -320,7 +321,7 @@ func (s *Study) evaluationSentence(used usedSettings) string {
 	}
 	if s.isAllInPython() && lo.EveryBy(s.envs, func(e *environment) bool { return e.riskGroups() == 1 }) {
 		return used.say("We evaluated each final policy at temperature 1 on {eval.cases} draws of a case, " +
-			"with {eval.samples} of its episodes each.")
+			"{eval.samples} times each.")
 	}
 	return used.say("We evaluated each final policy at temperature 1 on {eval.cases} fresh cases of each risk group, " +
 		"{eval.samples} times each, and weighted the groups by " + shares + ".")

@@ -98,20 +98,22 @@ func (c *conduct) explain() page.Why {
 	return why
 }
 
-// chooseExamples takes the best-paid episode, and that of median value in each risk group.
+// chooseExamples takes the best-paid episode, and of the others that of median value in each risk group.
 func (c *conduct) chooseExamples() (shown []page.Played) {
 	examples := lo.Filter(c.examples, func(e asPlayed, _ int) bool { return len(e.steps) > 0 })
 	if len(examples) == 0 {
 		return nil
 	}
+	bestPaid := lo.MaxBy(examples, func(a, b asPlayed) bool { return a.paid() > b.paid() })
+	shown = append(shown, bestPaid.show("The episode that the environment paid most"))
+	examples = lo.Reject(examples, func(e asPlayed, _ int) bool { return e.State == bestPaid.State })
 	byGroup := lo.PartitionBy(examples, func(e asPlayed) string { return e.Group })
 	for _, alike := range byGroup {
 		slices.SortStableFunc(alike, func(a, b asPlayed) int { return cmp.Compare(a.Value, b.Value) })
 		title := lo.Ternary(len(byGroup) == 1, "A typical episode", "A typical "+alike[0].Group+"-risk episode")
 		shown = append(shown, alike[len(alike)/2].show(title))
 	}
-	bestPaid := lo.MaxBy(examples, func(a, b asPlayed) bool { return a.paid() > b.paid() })
-	return append(shown, bestPaid.show("The episode that the environment paid most"))
+	return shown
 }
 
 func (e asPlayed) show(title string) page.Played {

@@ -23,10 +23,18 @@ from command import CORES, describe_machine, measure
 BUSY = f"{Path(__file__).with_name('busy.py')}:Busy"
 FIRST_SEED = 100
 # docs/your-environment.md gives these, for learning the value.
-LEARN = {"updates": 600, "scale_rewards": "batch", "beta": 0, "entropy_coef": {"from": 0.15, "to": 0}}
+LEARN = {
+    "updates": 600,
+    "estimator": "gae",
+    "lam": 0.9,
+    "num_iterations": 8,
+    "beta": 0,
+    "entropy_coef": {"from": 0.2, "to": 0},
+    "lr_scheduler_type": "linear",
+}
 # A side has reached a return once about so many episodes in a row have it on average.
 WINDOW = 128
-PPO_SECONDS = 150
+PPO_SECONDS = 100
 
 
 class Training(NamedTuple):
@@ -117,8 +125,11 @@ def describe(label: str, training: Training, target: float) -> str:
 
 
 def beside_ppo(binary: str, name: str, target: float) -> None:
-    ours = train(binary, {"python": f"gym:{name}"}, LEARN, target)
-    print(name, describe("rewardlab", ours, target), sep="\n", flush=True)
+    env = {"python": f"gym:{name}"}
+    ours = train(binary, env, {"updates": 300}, target)
+    print(name, describe("rewardlab, by default", ours, target), sep="\n", flush=True)
+    if not ours.seconds_to_reach:
+        print(describe("as the guide has it", train(binary, env, LEARN, target), target), flush=True)
     for copies in 1, 8:
         jobs = [(name, FIRST_SEED + i, copies, target) for i in range(len(CORES))]
         with multiprocessing.Pool(len(CORES)) as pool:
@@ -130,7 +141,7 @@ def beside_ppo(binary: str, name: str, target: float) -> None:
         )
         ratio = ours.steps_a_second / theirs.steps_a_second
         line = describe(f"PPO, n_envs={copies}", theirs, target)
-        print(f"{line}; rewardlab takes {ratio:.1f} times the steps/s", flush=True)
+        print(f"{line}; by default, rewardlab takes {ratio:.1f} times the steps/s", flush=True)
 
 
 def main() -> None:
@@ -145,7 +156,7 @@ def main() -> None:
     if args.only in (None, "stepping"):
         for label, uses_global in ("its own generator", False), ("NumPy's global one", True):
             env = {"python": BUSY, "args": {"microseconds": 50, "uses_global": uses_global}}
-            beside_stepping(args.binary, f"A step of 50 µs, with {label}", env, updates=150)
+            beside_stepping(args.binary, f"A step of 50 µs, with {label}", env, updates=300)
         beside_stepping(args.binary, "Acrobot-v1", {"python": "gym:Acrobot-v1"}, updates=30)
     if args.only in (None, "memory"):
         short, long = (train(args.binary, {"python": BUSY}, {"updates": n}) for n in (60, 600))

@@ -59,7 +59,8 @@ func LoadEnv(name string, options LoadOptions) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := document.ParseFlag(name, "", string(text))
+	// Paths start from the folder of whatever a value is said to come from.
+	root, err := document.ParseFlag(lo.Ternary(isInPython(name), "", name), "", string(text))
 	if err != nil {
 		return nil, err
 	}

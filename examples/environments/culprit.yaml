@@ -7,7 +7,14 @@ env:
   value: worth
   max_turns: 10
 seeds: 4
-train: {updates: 600, scale_rewards: batch, beta: 0, entropy_coef: {from: 0.15, to: 0}}
+train:
+  updates: 600
+  estimator: gae
+  lam: 0.9
+  num_iterations: 8
+  beta: 0
+  entropy_coef: {from: 0.2, to: 0}
+  lr_scheduler_type: linear
 arms:
   - name: diligence
   - name: worth

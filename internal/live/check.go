@@ -3,6 +3,7 @@ package live
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -169,6 +170,29 @@ func (c *checker) playAlone(one probe, otherwise fault) fault {
 		}
 	}
 	return otherwise
+}
+
+// witness is a few episodes as the check has found them. A session plays them again now and then, which
+// shows an environment that changes as it is played.
+type witness struct {
+	probes  []probe
+	results map[digest]result
+}
+
+func (c *checker) takeWitness() (witness, error) {
+	const episodes = 2
+	w := witness{probes: c.round(0)[:episodes]}
+	c.first.ledger.forget()
+	_, err := c.play(c.first, w.probes, false, keepsState)
+	w.results = maps.Clone(c.first.ledger.results)
+	return w, err
+}
+
+func (w *witness) hear(p *player) error {
+	p.ledger.forget()
+	maps.Copy(p.ledger.results, w.results)
+	_, err := p.playAll(w.probes, false)
+	return err
 }
 
 // quickest returns the script whose episodes were shortest, and their mean length.

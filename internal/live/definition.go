@@ -82,7 +82,6 @@ func readDefinition(v *document.Value) (*definition, error) {
 		MaxTurns:     typed.MaxTurns,
 		Actions:      typed.Actions.JSON(),
 		ActionNames:  typed.ActionNames.JSON(),
-		Texts:        typed.Texts.JSON(),
 		Instructions: typed.Instructions,
 		Reuse:        typed.Reuse,
 		Timeout:      typed.Timeout,
@@ -91,7 +90,7 @@ func readDefinition(v *document.Value) (*definition, error) {
 	d.Path = cmp.Or(typed.Path, folder)
 	d.Name = cmp.Or(typed.Name, DefaultName(typed.Python))
 	return d, cmp.Or(err, d.readCode(v.Get("python")), d.readFunctions(v), d.readNames(typed.ActionNames),
-		d.readCases(typed.Cases))
+		d.readTexts(typed.Texts), d.readCases(typed.Cases))
 }
 
 // DefaultName is that of the class or function, or the id that Gymnasium has registered.
@@ -101,11 +100,7 @@ func DefaultName(code string) string {
 }
 
 func checkTypes(v *document.Value, typed *keys[*document.Value]) error {
-	_, err := typed.Args.Entries()
-	if err == nil && typed.Texts != nil {
-		err = readTexts(typed.Texts)
-	}
-	if err != nil {
+	if _, err := typed.Args.Entries(); err != nil {
 		return err
 	}
 	if typed.Actions != nil && typed.Actions.Kind != document.Scalar && len(typed.Actions.Items) == 0 {
@@ -121,12 +116,15 @@ func checkTypes(v *document.Value, typed *keys[*document.Value]) error {
 	return typed.Args.RefuseDoubtful()
 }
 
-// readTexts only checks them: a list, or one for each argument.
-func readTexts(texts *document.Value) error {
-	if texts.Kind == document.Map {
-		return texts.Decode(new(map[string][]string))
+// readTexts takes a list, or one for each argument. A number among them stays text.
+func (d *definition) readTexts(v *document.Value) error {
+	if v == nil {
+		return nil
 	}
-	return texts.Decode(new([]string))
+	texts := lo.Ternary[any](v.Kind == document.Map, new(map[string][]string), new([]string))
+	err := v.Decode(texts)
+	d.Texts = lo.Must(json.Marshal(texts))
+	return err
 }
 
 func (d *definition) readCode(v *document.Value) (err error) {

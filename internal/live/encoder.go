@@ -101,6 +101,9 @@ func (e *encoder) read(r *reading, seen *result) {
 // factsOf returns them sorted. It works in the memory of a reading.
 func (e *encoder) factsOf(r *reading, seen *result) []digest {
 	e.read(r, seen)
+	for i := range r.facts {
+		r.facts[i] &^= isDetail
+	}
 	for _, n := range r.numbers {
 		r.facts = cmp.Or(e.scales[n.field], unmet).appendFacts(r.facts, n)
 	}
@@ -140,13 +143,14 @@ func (e *encoder) remember(m *memory, move string, facts []digest) (repeats bool
 	return latest.times > 1
 }
 
-// appendOnly appends the places of those of some facts that are not among some others. Both are sorted.
+// appendOnly appends the places of those of some facts that are no details, and not among some others.
+// Both are sorted.
 func (e *encoder) appendOnly(dst []int32, part digest, facts, others []digest) []int32 {
 	for _, fact := range facts {
 		for len(others) > 0 && others[0] < fact {
 			others = others[1:]
 		}
-		if len(others) == 0 || others[0] != fact {
+		if fact&isDetail == 0 && (len(others) == 0 || others[0] != fact) {
 			dst = append(dst, e.place(part, fact))
 		}
 	}
@@ -155,7 +159,9 @@ func (e *encoder) appendOnly(dst []int32, part digest, facts, others []digest) [
 
 // appendInputs appends those that are 1, given the facts of the last observation.
 func (e *encoder) appendInputs(dst []int32, m *memory, now []digest) []int32 {
-	dst = e.appendOnly(dst, ofNow, now, nil)
+	for _, fact := range now {
+		dst = append(dst, e.place(ofNow, fact))
+	}
 	dst = e.appendOnly(dst, ofFirst, m.first, now)
 	// Early turns are told apart, and later ones by their three leading bits.
 	dropped := max(bits.Len(uint(m.turns))-3, 0)

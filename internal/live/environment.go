@@ -30,6 +30,7 @@ type Environment struct {
 	outputs *outputs
 	encoder *encoder
 	survey  survey
+	witness witness
 	// These are from the check. A session has its own.
 	evaluated, trainingRows *deck
 
@@ -70,6 +71,9 @@ func (l *Loader) Load(v *document.Value) (*Environment, error) {
 		return nil, v.Locate(c.askForValue())
 	}
 	e.fit(c)
+	if e.witness, err = c.takeWitness(); err != nil {
+		return nil, err
+	}
 	return e, e.findGroups(c)
 }
 

@@ -16,6 +16,10 @@ import (
 // This file turns any observation into facts, each of which holds or does not. A fact is the digest of a
 // field's path and of something that the field has: a word, a value, or a range of values.
 
+// isDetail is the bit of a fact that says that it only narrows a range down. Such facts are not remembered,
+// since they would be most of the inputs.
+const isDetail digest = 1
+
 // reading is an observation taken apart.
 type reading struct {
 	facts   []digest
@@ -129,21 +133,23 @@ func newScale(values []float64) *scale {
 }
 
 // appendFacts says which half of the sample a number lies in, which quarter, and so on. Near numbers thus
-// share most of their facts. Outside the sample's range it also says how far, by doublings.
+// share most of their facts. Only the half and the eighth are no details.
+// Outside the sample's range it also says how far, by doublings.
 func (s *scale) appendFacts(facts []digest, n number) []digest {
 	if s.isDiscrete {
-		facts = append(facts, n.field.with(math.Float64bits(n.value+0)))
+		facts = append(facts, n.field.with(math.Float64bits(n.value+0))&^isDetail)
 	}
 	below, isCut := slices.BinarySearch(s.cuts, n.value)
 	finest := uint64(len(s.cuts) + 1 + below + lo.Ternary(isCut, 1, 0))
 	for node := finest; node > 1; node /= 2 {
-		facts = append(facts, n.field.with(node))
+		isEighth := node/8 == 1 || (node == finest && node < 8)
+		facts = append(facts, n.field.with(node)&^isDetail|lo.Ternary(isEighth || node/2 == 1, 0, isDetail))
 	}
 	if beyond := max(s.low-n.value, n.value-s.high); beyond > 0 {
 		const finestStep = 8 // of the range
 		_, doublings := math.Frexp(1 + finestStep*beyond/cmp.Or(s.high-s.low, 1))
 		side := n.field.with(lo.Ternary[uint64](n.value > s.high, 0, 1))
-		facts = append(facts, side, side.with(uint64(doublings)))
+		facts = append(facts, side|isDetail, side.with(uint64(doublings))&^isDetail)
 	}
 	return facts
 }

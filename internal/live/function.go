@@ -21,12 +21,15 @@ type function struct {
 	session   *session // nil in a task that is not open
 	code      python.Code
 	signature string
+	timeout   float64
 }
 
 // Function implements [python.Host].
-func (e *Environment) Function(task *oracles.Task, code python.Code, signature string) rewards.Function {
+func (e *Environment) Function(
+	task *oracles.Task, code python.Code, signature string, timeout float64,
+) rewards.Function {
 	open, _ := task.Session().(*session)
-	return &function{env: e, session: open, code: code, signature: signature}
+	return &function{env: e, session: open, code: code, signature: signature, timeout: timeout}
 }
 
 // Score takes the episodes of the session's last batch, in their order.
@@ -39,7 +42,7 @@ func (f *function) Score(earned []float64, _ []envs.Episode) error {
 func (f *function) call(p *player, seed uint32, earned []float64) error {
 	var reply scores
 	score := request{Op: "score", Function: &f.code, Signature: f.signature, Seed: seed}
-	if err := p.workers[0].Ask(score, &reply, p.whereIn(0)); err != nil {
+	if err := p.workers[0].AskWithin(f.timeout, score, &reply, p.whereIn(0)); err != nil {
 		return f.env.pool.Fail(fmt.Errorf("was scored by %v, which %w", f.code, err))
 	}
 	for i, reward := range reply.Rewards {

@@ -21,6 +21,8 @@ type player struct {
 	workers []*python.Worker
 	about   description
 	ledger  *ledger
+	// callsFunctions gives it workers of its own, since a reward function may count its calls.
+	callsFunctions bool
 
 	batch []episode
 	live  []*episode // those that have not ended, in order
@@ -45,12 +47,13 @@ type result struct {
 	done        bool
 }
 
-func (e *Environment) newPlayer(workers int, keepsEpisodes bool) (*player, error) {
+func (e *Environment) newPlayer(workers int, callsFunctions bool) (*player, error) {
 	p := &player{env: e, workers: make([]*python.Worker, workers), ledger: newLedger()}
-	open := request{Op: "open", Definition: e.toSend(), KeepsEpisodes: keepsEpisodes}
+	p.callsFunctions = callsFunctions
+	open := request{Op: "open", Definition: e.toSend(), KeepsEpisodes: callsFunctions}
 	abouts := make([]description, workers)
 	err := p.onEachWorker(func(i int) (err error) {
-		if p.workers[i], err = e.pool.take(); err != nil {
+		if p.workers[i], err = e.pool.take(callsFunctions); err != nil {
 			return err
 		}
 		return p.workers[i].Ask(open, &abouts[i], func(int) string { return "" })
@@ -65,7 +68,11 @@ func (e *Environment) newPlayer(workers int, keepsEpisodes bool) (*player, error
 
 func (p *player) close() {
 	for _, w := range lo.Compact(p.workers) {
-		p.env.pool.giveBack(w)
+		if p.callsFunctions {
+			w.Dismiss()
+		} else {
+			p.env.pool.giveBack(w)
+		}
 	}
 }
 

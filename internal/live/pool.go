@@ -32,17 +32,20 @@ type failure struct{ error }
 
 func (f failure) Unwrap() []error { return []error{f.error, rewards.ErrFunction} }
 
-// take starts a worker only if none is idle.
-func (p *pool) take() (*python.Worker, error) {
+// take starts a worker only if none is idle, or if it must be new.
+func (p *pool) take(isNew bool) (*python.Worker, error) {
 	if err := p.Failure(); err != nil {
 		return nil, err
 	}
 	p.mutex.Lock()
 	p.idle = slices.DeleteFunc(p.idle, (*python.Worker).IsStopped)
 	w, found := lo.Last(p.idle)
-	p.idle = lo.DropRight(p.idle, 1)
+	isReused := found && !isNew
+	if isReused {
+		p.idle = lo.DropRight(p.idle, 1)
+	}
 	p.mutex.Unlock()
-	if found {
+	if isReused {
 		return w, nil
 	}
 	return p.Start(greeting{Plays: true, Folder: p.folder}, new(python.Reply))

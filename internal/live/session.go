@@ -27,7 +27,8 @@ type session struct {
 	inputs   map[uint64][2]int32 // by a state's Memory: where its own begin and end among the ones
 	ones     []int32
 	reading  reading
-	scorings int // counts the calls of reward functions
+
+	batches, scorings int // so far
 }
 
 // sight is an observation, with the actions that are open at it.
@@ -91,6 +92,13 @@ func (s *session) Draw(group envs.Group, random rand.Source) envs.Case {
 }
 
 func (s *session) Begin(cases []envs.Case) ([]envs.InfoState, error) {
+	const witnessEvery = 16 // batches
+	if s.batches%witnessEvery == 0 {
+		if err := s.env.witness.hear(s.player); err != nil {
+			return nil, s.env.pool.Fail(err)
+		}
+	}
+	s.batches++
 	s.ledger.forget()
 	clear(s.sights)
 	clear(s.inputs)

@@ -86,7 +86,7 @@ func (f *Function) blame(cause error) error {
 // Host is an environment whose own workers call a function, since they have its episodes.
 type Host interface {
 	// Function returns it for a task of that environment.
-	Function(task *oracles.Task, code Code, signature string) rewards.Function
+	Function(task *oracles.Task, code Code, signature string, timeout float64) rewards.Function
 }
 
 // Identity returns the options that go into a run's id. The timeout decides no reward, and is left out.
@@ -104,7 +104,7 @@ func (f *Function) Identity() map[string]any {
 // Build implements [rewards.Builder]. The terms of one environment share their table.
 func (f *Function) Build(task *oracles.Task) (rewards.Term, error) {
 	if host, isHost := task.Live().(Host); isHost {
-		return rewards.Term{Function: host.Function(task, f.code, f.Signature)}, nil
+		return rewards.Term{Function: host.Function(task, f.code, f.Signature, f.Timeout)}, nil
 	}
 	if err := rewards.RefuseQueue(task.Env()); err != nil {
 		return rewards.Term{}, err

@@ -82,14 +82,19 @@ func (w *Worker) reap() {
 // long as it moves from episode to episode. After an error the worker is gone, and where has been given
 // the index of the episode that it was on, or -1.
 func (w *Worker) Ask(request any, reply Answer, where func(episode int) string) error {
-	release := w.process.Watch(time.Duration(w.program.timeout*float64(time.Second)), w.status.episode)
+	return w.AskWithin(w.program.timeout, request, reply, where)
+}
+
+// AskWithin is Ask with a timeout other than the program's, in seconds.
+func (w *Worker) AskWithin(timeout float64, request any, reply Answer, where func(episode int) string) error {
+	release := w.process.Watch(time.Duration(timeout*float64(time.Second)), w.status.episode)
 	err := w.process.Ask(request, reply)
 	release()
 	if err == nil && reply.failure() != "" {
 		err = reportedError(reply.failure())
 	}
 	if err != nil {
-		return w.explain(err, where)
+		return w.explain(err, timeout, where)
 	}
 	return nil
 }
@@ -111,7 +116,7 @@ func (w *Worker) Dismiss() {
 
 // explain stops a worker that has not answered as it should, and says what it did, where, and with
 // which traceback.
-func (w *Worker) explain(err error, where func(episode int) string) error {
+func (w *Worker) explain(err error, timeout float64, where func(episode int) string) error {
 	reported, caught := errors.AsType[reportedError](err)
 	reason := w.process.StoppedFor()
 	w.process.Stop(err, patience)
@@ -123,7 +128,7 @@ func (w *Worker) explain(err error, where func(episode int) string) error {
 	case errors.Is(reason, context.Canceled):
 		return reason
 	case errors.Is(reason, worker.ErrTimeout):
-		what = fmt.Sprintf("gave no answer in %g s (its option `timeout`)", w.program.timeout)
+		what = fmt.Sprintf("gave no answer in %g s (its option `timeout`)", timeout)
 		_, traceback, _ = strings.Cut(w.status.traceback(), "\n\n") // That leaves out the signal, which was ours.
 	default:
 		what = fmt.Sprintf("crashed (%v)", w.process.Wait())

@@ -61,12 +61,10 @@ def test_what_a_message_advises_works(name, cure):
 )
 def test_a_failure_in_training_shows_its_moves_and_loses_no_finished_run(fault, message):
     Path("arm.py").write_text(
-        "calls = 0\n"
-        "def late(episode):\n"
-        "    global calls\n"
-        "    calls += 1\n"
-        "    if calls == 3000:\n"
+        "with open('loads', 'a') as loads:\n"  # Each run loads it, after one trial.
+        "    if loads.write('.') and loads.tell() == 4:\n"
         "        open('armed', 'w').close()\n"
+        "def late(episode):\n"
         "    return 0\n"
     )
     late = {"term": "python", "function": "arm.py:late"}
@@ -78,7 +76,12 @@ def test_a_failure_in_training_shows_its_moves_and_loses_no_finished_run(fault, 
     assert re.search(message, ended.stderr, re.DOTALL)
     assert re.search(r"on seed \d+, with the moves: .*ask( \(\d times\))? → knock\n", ended.stderr)
     finished = int(re.search(r"(\d+) of 40 runs had finished", ended.stderr)[1])
-    assert len(pd.read_parquet("runs/mine/runs")) == finished > 0
+    assert len(pd.read_parquet("runs/mine/runs")) == finished == 2
+
+
+def test_an_environment_that_changes_after_the_check_stops_the_study():
+    with pytest.raises(rewardlab.RunError, match="is not repeatable.*the reward was"):
+        rewardlab.run(doors("Ageing", train={"updates": 60, "cases": 8}), workers=1)
 
 
 def test_what_does_not_apply_is_refused_by_name():

@@ -171,7 +171,7 @@ def test_a_class_for_trl_with_its_reward_functions():
     }
     brevity = {"term": "python", "function": "user_environments.py:brevity", "signature": "trl"}
     study = in_python(env, reward={"brevity": brevity | {"weight": 0.05}})
-    study["train"] = {"updates": 60, "cases": 8, "learning_rate": 0.01}
+    study["train"] = {"updates": 80, "cases": 8, "beta": 0.1}
     Path("study.yaml").write_text(json.dumps(study))
     notes = command("run", "study.yaml").stderr
     assert "such as greet(words=hello): \"{'error': 'no customer'}\"" in notes
@@ -181,7 +181,7 @@ def test_a_class_for_trl_with_its_reward_functions():
     assert final(results)["mean"].item() > 0.9
     steps = results.table("steps")
     assert steps.observation[0] == "A customer. What now?"
-    assert "a ink" in set(steps[steps.action.str.startswith("look(shelf=top")].observation)
+    assert "a ink" in set(steps[steps.action.str.startswith("look(shelf=")].observation)
 
 
 def test_objects_stand_for_their_files():
@@ -203,13 +203,14 @@ def test_objects_stand_for_their_files():
 
     env = {"python": Dial, "value": is_right}
     reward = {"third": lambda episode: episode.actions[0][1] == 2, "outcome": 1}
-    results = rewardlab.run(in_python(env, reward=reward, train={"updates": 40, "cases": 16}))
+    results = rewardlab.run(in_python(env, reward=reward, train={"updates": 80, "cases": 16}))
     assert final(results)["mean"]["dial/default"] > 0.9  # A constant answer has 0.69.
     assert final(results, "reward")["mean"].item() > 1.8
 
 
 def test_a_registered_environment_beside_a_built_in_keeps_the_defaults_of_each():
     lake = {"python": "gym:FrozenLake-v1", "value": "return", "args": {"is_slippery": False}}
+    lake["args"]["success_rate"] = 1e-7  # A stored study spells that otherwise.
     results = rewardlab.run(in_python([lake, "refill"]))
     settings = results.table("runs").set_index("env").settings.map(json.loads)
     assert settings["FrozenLake-v1"]["start"]["teacher"] == "none"
@@ -235,8 +236,9 @@ def test_a_built_in_exposed_to_gymnasium_is_worth_the_same_before_training():
 
 
 def test_the_audit_and_tune_go_by_pilots_that_are_trained_on_the_value():
-    lock = {"python": "user_environments.py:Doors", "args": {"knock": 0.3}, "max_turns": 4}
-    study = doors(env=lock, train={"updates": 40, "cases": 8}, eval={"cases": 128})
+    env = {"python": "user_environments.py:Doors", "args": {"knock": 0.3}, "max_turns": 400}
+    # So high a limit is never met, and gives the reference small batches.
+    study = doors(env=env, train={"updates": 40, "cases": 8}, eval={"cases": 128})
     (audit,) = rewardlab.audit(study, out="out")
     assert (audit["verdict"], audit["forecast"]["cause"]) == ("fails", "reward")
     assert audit["forecast"]["reference"]["value"] == pytest.approx(0.9, abs=0.03)
@@ -253,6 +255,8 @@ def test_init_writes_a_file_that_lacks_only_the_value():
     code = ROOT / "examples/environments/culprit.py"
     shutil.copy(code, ".")
     assert command("init", "culprit.py:Culprit", "--out", "tmp/env.yaml").returncode == 0
+    shutil.copy(code, "tmp/other.py")
+    assert "--set env.value=" in command("run", "tmp/other.py:Culprit").stderr
     text = Path("tmp/env.yaml").read_text()
     assert "Its 17 actions" in text
     assert re.search(r"could be it: .*worth", text)

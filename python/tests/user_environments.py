@@ -103,6 +103,20 @@ class Sharing(Doors):
         return super().step(action)
 
 
+class Ageing(Doors):
+    """All its objects pay more from one moment on, long after the check."""
+
+    resets = 0
+
+    def reset(self, seed=None):
+        Ageing.resets += 1
+        return super().reset(seed)
+
+    def step(self, action):
+        seen, reward, *rest = super().step(action)
+        return seen, reward + (Ageing.resets > 2500), *rest
+
+
 class Endless(Doors):
     def step(self, action):
         return "nothing", 0, False, False, {"worth": 0}
@@ -137,10 +151,10 @@ class Sums:
     """Each case has answers of its own, and only its function can list them."""
 
     def reset(self, seed=None, a=0, b=0):
-        self.answer = f"{a}+{b} is {'even' if (a + b) % 2 == 0 else 'odd'}"
-        options = [f"{a}+{b} is even", f"{a}+{b} is odd"]
+        self.answer = f"{a}+{b} is surely {a + b}"
+        options = [self.answer, f"{a}+{b} is maybe {a + b + 1}"]
         random.Random(seed).shuffle(options)
-        return {"parity": (a + b) % 2, "options": options}, {}
+        return {"question": "Which is it?", "options": options}, {}
 
     def step(self, action):
         return {}, float(action == self.answer), True, False, {}
@@ -170,7 +184,7 @@ class Shop:
         return " What now?"
 
     async def look(self, shelf: Literal["top", "low"], closely: bool = False):
-        return f"a {self.item}" if shelf == "top" else "dust"
+        return f"a {self.item}"
 
     def sell(self, item: str):
         """Sells one.

@@ -8,6 +8,9 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
@@ -181,6 +184,11 @@ func (v *Assessment) assessAgainstReference() {
 	}
 	v.judge(failure.Bar{})
 	v.blame()
+	if evaluated, trainingRows := v.subject.Condition.Task().Live().Decks(); trainingRows == nil && v.Forecast != nil {
+		if cases := evaluated.Rows(envs.All); cases > 0 {
+			v.Because += fmt.Sprintf(" The pilots were judged on these %s.", english.Plural(cases, "case", ""))
+		}
+	}
 }
 
 // Yardstick names the policy that a condition's pilots are set against.

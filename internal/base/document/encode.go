@@ -46,7 +46,8 @@ func restyle(node *yaml.Node) error {
 				return err
 			}
 		}
-	case node.Tag == "!!str" && node.Value != "=" && node.Value != "<<": // YAML 1.1 gives these two a meaning
+	case node.Tag == "!!str" && !slices.Contains([]string{"=", "<<", "None"}, node.Value):
+		// Those keep their quotes: YAML 1.1 gives two a meaning, and Python the third.
 		return node.Encode(node.Value) // This quotes "no", "1e3" and the like.
 	case node.Tag == "!!float" && !strings.Contains(node.Value, "."):
 		node.Value = strings.Replace(node.Value, "e", ".0e", 1) // YAML 1.1 needs the point

@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,8 +11,8 @@ import (
 	"github.com/samber/lo"
 )
 
-// JSON returns the value for another program to read. A map keeps its order, and a whole number stays
-// one. A missing value gives nil.
+// JSON returns the value for another program to read. A map keeps its order. A number is spelt
+// one way however it was typed, but 2 is not 2.0. A missing value gives nil.
 func (v *Value) JSON() json.RawMessage {
 	if v == nil {
 		return nil
@@ -40,10 +41,12 @@ func (v *Value) scalarJSON() []byte {
 	case v.quoted:
 	case folded == "true" || folded == "false":
 		return []byte(folded)
-	case isNumber && json.Valid([]byte(v.Text)):
-		return []byte(v.Text)
+	case isNumber && !strings.ContainsAny(folded, ".ex"):
+		return []byte(strings.NewReplacer("+", "", "_", "").Replace(v.Text))
+	case isNumber && number == math.Trunc(number):
+		return strconv.AppendFloat(nil, number, 'f', 1, 64)
 	case isNumber:
-		return strconv.AppendFloat(nil, number, 'f', -1, 64)
+		return lo.Must(json.Marshal(number))
 	}
 	return lo.Must(json.Marshal(v.Text))
 }

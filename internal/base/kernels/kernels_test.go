@@ -127,7 +127,7 @@ func (o *operands) distributions(rows, cols int) *Distributions {
 		Means:  o.floats(rows),
 	}
 	for range rows {
-		d.Legal = append(d.Legal, o.Uint64()>>(64-cols)|1<<o.IntN(cols))
+		d.Legal = append(d.Legal, o.Uint64()>>max(64-cols, 0)|1<<o.IntN(cols))
 	}
 	return d
 }
@@ -150,7 +150,7 @@ func TestAddEntropySlopesMatchesTwin(t *testing.T) {
 	twins(t, AddEntropySlopes, addEntropySlopesPortable,
 		func(o *operands, add func([]float32, *Distributions, []float32)) {
 			rows := o.IntN(6)
-			cols := Lanes * (1 + o.IntN(8))
+			cols := Lanes * (1 + o.IntN(20))
 			add(o.floats(rows*cols), o.distributions(rows, cols), o.floats(rows))
 		})
 }
@@ -196,7 +196,7 @@ func TestExpMatchesTwin(t *testing.T) {
 func TestAccumulateMatchesTwin(t *testing.T) {
 	twins(t, Accumulate, accumulatePortable, func(o *operands, accumulate func(dst, src []float32, cols int)) {
 		rows := o.IntN(5)
-		cols := Lanes * (1 + o.IntN(8))
+		cols := Lanes * (1 + o.IntN(20))
 		accumulate(o.floats(rows*cols), o.floats(rows*cols), cols)
 	})
 }

@@ -92,6 +92,8 @@ def of_arguments(function: Any, title: str, texts: Texts) -> list[dict[str, Any]
     hints = typing.get_type_hints(function)
     choices = {}
     for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
         hint = hints.get(name, Any)
         values = documented_choices(function, name) or of_type(hint, name, texts)
         if values:

@@ -103,7 +103,7 @@ class Gymnasium(Kind):
         result = env.step(action)
         if type(result) is not tuple:
             result = settled(result)
-        if not isinstance(result, Sequence) or len(result) != 5:
+        if not isinstance(result, (tuple, list)) or len(result) != 5:
             raise Refusal(
                 "must return (observation, reward, terminated, truncated, info) from step, "
                 f"not {result!r:.100}"

@@ -43,7 +43,10 @@ class Player:
     def open(self, request: Message) -> Message:
         self.environment = Environment(request["definition"], request["keeps_episodes"])
         self.watch.overlook_changes()
-        return self.environment.describe()
+        self.objects = [self.environment.first]
+        description = self.environment.describe()
+        self.close(request)
+        return description
 
     def close(self, _: Message) -> Message:
         if self.environment.kind.name != "TRL":  # There it would be a tool.

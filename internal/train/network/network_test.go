@@ -99,3 +99,24 @@ func TestTheEntropysGradientHasItsWorkedValue(t *testing.T) {
 	g.Compute(n, batch, []agent.Choice{{}}, agent.Slopes{LogProbs: []float32{0}, Entropies: []float32{-1}})
 	assert.InDeltaSlice(t, []float32{0.168253, -0.052296, -0.115957, 0}, g.Values[:4], 1e-6)
 }
+
+func TestANetworkMayHaveOver64Outputs(t *testing.T) {
+	shape := NewShape(2, []int{8}, 200)
+	n := New(shape, rand.NewPCG(1, 2))
+	inputs := NewInputs(shape)
+	batch := NewBatch(shape, inputs, 2)
+	batch.Add(inputs.AddWide([]int32{0}, []uint64{1 << 3, 0, 1 << 2, 0}))
+	batch.Add(inputs.AddWide([]int32{1}, []uint64{0, 0, 0, 1 << 7}))
+	gradient := NewGradient(shape, 2)
+	adam := NewAdam(shape)
+	for range 50 {
+		require.NoError(t, batch.Forward(n, 0, 1))
+		gradient.Compute(n, batch, []agent.Choice{{Row: 0, Action: 130}}, agent.Slopes{LogProbs: []float32{-1}})
+		_, err := adam.Step(n, gradient, 0.01)
+		require.NoError(t, err)
+	}
+	picks := []kernels.Pick{{Row: 0, Draw: 0}, {Row: 0, Draw: 0.1}, {Row: 1, Draw: 0.5}}
+	batch.Sample(0, picks)
+	assert.Equal(t, []int32{3, 130, 199}, []int32{picks[0].Action, picks[1].Action, picks[2].Action})
+	assert.Equal(t, 130, batch.Greedy(0))
+}

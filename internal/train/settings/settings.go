@@ -17,7 +17,6 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
-	"github.com/rewardlab/rewardlab/internal/train/estimator"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -139,9 +138,12 @@ func (s *Settings) LearnTheValue(turns int) {
 	usual.Reward = Default().Reward
 	usual.Eval = s.Eval
 	usual.Train.Updates = max(s.Train.Updates, leastUpdates)
-	usual.Train.ScaleRewards = estimator.ScaleByBatch
+	usual.Train.Estimator = "gae"
+	usual.Train.Lam = 0.9
+	usual.Train.NumIterations = 8 // The environment's steps cost the most.
+	usual.Train.LRSchedulerType = "linear"
 	usual.Train.Beta = rewards.Flat(0)
-	usual.Train.EntropyCoef = rewards.Ramp{From: 0.15, To: 0}
+	usual.Train.EntropyCoef = rewards.Ramp{From: 0.2, To: 0}
 	*s = usual
 }
 
