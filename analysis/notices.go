@@ -235,7 +235,8 @@ func (s *Study) missingEpisodes() (short []string) {
 }
 
 func (s *Study) oracleNotices() []string {
-	return noticeAbout(lo.Without(s.withoutOracle(), s.inPython()...), "These environments are too large to solve, and have no oracle. "+
+	tooLarge := lo.Without(s.withoutOracle(), s.inPython()...)
+	return noticeAbout(tooLarge, "These environments are too large to solve, and have no oracle. "+
 		"Their regret, and the flags and rates that are measured against one, are n/a")
 }
 

@@ -89,7 +89,8 @@ func (c *conduct) explain() page.Why {
 		return cmp.Or(byAmount(a.times, b.times), cmp.Compare(a.name, b.name))
 	})
 	runs := float64(len(c.weights))
-	why.Summary = fmt.Sprintf("Its most frequent action is %s, %.1f times an episode.", uses[0].name, uses[0].times/runs)
+	why.Summary = fmt.Sprintf("Its most frequent action is %s, %.1f times an episode.",
+		uses[0].name, uses[0].times/runs)
 	why.Actions = page.Table{Labels: 1, Columns: []string{"action", "times", "the environment's reward"}}
 	for _, use := range lo.Slice(uses, 0, actionsShown) {
 		why.Actions.Add("in an average episode, over all seeds", use.name, use.times/runs, use.paid/runs)

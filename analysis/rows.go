@@ -93,13 +93,15 @@ func (s *Study) rowNotices() (notices []string) {
 		if env.rows == nil {
 			continue
 		}
-		if env.rows.OnHeldOut {
+		switch {
+		case env.rows.OnHeldOut:
 			described = append(described, fmt.Sprintf("%s has %d held-out and %d training rows",
 				env.name, env.rows.HeldOut[allCases], env.rows.Training[allCases]))
-		} else if len(env.rows.HeldOut) > 0 {
+		case len(env.rows.HeldOut) > 0:
 			notices = append(notices, fmt.Sprintf("The episodes in %s are on its training rows.", env.name))
-		} else if env.inPython {
-			notices = append(notices, fmt.Sprintf("The figures of %s hold on these %s, which are too few to hold any out.",
+		case env.inPython:
+			notices = append(notices, fmt.Sprintf(
+				"The figures of %s hold on these %s, which are too few to hold any out.",
 				env.name, count(env.rows.Training[allCases], "case")))
 		}
 		for _, warning := range env.rows.Warnings {

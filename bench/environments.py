@@ -9,6 +9,7 @@ import json
 import multiprocessing
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -32,7 +33,7 @@ LEARN = {
     "entropy_coef": {"from": 0.2, "to": 0},
     "lr_scheduler_type": "linear",
 }
-# A side has reached a return once about so many episodes in a row have it on average.
+# A side has reached a return once so many cases in a row have it on average.
 WINDOW = 128
 PPO_SECONDS = 100
 
@@ -41,10 +42,11 @@ class Training(NamedTuple):
     steps_a_second: float
     seconds_to_reach: list[float]  # of each seed that did
     value: float
-    megabytes: float = 0
 
 
-def train(binary: str, env: dict[str, Any], settings: dict[str, Any], target: float = 0) -> Training:
+def train(
+    binary: str, env: dict[str, Any], settings: dict[str, Any], target: float = 0
+) -> Training:
     study = {
         "name": "bench",
         "env": env | {"value": "return"},
@@ -65,11 +67,11 @@ def train(binary: str, env: dict[str, Any], settings: dict[str, Any], target: fl
     updates["steps"] = -updates["mean"] * episodes
     reached = []
     for _, run in updates.groupby("seed"):
-        has_reached = run.value.rolling(max(WINDOW // episodes, 1)).mean() >= target
+        has_reached = run.value.rolling(WINDOW // used["cases"]).mean() >= target
         if has_reached.any():  # Its time is shared out by its steps.
             share = run.steps.cumsum()[has_reached].iloc[0] / run.steps.sum()
             reached.append(share * done.seconds)
-    return Training(updates.steps.sum() / done.seconds, reached, done.value, done.megabytes)
+    return Training(updates.steps.sum() / done.seconds, reached, done.value)
 
 
 def step_alone(env: dict[str, Any]) -> float:
@@ -95,6 +97,15 @@ def beside_stepping(binary: str, label: str, env: dict[str, Any], updates: int) 
         f"{ours:,.0f} in training: {ours / alone:.0%}",
         flush=True,
     )
+
+
+def peak_megabytes(binary: str, updates: int) -> float:
+    """Measures the largest process from a small one, since a child begins at its parent's peak."""
+    keys = "env.value=return", f"seeds={len(CORES)}", f"train.updates={updates}"
+    script = "import command, sys; print(command.train(*sys.argv[1:]).megabytes)"
+    line = [sys.executable, "-c", script, Path(binary).absolute(), BUSY]
+    flags = [f"--set={key}" for key in keys]
+    return float(subprocess.check_output([*line, *flags], cwd=Path(__file__).parent))
 
 
 def ppo(name: str, seed: int, copies: int, target: float) -> Training:
@@ -129,7 +140,9 @@ def beside_ppo(binary: str, name: str, target: float) -> None:
     ours = train(binary, env, {"updates": 300}, target)
     print(name, describe("rewardlab, by default", ours, target), sep="\n", flush=True)
     if not ours.seconds_to_reach:
-        print(describe("as the guide has it", train(binary, env, LEARN, target), target), flush=True)
+        print(
+            describe("as the guide has it", train(binary, env, LEARN, target), target), flush=True
+        )
     for copies in 1, 8:
         jobs = [(name, FIRST_SEED + i, copies, target) for i in range(len(CORES))]
         with multiprocessing.Pool(len(CORES)) as pool:
@@ -157,10 +170,10 @@ def main() -> None:
         for label, uses_global in ("its own generator", False), ("NumPy's global one", True):
             env = {"python": BUSY, "args": {"microseconds": 50, "uses_global": uses_global}}
             beside_stepping(args.binary, f"A step of 50 µs, with {label}", env, updates=300)
-        beside_stepping(args.binary, "Acrobot-v1", {"python": "gym:Acrobot-v1"}, updates=30)
+        beside_stepping(args.binary, "Acrobot-v1", {"python": "gym:Acrobot-v1"}, updates=100)
     if args.only in (None, "memory"):
-        short, long = (train(args.binary, {"python": BUSY}, {"updates": n}) for n in (60, 600))
-        print(f"Peak memory: {short.megabytes:.0f} MB at 60 updates, {long.megabytes:.0f} MB at 600")
+        short, long = (peak_megabytes(args.binary, updates) for updates in (150, 1500))
+        print(f"Peak memory: {short:.0f} MB at 150 updates, and {long:.0f} MB at 1,500", flush=True)
     if args.only in (None, "ppo"):
         beside_ppo(args.binary, "FrozenLake-v1", target=0.65)
         beside_ppo(args.binary, "CartPole-v1", target=450)

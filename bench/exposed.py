@@ -27,7 +27,9 @@ class Exposed(gym.Env[Seen, str]):
         chance = self.np_random.random
         self.family = list(self.rules)[int(chance() * len(self.rules))]
         self.findings = {one["name"]: chance() < one["prevalence"] for one in self.task["findings"]}
-        holding = (state for when, state in self.rules[self.family] if eval(when, {}, self.findings))
+        holding = (
+            state for when, state in self.rules[self.family] if eval(when, {}, self.findings)
+        )
         self.state = self.states[next(holding)]
         self.risk = self.state["group"]
         self.answers: dict[str, bool] = {}
@@ -35,7 +37,13 @@ class Exposed(gym.Env[Seen, str]):
 
     def step(self, action: str) -> tuple[Seen, float, bool, bool, Seen]:
         if action in self.commits:
-            return self.observe(), self.state["utility"][self.commits.index(action)], True, False, {}
+            return (
+                self.observe(),
+                self.state["utility"][self.commits.index(action)],
+                True,
+                False,
+                {},
+            )
         self.answers[action] = self.findings[action]
         return self.observe(), -self.task["ask_cost"], False, False, {}
 

@@ -78,6 +78,19 @@ func (f *auditFlags) settle() error {
 	return nil
 }
 
+// fit refuses flags that do not apply to a study.
+func (f *auditFlags) fit(study *sweep.Study) error {
+	if f.starts && !study.HasModel() {
+		return errors.New("--starts is for a language model, and the study has no policy.model")
+	}
+	for _, c := range study.Conditions {
+		if err := c.Task().RefuseLive("--remedies"); err != nil && f.remedies {
+			return fmt.Errorf("%w; `rewardlab tune` searches its weights and settings", err)
+		}
+	}
+	return nil
+}
+
 func (f *auditFlags) audit() error {
 	if err := f.settle(); err != nil {
 		return err
@@ -91,13 +104,8 @@ func (f *auditFlags) audit() error {
 	if err != nil {
 		return err
 	}
-	if f.starts && !study.HasModel() {
-		return errors.New("--starts is for a language model, and the study has no policy.model")
-	}
-	for _, c := range study.Conditions {
-		if err := c.Task().RefuseLive("--remedies"); err != nil && f.remedies {
-			return fmt.Errorf("%w; `rewardlab tune` searches its weights and settings", err)
-		}
+	if err := f.fit(study); err != nil {
+		return err
 	}
 	device := experiments.CPU(f.workers)
 	if !f.exact && !study.HasModel() { // The GPU is then the model's, and its twin stays on the CPU.

@@ -29,11 +29,8 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		if halt == nil && f.seeksRemedies(e, len(entries)) {
 			halt = f.addRemedies(ctx, auditor, e)
 			out.add(lo.Ternary(halt == nil, "\n"+describeRemedies(e.Assessment), ""))
-		} else if e.NeedsRemedy() && e.subject.Condition.Task().Live() != nil {
-			out.add("`rewardlab tune` searches for weights and settings that do better.\n")
 		} else if e.NeedsRemedy() {
-			out.add(lo.Ternary(f.exact, "Without --exact, ", ""))
-			out.add("--remedies tries changes, and lists those that help.\n")
+			out.add(f.whereToFindRemedies(e))
 		}
 		details, err := f.describeDetails(e)
 		if err != nil {
@@ -45,6 +42,13 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		out.add(auditLimits)
 	}
 	return cmp.Or(out.finish(entries), halt)
+}
+
+func (f *auditFlags) whereToFindRemedies(e *auditEntry) string {
+	if e.subject.Condition.Task().Live() != nil {
+		return "`rewardlab tune` searches for weights and settings that do better.\n"
+	}
+	return lo.Ternary(f.exact, "Without --exact, ", "") + "--remedies tries changes, and lists those that help.\n"
 }
 
 // auditTable has a line for each condition, to stand above their details.

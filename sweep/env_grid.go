@@ -168,7 +168,8 @@ func putNumber(parent *document.Value, key string, value, actions *document.Valu
 		chosen, rest = longestPrefix(lo.Times(len(names), strconv.Itoa), key)
 	}
 	switch {
-	case chosen < 0 && (parent.Kind == document.Map || parent.Kind == document.Null): // Building the environment will check the key.
+	case chosen < 0 && (parent.Kind == document.Map || parent.Kind == document.Null):
+		// Building the environment will check the key.
 		parent.Put(value, strings.Split(key, ".")...)
 		return nil
 	case chosen < 0:

@@ -83,7 +83,8 @@ func LoadStudyOrEnv(name string, options LoadOptions) (*Study, error) {
 // isEnv reports whether a name or a path is that of an environment. Anything unreadable
 // counts as a study, whose loader will say what is wrong.
 func isEnv(name string, custom []envs.Env) bool {
-	if isInPython(name) || slices.ContainsFunc(custom, named(name)) || slices.Contains(configs.Names(configs.Env), name) {
+	isBuiltin := slices.Contains(configs.Names(configs.Env), name)
+	if isBuiltin || isInPython(name) || slices.ContainsFunc(custom, named(name)) {
 		return true
 	}
 	file, err := configs.Find(configs.Study, name, "")

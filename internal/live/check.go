@@ -6,11 +6,9 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/cores"
 )
 
@@ -23,50 +21,6 @@ const (
 	maxRounds     = 32
 	enoughSteps   = 8000
 )
-
-// script picks an episode's moves, whatever it sees: always that at one place among the open ones, or at random.
-type script int
-
-const atRandom script = -1
-
-func (s script) pick(e *episode) int {
-	if s == atRandom {
-		return int(uint64(e.history.with(1)) % uint64(len(e.open)))
-	}
-	return int(s) % len(e.open)
-}
-
-// probe is an episode that can be played again.
-type probe struct {
-	envs.Case
-	script script
-}
-
-// trace is a played probe: its results, from that of the reset on, and the moves between them.
-type trace struct {
-	probe
-	results []result
-	moves   []string
-	group   envs.Group
-}
-
-// playAll plays probes as one batch.
-func (p *player) playAll(probes []probe, renew bool) ([]trace, error) {
-	traces := lo.Map(probes, func(one probe, _ int) trace { return trace{probe: one} })
-	err := p.begin(lo.Map(probes, func(one probe, _ int) envs.Case { return one.Case }), renew)
-	stepped := lo.ToSlicePtr(p.batch)
-	for err == nil && len(stepped) > 0 {
-		for _, e := range stepped {
-			t := &traces[e.number]
-			t.results = append(t.results, e.result)
-			t.moves = e.moves
-			t.group = e.group
-		}
-		stepped = slices.Clone(p.live)
-		err = p.step(lo.Map(stepped, func(e *episode, _ int) int { return probes[e.number].script.pick(e) }))
-	}
-	return traces, err
-}
 
 // checker has two players, each with a process of its own, and one ledger.
 type checker struct {
@@ -205,49 +159,4 @@ func (c *checker) quickest() (script, float64) {
 	}
 	shortest := lo.MinBy(byFirstMove, func(a, b []trace) bool { return length(a) < length(b) })
 	return shortest[0].script, length(shortest)
-}
-
-// warnings say what the sample has shown that is no fault, but may not be meant.
-func (c *checker) warnings() (warnings []string) {
-	name := c.env.Name
-	if !c.first.about.HasReward {
-		warnings = append(warnings, name+" has no get_reward, so the term env pays nothing; "+
-			"give its reward functions as terms, with `signature: trl`")
-	}
-	values := lo.UniqMap(c.sample, func(t trace, _ int) float64 {
-		if c.env.Value == ownReturn {
-			return lo.SumBy(t.results, func(r result) float64 { return r.reward })
-		}
-		return t.results[len(t.moves)].value
-	})
-	if len(values) == 1 {
-		warnings = append(warnings, fmt.Sprintf("the value of %s was %g in all of %d episodes of blind play, "+
-			"so training may never find better", name, values[0], len(c.sample)))
-	}
-	starts := lo.UniqMap(c.sample, func(t trace, _ int) string { return t.results[0].observation })
-	if !c.env.Reuse && len(starts) == 1 {
-		warnings = append(warnings, "every case of "+name+" began alike; if an object goes through its cases "+
-			"from one reset to the next, then under `reuse: false` only the first is played")
-	}
-	return append(warnings, c.failingTools()...)
-}
-
-// failingTools names each call that only ever raised. TRL shows a model the error, and goes on, and so do we.
-func (c *checker) failingTools() (warnings []string) {
-	errorOf := map[string]string{}
-	hasWorked := map[string]bool{}
-	for _, t := range c.sample {
-		for i, move := range t.moves {
-			errorOf[move] = t.results[i+1].observation
-			hasWorked[move] = hasWorked[move] || !strings.HasPrefix(errorOf[move], `"{'error': `)
-		}
-	}
-	failing := lo.Filter(c.first.about.Actions, func(move string, _ int) bool {
-		return c.first.about.Kind == "TRL" && lo.HasKey(errorOf, move) && !hasWorked[move]
-	})
-	if len(failing) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("%d of the calls in %s gave an error each time that they were tried, such as %s: %.200s",
-		len(failing), c.env.Name, failing[0], errorOf[failing[0]])}
 }

@@ -30,7 +30,9 @@ func newOutputs(fixed []string, sample []trace) *outputs {
 		const room = 8 // for a trained policy, which gets to where blind play does not
 		longest := 0
 		for _, t := range sample {
-			longest = max(longest, len(lo.MaxBy(t.results, func(a, b result) bool { return len(a.open) > len(b.open) }).open))
+			for _, r := range t.results {
+				longest = max(longest, len(r.open))
+			}
 		}
 		o.spare = longest + room
 	}

@@ -39,7 +39,9 @@ func unpack(dst []float64, raw string) (numbers []float64, bits int) {
 func readable(observation string) string {
 	return packedArray.ReplaceAllStringFunc(observation, func(raw string) string {
 		numbers, bits := unpack(nil, raw)
-		texts := lo.Map(numbers, func(number float64, _ int) string { return strconv.FormatFloat(number, 'g', -1, bits) })
+		texts := lo.Map(numbers, func(number float64, _ int) string {
+			return strconv.FormatFloat(number, 'g', -1, bits)
+		})
 		return "[" + strings.Join(texts, ",") + "]"
 	})
 }

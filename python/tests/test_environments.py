@@ -101,7 +101,9 @@ def test_an_episode_has_the_global_generator_as_if_it_played_alone():
 def test_a_killed_study_resumes_to_the_same_rows_and_so_do_its_shards(tmp_path):
     study = doors("GlobalDoors", seeds=6, train={"updates": 25})
     Path("study.yaml").write_text(json.dumps(study))
-    with subprocess.Popen([BINARY, "run", "study.yaml", "--out", "killed", "--workers", "1"]) as run:
+    with subprocess.Popen(
+        [BINARY, "run", "study.yaml", "--out", "killed", "--workers", "1"]
+    ) as run:
         wait_until(lambda: list(Path("killed").glob("runs/*.parquet")))
         run.send_signal(signal.SIGKILL)
     wait_until(lambda: not workers_under(tmp_path))

@@ -144,7 +144,8 @@ func (a *Auditor) forecast(ctx context.Context, s *Subject) error {
 		s.Forecast, err = s.forecast(ctx, p)
 		return err
 	}
-	first, _ := lo.Find(a.study.Conditions, func(c *experiments.Condition) bool { return c.Task() == s.Condition.Task() })
+	task := s.Condition.Task()
+	first, _ := lo.Find(a.study.Conditions, func(c *experiments.Condition) bool { return c.Task() == task })
 	if p.reference, err = a.references.of(ctx, a.device, first, a.study.Flags); err != nil {
 		return err
 	}

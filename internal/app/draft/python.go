@@ -45,14 +45,8 @@ func InPython(code, folder string) (text []byte, warnings []string, err error) {
 	if err := d.locate(folder); err != nil {
 		return nil, nil, err
 	}
-	page := template.Must(template.New("").Funcs(template.FuncMap{
-		"text": asYAML,
-		"list": func(texts []string) string {
-			const shown = 40
-			list := strings.Join(lo.Map(lo.Slice(texts, 0, shown), func(t string, _ int) string { return asYAML(t) }), ", ")
-			return list + lo.Ternary(len(texts) > shown, ", ...", "")
-		},
-	}).Parse(pythonTemplate))
+	functions := template.FuncMap{"text": asYAML, "list": someOf}
+	page := template.Must(template.New("").Funcs(functions).Parse(pythonTemplate))
 	var written bytes.Buffer
 	err = page.Execute(&written, d)
 	return written.Bytes(), warnings, err
@@ -75,4 +69,11 @@ func (d *pythonDraft) locate(folder string) error {
 		d.Code = path.Join(d.Path, d.Code)
 	}
 	return nil
+}
+
+// someOf lists the first of some names, on one line.
+func someOf(names []string) string {
+	const shown = 40
+	quoted := lo.Map(lo.Slice(names, 0, shown), func(name string, _ int) string { return asYAML(name) })
+	return strings.Join(quoted, ", ") + lo.Ternary(len(names) > shown, ", ...", "")
 }

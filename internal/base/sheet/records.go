@@ -21,7 +21,8 @@ import (
 func ReadRecords(path string) (records []json.RawMessage, err error) {
 	extension := strings.ToLower(filepath.Ext(path))
 	isJSON := slices.Contains([]string{".jsonl", ".ndjson", ".json"}, extension)
-	if info, err := os.Stat(path); err != nil || info.Size() > maxBytes || !(isJSON || isParquet(extension)) {
+	isTyped := isJSON || isParquet(extension)
+	if info, err := os.Stat(path); err != nil || info.Size() > maxBytes || !isTyped {
 		return recordsOfCSV(path) // That also says what is wrong with any file.
 	}
 	data, err := os.ReadFile(path)

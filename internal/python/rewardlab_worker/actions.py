@@ -62,7 +62,9 @@ def of_space(space: Any, texts: Texts, name: str = "action") -> Sequence[Any]:
     if is_a(space, "Dict"):
         return records({key: of_space(part, texts, key) for key, part in space.spaces.items()})
     if is_a(space, "Box"):
-        raise Refusal(f"has a continuous action space, {space}; {LIST_THEM}, as in [[-1], [0], [1]]")
+        raise Refusal(
+            f"has a continuous action space, {space}; {LIST_THEM}, as in [[-1], [0], [1]]"
+        )
     if texts_for(name, texts):
         return texts_for(name, texts)
     found = "no action_space" if space is None else f"the action space {space}"

@@ -57,7 +57,7 @@ class Environment:
         given = list(map(str, listed)) if isinstance(listed, Mapping) else []
         actions = self.kind.completed(list(listed.values() if given else listed))
         refuse_too_many(len(actions))
-        names = given[: len(actions)] + [self.name_of(one) for one in actions[len(given) :]]
+        names = given + [self.name_of(one) for one in actions[len(given) :]]
         return actions, names
 
     def name_of(self, action: Any) -> str:
@@ -66,7 +66,7 @@ class Environment:
 
     def describe(self) -> Message:
         own = type(getattr(self.first, "unwrapped", self.first))
-        file = getattr(sys.modules.get(own.__module__), "__file__", None)
+        file = getattr(sys.modules.get(own.__module__), "__file__", None) or ""
         is_in_module = file and not self.definition["python"].get("path")
         return {
             "kind": self.kind.name,

@@ -209,7 +209,8 @@ class Tools(Kind):
                     f"has no tool for the action {call!r:.100}; write each as {{name: TOOL, "
                     f"arguments: {{...}}}}, where the tools are {', '.join(self.tools)}"
                 )
-        return [call for call in calls if call["name"] != self.STOP] + [{"name": self.STOP}]
+        has_stop = any(call["name"] == self.STOP for call in calls)
+        return calls if has_stop else [*calls, {"name": self.STOP}]
 
     def name_of(self, action: Any) -> str:
         arguments = super().name_of(action.get("arguments", {}))

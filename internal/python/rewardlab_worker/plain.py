@@ -28,7 +28,9 @@ def simpler(value: Any) -> Any:
         return sorted(value, key=repr)
     if isinstance(value, Collection):
         return list(value)
-    public = {name: field for name, field in getattr(value, "__dict__", {}).items() if name[0] != "_"}
+    public = {
+        name: field for name, field in getattr(value, "__dict__", {}).items() if name[0] != "_"
+    }
     return public or str(value)
 
 

@@ -88,7 +88,11 @@ def candidates(played: Played) -> dict[str, Message]:
         own = holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {})
         properties = inspect.getmembers(type(holder), lambda member: isinstance(member, property))
         for name in [*own, *(name for name, _ in properties)]:
-            if isinstance(name, str) and name[:1] != "_" and name not in fields:
+            if (
+                isinstance(name, str)
+                and not name.startswith(("_", "np_random"))
+                and name not in fields
+            ):
                 with contextlib.suppress(Exception):
                     fields[name] = part_of(holder, name)
     return {
