@@ -87,10 +87,10 @@ def step_alone(env: dict[str, Any]) -> float:
     return len(choices) / (time.perf_counter() - began)
 
 
-def beside_stepping(binary: str, label: str, env: dict[str, Any], updates: int) -> None:
+def beside_stepping(binary: str, label: str, env: dict[str, Any]) -> None:
     with multiprocessing.Pool(len(CORES)) as pool:
         before = sum(pool.map(step_alone, [env] * len(CORES)))
-        ours = train(binary, env, {"updates": updates}).steps_a_second
+        ours = train(binary, env, {}).steps_a_second
         alone = (before + sum(pool.map(step_alone, [env] * len(CORES)))) / 2
     print(
         f"{label}: {alone:,.0f} steps/s alone ({1e6 * len(CORES) / alone:.0f} µs each), and "
@@ -137,7 +137,7 @@ def describe(label: str, training: Training, target: float) -> str:
 
 def beside_ppo(binary: str, name: str, target: float) -> None:
     env = {"python": f"gym:{name}"}
-    ours = train(binary, env, {"updates": 300}, target)
+    ours = train(binary, env, {}, target)
     print(name, describe("rewardlab, by default", ours, target), sep="\n", flush=True)
     if not ours.seconds_to_reach:
         print(
@@ -169,8 +169,8 @@ def main() -> None:
     if args.only in (None, "stepping"):
         for label, uses_global in ("its own generator", False), ("NumPy's global one", True):
             env = {"python": BUSY, "args": {"microseconds": 50, "uses_global": uses_global}}
-            beside_stepping(args.binary, f"A step of 50 µs, with {label}", env, updates=300)
-        beside_stepping(args.binary, "Acrobot-v1", {"python": "gym:Acrobot-v1"}, updates=100)
+            beside_stepping(args.binary, f"A step of 50 µs, with {label}", env)
+        beside_stepping(args.binary, "Acrobot-v1", {"python": "gym:Acrobot-v1"})
     if args.only in (None, "memory"):
         short, long = (peak_megabytes(args.binary, updates) for updates in (150, 1500))
         print(f"Peak memory: {short:.0f} MB at 150 updates, and {long:.0f} MB at 1,500", flush=True)
