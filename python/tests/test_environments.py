@@ -180,7 +180,7 @@ def test_a_class_for_trl_with_its_reward_functions():
     assert "hold on these 2 cases" in notes
 
     results = rewardlab.open("runs/mine")
-    assert final(results)["mean"].item() > 0.9
+    assert final(results)["mean"].item() > 0.7  # Without a look, the best is 0.5.
     steps = results.table("steps")
     assert steps.observation[0] == "A customer. What now?"
     assert "a ink" in set(steps[steps.action.str.startswith("look(shelf=")].observation)

@@ -53,22 +53,30 @@ func (f *Forecast) findCause(ctx context.Context, p *piloter, exact *audit.Audit
 		return nil
 	}
 
-	longer, err := f.intervene(ctx, p, func(s *settings.Settings) { s.Train.Updates *= moreUpdates })
-	if err != nil {
+	longer, err := f.testBudget(ctx, p)
+	if err != nil || f.Cause != nil {
 		return err
-	}
-	updates := moreUpdates * f.condition.Settings().Train.Updates
-	if shareShort(longer) < 0.5 {
-		f.setCause(Budget, "It is on its way: with %d updates, %s.", updates, arriving(longer))
-		return nil
 	}
 
 	if isLured, err := f.testLure(ctx, p); err != nil || isLured {
 		return err
 	}
 	f.setCause(Exploration, "Training would keep a good policy, but does not find one: from the oracle start %s, "+
-		"and from this one, even with %d updates, %s.", arriving(fromOracle), updates, arriving(longer))
+		"and from this one, even %s.", arriving(fromOracle), longer)
 	return nil
+}
+
+// testBudget sets the cause if most pilots arrive with more updates. It says how they did, as a clause.
+func (f *Forecast) testBudget(ctx context.Context, p *piloter) (string, error) {
+	longer, err := f.intervene(ctx, p, func(s *settings.Settings) { s.Train.Updates *= moreUpdates })
+	if err != nil {
+		return "", err
+	}
+	clause := fmt.Sprintf("with %d updates, %s", moreUpdates*f.condition.Settings().Train.Updates, arriving(longer))
+	if shareShort(longer) < 0.5 {
+		f.setCause(Budget, "It is on its way: %s.", clause)
+	}
+	return clause, nil
 }
 
 // testLure finds a reward that holds training at a poor policy, though it pays the oracle more. That

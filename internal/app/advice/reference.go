@@ -153,17 +153,11 @@ func (f *Forecast) findCauseAgainst(ctx context.Context, p *piloter) error {
 			payoutOf(stuck).Total, f.bestValue.Total)
 		return nil
 	}
-	longer, err := f.intervene(ctx, p, func(s *settings.Settings) { s.Train.Updates *= moreUpdates })
-	if err != nil {
+	longer, err := f.testBudget(ctx, p)
+	if err != nil || f.Cause != nil {
 		return err
 	}
-	updates := moreUpdates * f.condition.Settings().Train.Updates
-	if shareShort(longer) < 0.5 {
-		f.setCause(Budget, "It is on its way: with %d updates, %s.", updates, arriving(longer))
-		return nil
-	}
-	f.setCause(Exploration, "They are paid no more than the reference, and yet do not get there: "+
-		"even with %d updates, %s.", updates, arriving(longer))
+	f.setCause(Exploration, "They are paid no more than the reference, and yet do not get there: even %s.", longer)
 	return nil
 }
 
