@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -69,6 +70,9 @@ func recordsOfCSV(path string) ([]json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkEnds(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	records := lo.Times(s.Rows(), func(int) map[string]any { return map[string]any{} })
 	for _, column := range s.Columns {
 		values, err := column.values()
@@ -82,6 +86,38 @@ func recordsOfCSV(path string) ([]json.RawMessage, error) {
 	return lo.MapErr(records, func(record map[string]any, _ int) (json.RawMessage, error) {
 		return json.Marshal(record)
 	})
+}
+
+// checkEnds refuses a first row of units and a last row of totals, which would each become a record.
+func (s *Sheet) checkEnds() error {
+	first, last := s.Columns[0], s.Rows()-1
+	label := func(row int) string { return first.read()[first.codes[row]].Key }
+	if label(0) == "" && slices.ContainsFunc(s.Columns, (*Column).hasTextAboveNumbers) {
+		return fmt.Errorf("row %d looks like the columns' units; remove it", s.rowNumbers[0])
+	}
+	if likeATotal.MatchString(label(last)) && slices.ContainsFunc(s.Columns, (*Column).endsWithItsSum) {
+		return fmt.Errorf("row %d looks like the total of the others; remove it", s.rowNumbers[last])
+	}
+	return nil
+}
+
+var likeATotal = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
+
+func (c *Column) byRow() []Cell {
+	return lo.Map(c.codes, func(code int32, _ int) Cell { return c.read()[code] })
+}
+
+func (c *Column) hasTextAboveNumbers() bool {
+	cells := c.byRow()
+	areNumbers := lo.EveryBy(cells[1:], func(cell Cell) bool { return cell.IsNumber })
+	return len(cells) > 1 && areNumbers && cells[0].Key != "" && !cells[0].IsNumber
+}
+
+func (c *Column) endsWithItsSum() bool {
+	cells := c.byRow()
+	last := cells[len(cells)-1]
+	sum := lo.SumBy(cells[:len(cells)-1], func(cell Cell) float64 { return cell.Number })
+	return last.IsNumber && math.Abs(last.Number-sum) < 1e-3*math.Abs(sum)
 }
 
 // values are numbers or truths if all of the column's are, with nil for one that is missing, and else text.
