@@ -49,7 +49,7 @@ def test_a_failure_names_the_function_and_the_episode(fault):
     [
         ("def f(e) return 1", "episode", "SyntaxError"),
         ("import nowhere", "episode", "while its file was loaded.*No module named 'nowhere'"),
-        ("def g(e): ...", "episode", "is not in its file, whose functions are: g"),
+        ("def g(e): ...", "episode", "is not in its file, which has: g"),
         ("f = 3", "episode", "cannot be called"),
         ("def f(prompts, completions): ...", "episode", "signature: trl"),
         ("def f(completions, solution): ...", "trl", "needs the argument solution"),

@@ -66,5 +66,5 @@ def load(code: Message) -> Any:
 def load_function(code: Message) -> Function:
     function = load(code)
     if not callable(function):
-        raise Refusal(f"cannot call {code['name']}, which is a {type(function).__name__}")
+        raise Refusal(f"cannot be called: {code['name']} is of the type {type(function).__name__}")
     return function  # type: ignore[no-any-return]
