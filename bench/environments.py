@@ -103,7 +103,7 @@ def peak_megabytes(binary: str, updates: int) -> float:
     """Measures the largest process from a small one, since a child begins at its parent's peak."""
     keys = "env.value=return", f"seeds={len(CORES)}", f"train.updates={updates}"
     script = "import command, sys; print(command.train(*sys.argv[1:]).megabytes)"
-    line = [sys.executable, "-c", script, Path(binary).absolute(), BUSY]
+    line = [sys.executable, "-c", script, str(Path(binary).absolute()), BUSY]
     flags = [f"--set={key}" for key in keys]
     return float(subprocess.check_output([*line, *flags], cwd=Path(__file__).parent))
 
