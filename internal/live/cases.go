@@ -69,12 +69,17 @@ func newCaseList(rows []json.RawMessage) (*caseList, error) {
 			return nil, fmt.Errorf("case %d is %.60s; a case is keywords for reset, as in {level: 2}, or a seed",
 				i+1, row)
 		}
-		digest := fmt.Sprintf("%x", sha256.Sum256([]byte(gjson.GetBytes(rows[i], `@pretty:{"sortKeys":true}`).Raw)))
+		digest := fmt.Sprintf("%x", sha256.Sum256(withSortedKeys(rows[i])))
 		firstOf[digest] = lo.ValueOr(firstOf, digest, i)
 		list.originals = append(list.originals, firstOf[digest])
 	}
 	list.split(firstOf)
 	return list, nil
+}
+
+// withSortedKeys gives the same bytes for values that differ only in the order of their keys.
+func withSortedKeys(value json.RawMessage) json.RawMessage {
+	return json.RawMessage(gjson.GetBytes(value, `@pretty:{"sortKeys":true}`).Raw)
 }
 
 // split holds rows out by their digests, so that copies stay together, and the order of the rows does not matter.

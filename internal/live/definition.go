@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
-	"github.com/tidwall/gjson"
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/python"
@@ -203,7 +202,7 @@ func (d *definition) version(moduleDigest string) string {
 	meaning.Path = ""
 	meaning.Timeout = 0
 	meaning.Python = d.code.Identity() + moduleDigest
-	meaning.Args = json.RawMessage(gjson.GetBytes(d.Args, `@pretty:{"sortKeys":true}`).Raw)
+	meaning.Args = withSortedKeys(d.Args)
 	texts := map[string]*string{"value": &meaning.Value, "group": &meaning.Group, "observe": &meaning.Observe}
 	for key, code := range d.functions {
 		if key == "actions" {

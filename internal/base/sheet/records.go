@@ -90,12 +90,11 @@ func recordsOfCSV(path string) ([]json.RawMessage, error) {
 
 // checkEnds refuses a first row of units and a last row of totals, which would each become a record.
 func (s *Sheet) checkEnds() error {
-	first, last := s.Columns[0], s.Rows()-1
-	label := func(row int) string { return first.read()[first.codes[row]].Key }
-	if label(0) == "" && slices.ContainsFunc(s.Columns, (*Column).hasTextAboveNumbers) {
+	labels, last := s.Columns[0].byRow(), s.Rows()-1
+	if labels[0].Key == "" && slices.ContainsFunc(s.Columns, (*Column).hasTextAboveNumbers) {
 		return fmt.Errorf("row %d looks like the columns' units; remove it", s.rowNumbers[0])
 	}
-	if likeATotal.MatchString(label(last)) && slices.ContainsFunc(s.Columns, (*Column).endsWithItsSum) {
+	if likeATotal.MatchString(labels[last].Key) && slices.ContainsFunc(s.Columns, (*Column).endsWithItsSum) {
 		return fmt.Errorf("row %d looks like the total of the others; remove it", s.rowNumbers[last])
 	}
 	return nil
