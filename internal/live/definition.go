@@ -51,6 +51,11 @@ type keys[Data any] struct {
 	Timeout      float64 `json:"timeout"`
 }
 
+// functionKeys returns the texts that may name a function. So may `actions`, which is not always a text.
+func (k *keys[Data]) functionKeys() map[string]*string {
+	return map[string]*string{"value": &k.Value, "group": &k.Group, "observe": &k.Observe}
+}
+
 // definition is a checked file, whose paths are absolute and whose code and cases have been read.
 type definition struct {
 	keys[json.RawMessage]
@@ -154,7 +159,8 @@ func readFile(v *document.Value) (code python.Code, absolute string, err error) 
 // readFunctions reads those of the keys that name one. `value` and `group` may name a field instead.
 func (d *definition) readFunctions(v *document.Value) error {
 	var actions string
-	texts := map[string]*string{"value": &d.Value, "group": &d.Group, "observe": &d.Observe, "actions": &actions}
+	texts := d.functionKeys()
+	texts["actions"] = &actions
 	for _, key := range slices.Sorted(maps.Keys(texts)) {
 		given := v.Get(key)
 		if given == nil || given.Kind != document.Scalar {
@@ -203,7 +209,7 @@ func (d *definition) version(moduleDigest string) string {
 	meaning.Timeout = 0
 	meaning.Python = d.code.Identity() + moduleDigest
 	meaning.Args = withSortedKeys(d.Args)
-	texts := map[string]*string{"value": &meaning.Value, "group": &meaning.Group, "observe": &meaning.Observe}
+	texts := meaning.functionKeys()
 	for key, code := range d.functions {
 		if key == "actions" {
 			meaning.Actions = lo.Must(json.Marshal(code.Identity()))
