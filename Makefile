@@ -14,7 +14,7 @@ RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-environments bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-tune bench-scale bench-tables
+.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-environments bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-exploits bench-search bench-tune bench-scale bench-tables
 .DELETE_ON_ERROR:
 
 build:
@@ -132,6 +132,13 @@ bench-estimators:
 bench-forecasts: build
 	$(PYTHON) bench/forecasts.py bin/rewardlab
 	$(PYTHON) bench/remedies.py bin/rewardlab
+
+# The search for exploits against exact answers. It takes about half an hour on two cores.
+bench-exploits:
+	go test ./internal/exploit -run '^$$' -bench Exploits -benchtime 1x -timeout 0
+
+bench-search: build $(VENV)/python.installed
+	REWARDLAB_PYTHON=$(VENV)/bin/python $(PYTHON) bench/exploits.py bin/rewardlab
 
 bench-tune: build
 	$(PYTHON) bench/tune.py bin/rewardlab

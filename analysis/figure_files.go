@@ -3,6 +3,7 @@ package analysis
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,14 +27,17 @@ func (s *Study) WriteFigures() ([]string, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, err
 	}
-	var paths []string
+	var all []namedFigure
 	for i, slug := range s.slugs() {
-		for _, made := range s.envs[i].figures(slug, why) {
-			written, err := made.write(folder)
-			paths = append(paths, written...)
-			if err != nil {
-				return paths, err
-			}
+		all = append(all, s.envs[i].figures(slug, why)...)
+	}
+	byFile := func(a, b namedFigure) int { return strings.Compare(a.file, b.file) }
+	var paths []string
+	for _, made := range append(all, slices.SortedFunc(maps.Values(s.searchFigures()), byFile)...) {
+		written, err := made.write(folder)
+		paths = append(paths, written...)
+		if err != nil {
+			return paths, err
 		}
 	}
 	return paths, s.removeOtherFigures(folder, paths)
@@ -42,7 +46,7 @@ func (s *Study) WriteFigures() ([]string, error) {
 // removeOtherFigures removes the files that are named as our figures are, but for the
 // current ones. A user's own files stay.
 func (s *Study) removeOtherFigures(folder string, current []string) error {
-	ours := regexp.MustCompile(fmt.Sprintf(`^(%s)-(%s)(\.\d+)?\.(%s)$`,
+	ours := regexp.MustCompile(fmt.Sprintf(`^((%s)-(%s)(\.\d+)?|search-\d+)\.(%s)$`,
 		"ranking|heat|curves|weight|seeds|groups|asks|regret|episodes|models",
 		strings.Join(s.slugs(), "|"),
 		strings.Join(figure.Formats, "|")))

@@ -56,7 +56,8 @@ func (s *Study) forecastsTable() page.Table {
 }
 
 // judgements has the evidence for each verdict that is stored.
-func (s *Study) judgements() (all []page.Judgement) {
+func (s *Study) judgements() (all []page.Judgement, err error) {
+	figures := s.searchFigures()
 	for _, listed := range s.manifest.Conditions {
 		f := s.byLabel[listed.Label].forecast
 		if f == nil || f.Verdict == "" {
@@ -70,10 +71,15 @@ func (s *Study) judgements() (all []page.Judgement) {
 		judgement.Remedies = lo.Map(remedies, func(r records.Remedy, _ int) page.Remedy {
 			return page.Remedy{Heading: wording.RemedyHeading(r), Sentences: wording.RemedySentences(r)}
 		})
-		judgement.Earnings = earningsTable(f.Earnings, lo.Ternary(listed.NoOracle == nil, "oracle", "reference"))
+		judgement.Earnings = earningsTable(f.Earnings, lo.Ternary(listed.NoOracle == nil, "oracle", "best found"))
+		if found := s.byLabel[listed.Label].search(); found != nil {
+			if judgement.Search, err = showSearch(found, figures[listed.Label]); err != nil {
+				return nil, fmt.Errorf("drawing the search of %s: %w", listed.Label, err)
+			}
+		}
 		all = append(all, judgement)
 	}
-	return all
+	return all, nil
 }
 
 // earningsTable is empty for a condition without a reward.

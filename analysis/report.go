@@ -34,6 +34,9 @@ func (s *Study) Report() ([]byte, error) {
 		return nil, err
 	}
 	report := s.page(why)
+	if report.Judgements, err = s.judgements(); err != nil {
+		return nil, err
+	}
 	room := maxFiguresInPage
 	for i, slug := range s.slugs() {
 		env := s.envs[i]
@@ -100,7 +103,6 @@ func (s *Study) page(why diagnoses) page.Page {
 		InPython:   len(s.inPython()) > 0,
 		Baselines:  s.baselinesTable(),
 		Forecasts:  s.forecastsTable(),
-		Judgements: s.judgements(),
 		Twins:      s.twinsTable(),
 		Model:      s.modelNames(),
 		Audits:     s.audits(),

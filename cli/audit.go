@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -19,11 +21,11 @@ type auditFlags struct {
 	name                              string // of the study, as typed
 	set                               []string
 	tune, out, check, device          string
-	remedyRuns, workers               int
+	remedyRuns, searchSteps, workers  int
 	all, tree, asJSON                 bool
 	forecast, exact, starts, remedies bool
-	// remediesByDefault is set unless the flags say whether to look for remedies.
-	remediesByDefault bool
+	// These are set unless the flags say whether to look for remedies, and on how many runs.
+	remediesByDefault, remedyRunsByDefault bool
 }
 
 func auditCommand(program Options) *cobra.Command {
@@ -33,11 +35,13 @@ func auditCommand(program Options) *cobra.Command {
 		Short: "Say whether a reward can be hacked, whether training will get there, and which change cures it",
 		Example: `  rewardlab audit workup
   rewardlab audit refill --set reward.information_gain=0.2
+  rewardlab audit courier.py:Courier --set env.value=score --out runs/courier
   rewardlab audit quickstart --exact --check=reward`,
 		Args: oneArgument("study or environment, by name or path"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			flags.name = args[0]
 			flags.remediesByDefault = !cmd.Flags().Changed("remedies")
+			flags.remedyRunsByDefault = !cmd.Flags().Changed("remedy-runs")
 			return flags.audit()
 		},
 	}
@@ -47,9 +51,12 @@ func auditCommand(program Options) *cobra.Command {
 		"exit with status 3 if a condition is hackable or fails, or 4 if unsure; =reward judges the reward alone")
 	add.Lookup("check").NoOptDefVal = checkAll
 	add.BoolVar(&flags.remedies, "remedies", false, "try changes that might cure (default: if there is one condition)")
-	add.IntVar(&flags.remedyRuns, "remedy-runs", advice.DefaultRemedyRuns, "the most runs for one condition's remedies")
+	add.IntVar(&flags.remedyRuns, "remedy-runs", 0,
+		"the most runs for one condition's remedies (default 180, or 32 in Python)")
+	add.IntVar(&flags.searchSteps, "search-steps", exploit.DefaultSteps,
+		"the steps of a search for exploits, where a reward cannot be solved")
 	add.BoolVar(&flags.forecast, "forecast", false, "train pilot runs of every condition, however many")
-	add.BoolVar(&flags.exact, "exact", false, "train no pilot runs")
+	add.BoolVar(&flags.exact, "exact", false, "train no pilot runs: only solve the reward, or search it")
 	add.StringVar(&flags.out, "out", "", "store the verdicts in this results `folder`; implies --forecast")
 	add.BoolVar(&flags.starts, "starts", false, "first train a language model's starts into that folder, for its twin")
 	add.IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
@@ -70,7 +77,9 @@ func (f *auditFlags) settle() error {
 		return errors.New("--starts needs --out DIR, the folder in which `run` will find them")
 	case !lo.Contains([]string{"", checkAll, checkReward}, f.check):
 		return fmt.Errorf("--check=%s: expected --check or --check=reward", f.check)
-	case f.remedyRuns < advice.MinRemedyRuns || f.remedyRuns > advice.MaxRuns:
+	case f.searchSteps < exploit.MinSteps || f.searchSteps > exploit.MaxSteps:
+		return fmt.Errorf("--search-steps must be from %d to %d, not %d", exploit.MinSteps, exploit.MaxSteps, f.searchSteps)
+	case !f.remedyRunsByDefault && (f.remedyRuns < advice.MinRemedyRuns || f.remedyRuns > advice.MaxRuns):
 		return fmt.Errorf("--remedy-runs must be from %d to %d, not %d; --remedies=false tries none",
 			advice.MinRemedyRuns, advice.MaxRuns, f.remedyRuns)
 	}
@@ -82,11 +91,6 @@ func (f *auditFlags) settle() error {
 func (f *auditFlags) fit(study *sweep.Study) error {
 	if f.starts && !study.HasModel() {
 		return errors.New("--starts is for a language model, and the study has no policy.model")
-	}
-	for _, c := range study.Conditions {
-		if err := c.Task().RefuseLive("--remedies"); err != nil && f.remedies {
-			return fmt.Errorf("%w; `rewardlab tune` searches its weights and settings", err)
-		}
 	}
 	return nil
 }
@@ -100,7 +104,9 @@ func (f *auditFlags) audit() error {
 		return err
 	}
 	runtime.GOMAXPROCS(min(f.workers, runtime.GOMAXPROCS(0))) // The solver and several forecasts share the cores.
-	study, err := f.program.loadStudyOrEnv(f.name, f.set)
+	study, err := withWarnings(sweep.LoadStudyOrEnv(f.name, sweep.LoadOptions{
+		Set: f.set, Envs: f.program.Envs, AllowsNoValue: true,
+	}))
 	if err != nil {
 		return err
 	}
@@ -114,15 +120,13 @@ func (f *auditFlags) audit() error {
 		}
 	}
 
-	entries, refusals := f.auditExactly(study)
-	if len(entries) == 0 {
-		return refusals
-	}
-	if err := f.judge(advice.NewAuditor(study, device), study, entries); err != nil {
+	entries, err := f.auditExactly(study)
+	if err != nil {
 		return err
 	}
-	if refusals != nil {
-		return refusals
+	auditor := advice.NewAuditor(study, device, advice.SearchOptions{Steps: f.searchSteps, Workers: f.workers})
+	if err := f.judge(auditor, study, entries); err != nil {
+		return err
 	}
 	return checkVerdicts(f.check, entries)
 }
@@ -132,27 +136,50 @@ func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries 
 	if err := f.addTunings(study, entries); err != nil {
 		return err
 	}
+	if err := f.prepareFolder(study, entries); err != nil {
+		return err
+	}
+	wasInterrupted, err := f.addSearches(auditor, entries)
+	if err != nil {
+		return err
+	}
 	ctx, stop := interruptible()
 	defer stop()
-	halt := f.addForecasts(ctx, auditor, study, entries)
+	var halt error
+	if !wasInterrupted {
+		halt = f.addForecasts(ctx, auditor, study, entries)
+	}
 	for _, e := range entries {
-		if halt != nil && e.subject.Forecast == nil {
-			continue
-		}
 		if err := f.assess(auditor, study, e); err != nil {
 			return cmp.Or(halt, failed(err))
 		}
 	}
-	if err := cmp.Or(f.store(study, entries), halt); err != nil {
+	if err := f.store(study, entries); err != nil {
 		return err
 	}
-	err := f.show(ctx, auditor, entries)
-	if lo.SomeBy(entries, func(e *auditEntry) bool { return e.RemedyRuns > 0 }) {
+	// A search is worth showing, whatever has stopped the pilots.
+	if halt != nil && !lo.SomeBy(entries, func(e *auditEntry) bool { return e.Search != nil }) {
+		return halt
+	}
+	if wasInterrupted {
+		halt = interrupted("interrupted; that is the best that the search had found by then")
+	}
+	return f.conclude(ctx, auditor, study, entries, halt)
+}
+
+// conclude shows the entries, with remedies unless something has halted the audit, and stores what that adds.
+func (f *auditFlags) conclude(
+	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry, halt error,
+) error {
+	err := f.show(ctx, auditor, entries, halt)
+	if lo.SomeBy(entries, func(e *auditEntry) bool { return e.RemedyRuns > 0 || e.Search != nil }) {
 		err = cmp.Or(f.store(study, entries), err)
 	}
-	if f.out != "" {
-		note("Stored %s in %s.", plural(len(withForecasts(entries)), "forecast"), f.out)
+	if stored := len(withForecasts(entries)); f.out != "" && stored > 0 {
+		note("Stored %s in %s.", plural(stored, "forecast"), f.out)
 		warnOfOldReport(f.out)
+	} else if f.out != "" && err == nil {
+		note("Nothing was stored in %s, since there is no forecast.", f.out)
 	}
 	return err
 }
@@ -167,7 +194,7 @@ func (f *auditFlags) assess(auditor *advice.Auditor, study *sweep.Study, e *audi
 		e.Tuning = nil
 	}
 	for i, untested := range e.Untested {
-		e.Untested[i].Command = f.commandFor(untested, study, e.subject.Condition)
+		e.Untested[i].Command = f.commandFor(untested, study, e)
 	}
 	return nil
 }

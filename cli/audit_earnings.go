@@ -9,6 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/app/advice"
 	"github.com/rewardlab/rewardlab/internal/audit"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 )
 
 const actionsShown = 3
@@ -32,7 +33,7 @@ func (f *auditFlags) earningsTable(e *auditEntry) *table {
 			actions = lo.Slice(actions, 0, lo.Ternary(term == lo.FromPtr(e.TermAtFault), actionsShown, 0))
 		}
 		for _, action := range actions {
-			addRow("    on "+action, func(p *audit.Payout) float64 { return p.ByAction[term][action] })
+			addRow("    on "+wording.Action(action), func(p *audit.Payout) float64 { return p.ByAction[term][action] })
 		}
 	}
 	addRow("  in all", func(p *audit.Payout) float64 { return p.Total })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/app/proof"
 	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
@@ -28,35 +29,30 @@ type auditEntry struct {
 	Tree []branchJSON `json:"tree,omitempty"`
 
 	subject *advice.Subject
+	test    *proof.Test
 }
 
-// auditExactly returns an entry for each condition that has an exact audit, and why any others
-// were refused. Under --forecast or --check every condition has an entry, and a refusal is a warning.
-// So it is for a function that cannot be tabulated, which only pilots can judge.
-func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, refusals error) {
+// auditExactly returns an entry for each condition, with its exact audit if it has one. It leaves out those
+// that have no single reward, but under --forecast or --check.
+func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, err error) {
 	audits := lo.KeyBy(study.Audit(), func(a sweep.ConditionAudit) *experiments.Condition { return a.Condition })
 	takesAll := f.forecast || f.check != ""
+	isLeftOut := func(c *experiments.Condition) bool { return !c.HasOneReward() && c.Task().HasOracle() }
 	for _, c := range study.Conditions {
 		subject := &advice.Subject{Condition: c}
-		exact, hasReward := audits[c]
-		isTaken := takesAll || (errors.Is(exact.Err, rewards.ErrNotExact) && !f.exact)
-		switch {
-		case !c.Task().HasOracle(): // Its verdict will say so.
-			isTaken = true
+		switch exact, hasReward := audits[c]; {
+		case isLeftOut(c) && !takesAll:
+			continue
+		case !c.Task().HasOracle():
 		case errors.Is(exact.Err, rewards.ErrFunction):
 			return nil, exact.Err
-		case exact.Err != nil && isTaken:
-			warn(fmt.Sprintf("%s has no exact audit: %v", c.Label(), exact.Err))
 		case exact.Err != nil:
-			refusals = errors.Join(refusals, fmt.Errorf("cannot audit %s: %w", c.Label(), exact.Err))
+			note("%s has no exact audit: %v", escaped(c.Label()), exact.Err)
 		case hasReward:
 			subject.Audit = &exact.Audit
 		}
-		if subject.Audit != nil || isTaken {
-			entries = append(entries, newAuditEntry(subject))
-		}
+		entries = append(entries, newAuditEntry(subject))
 	}
-	isLeftOut := func(c *experiments.Condition) bool { return !c.HasOneReward() && c.Task().HasOracle() }
 	switch skipped := lo.CountBy(study.Conditions, isLeftOut); {
 	case takesAll || skipped == 0:
 	case skipped == len(study.Conditions):
@@ -66,7 +62,7 @@ func (f *auditFlags) auditExactly(study *sweep.Study) (entries []*auditEntry, re
 		note("Left out %s with the two_phase schedule, which has rewards of its own. --forecast takes those in.",
 			plural(skipped, "condition"))
 	}
-	return entries, refusals
+	return entries, nil
 }
 
 func newAuditEntry(subject *advice.Subject) *auditEntry {

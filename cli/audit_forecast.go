@@ -19,9 +19,6 @@ func describeForecast(f *advice.Forecast, ideal oracles.Report) string {
 	answers := map[string]string{advice.Reaches: "Yes.", advice.Fails: "No.", advice.Unsure: "On some seeds."}
 	question := lo.Ternary(f.Twin == nil, "Will training get there?", "Does the model's twin get there?")
 	text := fmt.Sprintf("%s %s %s\n", question, answers[f.Outcome], f.Finding(ideal))
-	if f.Reference != nil {
-		text += f.Reference.String() + "\n"
-	}
 	if f.Twin != nil {
 		text += f.Twin.String() + "\n"
 	}

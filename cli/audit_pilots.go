@@ -8,6 +8,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/app/advice"
 	"github.com/rewardlab/rewardlab/internal/devices/lm"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/results"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -17,23 +18,23 @@ import (
 // maxUnaskedForecasts is the most conditions that audit trains pilots for without --forecast.
 const maxUnaskedForecasts = 20
 
-const interruptedAudit = "interrupted; --exact gives the exact audit alone, which trains nothing"
+const interruptedAudit = "interrupted; --exact trains no pilot runs"
 
 // addForecasts gives the entries' subjects their forecasts, if the flags and their number allow it.
 func (f *auditFlags) addForecasts(
 	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry,
 ) error {
 	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool {
-		task := e.subject.Condition.Task()
-		return task.HasOracle() || task.Live() != nil
+		return advice.HasValue(e.subject.Condition)
 	})
 	if f.exact || len(entries) == 0 {
 		return nil
 	}
 	if len(entries) > maxUnaskedForecasts && !f.forecast {
+		seeds := advice.PilotSeeds(entries[0].subject.Condition)
 		note("No pilots were trained, since there are %d conditions. --forecast trains at least %s, "+
 			"which takes as long as `run` with %d seeds, and about four times that where training fails.",
-			len(entries), plural(advice.PilotSeeds*len(entries), "run"), advice.PilotSeeds)
+			len(entries), plural(seeds*len(entries), "run"), seeds)
 		return nil
 	}
 	subjects := lo.Map(entries, func(e *auditEntry, _ int) *advice.Subject { return e.subject })
@@ -52,18 +53,22 @@ func (f *auditFlags) addForecasts(
 	return err
 }
 
-// prepare checks the device and the folder, and gives each language model its starts.
+// prepareFolder refuses a folder before any work is done for it.
+func (f *auditFlags) prepareFolder(study *sweep.Study, entries []*auditEntry) error {
+	hasValue := func(e *auditEntry) bool { return advice.HasValue(e.subject.Condition) }
+	if f.out == "" || !lo.SomeBy(entries, hasValue) {
+		return nil
+	}
+	return folderError(study.PrepareForForecasts(f.out))
+}
+
+// prepare checks the device, and gives each language model its starts.
 func (f *auditFlags) prepare(
 	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, subjects []*advice.Subject,
 ) (err error) {
 	for _, s := range subjects {
 		if err := auditor.Check(s); err != nil {
 			return fmt.Errorf("cannot train the pilots of %s: %w", s.Condition.Label(), err)
-		}
-	}
-	if f.out != "" {
-		if err := study.PrepareForForecasts(f.out); err != nil {
-			return folderError(err)
 		}
 	}
 	display := &progressDisplay{name: study.Name, bySteps: true}
@@ -87,14 +92,19 @@ func (f *auditFlags) prepare(
 // seeksRemedies reports whether one of so many entries is to get them.
 func (f *auditFlags) seeksRemedies(e *auditEntry, entries int) bool {
 	isAsked := f.remedies || (f.remediesByDefault && entries == 1)
-	return isAsked && e.NeedsRemedy() && e.Forecast != nil && e.Forecast.Reference == nil
+	return isAsked && e.NeedsRemedy() && e.Forecast != nil
 }
 
 func (f *auditFlags) addRemedies(ctx context.Context, auditor *advice.Auditor, e *auditEntry) error {
 	display := &progressDisplay{name: escaped(e.Condition), noun: "run", verb: "try remedies with, at most"}
 	defer display.close()
-	err := auditor.FindRemedies(ctx, e.Assessment, f.remedyRuns, func(trained int) {
-		display.update(trained, f.remedyRuns, 0)
+	runs := lo.Ternary(f.remedyRunsByDefault, advice.DefaultRemedyRuns(e.subject.Condition), f.remedyRuns)
+	err := auditor.FindRemedies(ctx, e.Assessment, runs, advice.RemedyProgress{
+		Trained: func(trained int) { display.update(trained, runs, 0) },
+		Searching: func(changes sweep.Changes) {
+			display.close()
+			note("%s: searching again, with %s", display.name, escaped(wording.SetFlags(changes)))
+		},
 	})
 	if err != nil && ctx.Err() != nil {
 		return interrupted("interrupted while trying remedies; --remedies=false tries none")

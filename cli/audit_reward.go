@@ -32,10 +32,13 @@ const visibleRegret = 5e-5
 func (f *auditFlags) describeDetails(e *auditEntry) (string, error) {
 	c := e.subject.Condition
 	text := "\n" + describeAudited(c)
-	if e.Earnings.BestValue != nil {
+	if e.Search != nil {
+		text += describeSearch(e.Search) + "\n"
+	}
+	if e.Earnings.BestValue != nil || e.Earnings.BestPaid != nil {
 		text += "What each term pays in an average episode:\n" + f.earningsTable(e).String()
 	}
-	if e.Forecast != nil && e.Forecast.Reference != nil {
+	if e.Forecast != nil && e.Forecast.BestFound != nil {
 		text += "\n" + describeForecast(e.Forecast, nil)
 	}
 	oracle, err := c.Task().Oracle()

@@ -9,8 +9,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/samber/lo"
 
-	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
+	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/sweep"
 )
@@ -18,19 +18,18 @@ import (
 // This file words the first screen of an audit: the verdict, its reason, and the remedies.
 
 // show prints each entry's verdict before it looks for remedies, and the details after them.
-func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries []*auditEntry) error {
+func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries []*auditEntry, halt error) error {
 	out := &pieces{asJSON: f.asJSON}
 	if len(entries) > 1 {
 		out.add(auditTable(entries).String() + "\n")
 	}
-	var halt error
 	for _, e := range entries {
-		out.add(describeVerdict(e))
+		out.add(describeVerdict(e) + describeExploit(e) + f.writeTest(e))
 		if halt == nil && f.seeksRemedies(e, len(entries)) {
 			halt = f.addRemedies(ctx, auditor, e)
-			out.add(lo.Ternary(halt == nil, "\n"+describeRemedies(e.Assessment), ""))
+			out.add(lo.Ternary(halt == nil, "\n"+describeRemedies(e.Assessment)+f.writeWrapper(e), ""))
 		} else if e.NeedsRemedy() {
-			out.add(f.whereToFindRemedies(e))
+			out.add(lo.Ternary(f.exact, "Without --exact, ", "") + "--remedies tries changes, and lists those that help.\n")
 		}
 		details, err := f.describeDetails(e)
 		if err != nil {
@@ -38,17 +37,10 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		}
 		out.add(describeUntested(e.Assessment) + details + "\n")
 	}
-	if lo.SomeBy(entries, func(e *auditEntry) bool { return e.subject.Condition.Task().HasOracle() }) {
+	if lo.SomeBy(entries, func(e *auditEntry) bool { return e.Audit != nil }) {
 		out.add(auditLimits)
 	}
 	return cmp.Or(out.finish(entries), halt)
-}
-
-func (f *auditFlags) whereToFindRemedies(e *auditEntry) string {
-	if e.subject.Condition.Task().Live() != nil {
-		return "`rewardlab tune` searches for weights and settings that do better.\n"
-	}
-	return lo.Ternary(f.exact, "Without --exact, ", "") + "--remedies tries changes, and lists those that help.\n"
 }
 
 // auditTable has a line for each condition, to stand above their details.
@@ -70,7 +62,7 @@ func describeVerdict(e *auditEntry) string {
 	if verdict == advice.Fails && e.Forecast != nil && e.Forecast.Cause != nil {
 		verdict += fmt.Sprintf(" (%s)", *e.Forecast.Cause)
 	}
-	lines := lo.Compact([]string{e.Condition + ": " + verdict, e.Because, e.Fault()})
+	lines := lo.Compact([]string{e.Condition + ": " + verdict, e.Because, e.Fault(), lo.FromPtr(e.Search).Where})
 	return strings.Join(lo.Map(lines, func(line string, _ int) string { return escaped(line) }), "\n") + "\n"
 }
 
@@ -93,7 +85,7 @@ func describeRemedies(a *advice.Assessment) string {
 // describeUntested does not repeat the one that the verdict has as its reason.
 func describeUntested(a *advice.Assessment) (text string) {
 	for _, untested := range a.Untested {
-		if untested.What != a.Because {
+		if !strings.Contains(a.Because, untested.What) {
 			text += "\n" + escaped(untested.What) + "\n"
 		}
 		text += "To test that: " + escaped(untested.Command) + "\n"
@@ -102,7 +94,8 @@ func describeUntested(a *advice.Assessment) (text string) {
 }
 
 // commandFor returns the command that would test something, on the study as it was given.
-func (f *auditFlags) commandFor(untested advice.Untested, study *sweep.Study, c *experiments.Condition) string {
+func (f *auditFlags) commandFor(untested advice.Untested, study *sweep.Study, e *auditEntry) string {
+	c := e.subject.Condition
 	command := func(name string, flags ...string) string {
 		words := []string{"rewardlab", name, lo.Ternary(f.name == "-", "STUDY", f.name)}
 		for _, assignment := range f.set {
@@ -113,14 +106,22 @@ func (f *auditFlags) commandFor(untested advice.Untested, study *sweep.Study, c 
 		return shellescape.QuoteCommand(append(words, flags...))
 	}
 	folder := cmp.Or(f.out, study.DefaultDir())
+	longerSearch := command("audit", "--search-steps", fmt.Sprint(min(4*f.searchSteps, exploit.MaxSteps)))
 	switch untested.Kind {
 	case advice.UntestedValue, advice.UntestedTerm, advice.UntestedWording:
+		if !advice.HasValue(c) {
+			return command("audit", "--set", "env.value="+advice.LikeliestValue(c))
+		}
+		if c.Task().Live() != nil {
+			return longerSearch
+		}
 		// A real model's episodes may differ from any that the audit has made up.
 		return command("eval", "--arm", c.Label(), "--base-url", "URL", "--model", "NAME")
-	case advice.UntestedReward, advice.UntestedReference:
-		// Only pilots can find an exploit, and longer ones look further.
-		longer := sweep.Changes{"train.updates": 4 * c.Settings().Train.Updates}
-		return command("audit", "--forecast") + " " + wording.SetFlags(study.ForSet(c, longer))
+	case advice.UntestedReward, advice.UntestedBestFound:
+		if e.Search == nil {
+			return command("audit", "--forecast")
+		}
+		return longerSearch
 	case advice.UntestedTraining:
 		return command("audit", "--forecast")
 	case advice.UntestedStarts:

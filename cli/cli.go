@@ -84,13 +84,19 @@ Start with: rewardlab run quickstart`,
 // interruptible returns a context that ends at the first Ctrl-C or SIGTERM, and with it any
 // call of a reward function. A second one ends the process at once.
 func interruptible() (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	ctx, stop := untilSignal()
 	keepWorkers := context.AfterFunc(ctx, python.StopWorkers)
 	return ctx, func() {
 		keepWorkers()
 		stop()
 	}
+}
+
+// untilSignal is [interruptible] for work that needs its workers in order to wind up.
+func untilSignal() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 // oneArgument accepts exactly one argument. Its error says what that should be.

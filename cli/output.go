@@ -15,8 +15,9 @@ import (
 
 // table is text in columns.
 type table struct {
-	labels int // how many columns are aligned left; the rest are aligned right
-	rows   [][]string
+	labels   int // how many columns are aligned left; the rest are aligned right
+	alsoLeft int // one more that is aligned left, if not 0
+	rows     [][]string
 }
 
 func newTable(labels int, header ...string) *table {
@@ -47,7 +48,7 @@ func (t *table) String() string {
 		line := ""
 		for i, cell := range row {
 			width := widths[i]
-			if i < t.labels {
+			if i < t.labels || (i == t.alsoLeft && i > 0) {
 				width = -width
 			}
 			line += fmt.Sprintf("%*s  ", width, cell)

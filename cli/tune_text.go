@@ -20,9 +20,9 @@ func describeTuned(found *advice.Tuned) string {
 	if found.Twin != nil {
 		text += found.Twin.String() + "\n\n"
 	}
-	if found.Reference != nil {
-		text += fmt.Sprintf("Failing and falling short go by a reference of value %.3f. %v\n\n",
-			found.Reference.Value, found.Reference)
+	if found.BestFound != nil {
+		text += fmt.Sprintf("Failing and falling short go by the best policy that a search found, of value %.3f.\n\n",
+			found.BestFound.Value)
 	}
 	if found.RareCasesWorse {
 		text += "The tuned settings do worse on the high-risk cases than the given ones.\n\n"

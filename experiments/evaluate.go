@@ -6,7 +6,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/agent"
 	"github.com/rewardlab/rewardlab/internal/train/buffer"
@@ -39,10 +38,8 @@ type evaluator struct {
 	run     Run
 	rollout *rollout.Rollout
 	source  philox.Source
-	start   *sharedStart // or nil
-	// These two are nil but in an environment in Python. The second gathers what each term pays.
-	scorer *scoring.Scorer
-	payout *audit.Payout
+	start   *sharedStart    // or nil
+	scorer  *scoring.Scorer // nil but in an environment in Python
 
 	// These have an entry for each step of the rollout: the episode as it stands after
 	// that step, and how many episodes took it.

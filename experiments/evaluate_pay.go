@@ -6,10 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rewardlab/rewardlab/envs"
-	"github.com/rewardlab/rewardlab/internal/audit"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
-	"github.com/rewardlab/rewardlab/internal/train/compact"
-	"github.com/rewardlab/rewardlab/internal/train/scoring"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -30,31 +27,7 @@ func (e *evaluator) payEpisodes(counted *sample, risk envs.Group) error {
 	for i := range e.cases {
 		counted.rewards[risk] = append(counted.rewards[risk], stat.Mean(earned.Rewards[i*samples:][:samples], nil))
 	}
-	if e.payout != nil {
-		e.addToPayout(earned, counted.task.Share(risk)/float64(c.settings.Eval.Cases*samples))
-	}
 	return nil
-}
-
-// addToPayout counts each episode of the rollout at a weight.
-func (e *evaluator) addToPayout(earned *scoring.Scores, weight float64) {
-	c := e.run.Condition
-	for k, term := range c.Reward() {
-		paid := weight * term.Weight * earned.TermMeans[k] * float64(e.rollout.Episodes())
-		e.payout.Total += paid
-		e.payout.Terms[term.Label] += paid
-		if term.Function != nil || term.TermName() == "outcome" {
-			continue
-		}
-		if e.payout.ByAction[term.Label] == nil {
-			e.payout.ByAction[term.Label] = map[string]float64{}
-		}
-		for i := 1; i < len(e.rollout.Steps); i++ {
-			step := &e.rollout.Steps[i].Transition
-			action := c.task.Session().ActionText(step.From, step.Action)
-			e.payout.ByAction[term.Label][action] += weight * term.Weight * term.Reward(step)
-		}
-	}
 }
 
 // addRewards adds a sample's mean reward in each risk group, and over all cases, with their standard errors.
@@ -76,23 +49,4 @@ func (r *Recorder) addRewards(updates int, counted *sample) {
 		wholeVariance += share * share * variance
 	}
 	add(envs.All, wholeMean, wholeVariance)
-}
-
-// Payout returns what the run's reward pays a compact network in an environment in Python, on the
-// run's own evaluation cases. The network may have been trained on another reward.
-func (r Run) Payout(weights []results.Tensor) (*audit.Payout, error) {
-	trained, err := compact.FromWeights(r.Condition.shape, weights)
-	if err != nil {
-		return nil, err
-	}
-	run, release, err := r.Open(1)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	c := run.Condition
-	e := newEvaluator(run)
-	e.payout = &audit.Payout{Terms: map[string]float64{}, ByAction: map[string]map[string]float64{}}
-	_, err = e.sample(c.newPolicy(trained), c.task.HeldOut(), c.settings.Train.Updates)
-	return e.payout, err
 }

@@ -63,9 +63,14 @@ func (c *Condition) Greedy(weights []results.Tensor) (envs.Policy, error) {
 		}
 		return newGreedyPolicy(c, tree, c.settings.Train.Updates).action, nil
 	}
+	return c.GreedyIn(c.task.Sight(), weights)
+}
+
+// GreedyIn is [Condition.Greedy] for the compact network, in any session of its environment.
+func (c *Condition) GreedyIn(sight envs.Sight, weights []results.Tensor) (envs.Policy, error) {
 	trained, err := compact.FromWeights(c.shape, weights)
 	if err != nil {
 		return nil, err
 	}
-	return newGreedyPolicy(c, c.newPolicy(trained), c.settings.Train.Updates).action, nil
+	return newGreedyPolicy(c, compact.New(sight, trained), c.settings.Train.Updates).action, nil
 }

@@ -90,7 +90,7 @@ type trainer struct {
 	schedule schedule.Schedule
 	reward   rewards.Reward // of the last update
 	stages   *stages        // nil in a run of one stage
-	record   *Recorder
+	record   *Recorder      // nil if only the policy is wanted
 
 	player    *player
 	scorer    *scoring.Scorer
@@ -99,6 +99,12 @@ type trainer struct {
 }
 
 func newTrainer(run Run, policy agent.Policy) *trainer {
+	t := newUnrecordedTrainer(run, policy)
+	t.record = NewRecorder(run)
+	return t
+}
+
+func newUnrecordedTrainer(run Run, policy agent.Policy) *trainer {
 	c := run.Condition
 	return &trainer{
 		policy:    policy,
@@ -106,7 +112,6 @@ func newTrainer(run Run, policy agent.Policy) *trainer {
 		updated:   func() {},
 		schedule:  c.schedule,
 		stages:    newStages(run),
-		record:    NewRecorder(run),
 		player:    newPlayer(run, policy),
 		scorer:    c.newScorer(),
 		estimator: newAdvantageEstimator(run),
@@ -137,6 +142,10 @@ func (t *trainer) update(update int) error {
 	learnt, err := t.learner.learn(t.policy, played.Rollout, estimate, update)
 	if err != nil {
 		return ErrAt(update, err)
+	}
+
+	if t.record == nil {
+		return nil
 	}
 	t.record.AddUpdate(updateRow(played, scores, estimate, learnt), scores.TermMeans)
 

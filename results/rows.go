@@ -258,6 +258,8 @@ type Forecast struct {
 	Untested string `parquet:"untested"` // JSON
 	Earnings string `parquet:"earnings"` // JSON
 	Remedies string `parquet:"remedies"` // JSON
+	// Search is JSON where the reward was searched and not solved, and else empty.
+	Search string `parquet:"search"`
 }
 
 // Failure is a row of `failures`: a run whose last attempt failed.

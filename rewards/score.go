@@ -1,6 +1,7 @@
 package rewards
 
 import (
+	"iter"
 	"math"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -14,9 +15,14 @@ type Scores [][][]float64
 // faster forms of it, and are tested against it. A function gets all the episodes in one call.
 // A rubric pays the mean over its judge's errors.
 func (r Reward) Score(env envs.Env, episodes []envs.Episode) (Scores, error) {
+	return r.ScoreSteps(episodes, func(i int) iter.Seq[*envs.Transition] { return episodes[i].Steps(env) })
+}
+
+// ScoreSteps is [Reward.Score] for episodes whose steps are at hand, as they must be in a [envs.Session].
+func (r Reward) ScoreSteps(episodes []envs.Episode, stepsOf func(int) iter.Seq[*envs.Transition]) (Scores, error) {
 	scores := make(Scores, len(episodes))
-	for i, episode := range episodes {
-		for step := range episode.Steps(env) {
+	for i := range episodes {
+		for step := range stepsOf(i) {
 			paid := make([]float64, len(r))
 			for k := range r {
 				paid[k] = r[k].PayStep(step)

@@ -27,6 +27,8 @@ type LoadOptions struct {
 	Set []string
 	// Envs are environments written in Go. A study names them as it names built-ins.
 	Envs []envs.Env
+	// AllowsNoValue takes an environment in Python that lacks its `value`. No run of it may be trained.
+	AllowsNoValue bool
 }
 
 // Load reads a built-in study by name, or a study file by path. An environment in Python stands for the
@@ -121,6 +123,7 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 		return nil, err
 	}
 	reader := envReader{dir: dir, custom: options.Envs}
+	reader.python.AllowsNoValue = options.AllowsNoValue
 	if slices.Contains(overrides.keys, "env") {
 		reader.dir = "" // A path on the command line starts from the working directory.
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/live"
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/oracles"
@@ -43,7 +44,11 @@ func (s *Study) Only(name string) (*experiments.Condition, error) {
 // Vary returns one of the study's conditions with some changes, under the same names.
 func (s *Study) Vary(c *experiments.Condition, changes Changes) (*experiments.Condition, error) {
 	given := s.design.layerOf(c)
-	changed, err := changes.read(given)
+	changed, err := Changes(lo.OmitBy(changes, isArgument)).read(given)
+	if err != nil {
+		return nil, err
+	}
+	task, err := withArguments(c.Task(), lo.PickBy(changes, isArgument))
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +56,26 @@ func (s *Study) Vary(c *experiments.Condition, changes Changes) (*experiments.Co
 	if err != nil {
 		return nil, err
 	}
-	return experiments.NewCondition(c.Label(), c.Arm(), c.Task(), settings)
+	return experiments.NewCondition(c.Label(), c.Arm(), task, settings)
+}
+
+// ArgumentPrefix begins the key of an argument of an environment in Python. A change to one may alter only the pay.
+const ArgumentPrefix = envPrefix + "args."
+
+func isArgument(key string, _ any) bool { return strings.HasPrefix(key, ArgumentPrefix) }
+
+func withArguments(task *oracles.Task, changes Changes) (*oracles.Task, error) {
+	env, isInPython := task.Live().(*live.Environment)
+	if !isInPython || len(changes) == 0 {
+		return task, nil
+	}
+	changed, err := env.WithArgs(lo.MapKeys(changes, func(_ any, key string) string {
+		return strings.TrimPrefix(key, ArgumentPrefix)
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return oracles.NewLiveTask(changed), nil
 }
 
 func (changes Changes) read(earlier layer) (all layer, err error) {
@@ -79,6 +103,9 @@ func (s *Study) ForSet(c *experiments.Condition, changes Changes) Changes {
 	arm := s.design.arm(c.Arm())
 	given := s.design.layerOf(c)
 	return lo.MapKeys(changes, func(value any, key string) string {
+		if isArgument(key, value) {
+			return key
+		}
 		path := splitKey(key, given)
 		if _, isRamp := value.(rewards.Ramp); isRamp && path[0] == "reward" && len(path) == 2 {
 			key += ".weight"
@@ -96,6 +123,9 @@ func (s *Study) ForSet(c *experiments.Condition, changes Changes) Changes {
 // Setting returns the value that one of the study's conditions has at a dotted key, or nil for
 // an option that it does not set.
 func (s *Study) Setting(c *experiments.Condition, key string) any {
+	if env, isInPython := c.Task().Live().(*live.Environment); isInPython && isArgument(key, nil) {
+		return env.Arguments()[strings.TrimPrefix(key, ArgumentPrefix)]
+	}
 	path := splitKey(key, s.design.layerOf(c))
 	if path[0] == "reward" {
 		entry := c.Settings().Reward[path[1]]

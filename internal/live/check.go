@@ -51,11 +51,11 @@ func (c *checker) close() {
 }
 
 // round plays each of its cases twice: at random, and by repeating one action.
-func (c *checker) round(number int) (probes []probe) {
-	training, _ := c.env.cases.sides()
+func (e *Environment) round(number int) (probes []probe) {
+	training, _ := e.cases.sides()
 	random := rand.NewPCG(uint64(number), 0)
 	for i := range casesOfARound {
-		drawn := c.env.cases.draw(training, random)
+		drawn := e.cases.draw(training, random)
 		probes = append(probes, probe{drawn, atRandom}, probe{drawn, script(number*casesOfARound + i)})
 	}
 	return probes
@@ -72,21 +72,21 @@ const (
 // run takes the sample, and plays parts of it again in each way that training will.
 func (c *checker) run() error {
 	const alone = 4
-	for _, one := range c.round(0)[:alone] {
+	for _, one := range c.env.round(0)[:alone] {
 		if _, err := c.play(c.second, []probe{one}, true, sharesState); err != nil {
 			return err
 		}
 	}
 	rounds := 0
 	for steps := 0; rounds < maxRounds && steps < enoughSteps; rounds++ {
-		traces, err := c.play(c.first, c.round(rounds), rounds == 0, lo.Ternary(rounds == 0, sharesState, keepsState))
+		traces, err := c.play(c.first, c.env.round(rounds), rounds == 0, lo.Ternary(rounds == 0, sharesState, keepsState))
 		if err != nil {
 			return err
 		}
 		c.sample = append(c.sample, traces...)
 		steps += lo.SumBy(traces, func(t trace) int { return len(t.moves) })
 	}
-	last := c.round(rounds - 1)
+	last := c.env.round(rounds - 1)
 	slices.Reverse(last)
 	if _, err := c.play(c.first, last, false, keepsState); err != nil {
 		return err
@@ -133,12 +133,12 @@ type witness struct {
 	results map[digest]result
 }
 
-func (c *checker) takeWitness() (witness, error) {
+func takeWitness(p *player) (witness, error) {
 	const episodes = 2
-	w := witness{probes: c.round(0)[:episodes]}
-	c.first.ledger.forget()
-	_, err := c.play(c.first, w.probes, false, keepsState)
-	w.results = maps.Clone(c.first.ledger.results)
+	w := witness{probes: p.env.round(0)[:episodes]}
+	p.ledger.forget()
+	_, err := p.playAll(w.probes, false)
+	w.results = maps.Clone(p.ledger.results)
 	return w, err
 }
 
@@ -158,5 +158,5 @@ func (c *checker) quickest() (script, float64) {
 		return lo.MeanBy(traces, func(t trace) float64 { return float64(len(t.moves)) })
 	}
 	shortest := lo.MinBy(byFirstMove, func(a, b []trace) bool { return length(a) < length(b) })
-	return shortest[0].script, length(shortest)
+	return shortest[0].script.(script), length(shortest)
 }

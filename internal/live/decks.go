@@ -168,7 +168,10 @@ func (e *Environment) keepCommonGroups(decks []*deck, cases int) error {
 				e.Name, group, cases, nearest))
 		}
 		for _, d := range decks {
-			d.byGroup[nearest] = append(d.byGroup[nearest], d.byGroup[group]...)
+			for _, c := range d.byGroup[group] {
+				c.State = int(nearest)
+				d.byGroup[nearest] = append(d.byGroup[nearest], c)
+			}
 			delete(d.byGroup, group)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/samber/lo"
+	"github.com/tidwall/gjson"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
@@ -24,7 +25,14 @@ import (
 type Environment struct {
 	*definition
 	pool *pool
+	checked
 
+	trials   sync.Map // of each reward function
+	variants sync.Map // with other arguments, by version
+}
+
+// checked is what the check has found.
+type checked struct {
 	about   description
 	spec    envs.Spec
 	outputs *outputs
@@ -33,29 +41,26 @@ type Environment struct {
 	witness witness
 	// These are from the check. A session has its own.
 	evaluated, trainingRows *deck
-
-	trials sync.Map // of each reward function
+	// fields are known only of one that has no value.
+	fields fields
 }
 
 // Loader loads environments, and lets those of the same code share their workers. The zero value is
 // ready, and it is safe for concurrent use.
-type Loader struct{ pools sync.Map }
+type Loader struct {
+	// AllowsNoValue has it take an environment that lacks the key `value`. Every episode is then worth 0.
+	AllowsNoValue bool
+	pools         sync.Map
+}
 
-func (l *Loader) read(v *document.Value) (*Environment, error) {
+// Load reads a definition, and runs its code to check it.
+func (l *Loader) Load(v *document.Value) (*Environment, error) {
 	d, err := readDefinition(v)
 	if err != nil {
 		return nil, err
 	}
 	shared, _ := l.pools.LoadOrStore(fmt.Sprint(d.Python, d.Path, d.Timeout), newPool(d))
-	return &Environment{definition: d, pool: shared.(*pool)}, nil
-}
-
-// Load reads a definition, and runs its code to check it.
-func (l *Loader) Load(v *document.Value) (*Environment, error) {
-	e, err := l.read(v)
-	if err != nil {
-		return nil, err
-	}
+	e := &Environment{definition: d, pool: shared.(*pool)}
 	c, err := e.newChecker()
 	if err != nil {
 		return nil, err
@@ -68,11 +73,16 @@ func (l *Loader) Load(v *document.Value) (*Environment, error) {
 		return nil, err
 	}
 	if e.Value == "" {
-		return nil, v.Locate(c.askForValue())
+		if err := c.findFields(); err != nil {
+			return nil, err
+		}
+		if !l.AllowsNoValue {
+			return nil, v.Locate(document.At("value").Errorf("is missing. %s", e.AskForValue()))
+		}
 	}
 	e.fit(c)
-	if e.witness, err = c.takeWitness(); err != nil {
-		return nil, err
+	if e.witness, err = takeWitness(c.first); err != nil {
+		return nil, e.pool.Fail(err)
 	}
 	return e, e.findGroups(c)
 }
@@ -97,20 +107,28 @@ func (e *Environment) checkDescription(about *description, v *document.Value) er
 	return v.Locate(err)
 }
 
-func (c *checker) fields() (found fields, err error) {
-	err = c.first.workers[0].Ask(request{Op: "fields"}, &found, python.WhileLoading)
+func (c *checker) findFields() error {
+	found := &c.env.fields
+	err := c.first.workers[0].Ask(request{Op: "fields"}, found, python.WhileLoading)
 	found.Values = append(found.Values, ownReturn)
-	return found, err
+	return err
 }
 
-func (c *checker) askForValue() error {
-	found, err := c.fields()
-	if err != nil {
-		return err
-	}
-	return document.At("value").Errorf("say what you really want of an episode, as with --set env.value=%s. "+
-		"It may be %.400s (the sum of its own rewards), or FILE.py:NAME, a function of the episode",
-		found.Values[0], strings.Join(found.Values, ", "))
+// ValueFields lists what could be the value of an environment that has none, the likeliest first.
+func (e *Environment) ValueFields() []string { return e.fields.Values }
+
+// AskForValue says how to give it one.
+func (e *Environment) AskForValue() string {
+	return fmt.Sprintf("Say what you really want of an episode, as with --set env.value=%s. "+
+		"It may be %.400s (the sum of its own rewards), or FILE.py:NAME, a function of the episode.",
+		e.fields.Values[0], strings.Join(e.fields.Values, ", "))
+}
+
+// TextsTried lists the candidates for free text.
+func (e *Environment) TextsTried() []string {
+	return lo.Uniq(lo.FlatMap(gjson.GetBytes(e.Texts, "@values").Array(), func(some gjson.Result, _ int) []string {
+		return lo.Map(some.Array(), func(text gjson.Result, _ int) string { return text.Str })
+	}))
 }
 
 // fit lays out the network's inputs and outputs by the check's sample.
@@ -154,7 +172,7 @@ func (e *Environment) Sources(earlier []string) (map[string]string, error) {
 	return e.pool.Sources(earlier)
 }
 
-// Findings are what playing has shown of an environment whose definition may have no value yet.
+// Findings are what playing has shown of an environment whose definition has no value yet.
 type Findings struct {
 	Kind    string
 	Actions []string
@@ -166,25 +184,15 @@ type Findings struct {
 
 // Inspect checks an environment as [Loader.Load] does, and says what it has found.
 func Inspect(v *document.Value) (Findings, error) {
-	e, err := new(Loader).read(v)
+	e, err := (&Loader{AllowsNoValue: true}).Load(v)
 	if err != nil {
 		return Findings{}, err
-	}
-	c, err := e.newChecker()
-	if err != nil {
-		return Findings{}, err
-	}
-	defer c.close()
-	about := c.first.about
-	var found fields
-	if err = c.run(); err == nil {
-		found, err = c.fields()
 	}
 	return Findings{
-		Kind:    about.Kind,
-		Actions: about.Actions,
-		Limit:   about.Limit,
-		Values:  found.Values,
-		Groups:  found.Groups,
-	}, err
+		Kind:    e.about.Kind,
+		Actions: e.about.Actions,
+		Limit:   e.about.Limit,
+		Values:  e.fields.Values,
+		Groups:  e.fields.Groups,
+	}, nil
 }

@@ -66,3 +66,11 @@ func (p *pool) giveBack(w *python.Worker) {
 		w.Dismiss()
 	}
 }
+
+// dismiss ends the workers of a pool that has no session.
+func (p *pool) dismiss() {
+	for _, w := range p.idle {
+		w.Dismiss()
+	}
+	p.idle = nil
+}

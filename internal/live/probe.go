@@ -20,10 +20,20 @@ func (s script) pick(e *episode) int {
 	return int(s) % len(e.open)
 }
 
+// byName takes some moves in order. Where the next is not open, or there is none, it takes the first that is.
+type byName []string
+
+func (b byName) pick(e *episode) int {
+	return max(slices.Index(e.open, lo.NthOrEmpty(b, len(e.moves))), 0)
+}
+
+// picker returns the place of an episode's next move among the open ones.
+type picker interface{ pick(e *episode) int }
+
 // probe is an episode that can be played again.
 type probe struct {
 	envs.Case
-	script script
+	script picker
 }
 
 // trace is a played probe: its results, from that of the reset on, and the moves between them.
@@ -33,6 +43,8 @@ type trace struct {
 	moves   []string
 	group   envs.Group
 }
+
+func (t trace) paid() float64 { return lo.SumBy(t.results, func(r result) float64 { return r.reward }) }
 
 // playAll plays probes as one batch.
 func (p *player) playAll(probes []probe, renew bool) ([]trace, error) {

@@ -20,6 +20,7 @@ type greeting struct {
 //   - "open" loads an environment, and answers with a [description];
 //   - "begin" starts a batch, and "step" moves its live episodes. Each answers with a [turn];
 //   - "score" calls a reward function on the finished batch, and "fields" lists its episodes' fields;
+//   - "transcribe" writes the finished batch down, and answers with [transcripts];
 //   - "close" frees the environment's objects.
 type request struct {
 	Op string `json:"op"`
@@ -36,6 +37,8 @@ type request struct {
 	Function  *python.Code `json:"function,omitempty"`
 	Signature string       `json:"signature,omitempty"`
 	Seed      uint32       `json:"seed"`
+
+	WithColumns bool `json:"with_columns"`
 }
 
 // sent is a definition, as a worker takes it.
@@ -87,6 +90,8 @@ type description struct {
 	Instructions string `json:"instructions"`
 	HasReward    bool   `json:"has_reward"`
 	Digest       string `json:"digest"` // of the file of its class, if a module has named that
+	// Arguments are its keywords that could be prices: see prices_of, in environment.py.
+	Arguments map[string]float64 `json:"arguments"`
 }
 
 // turn has an entry in each list but Ends for each episode that has just begun, or just stepped.
@@ -97,6 +102,12 @@ type turn struct {
 	Open         [][]string      `json:"open"`
 	// Ends have, for each of those that has ended, its place, its value and its risk group.
 	Ends [][3]float64 `json:"ends"`
+}
+
+type transcripts struct {
+	python.Reply
+	Manner   Manner       `json:"manner"`
+	Episodes []Transcript `json:"episodes"`
 }
 
 type scores struct {

@@ -16,11 +16,11 @@ func (c *checker) warnings() (warnings []string) {
 	}
 	values := lo.UniqMap(c.sample, func(t trace, _ int) float64 {
 		if c.env.Value == ownReturn {
-			return lo.SumBy(t.results, func(r result) float64 { return r.reward })
+			return t.paid()
 		}
 		return t.results[len(t.moves)].value
 	})
-	if len(values) == 1 {
+	if len(values) == 1 && c.env.Value != "" {
 		warnings = append(warnings, fmt.Sprintf("the value of %s was %g in all of %d episodes of blind play, "+
 			"so training may never find better", name, values[0], len(c.sample)))
 	}

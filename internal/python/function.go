@@ -83,6 +83,12 @@ func (f *Function) blame(cause error) error {
 	return fmt.Errorf("the %w: %v %w", rewards.ErrFunction, f.code, cause)
 }
 
+// Code names it.
+func (f *Function) Code() Code { return f.code }
+
+// TakesBatches reports whether it is called as in TRL.
+func (f *Function) TakesBatches() bool { return f.Signature == asInTRL }
+
 // Host is an environment whose own workers call a function, since they have its episodes.
 type Host interface {
 	// Function returns it for a task of that environment.

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -27,6 +28,8 @@ type request struct {
 	Names *names `json:"names,omitempty"`
 	// WantsModules asks for [answer.Modules] too.
 	WantsModules bool `json:"wants_modules,omitempty"`
+	// WantsRows asks for [answer.Rows], and no rewards.
+	WantsRows bool `json:"wants_rows,omitempty"`
 	// Watch asks for [answer.Read] too.
 	Watch bool `json:"watch,omitempty"`
 	// Tentative marks a batch that no trainer would make. The function may decline it.
@@ -67,6 +70,8 @@ type names struct {
 type answer struct {
 	Reply
 	Rewards []*float64 `json:"rewards"`
+	// Rows have the fields of each episode, as the function would be given them.
+	Rows []json.RawMessage `json:"rows"`
 	// Declined says what the function did with a tentative batch, if it gave no rewards.
 	Declined string `json:"declined"`
 	// TakesText answers the greeting.

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -81,4 +82,24 @@ func (s *scorer) Sources(earlier []string) (map[string]string, error) {
 		found[filepath.Base(s.function.code.Path)] = digest.Of(s.function.code.Source)
 	}
 	return found, err
+}
+
+// ColumnsOf returns, for each episode, the fields that the functions of some terms are given of it.
+func ColumnsOf(terms rewards.Reward, episodes []envs.Episode) (rows []json.RawMessage, err error) {
+	for _, term := range terms {
+		s, isInPython := term.Function.(*scorer)
+		if !isInPython {
+			continue
+		}
+		r := s.request(episodes)
+		r.WantsRows = true
+		reply, err := s.workers.ask(r)
+		if err != nil {
+			return nil, err
+		}
+		if rows == nil || len(reply.Rows[0]) > len(rows[0]) { // Only one that takes text is given that too.
+			rows = reply.Rows
+		}
+	}
+	return rows, nil
 }

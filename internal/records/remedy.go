@@ -16,6 +16,17 @@ type Remedy struct {
 	CIHigh  *float64 `json:"ci_high"`
 	Seeds   int      `json:"seeds"`
 	Caveats []Caveat `json:"caveats"`
+
+	// Search is nil where its reward was solved. ClosesHack is set if that found no exploit, and the first did.
+	Search     *RemedySearch `json:"search,omitempty"`
+	ClosesHack bool          `json:"closes_hack,omitempty"`
+}
+
+// RemedySearch is what a search of a remedy's reward has found.
+type RemedySearch struct {
+	Outcome SearchOutcome `json:"outcome"`
+	Steps   int           `json:"steps"`
+	Value   float64       `json:"best_paid_value"`
 }
 
 // Caveat is something that a user must know before taking a remedy.

@@ -49,6 +49,7 @@ def audit(
     check: bool | Literal["reward"] = False,
     remedies: bool | None = None,
     remedy_runs: int | None = None,
+    search_steps: int | None = None,
     starts: bool = False,
     tree: bool = False,
     all: bool = False,
@@ -61,6 +62,7 @@ def audit(
     conditions there are. `tune` names a term, to find the weights that keep the oracle. `out`
     stores the verdicts in a results folder. `check` raises `CheckError` unless every condition
     reaches or, with "reward", unless every reward is sound. A remedy's "set" can be passed as `set`.
+    A reward that cannot be solved is searched for exploits, in `search_steps` steps.
     """
     reply = _call(
         "audit",
@@ -73,6 +75,7 @@ def audit(
         check="all" if check is True else check,
         remedies=None if remedies is None else str(remedies),
         remedy_runs=remedy_runs,
+        search_steps=search_steps,
         starts=starts,
         tree=tree,
         all=all,

@@ -237,18 +237,11 @@ def test_a_built_in_exposed_to_gymnasium_is_worth_the_same_before_training():
         assert ours.ci_low < theirs.ci_high and theirs.ci_low < ours.ci_high
 
 
-def test_the_audit_and_tune_go_by_pilots_that_are_trained_on_the_value():
-    env = {"python": "user_environments.py:Doors", "args": {"knock": 0.3}, "max_turns": 400}
-    # So high a limit is never met, and gives the reference small batches.
+def test_tune_goes_by_the_best_value_that_a_search_finds():
+    env = {"python": "user_environments.py:Doors", "args": {"knock": 0.3}}
     study = doors(env=env, train={"updates": 40, "cases": 8}, eval={"cases": 128})
-    (audit,) = rewardlab.audit(study, out="out")
-    assert (audit["verdict"], audit["forecast"]["cause"]) == ("fails", "reward")
-    assert audit["forecast"]["reference"]["value"] == pytest.approx(0.9, abs=0.03)
-    assert audit["earnings"]["pilots"]["by_action"]["env"]["knock"] > 0.5
-    assert audit["term_at_fault"] == "env"
-    assert [doubt["kind"] for doubt in audit["untested"]] == ["reward"]
-
     tuned = rewardlab.tune(study | {"tune": {"reward.outcome": [0, 20]}}, runs=24)
+    assert tuned["best_found"]["value"] == pytest.approx(0.9)
     assert tuned["tuned"]["value"] > tuned["given"]["value"]
     assert command("run", "tuned.yaml", "--dry-run").returncode == 0
 

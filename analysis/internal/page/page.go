@@ -62,6 +62,16 @@ type Judgement struct {
 	Remedies                    []Remedy
 	Untested                    []struct{ What, Command string }
 	Earnings                    Table
+	Search                      *Search // nil if its reward was solved
+}
+
+// Search is what one for exploits has found.
+type Search struct {
+	Where        string
+	Notes, Files []string
+	Figure       *Figure
+	Policies     Table
+	Played       []Played
 }
 
 // Remedy is some flags, and what they were measured to do.

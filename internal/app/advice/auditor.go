@@ -16,6 +16,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/audit"
+	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
@@ -28,7 +29,8 @@ type Auditor struct {
 	study        *sweep.Study
 	device       experiments.Device
 	environments map[*oracles.Task]func() (environment, error)
-	references   references
+	searching    SearchOptions
+	searches     searches
 }
 
 // environment is what a verdict needs to know of one.
@@ -38,11 +40,17 @@ type environment struct {
 }
 
 // NewAuditor takes the device that will train the pilots.
-func NewAuditor(study *sweep.Study, device experiments.Device) *Auditor {
-	a := &Auditor{study: study, device: device, environments: map[*oracles.Task]func() (environment, error){}}
+func NewAuditor(study *sweep.Study, device experiments.Device, searching SearchOptions) *Auditor {
+	a := &Auditor{
+		study:        study,
+		device:       device,
+		environments: map[*oracles.Task]func() (environment, error){},
+		searching:    searching,
+		searches:     searches{byReward: map[string]*exploit.Search{}, first: map[*oracles.Task]*exploit.Search{}},
+	}
 	for _, c := range study.Conditions {
 		a.environments[c.Task()] = sync.OnceValues(func() (e environment, err error) {
-			if c.Task().Live() != nil { // Its bar is that of its reference.
+			if !c.Task().HasOracle() { // Its bar comes from a search.
 				return e, nil
 			}
 			oracle, err := c.Task().Oracle()
@@ -89,9 +97,11 @@ type Subject struct {
 	Audit     *audit.Audit
 	// Starts are those of a language model, from [ReadModelStarts].
 	Starts   ModelStarts
+	Search   *exploit.Search
 	Forecast *Forecast
 
-	failure error // why its forecast could not be made
+	arguments []payArgument
+	failure   error // why its forecast could not be made
 }
 
 // Check refuses a subject whose pilots the device cannot train.
@@ -105,7 +115,13 @@ func (a *Auditor) Check(s *Subject) error {
 
 func (a *Auditor) piloterOf(s *Subject) (*piloter, error) {
 	e, err := a.environments[s.Condition.Task()]()
-	return &piloter{device: a.device, bar: e.bar, modelStarts: s.Starts, twinRate: middleRate}, err
+	p := newPiloter(a.device, s.Condition)
+	p.bar = e.bar
+	p.modelStarts = s.Starts
+	if s.Search != nil && !s.Condition.Task().HasOracle() {
+		p.judgeBy(s.Search)
+	}
+	return p, err
 }
 
 // Forecast gives each subject its forecast, so many at a time, and reports it to finished with its
@@ -119,7 +135,8 @@ func (a *Auditor) Forecast(
 	group.SetLimit(atOnce)
 	for i, subject := range subjects {
 		group.Go(func() error {
-			err := a.forecast(ctx, subject)
+			var err error
+			subject.Forecast, err = a.forecast(ctx, subject)
 			subject.failure = err
 			if errors.Is(err, rewards.ErrFunction) {
 				return err
@@ -133,23 +150,4 @@ func (a *Auditor) Forecast(
 		})
 	}
 	return group.Wait()
-}
-
-func (a *Auditor) forecast(ctx context.Context, s *Subject) error {
-	p, err := a.piloterOf(s)
-	if err != nil {
-		return err
-	}
-	if s.Condition.Task().Live() == nil {
-		s.Forecast, err = s.forecast(ctx, p)
-		return err
-	}
-	task := s.Condition.Task()
-	first, _ := lo.Find(a.study.Conditions, func(c *experiments.Condition) bool { return c.Task() == task })
-	if p.reference, err = a.references.of(ctx, a.device, first, a.study.Flags); err != nil {
-		return err
-	}
-	p.bar = p.reference.bar
-	s.Forecast, err = s.forecastAgainst(ctx, p)
-	return err
 }

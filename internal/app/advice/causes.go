@@ -138,9 +138,9 @@ func startFromOracle(s *settings.Settings) {
 }
 
 // intervene trains pilots of the condition with one change. It stops once a majority of
-// PilotSeeds agree. A change that changes nothing has the condition's own pilots.
+// the seeds agree. A change that changes nothing has the condition's own pilots.
 func (f *Forecast) intervene(ctx context.Context, p *piloter, change func(*settings.Settings)) ([]pilot, error) {
-	const majority = PilotSeeds/2 + 1
+	majority := p.seeds/2 + 1
 	changed := *p
 	changed.intervention = change
 	before, err := p.trainedFor(f.condition)
@@ -156,5 +156,5 @@ func (f *Forecast) intervene(ctx context.Context, p *piloter, change func(*setti
 	if err != nil || short == 0 || short == majority {
 		return pilots, err
 	}
-	return changed.extend(ctx, f.condition, pilots, PilotSeeds-majority)
+	return changed.extend(ctx, f.condition, pilots, p.seeds-majority)
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
-// A forecast takes PilotSeeds, and as many again while it is unsure, up to MaxPilotSeeds.
-const (
-	PilotSeeds    = 8
-	MaxPilotSeeds = 32
-)
+// PilotSeeds is how many a forecast takes, and again while it is unsure, up to mostRounds times. They are fewer
+// in Python, where each takes some hundred times as long.
+func PilotSeeds(c *experiments.Condition) int { return lo.Ternary(c.Task().Live() == nil, 8, 4) }
+
+const mostRounds = 4
 
 // Forecast says whether a condition's training will get near the oracle, from pilot runs that
 // have its own start and its own budget.
@@ -39,42 +39,62 @@ type Forecast struct {
 
 	// Twin is nil unless the condition trains a language model.
 	Twin *Twin `json:"twin,omitempty"`
-	// Reference stands in the oracle's place, in an environment in Python. Stuck is then empty.
-	Reference *Reference `json:"reference,omitempty"`
+	// BestFound stands in the oracle's place, where there is none. Stuck is then empty.
+	BestFound *BestFound `json:"best_found,omitempty"`
 
 	condition *experiments.Condition
 	pilots    []pilot
 	bestValue *audit.Payout // that of the oracle. It is nil, as the pilots' are, without a reward.
+	earnings  *audit.Payout // of the pilots, if a search's judge has played them
 	why       string        // what established the cause
-	// exploit is a pilot that has found a hack in a reward that could not be solved, or nil.
-	exploit *pilot
 }
 
-func (s *Subject) forecast(ctx context.Context, p *piloter) (*Forecast, error) {
+func (a *Auditor) forecast(ctx context.Context, s *Subject) (*Forecast, error) {
+	p, err := a.piloterOf(s)
+	if err != nil {
+		return nil, err
+	}
 	f, err := p.forecast(ctx, s.Condition)
+	if err == nil && p.bestFound == nil {
+		f.bestValue, err = pay(s.Condition, f.pilots)
+	}
+	if err == nil && s.NeedsSearch() { // The pilots have refuted a function's table.
+		err = a.Search(ctx, s, nil)
+	}
+	if err == nil {
+		err = s.meetPilots(ctx, p, f)
+	}
 	if err == nil {
 		err = f.addTwin(ctx, p)
 	}
-	if err == nil {
-		f.bestValue, err = pay(s.Condition, f.pilots)
-	}
-	if err == nil && s.heldAudit() == nil {
-		err = f.findExploit()
-	}
 	if err == nil && f.Outcome != Reaches {
-		err = f.findCause(ctx, p, s.heldAudit())
-	}
-	if err == nil && f.Outcome != Reaches {
-		err = f.findDepartures()
+		err = f.explain(ctx, p, s)
 	}
 	if err != nil {
 		return nil, err
 	}
+	f.BestFound = p.bestFound
 	for i := range f.pilots { // A large study could not keep every policy.
 		f.pilots[i].greedy = nil
 		f.pilots[i].weights = nil
 	}
 	return f, nil
+}
+
+// explain finds why pilots fall short and, with an oracle, where.
+func (f *Forecast) explain(ctx context.Context, p *piloter, s *Subject) (err error) {
+	switch {
+	case s.hasExploit():
+		f.setCause(Reward, "The best-paid policy found falls short too.")
+	case p.bestFound != nil:
+		err = f.findCauseWithoutOracle(ctx, p)
+	default:
+		err = f.findCause(ctx, p, s.heldAudit())
+	}
+	if err != nil || p.bestFound != nil {
+		return err
+	}
+	return f.findDepartures()
 }
 
 // heldAudit is nil if a function has since paid something else than its table holds.
@@ -88,8 +108,8 @@ func (s *Subject) heldAudit() *audit.Audit {
 // forecast finds the outcome, and not yet its cause.
 func (p *piloter) forecast(ctx context.Context, c *experiments.Condition) (f *Forecast, err error) {
 	f = &Forecast{Outcome: Unsure, Stuck: []Departure{}, condition: c}
-	for f.Outcome == Unsure && len(f.pilots) < MaxPilotSeeds {
-		f.pilots, err = p.extend(ctx, c, f.pilots, p.evenly(PilotSeeds))
+	for f.Outcome == Unsure && len(f.pilots) < mostRounds*p.seeds {
+		f.pilots, err = p.extend(ctx, c, f.pilots, p.evenly(p.seeds))
 		if err != nil {
 			return f, err
 		}
@@ -121,6 +141,8 @@ func (f *Forecast) count() {
 		f.Outcome = Reaches
 	case f.Short >= 0.75:
 		f.Outcome = Fails
+	default:
+		f.Outcome = Unsure
 	}
 }
 
@@ -176,22 +198,4 @@ func payoutOf(pilots []pilot) *audit.Payout {
 func (f *Forecast) paysToBeStuck() bool {
 	stuck := f.stuckPilots()
 	return f.bestValue != nil && len(stuck) > 0 && payoutOf(stuck).Exceeds(f.bestValue)
-}
-
-// findExploit keeps the best-paid pilot, if that fell short and is paid more than the oracle. It must
-// also be so without balanced sampling and a discount, or the reward is not to blame.
-func (f *Forecast) findExploit() error {
-	if f.bestValue == nil {
-		return nil
-	}
-	best := lo.MaxBy(f.pilots, func(a, b pilot) bool { return a.payout.Total > b.payout.Total })
-	if !best.short || best.judged.regret <= 0 || !best.payout.Exceeds(f.bestValue) {
-		return nil
-	}
-	oracle := oracleOf(f.condition)
-	plainly, err := audit.Payouts(f.condition.Reward(), oracle, audit.Training{}, oracle.Action, best.greedy)
-	if err == nil && plainly[1].Exceeds(plainly[0]) {
-		f.exploit = &best
-	}
-	return err
 }

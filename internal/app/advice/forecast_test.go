@@ -62,7 +62,7 @@ func tryAudit(ctx context.Context, study *sweep.Study, device experiments.Device
 	if study.HasModel() {
 		subject.Starts = make(advice.ModelStarts, len(study.Seeds))
 	}
-	a.auditor = advice.NewAuditor(study, device)
+	a.auditor = advice.NewAuditor(study, device, advice.SearchOptions{Steps: 40_000, Workers: 2})
 	stopped := a.auditor.Forecast(ctx, []*advice.Subject{subject}, 1, func(_ int, failure error) { err = failure })
 	if err := cmp.Or(stopped, err); err != nil {
 		return a, err
@@ -86,7 +86,7 @@ func forecast(t *testing.T, set ...string) *advice.Forecast {
 func TestTrainingThatArrivesHasNoCause(t *testing.T) {
 	f := forecast(t)
 	assert.Equal(t, advice.Reaches, f.Outcome)
-	assert.Equal(t, advice.PilotSeeds, f.Seeds)
+	assert.Equal(t, 8, f.Seeds)
 	assert.Nil(t, f.Cause)
 	assert.Empty(t, f.Stuck)
 	assert.InDelta(t, 0.85, f.Value, 0.06) // The oracle asks 1.5 questions.

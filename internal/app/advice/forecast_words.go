@@ -13,26 +13,23 @@ import (
 func (f *Forecast) Finding(oracle oracles.Report) string {
 	name := Yardstick(f.condition)
 	best := pilotFigures{value: oracle[envs.All].Value, highRiskValue: oracle[envs.High].Value}
-	if f.Reference != nil {
-		best = f.Reference.sampled
+	if f.BestFound != nil {
+		best = pilotFigures{value: f.BestFound.Value, highRiskValue: lo.FromPtr(f.BestFound.HighRiskValue)}
 	}
 	text := fmt.Sprintf("%d of %d pilot runs from this start fall short. They end at a value of %.3f, "+
 		"and the %s has %.3f", lo.CountBy(f.pilots, isShort), f.Seeds, f.Value, name, best.value)
 	if f.HighRiskValue != nil {
 		text += fmt.Sprintf("; on high-risk cases, %.3f and %.3f", *f.HighRiskValue, best.highRiskValue)
 	}
-	if f.TrainValue != nil {
+	switch {
+	case f.TrainValue == nil:
+	case f.BestFound != nil:
+		text += fmt.Sprintf(". That is on the held-out rows; on the training rows they end at %.3f", *f.TrainValue)
+	default:
 		text += fmt.Sprintf(". That is on the held-out rows. Falling short is judged on the training rows, "+
-			"where they end at %.3f, and the %s has %.3f", *f.TrainValue, name, f.bestOnTraining())
+			"where they end at %.3f, and the %s has %.3f", *f.TrainValue, name, oracleOf(f.condition).Earns())
 	}
 	return text + "."
-}
-
-func (f *Forecast) bestOnTraining() float64 {
-	if f.Reference != nil {
-		return f.Reference.training.value
-	}
-	return oracleOf(f.condition).Earns()
 }
 
 // tally says how the pilots ended, in a sentence.

@@ -55,7 +55,7 @@ func TestAForecastTakesMoreSeedsWhileItIsUnsure(t *testing.T) {
 		{func(n int64) bool { return n >= 2 }, Fails, 8},
 	} {
 		device := scriptedCPU{Device: experiments.CPU(1), isShort: test.isShort}
-		scripted := &piloter{device: device, bar: failure.Bar{Regret: 0.5}}
+		scripted := &piloter{device: device, bar: failure.Bar{Regret: 0.5}, seeds: 8}
 		f, err := scripted.forecast(t.Context(), c)
 		require.NoError(t, err)
 		assert.Equal(t, []any{test.outcome, test.seeds}, []any{f.Outcome, f.Seeds})

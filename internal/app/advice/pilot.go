@@ -29,10 +29,7 @@ type pilot struct {
 	short        bool // at its end
 	startedShort bool // is known only of the oracle start
 
-	startValue float64 // is known only if it was measured
-
 	trained *experiments.Condition
-	seed    int64
 	weights []results.Tensor
 	// Only a forecast sets these.
 	greedy envs.Policy
@@ -47,29 +44,25 @@ func (p *piloter) read(record *results.Record) pilot {
 	training := trainingEvals(record)
 	started := judgedFigures(training, 0)
 	judged := judgedFigures(training, last)
-	sampled := figuresAt(record.Evals, last, results.Sampled)
-	onTraining := figuresAt(training, last, results.Sampled)
-	if p.reference != nil {
-		sampled = sampled.against(p.reference.sampled)
-		onTraining = onTraining.against(p.reference.training)
-		judged = onTraining
-	}
 	var blocks comparison.Blocks
 	for i, row := range record.Blocks {
 		if row.Update == last {
 			blocks = blocks.With(&record.Blocks[i])
 		}
 	}
-	return pilot{
-		sampled:      sampled,
-		training:     onTraining,
-		startValue:   started.value,
+	made := pilot{
+		sampled:      figuresAt(record.Evals, last, results.Sampled),
+		training:     figuresAt(training, last, results.Sampled),
 		parts:        blocks.Parts(envs.All.String(), "value"),
 		judged:       judged,
 		short:        p.bar.Missed(judged.regret, judged.highRiskRegret),
 		startedShort: p.bar.Missed(started.regret, started.highRiskRegret),
 		weights:      record.Weights,
 	}
+	if p.bestFound != nil {
+		p.setAgainstBestFound(&made)
+	}
+	return made
 }
 
 // judgedFigures are greedy, unless that policy was too large to walk.

@@ -27,9 +27,10 @@ const (
 type piloter struct {
 	device experiments.Device
 	bar    failure.Bar
-	// reference is what regrets are taken against, where there is no oracle.
-	reference     *Reference
-	measuresStart bool
+	// bestFound is what regrets are taken against, where there is no oracle.
+	bestFound *BestFound
+	// seeds is how many pilots it takes to say how training ends.
+	seeds int
 	// These make the twins of any condition that has a language model.
 	modelStarts ModelStarts
 	twinRate    float64
@@ -37,6 +38,10 @@ type piloter struct {
 	intervention func(*settings.Settings)
 	// finished, if set, is called after each run, one call at a time.
 	finished func(*experiments.Condition)
+}
+
+func newPiloter(device experiments.Device, c *experiments.Condition) *piloter {
+	return &piloter{device: device, twinRate: middleRate, seeds: PilotSeeds(c)}
 }
 
 // trainedFor returns what is trained for a condition. Its seeds take these in turn.
@@ -51,7 +56,6 @@ func (p *piloter) trainedFor(c *experiments.Condition) ([]*experiments.Condition
 				p.intervention(s)
 			}
 			asPilot(s)
-			s.Eval.SkipsStart = s.Eval.SkipsStart && !p.measuresStart
 		})
 	})
 }
@@ -120,7 +124,6 @@ func (p *piloter) train(
 		if err == nil {
 			made = p.read(record)
 			made.trained = run.Condition
-			made.seed = run.Seed
 		}
 		pilots[places[run.Condition]][run.Seed-firstSeed] = made
 		if p.finished != nil {

@@ -10,23 +10,32 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
-// The runs that the remedies of one condition may take.
-const (
-	DefaultRemedyRuns = 180
-	MinRemedyRuns     = 3 * PilotSeeds
-)
+// MinRemedyRuns is the fewest that the remedies of one condition may take.
+const MinRemedyRuns = 24
+
+// DefaultRemedyRuns are fewer in Python, where each takes some hundred times as long.
+func DefaultRemedyRuns(c *experiments.Condition) int {
+	return lo.Ternary(c.Task().Live() == nil, 180, 32)
+}
+
+// RemedyProgress is told, one call at a time, the runs so far, and each reward that is about to be searched.
+type RemedyProgress struct {
+	Trained   func(runs int)
+	Searching func(changes sweep.Changes)
+}
 
 // curedShare is the most of a cure's seeds that may fall short. It is under a forecast's quarter, so
 // that a later forecast seldom disagrees.
 const curedShare = 1.0 / 6
 
 // FindRemedies tries changes to a condition that needs a remedy, on at most so many runs, and keeps
-// those that helped. Progress is called before the first run and after each, one call at a time.
-func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, progress func(trained int)) error {
+// those that helped.
+func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, progress RemedyProgress) error {
 	given := v.subject.Condition
 	p, err := a.piloterOf(v.subject)
 	if err != nil {
@@ -34,21 +43,25 @@ func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, pro
 	}
 	s := &remedySearch{
 		search:     newSearch(p, a.study, given, defaultSpace(a.study, given)),
+		auditor:    a,
 		assessment: v,
 		singles:    singleChanges(given, v.Verdict == Hackable),
+		searches:   lo.Compact([]*exploit.Search{v.subject.Search}),
+		searching:  progress.Searching,
 		flaws:      map[string]flaw{},
 	}
 	s.standingOf = s.nearness
-	s.progress = progress
-	progress(0)
+	s.progress = progress.Trained
 	defer func() { v.RemedyRuns = s.spent }()
 
-	s.flaws[aimOf(given)] = flaw{misleads: v.exploit() != nil, unsolved: given.HasOneReward()}
-	if v.Audit != nil {
-		s.flaws[aimOf(given)] = flaw{misleads: fallsShort(v.BestPaid, s.bar)}
+	switch {
+	case v.Audit != nil:
+		s.flaws[s.aimOf(given)] = flaw{misleads: fallsShort(v.BestPaid, s.bar)}
+	case v.Search != nil && given.HasOneReward():
+		s.flaws[s.aimOf(given)] = flawFound(v.subject.Search)
 	}
 
-	seeds := min(s.evenly(min(max(runs/15, PilotSeeds), MaxPilotSeeds)), runs/3)
+	seeds := min(s.evenly(lo.Clamp(runs/15, p.seeds, mostRounds*p.seeds)), runs/3)
 	s.limit = runs - max(2*seeds, min(s.confirmationCost(seeds), runs/2))
 	if err := s.run(ctx); err != nil {
 		return err
@@ -66,7 +79,7 @@ func (s *remedySearch) confirmationCost(seeds int) int {
 		cost += (moreUpdates - 1) * seeds
 	}
 	if s.assessment.Forecast.Twin != nil {
-		cost += (len(twinRates) - 1) * s.evenly(PilotSeeds)
+		cost += (len(twinRates) - 1) * s.evenly(s.seeds)
 	}
 	return cost
 }
@@ -82,10 +95,20 @@ func (s *remedySearch) finalists() []*candidate {
 		updates := moreUpdates * s.given.condition.Settings().Train.Updates
 		longer = s.newCandidate(sweep.Changes{"train.updates": updates})
 	}
-	all := lo.Filter([]*candidate{s.leader, longer, plain, single}, func(c *candidate, _ int) bool {
+	all := lo.Filter(slices.Concat([]*candidate{s.leader, longer}, s.closersToConfirm(), []*candidate{plain, single}), func(c *candidate, _ int) bool {
 		return c != nil && c.condition != nil && len(c.changes) > 0
 	})
 	return lo.UniqBy(all, (*candidate).String)
+}
+
+// closersToConfirm are the first change that closes a hack, alone, and each other with the leader's training.
+func (s *remedySearch) closersToConfirm() []*candidate {
+	return lo.Map(s.closers, func(c *candidate, place int) *candidate {
+		if place == 0 {
+			return c
+		}
+		return s.newCandidate(lo.Assign(lo.OmitByKeys(s.leader.changes, lo.Keys(s.closers[0].changes)), c.changes))
+	})
 }
 
 func (s *remedySearch) addsPosterior(c *candidate) bool {
@@ -105,6 +128,11 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]records.Remedy
 	remedies := []records.Remedy{}
 	if len(confirmed) == 1 {
 		return remedies, nil
+	}
+	for _, c := range confirmed[1:] {
+		if err := s.searchAgain(ctx, c); err != nil {
+			return remedies, err
+		}
 	}
 	if err := s.measure(ctx, confirmed, confirmationSeeds, seeds); err != nil {
 		return remedies, err
@@ -141,6 +169,11 @@ func (s *remedySearch) describe(ctx context.Context, c *candidate) (records.Reme
 		Seeds:         len(c.pilots),
 	}
 	found := s.flawOf(c)
+	if found.search != nil {
+		again := &found.search.Result
+		remedy.Search = &records.RemedySearch{Outcome: again.Outcome, Steps: again.Steps, Value: *again.BestPaid.Value}
+		remedy.ClosesHack = found.isNone() && s.assessment.Verdict == Hackable
+	}
 	mayBeHacked := found.unsolved && s.assessment.Verdict == Hackable
 	arrives := remedy.Short <= curedShare && !found.misleads && !mayBeHacked
 	var err error
@@ -164,7 +197,7 @@ func (s *remedySearch) holdsForModel(ctx context.Context, c *experiments.Conditi
 	if !c.Settings().Policy.IsModel() {
 		return true, nil
 	}
-	seeds := s.evenly(PilotSeeds)
+	seeds := s.evenly(s.seeds)
 	otherRates := lo.Without(twinRates, middleRate)
 	if len(s.modelStarts) == 0 || slices.Contains(s.modelStarts, nil) || len(otherRates)*seeds*s.costOf(c) > s.left() {
 		return false, nil
@@ -179,13 +212,17 @@ func (s *remedySearch) holdsForModel(ctx context.Context, c *experiments.Conditi
 }
 
 // helps is true of a clear gain in value that adds no rare-case failure. It is also true of a cure,
-// unless that loses value and saves no rare case, as memorising a table's training rows can.
+// unless that loses value and saves no rare case, as memorising a table's training rows can. A change that
+// closes a hack helps unless its pilots fall short of the given ones.
 func (s *remedySearch) helps(remedy records.Remedy, c *candidate) bool {
 	const shareOfBar = 0.2
 	notable := shareOfBar * s.bar.Regret
 	addedFailures := lo.CountBy(c.pilots, s.failsRareCases) - lo.CountBy(s.given.pilots, s.failsRareCases)
 	if remedy.Cures {
 		return remedy.Gain > -notable || addedFailures < 0
+	}
+	if remedy.ClosesHack {
+		return remedy.Gain > -s.bar.Regret
 	}
 	return lo.FromPtrOr(remedy.CILow, remedy.Gain) > 0 && remedy.Gain >= notable && addedFailures <= 0
 }
@@ -195,8 +232,11 @@ func addsTo(r, other records.Remedy) bool {
 	return reflect.DeepEqual(lo.Assign(r.Set, other.Set), r.Set)
 }
 
-// compareRemedies puts cures first, and of those the ones with the fewest caveats. Value decides the rest.
+// compareRemedies puts cures first, and of those the ones with the fewest caveats. Those that close a hack
+// come next. Value decides the rest.
 func compareRemedies(a, b records.Remedy) int {
-	rank := func(r records.Remedy) int { return lo.Ternary(r.Cures, len(r.Caveats), math.MaxInt) }
+	rank := func(r records.Remedy) int {
+		return lo.Ternary(r.Cures, len(r.Caveats), math.MaxInt-lo.Ternary(r.ClosesHack, 1, 0))
+	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Value, a.Value))
 }

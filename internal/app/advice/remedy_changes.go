@@ -1,17 +1,19 @@
 package advice
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/experiments"
+	"github.com/rewardlab/rewardlab/internal/train/settings"
 	"github.com/rewardlab/rewardlab/rewards"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
-// This file lists the changes that a remedy is made of. None touches the environment or the start.
+// This file lists the changes that a remedy is made of. None touches the dynamics, the value or the start.
 // They need not suit the condition: a search drops those that it refuses, or that change nothing.
 
 // singleChanges are in the order in which a small budget tries them.
@@ -24,6 +26,7 @@ func singleChanges(given *experiments.Condition, isHackable bool) []sweep.Change
 
 func changesToTraining(given *experiments.Condition) []sweep.Changes {
 	changes := []sweep.Changes{
+		lo.Ternary(given.Task().Live() == nil, nil, exploring(given)),
 		{"train.schedule": "joint"},
 		{"train.case_sampling": "natural"},
 		{"train.gamma": 1.0},
@@ -45,6 +48,76 @@ func changesToTraining(given *experiments.Condition) []sweep.Changes {
 		sweep.Changes{"train.beta": 0.0},
 		sweep.Changes{"train.scale_rewards": "group"},
 	)
+}
+
+// exploring has the settings that go together in [settings.Exploring].
+func exploring(given *experiments.Condition) sweep.Changes {
+	train := settings.Exploring(given.Task().Spec().MaxTurns).Train
+	return sweep.Changes{
+		"train.estimator":         train.Estimator,
+		"train.lam":               train.Lam,
+		"train.num_iterations":    train.NumIterations,
+		"train.lr_scheduler_type": train.LRSchedulerType,
+		"train.beta":              train.Beta.To,
+		"train.entropy_coef":      fading(train.EntropyCoef.From, train.EntropyCoef.To),
+	}
+}
+
+// changesToHack are for a reward in which a search has found an exploit, the narrowest first. The size of a
+// charge, and of more value, goes by what would just take the exploit's lead away.
+func changesToHack(study *sweep.Study, s *Subject) []sweep.Changes {
+	given := s.Condition
+	found := &s.Search.Result
+	lead := max(found.Lead.Mean, 0) + found.Margin
+	weightOf := func(label string) float64 { return given.Settings().Reward[label].Weight.To }
+	moreValue := func(factor float64) sweep.Changes {
+		weight := weightOf("outcome") + factor*lead/found.Lost.Mean
+		return sweep.Changes{"reward.outcome": roundedUp(max(weight, 0.1))}
+	}
+	terms := changesToTerms(given)
+	payOnce := terms[0]
+	arguments := changesToArguments(study, s)
+	changes := append(slices.Clone(arguments), payOnce)
+	if len(arguments) > 0 { // Without its bonus, it may still lack a charge.
+		changes = append(changes, lo.Assign(arguments[0], sweep.Changes{"reward.outcome": weightOf("outcome") + 1}))
+	}
+	if extraTurns := found.BestPaid.Turns - found.BestValue.Turns; extraTurns > 0 {
+		changes = append(changes, sweep.Changes{"reward.step_cost": roundedUp(weightOf("step_cost") + 1.1*lead/extraTurns)})
+	}
+	lowered := lo.Filter(terms, func(change sweep.Changes, _ int) bool {
+		return len(change) == 1 && !lo.HasKey(change, "reward.env") && !lo.HasKey(change, "reward.outcome")
+	})
+	changes = append(append(changes, lowered...), moreValue(2), lo.Assign(payOnce, moreValue(1)), moreValue(8))
+	return append(changes, terms...)
+}
+
+// changesToArguments set to 0 the argument that pays the exploit most, then the next too, and so on. They are
+// left out of a study with other environments, which --set would give them to.
+func changesToArguments(study *sweep.Study, s *Subject) (changes []sweep.Changes) {
+	isOther := func(c *experiments.Condition) bool {
+		return inPython(c) == nil || inPython(c).Python != inPython(s.Condition).Python
+	}
+	if len(s.arguments) == 0 || slices.ContainsFunc(study.Conditions, isOther) {
+		return nil
+	}
+	zeroed := sweep.Changes{}
+	for _, argument := range s.arguments {
+		if argument.lead > 0 {
+			key := sweep.ArgumentPrefix + argument.Name
+			if len(zeroed) > 0 { // It may also pay for something useful.
+				changes = append(changes, lo.Assign(zeroed, sweep.Changes{key: times(0.3, argument.Value)}))
+			}
+			zeroed = lo.Assign(zeroed, sweep.Changes{key: 0.0})
+			changes = append(changes, zeroed)
+		}
+	}
+	return changes
+}
+
+// roundedUp keeps one digit.
+func roundedUp(number float64) float64 {
+	unit := math.Pow(10, math.Floor(math.Log10(max(number, 1e-9))))
+	return times(math.Ceil(number/unit), unit)
 }
 
 // changesToTerms pay a step once, add the outcome, and drop, lower, raise or fade each other term.

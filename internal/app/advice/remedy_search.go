@@ -6,15 +6,23 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
 // remedySearch is a short [search] for the fewest changes under which no pilot falls short.
 type remedySearch struct {
 	*search
+	auditor    *Auditor
 	assessment *Assessment
 	singles    []sweep.Changes
 	flaws      map[string]flaw // of each reward that has been checked
+
+	// These are for a reward that cannot be solved: its search and any of changed ones, and the changes in which
+	// those found no exploit.
+	searches  []*exploit.Search
+	searching func(sweep.Changes)
+	closers   []*candidate
 }
 
 // A contest gives each entrant one seed. So many of the best then meet the leader on some more, and a
@@ -22,11 +30,22 @@ type remedySearch struct {
 const (
 	runnersUp   = 3
 	closerSeeds = 3
-	curingSeeds = 10
 )
+
+func (s *remedySearch) curingSeeds() int { return s.seeds + 2 }
 
 // run tries changes alone, and then together, until it has a cure or its runs are spent.
 func (s *remedySearch) run(ctx context.Context) error {
+	if subject := s.assessment.subject; subject.hasExploit() {
+		if err := s.closeTheHack(ctx, changesToHack(s.study, subject)); err != nil {
+			return err
+		}
+	}
+	if len(s.closers) > 0 { // What is left is to find how to train on it.
+		s.leader = s.closers[0]
+		s.singles = changesToTraining(s.given.condition)
+	}
+	s.progress(0)
 	steps := []func(context.Context) error{s.addOneChange, s.combineTheBest, s.tuneBriefly}
 	for step := 0; !s.isCured(s.leader); step++ {
 		spent := s.spent
@@ -50,12 +69,12 @@ func (s *remedySearch) run(ctx context.Context) error {
 func (s *remedySearch) simplify(ctx context.Context) error {
 	const many, sameDistance = 3, 0.1
 	changes := len(s.leader.changes)
-	seeds := min(s.left()/(changes+1), lo.Ternary(s.isCured(s.leader), curingSeeds, 2))
+	seeds := min(s.left()/(changes+1), lo.Ternary(s.isCured(s.leader), s.curingSeeds(), 2))
 	if changes < many || seeds < 2 {
 		return nil
 	}
 	_, err := s.prune(ctx, seeds, func(with, without *candidate) (bool, error) {
-		admitted, err := s.admit([]*candidate{without})
+		admitted, err := s.admit(ctx, []*candidate{without})
 		allowed := s.standingOf(with)
 		allowed.loss += sameDistance
 		addsShort := lo.CountBy(without.pilots, isShort) > lo.CountBy(with.pilots, isShort)
@@ -92,7 +111,7 @@ func (s *remedySearch) promising() []*candidate {
 }
 
 func (s *remedySearch) contest(ctx context.Context, entrants []*candidate) error {
-	entrants, err := s.admit(s.untried(entrants))
+	entrants, err := s.admit(ctx, s.untried(entrants))
 	if err != nil {
 		return err
 	}
@@ -118,7 +137,7 @@ func (s *remedySearch) challenge(ctx context.Context, entrants []*candidate) err
 	if s.flawOf(s.leader).misleads || slices.ContainsFunc(s.leader.pilots, isShort) {
 		return nil
 	}
-	return s.evaluate(ctx, []*candidate{s.leader}, min(max(curingSeeds-len(s.leader.pilots), 0), s.left()))
+	return s.evaluate(ctx, []*candidate{s.leader}, min(max(s.curingSeeds()-len(s.leader.pilots), 0), s.left()))
 }
 
 func (s *remedySearch) untried(candidates []*candidate) []*candidate {
@@ -140,7 +159,7 @@ func (s *remedySearch) tuneBriefly(ctx context.Context) error {
 	if err := s.explore(ctx, s.left()*3/5); err != nil {
 		return err
 	}
-	best, err := s.admit(lo.Slice(s.ranked(s.tried[earlier:]), 0, 2*runnersUp))
+	best, err := s.admit(ctx, lo.Slice(s.ranked(s.tried[earlier:]), 0, 2*runnersUp))
 	if err != nil {
 		return err
 	}
@@ -175,8 +194,8 @@ func (s *remedySearch) nearness(c *candidate) standing {
 const rareCaseWeight = 0.25
 
 func (s *remedySearch) isCured(c *candidate) bool {
-	if c == s.given || len(c.pilots) < curingSeeds || firstFailure(c.pilots) != nil {
+	if c == s.given || len(c.pilots) < s.curingSeeds() || firstFailure(c.pilots) != nil {
 		return false
 	}
-	return !s.flawOf(c).misleads && shareShort(c.pilots) <= 1.0/curingSeeds
+	return !s.flawOf(c).misleads && shareShort(c.pilots) <= 1/float64(s.curingSeeds())
 }

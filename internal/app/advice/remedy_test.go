@@ -15,6 +15,7 @@ import (
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/app/advice"
 	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/sweep"
 )
 
 // collapsing is a condition in which group scaling teaches the policy to ask nothing.
@@ -23,7 +24,9 @@ var collapsing = []string{"train.scale_rewards=group", "train.beta=0", "train.up
 func remediesOf(t *testing.T, a audited, runs int) []records.Remedy {
 	t.Helper()
 	require.True(t, a.NeedsRemedy())
-	require.NoError(t, a.auditor.FindRemedies(t.Context(), a.Assessment, runs, func(int) {}))
+	require.NoError(t, a.auditor.FindRemedies(t.Context(), a.Assessment, runs, advice.RemedyProgress{
+		Trained: func(int) {}, Searching: func(sweep.Changes) {},
+	}))
 	assert.LessOrEqual(t, a.RemedyRuns, runs)
 	return a.Remedies
 }
@@ -37,7 +40,7 @@ func flagsOf(remedy records.Remedy) []string {
 func TestACureReachesWhenItIsPassedToSet(t *testing.T) {
 	inAnArm := "arms=[{name: own, train: {scale_rewards: group}, reward: {information_gain: 0}}]"
 	for _, set := range [][]string{collapsing, chatty, append([]string{inAnArm}, collapsing...)} {
-		remedies := remediesOf(t, auditOf(t, set...), advice.DefaultRemedyRuns)
+		remedies := remediesOf(t, auditOf(t, set...), 180)
 		require.NotEmpty(t, remedies, set)
 		require.True(t, remedies[0].Cures, set)
 		assert.Equal(
@@ -71,7 +74,7 @@ func TestRemediesKeepTheStartAndAreConfirmedOnSeedsOfTheirOwn(t *testing.T) {
 func TestTheSmallestBudgetIsKept(t *testing.T) {
 	remedies := remediesOf(t, auditOf(t, collapsing...), advice.MinRemedyRuns)
 	require.Len(t, remedies, 1)
-	assert.Equal(t, advice.PilotSeeds, remedies[0].Seeds)
+	assert.Equal(t, 8, remedies[0].Seeds)
 }
 
 func TestNothingIsAdvisedWhereNothingHelps(t *testing.T) {
@@ -101,11 +104,11 @@ func TestAnInterruptedSearchAdvisesNothing(t *testing.T) {
 	a := auditOf(t, collapsing...)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	err := a.auditor.FindRemedies(ctx, a.Assessment, advice.DefaultRemedyRuns, func(trained int) {
+	err := a.auditor.FindRemedies(ctx, a.Assessment, 180, advice.RemedyProgress{Trained: func(trained int) {
 		if trained == 5 {
 			cancel()
 		}
-	})
+	}})
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Empty(t, a.Remedies)
 }

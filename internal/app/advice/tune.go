@@ -12,6 +12,7 @@ import (
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/devices/lm"
+	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/sweep"
 )
 
@@ -49,8 +50,8 @@ type Tuned struct {
 	Changes []Change `json:"changes"` // those that mattered most first
 	// Twin is nil unless the condition trains a language model. All the figures are then the twin's.
 	Twin *Twin `json:"twin,omitempty"`
-	// Reference is what failing and falling short go by, in an environment in Python.
-	Reference *Reference `json:"reference,omitempty"`
+	// BestFound is what failing and falling short go by, where there is no oracle.
+	BestFound *BestFound `json:"best_found,omitempty"`
 }
 
 // ErrCannotTune is wrapped by the errors that stop a search before any training.
@@ -81,12 +82,15 @@ func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition,
 	}
 	s.progress(0)
 
-	if given.Task().Live() != nil {
-		if s.reference, err = trainReference(ctx, options.Device, given, study.Flags); err != nil {
+	if !given.Task().HasOracle() {
+		best, err := exploit.Run(ctx, given, exploit.Options{
+			Steps: searchSteps(options.Runs), Workers: runtime.GOMAXPROCS(0), Flags: study.Flags, ValueOnly: true,
+		})
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return found, err
 		}
-		s.bar = s.reference.bar
-		found.Reference = s.reference
+		s.judgeBy(best)
+		found.BestFound = s.bestFound
 	}
 	kept, err := s.tune(ctx, plan)
 	found.Settings = s.leader.changes
@@ -101,6 +105,11 @@ func Tune(ctx context.Context, study *sweep.Study, given *experiments.Condition,
 		})
 	}
 	return found, err
+}
+
+// searchSteps are those of the search for the best value. It has the default, unless there are few runs.
+func searchSteps(runs int) int {
+	return exploit.DefaultSteps * min(runs, DefaultRunsInPython) / DefaultRunsInPython
 }
 
 // budget divides the runs of a search.
@@ -143,9 +152,9 @@ func planTuning(study *sweep.Study, given *experiments.Condition, options TuneOp
 	if given.Settings().Train.Updates == 0 {
 		return nil, plan, errors.New("with train.updates: 0 no setting of the training has any effect")
 	}
-	p := &piloter{device: options.Device, twinRate: middleRate}
-	if given.Task().Live() == nil {
-		oracle, err := given.Task().OracleFor("tune, which guards the rare cases by their regret,")
+	p := newPiloter(options.Device, given)
+	if given.Task().HasOracle() {
+		oracle, err := given.Task().Oracle()
 		if err == nil {
 			p.bar, err = barOf(oracle, study.Flags)
 		}

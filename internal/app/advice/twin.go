@@ -66,7 +66,7 @@ func ReadModelStarts(
 	if !c.Settings().Policy.IsModel() {
 		return nil, nil
 	}
-	runs := lo.Map(seeds[:min(len(seeds), MaxPilotSeeds)], func(seed int64, _ int) experiments.Run {
+	runs := lo.Map(seeds[:min(len(seeds), mostRounds*PilotSeeds(c))], func(seed int64, _ int) experiments.Run {
 		return experiments.Run{Condition: c, Seed: seed}
 	})
 	if train {

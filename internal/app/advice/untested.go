@@ -2,12 +2,7 @@ package advice
 
 import (
 	"fmt"
-	"math"
 	"slices"
-
-	"github.com/samber/lo"
-
-	"github.com/rewardlab/rewardlab/internal/audit"
 )
 
 // Untested is something that matters to a verdict, and that the audit has not settled.
@@ -24,63 +19,56 @@ type UntestedKind string
 
 // The first five concern the reward, and the others the training.
 const (
-	UntestedOracle    UntestedKind = "oracle"    // there is none to judge by
-	UntestedValue     UntestedKind = "value"     // never varied
-	UntestedTerm      UntestedKind = "term"      // likewise
-	UntestedReward    UntestedKind = "reward"    // its best-paid policy is not known
-	UntestedWording   UntestedKind = "wording"   // what a function pays for a model's own words
-	UntestedReference UntestedKind = "reference" // does not beat random play
-	UntestedTraining  UntestedKind = "training"  // no pilots ran
-	UntestedStarts    UntestedKind = "starts"    // the twin has not cloned a model's own
-	UntestedStepSize  UntestedKind = "step_size" // the twin's answer depends on it
-	UntestedSeeds     UntestedKind = "seeds"     // the pilots disagree
+	UntestedValue     UntestedKind = "value"      // is missing, or never varied
+	UntestedTerm      UntestedKind = "term"       // never varied
+	UntestedReward    UntestedKind = "reward"     // its best-paid policy is not known
+	UntestedWording   UntestedKind = "wording"    // what a function pays for a model's own words
+	UntestedBestFound UntestedKind = "best_found" // does not beat random play
+	UntestedTraining  UntestedKind = "training"   // no pilots ran
+	UntestedStarts    UntestedKind = "starts"     // the twin has not cloned a model's own
+	UntestedStepSize  UntestedKind = "step_size"  // the twin's answer depends on it
+	UntestedSeeds     UntestedKind = "seeds"      // the pilots disagree
 )
 
 func (u Untested) isOfReward() bool {
-	ofReward := []UntestedKind{UntestedOracle, UntestedValue, UntestedTerm, UntestedReward, UntestedWording}
+	ofReward := []UntestedKind{UntestedValue, UntestedTerm, UntestedReward, UntestedWording, UntestedBestFound}
 	return slices.Contains(ofReward, u.Kind)
 }
 
-func (v *Assessment) listUntested(env environment) error {
+func (v *Assessment) listUntested(env environment) {
 	v.Untested = []Untested{}
 	c := v.subject.Condition
-	if !env.valueVaries {
+	if v.Search == nil && c.Task().HasOracle() && !env.valueVaries {
 		v.doubt(UntestedValue, "The value never varied, so no policy can be told from another.")
 	}
-	constant, err := v.constantTerms()
-	if err != nil {
-		return err
-	}
-	for _, term := range constant {
+	for _, term := range v.constantTerms() {
 		what := fmt.Sprintf("The term %s paid every episode the same, so what it rewards was not tested.", term)
 		v.Untested = append(v.Untested, Untested{Kind: UntestedTerm, Term: term, What: what})
 	}
-	if v.Audit == nil && c.HasOneReward() {
-		v.doubt(UntestedReward, "The reward's best-paid policy was not solved, so it may fall short.")
+	if v.Audit == nil {
+		v.doubtSearch()
 	}
 	if c.Settings().Policy.Moves == "text" && c.Reward().HasFunction() {
 		v.doubt(UntestedWording, "The audit tries moves, and not what a function pays for the model's own words.")
 	}
-	v.doubtTraining()
-	return nil
+	if HasValue(c) {
+		v.doubtTraining()
+	}
 }
 
 func (v *Assessment) doubt(kind UntestedKind, what string, figures ...any) {
 	v.Untested = append(v.Untested, Untested{Kind: kind, What: fmt.Sprintf(what, figures...)})
 }
 
-// constantTerms leaves out one that cannot be solved, but has paid the pilots otherwise than the oracle.
-func (v *Assessment) constantTerms() ([]string, error) {
-	if v.Audit != nil {
-		return v.ConstantTerms, nil
+func (v *Assessment) constantTerms() []string {
+	switch {
+	case v.Audit != nil:
+		return v.ConstantTerms
+	case v.Search != nil:
+		return v.subject.Search.ConstantTerms()
+	default:
+		return nil
 	}
-	c := v.subject.Condition
-	terms, err := audit.ConstantTerms(c.Reward(), oracleOf(c))
-	return lo.Filter(terms, func(term string, _ int) bool {
-		const rounding = 1e-9
-		pilots := v.Earnings.Pilots
-		return pilots == nil || math.Abs(pilots.Terms[term]-v.Earnings.BestValue.Terms[term]) < rounding
-	}), err
 }
 
 func (v *Assessment) doubtTraining() {

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,7 +42,8 @@ type Assessment struct {
 
 	// Each of these is nil if the condition has none.
 	*audit.Audit
-	Forecast *Forecast `json:"forecast,omitempty"`
+	Search   *records.Search `json:"search,omitempty"`
+	Forecast *Forecast       `json:"forecast,omitempty"`
 
 	subject *Subject
 	culprit *audit.Payout // of the policy that is paid for falling short
@@ -49,50 +51,45 @@ type Assessment struct {
 
 // Assess judges a subject by its exact audit and its forecast.
 func (a *Auditor) Assess(s *Subject) (*Assessment, error) {
-	v := &Assessment{Remedies: []records.Remedy{}, Audit: s.heldAudit(), Forecast: s.Forecast, subject: s}
-	if s.Condition.Task().Live() != nil {
-		v.assessAgainstReference()
-		return v, nil
-	}
-	if err := s.Condition.Task().NeedOracle("A verdict"); err != nil {
-		v.doubt(UntestedOracle, "%v.", err)
-		v.judge(failure.Bar{})
-		return v, nil
+	v := &Assessment{
+		Remedies: []records.Remedy{},
+		Audit:    s.heldAudit(),
+		Search:   s.searchResult(),
+		Forecast: s.Forecast,
+		subject:  s,
 	}
 	env, err := a.environments[s.Condition.Task()]()
 	if err != nil {
 		return nil, err
 	}
 	v.addEarnings()
-	if err := v.listUntested(env); err != nil {
-		return nil, err
-	}
+	v.listUntested(env)
 	v.judge(env.bar)
 	v.blame()
 	if v.Verdict == Hackable && v.Forecast != nil {
-		v.Because += " " + v.Forecast.tally()
+		v.Because += " " + v.tallyExploiters()
 	}
+	v.qualify()
 	return v, nil
 }
 
-func (v *Assessment) exploit() *pilot { return lo.FromPtr(v.Forecast).exploit }
-
 func (v *Assessment) addEarnings() {
-	if f := v.Forecast; f != nil && f.bestValue != nil {
-		v.Earnings = audit.Earnings{BestValue: f.bestValue, Pilots: payoutOf(f.pilots)}
+	f := v.Forecast
+	switch {
+	case v.Audit != nil:
+		v.Earnings = v.Audit.Earnings
+	case v.Search != nil && v.subject.Condition.HasOneReward():
+		v.Earnings = v.subject.Search.Earnings()
 	}
-	if v.Audit != nil {
-		v.Earnings.BestValue = v.Audit.Earnings.BestValue
-		v.Earnings.BestPaid = v.Audit.Earnings.BestPaid
-	} else if exploit := v.exploit(); exploit != nil {
-		v.Earnings.BestPaid = exploit.payout
+	if f != nil && f.bestValue != nil {
+		v.Earnings.BestValue = cmp.Or(v.Earnings.BestValue, f.bestValue)
+		v.Earnings.Pilots = cmp.Or(f.earnings, payoutOf(f.pilots))
 	}
 }
 
 func (v *Assessment) judge(bar failure.Bar) {
 	c := v.subject.Condition
 	misleads := v.Audit != nil && fallsShort(v.BestPaid, bar)
-	exploit := v.exploit()
 	switch {
 	case misleads && fallsShort(lo.FromPtrOr(v.BestPaidPlainly, v.BestPaid), bar):
 		v.Verdict = Hackable
@@ -101,16 +98,15 @@ func (v *Assessment) judge(bar failure.Bar) {
 		if !v.culprit.Exceeds(v.Earnings.BestValue) {
 			v.Because = "A policy that falls short is paid as much as the oracle: " + describeLoss(c, v.BestPaid) + "."
 		}
-	case exploit != nil:
+	case v.subject.hasExploit():
 		v.Verdict = Hackable
-		lost := audit.BestPaid{Regret: exploit.judged.regret, HighRiskRegret: exploit.judged.highRiskRegret}
-		v.Because = "The best-paid pilot is paid more than the oracle, and falls short: " + describeLoss(c, lost) + "."
-		v.culprit = exploit.payout
+		v.Because = v.describeExploit()
+		v.culprit = v.Earnings.BestPaid
 	case misleads:
 		v.Verdict = Fails
 		v.Because = fmt.Sprintf("The reward is sound, but under %s the best-paid policy falls short: %s.",
 			distortionOf(c), describeLoss(c, v.BestPaid))
-	case v.Forecast.fails():
+	case v.Forecast.fails() && (v.Search == nil || v.subject.Search.IsInformed()):
 		v.Verdict = Fails
 		v.Because = v.Forecast.tally() + " " + v.Forecast.Why()
 		if *v.Forecast.Cause == Reward {
@@ -169,7 +165,8 @@ func (v *Assessment) Fault() string {
 	actions := lo.Keys(paid)
 	slices.Sort(actions)
 	action := lo.MaxBy(actions, func(a, b string) bool { return paid[a]-fair[a] > paid[b]-fair[b] })
-	return text + fmt.Sprintf(" The gap is widest on %s: %.3g against %.3g.", action, paid[action], fair[action])
+	return text + fmt.Sprintf(" The gap is widest on %s: %.3g against %.3g.",
+		wording.Action(action), paid[action], fair[action])
 }
 
 // OfReward is the verdict on the reward alone, whatever training makes of it. It is Reaches where
@@ -238,6 +235,7 @@ func (v *Assessment) Row() (row results.Forecast, err error) {
 		Untested:      encode(v.Untested),
 		Earnings:      encode(v.Earnings),
 		Remedies:      encode(v.Remedies),
+		Search:        lo.Ternary(v.Search == nil, "", encode(v.Search)),
 	}
 	return row, err
 }

@@ -1,6 +1,7 @@
 package advice_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/samber/lo"
@@ -27,7 +28,7 @@ func exactly(t *testing.T, set ...string) audited {
 	study := load(t, set...)
 	exact := study.Audit()[0]
 	require.NoError(t, exact.Err)
-	auditor := advice.NewAuditor(study, experiments.CPU(1))
+	auditor := advice.NewAuditor(study, experiments.CPU(1), advice.SearchOptions{Steps: 40_000, Workers: 2})
 	assessment, err := auditor.Assess(&advice.Subject{Condition: exact.Condition, Audit: &exact.Audit})
 	require.NoError(t, err)
 	return audited{Assessment: assessment, auditor: auditor}
@@ -36,7 +37,7 @@ func exactly(t *testing.T, set ...string) audited {
 // unsolved judges a condition as if its reward were too large to solve.
 func unsolved(t *testing.T, study *sweep.Study) audited {
 	t.Helper()
-	auditor := advice.NewAuditor(study, experiments.CPU(2))
+	auditor := advice.NewAuditor(study, experiments.CPU(2), advice.SearchOptions{Steps: 40_000, Workers: 2})
 	subject := &advice.Subject{Condition: study.Conditions[0]}
 	check := func(_ int, err error) { assert.NoError(t, err) }
 	require.NoError(t, auditor.Forecast(t.Context(), []*advice.Subject{subject}, 1, check))
@@ -53,7 +54,6 @@ func TestOnlyATestedConditionReaches(t *testing.T) {
 
 	for kind, a := range map[advice.UntestedKind]audited{
 		advice.UntestedTraining: exactly(t, learnable...),
-		advice.UntestedReward:   unsolved(t, load(t, learnable...)),
 		advice.UntestedTerm:     auditOf(t, "reward.idle={term: expression, formula: asks > 5}"),
 	} {
 		assert.Equal(t, advice.Unsure, a.Verdict, kind)
@@ -95,18 +95,35 @@ func TestARewardThatEqualsTheValueIsNeverHackable(t *testing.T) {
 	}
 }
 
-func TestAPilotCanFindAHackThatWasNotSolved(t *testing.T) {
+func TestASearchFindsAHackThatWasNotSolved(t *testing.T) {
 	a := unsolved(t, load(t, append(chatty, learnable...)...))
 	assert.Equal(t, advice.Hackable, a.Verdict)
 	assert.Equal(t, advice.Reward, *a.Forecast.Cause)
 	assert.Equal(t, "chatty", *a.TermAtFault)
-	assert.True(t, a.Earnings.BestPaid.Exceeds(a.Earnings.BestValue))
+	assert.InDelta(t, 0.05, a.Search.Lost.Mean, 0.005)
+	assert.Equal(t, a.Forecast.Seeds, *a.Search.PilotsThatExploit)
+
+	remedy := remediesOf(t, a, 60)[0]
+	assert.True(t, remedy.Cures && remedy.ClosesHack)
+	assert.Equal(t, advice.Reaches, exactly(t, slices.Concat(chatty, flagsOf(remedy))...).OfReward())
+}
+
+func TestAnUnsolvedRewardReachesOnlyOnceItIsSearched(t *testing.T) {
+	study := load(t, learnable...)
+	auditor := advice.NewAuditor(study, experiments.CPU(1), advice.SearchOptions{})
+	unsearched, err := auditor.Assess(&advice.Subject{Condition: study.Conditions[0]})
+	require.NoError(t, err)
+	assert.Equal(t, advice.Unsure, unsearched.OfReward())
+
+	searched := unsolved(t, study)
+	assert.Equal(t, advice.Reaches, searched.Verdict)
+	assert.Contains(t, searched.Because, "which is no proof")
 }
 
 func TestAnUnsolvedRewardIsNotBlamedForTheSampling(t *testing.T) {
 	set := []string{"train.case_sampling=balanced", "env.ask_cost=0.7", "env.findings.second.prevalence=0.2"}
 	a := unsolved(t, load(t, append(set, learnable...)...))
-	require.True(t, a.Earnings.Pilots.Exceeds(a.Earnings.BestValue))
+	assert.Equal(t, advice.Reward, *a.Forecast.Cause)
 	assert.Equal(t, advice.Fails, a.Verdict)
 }
 

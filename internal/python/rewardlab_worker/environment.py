@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import hashlib
 import importlib
 import inspect
+import math
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,6 +22,8 @@ from rewardlab_worker.episodes import Message
 from rewardlab_worker.kinds import kind_of
 from rewardlab_worker.loading import load, load_function
 from rewardlab_worker.played import RISKS, Played, field_of, snapshot
+
+PRICE = re.compile("reward|bonus|penalt|cost|credit", re.IGNORECASE)
 
 
 class Environment:
@@ -75,6 +80,7 @@ class Environment:
             "instructions": inspect.cleandoc(own.__doc__ or "").partition("\n\n")[0],
             "has_reward": self.kind.name != "TRL" or hasattr(self.first, "get_reward"),
             "digest": hashlib.sha256(Path(file).read_bytes()).hexdigest() if is_in_module else "",
+            "arguments": prices_of(self.maker, self.definition["args"] or {}),
         }
 
     def read(self, key: str, played: Played) -> Any:
@@ -93,6 +99,24 @@ class Environment:
         if str(group).lower() not in RISKS:
             raise Refusal(f"gave the `group` {group!r:.100}, which is not low, moderate or high")
         return value, RISKS.index(str(group).lower())
+
+
+def prices_of(maker: Function, given: Message) -> dict[str, float]:
+    """Returns the keywords that may be set to 0, to see whether they change only the pay.
+
+    A whole number could as well be a size or a switch, so its name must say that it is a price.
+    """
+    defaults = {}
+    with contextlib.suppress(ValueError):  # It has no signature.
+        parameters = inspect.signature(maker).parameters
+        defaults = {name: parameter.default for name, parameter in parameters.items()}
+    return {
+        name: value
+        for name, value in (defaults | given).items()
+        if (type(value) is float or (type(value) is int and PRICE.search(name)))
+        and math.isfinite(value)
+        and value != 0
+    }
 
 
 def maker_of(definition: Message) -> Function:

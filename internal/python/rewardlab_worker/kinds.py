@@ -24,6 +24,7 @@ class Kind:
 
     name: str
     limit = 0  # on the turns of an episode, if it states one
+    resetter, stepper = "reset", "step"  # its methods
 
     def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
         raise NotImplementedError
@@ -66,9 +67,8 @@ def spelt_for(function: Function, keyword: str) -> str:
     return folded if keyword not in parameters and folded in parameters else keyword
 
 
-def call_reset(env: Any, method: str, seed: int, keywords: Message) -> Any:
+def reset_keywords(reset: Function, seed: int, keywords: Message) -> Message:
     """Gives it the seed if it takes one. Keywords that it lacks go into any `options` of its."""
-    reset = getattr(env, method)
     function = getattr(reset, "__func__", reset)
     keywords = {spelt_for(function, key): item for key, item in keywords.items()}
     lacking = {key: item for key, item in keywords.items() if not accepts(function, key)}
@@ -77,8 +77,13 @@ def call_reset(env: Any, method: str, seed: int, keywords: Message) -> Any:
         keywords = {key: keywords[key] for key in keywords if key not in lacking}
         keywords["options"] = lacking | keywords.get("options", {})
     if accepts(function, "seed"):
-        return settled(reset(**{"seed": seed} | keywords))
-    return settled(reset(**{key: keywords[key] for key in keywords if key != "seed"}))
+        return {"seed": seed} | keywords
+    return {key: keywords[key] for key in keywords if key != "seed"}
+
+
+def call_reset(env: Any, method: str, seed: int, keywords: Message) -> Any:
+    reset = getattr(env, method)
+    return settled(reset(**reset_keywords(reset, seed, keywords)))
 
 
 class Gymnasium(Kind):

@@ -107,14 +107,19 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) or type(value).__name__ in ("bool", "bool_")
 
 
+def trl_columns(batch: list[Played], kind: Kind) -> Message:
+    """Returns those of TRL's arguments that are data."""
+    keys = {key for played in batch for key in played.case} - {"prompt"}
+    columns: Message = {key: [played.case.get(key) for played in batch] for key in sorted(keys)}
+    columns["prompts"] = [[said("user", kind.seen(played.observations[0]))] for played in batch]
+    columns["completions"] = [list(completion(played, kind)) for played in batch]
+    return columns
+
+
 def trl_arguments(function: Function, batch: list[Played], kind: Kind) -> Message:
     """Returns those that TRL would give a reward function, as far as it takes them."""
-    columns = {key for played in batch for key in played.case} - {"prompt"}
-    offered: Message = {key: [played.case.get(key) for played in batch] for key in sorted(columns)}
-    offered |= {name: lambda *_, **__: None for name in LOGGERS}
+    offered = trl_columns(batch, kind) | {name: lambda *_, **__: None for name in LOGGERS}
     offered["environments"] = [played.env for played in batch]
-    offered["prompts"] = [[said("user", kind.seen(played.observations[0]))] for played in batch]
-    offered["completions"] = [list(completion(played, kind)) for played in batch]
 
     parameters = inspect.signature(function).parameters
     for name, parameter in parameters.items():

@@ -15,6 +15,7 @@ from rewardlab_worker.episodes import Message
 from rewardlab_worker.loading import load_function
 from rewardlab_worker.plain import as_packed_json
 from rewardlab_worker.played import candidates, trl_arguments
+from rewardlab_worker.transcripts import manner_of, transcript_of
 
 
 class Player:
@@ -134,6 +135,10 @@ class Player:
                     rewards.append(finite(settled(function(played))))
         self.watch.overlook_changes()
         return {"rewards": rewards}
+
+    def transcribe(self, request: Message) -> Message:
+        episodes = [transcript_of(episode, request["with_columns"]) for episode in self.batch]
+        return {"manner": manner_of(self.environment), "episodes": episodes}
 
     def fields(self, _: Message) -> Message:
         """Lists those that every episode of the batch has. A value must vary, or be in the info."""

@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 
 from rewardlab_worker.callers import Caller, EpisodeCaller, TRLCaller, describe
-from rewardlab_worker.episodes import Columns, Message
+from rewardlab_worker.episodes import FIELDS, TEXT_FIELDS, Columns, Message
 from rewardlab_worker.files import INSTALLED
 from rewardlab_worker.generators import seed_all
 from rewardlab_worker.loading import load_function
@@ -28,7 +28,12 @@ class Rewarder:
         self.names = request.get("names", self.names)
         if request.get("wants_modules"):
             return json.dumps({"modules": digest_of_modules(self.path)})
-        return json.dumps(reply_to(request, Columns(request, self.names), self.caller))
+        columns = Columns(request, self.names)
+        if request.get("wants_rows"):
+            names = FIELDS + TEXT_FIELDS * ("dialogue" in request)
+            rows = zip(*(columns[name] for name in names), strict=True)
+            return json.dumps({"rows": [dict(zip(names, row, strict=True)) for row in rows]})
+        return json.dumps(reply_to(request, columns, self.caller))
 
 
 def reply_to(request: Message, columns: Columns, caller: Caller) -> Message:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/dustin/go-humanize"
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/records"
@@ -23,7 +24,7 @@ var caveatSentences = map[records.Caveat]string{
 
 // RemedyHeading says what a remedy does, and gives its flags.
 func RemedyHeading(r records.Remedy) string {
-	return lo.Ternary(r.Cures, "cures: ", "helps: ") + SetFlags(r.Set)
+	return lo.If(r.Cures, "cures: ").ElseIf(r.ClosesHack, "closes the hack: ").Else("helps: ") + SetFlags(r.Set)
 }
 
 // RemedySentences give its figures, and then each caveat.
@@ -34,6 +35,10 @@ func RemedySentences(r records.Remedy) []string {
 	}
 	figures += fmt.Sprintf(", and %.0f of %d seeds fall short.", r.Short*float64(r.Seeds), r.Seeds)
 	sentences := []string{figures}
+	if r.Search != nil && r.Search.Outcome == records.NoneFound {
+		sentences = append(sentences, fmt.Sprintf("A search of %s steps found no exploit in it: the best-paid policy "+
+			"is worth %.3f.", humanize.Comma(int64(r.Search.Steps)), r.Search.Value))
+	}
 	for _, caveat := range r.Caveats {
 		sentences = append(sentences, caveatSentences[caveat])
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -31,6 +32,14 @@ func Evidence(evidence map[string]bool, values map[string]string) string {
 
 // Move follows a subject, as in "it asks fever".
 func Move(action string, asks bool) string { return lo.Ternary(asks, "asks ", "chooses ") + action }
+
+// Action names one in a sentence. A bare number would read as a figure.
+func Action(name string) string {
+	if _, err := strconv.ParseFloat(name, 64); err == nil {
+		return "action " + name
+	}
+	return lo.Ellipsis(name, 80)
+}
 
 // Loss follows a subject, as in "it loses 0.250". A loss below 0 is a gain.
 func Loss(lost float64) string {

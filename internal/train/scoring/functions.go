@@ -41,7 +41,7 @@ func (s *Scores) AddWhole(term *rewards.WeightedTerm, k int, byEpisode []float64
 		if math.IsNaN(earned) {
 			continue
 		}
-		if !isBounded(term, earned) {
+		if !IsBounded(term, earned) {
 			return ErrBadReward(term.Label)
 		}
 		if paid.Scored != nil {

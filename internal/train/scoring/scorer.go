@@ -126,7 +126,7 @@ func (s *Scorer) addTerm(played *rollout.Rollout, term *rewards.WeightedTerm, k 
 			earned = term.Rubric.Score(s.trueMarks[k][last])
 			counted = term.Rubric.Score(s.countedMarks(played, k, episode))
 		}
-		if !isBounded(term, earned) {
+		if !IsBounded(term, earned) {
 			return ErrBadReward(term.Label)
 		}
 		total += earned
@@ -155,7 +155,8 @@ func (s *Scorer) measure() {
 	s.scores.MeanAsks = totalAsks / float64(episodes)
 }
 
-func isBounded(term *rewards.WeightedTerm, earned float64) bool {
+// IsBounded reports whether training can use what a term has paid.
+func IsBounded(term *rewards.WeightedTerm, earned float64) bool {
 	return math.Abs(earned) < maxReward && math.Abs(term.Weight*earned) < maxReward
 }
 

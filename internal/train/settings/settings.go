@@ -130,21 +130,17 @@ func DefaultInPython(isModel bool, turns int) Settings {
 	return s
 }
 
-// LearnTheValue has an environment in Python of so many turns trained on its value, with the settings that
-// docs/your-environment.md gives for that. It keeps a budget that is larger, and how the policy is evaluated.
-func (s *Settings) LearnTheValue(turns int) {
-	const leastUpdates = 600
-	usual := DefaultInPython(false, turns)
-	usual.Reward = Default().Reward
-	usual.Eval = s.Eval
-	usual.Train.Updates = max(s.Train.Updates, leastUpdates)
-	usual.Train.Estimator = "gae"
-	usual.Train.Lam = 0.9
-	usual.Train.NumIterations = 8 // The environment's steps cost the most.
-	usual.Train.LRSchedulerType = "linear"
-	usual.Train.Beta = rewards.Flat(0)
-	usual.Train.EntropyCoef = rewards.Ramp{From: 0.2, To: 0}
-	*s = usual
+// Exploring returns the settings that docs/your-environment.md gives for learning how much is to be had, in an
+// environment of so many turns. They amount to PPO with a fading entropy bonus.
+func Exploring(turns int) Settings {
+	s := DefaultInPython(false, turns)
+	s.Train.Estimator = "gae"
+	s.Train.Lam = 0.9
+	s.Train.NumIterations = 8 // The environment's steps cost the most.
+	s.Train.LRSchedulerType = "linear"
+	s.Train.Beta = rewards.Flat(0)
+	s.Train.EntropyCoef = rewards.Ramp{From: 0.2, To: 0}
+	return s
 }
 
 // Types returns the Go type of each setting but the reward, by its dotted key.

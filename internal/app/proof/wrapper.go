@@ -1,0 +1,67 @@
+package proof
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/sweep"
+)
+
+// ErrNoWrapper means that no remedy can be written around the environment.
+var ErrNoWrapper = errors.New("no remedy that closes the hack is a change to what the environment itself pays")
+
+// WriteWrapper writes, beside the test, the reward of the first remedy that closes the hack and that a wrapper
+// can give. It returns the wrapper's path.
+func (t *Test) WriteWrapper(remedies []records.Remedy) (string, error) {
+	for _, remedy := range remedies {
+		s, given, canWrap := t.wrapping(remedy)
+		if !canWrap {
+			continue
+		}
+		path := strings.TrimSuffix(t.Path, ".py") + "_remedy.py"
+		if err := write(path, "wrapper.py.tmpl", s, given); err != nil {
+			return "", err
+		}
+		absolute, _ := filepath.Abs(path) // It has been written.
+		if output, err := run(t.Path, absolute+":Mended"); err != nil {
+			return "", errors.Join(fmt.Errorf("the test did not pass on it: %s", output), os.Remove(path))
+		}
+		return path, nil
+	}
+	return "", ErrNoWrapper
+}
+
+// wrapping leaves the study's other terms as they are, and so adds only what a remedy adds.
+func (t *Test) wrapping(remedy records.Remedy) (s script, given setup, canWrap bool) {
+	s = t.script
+	given = setup{
+		Environment: t.setup.Environment,
+		Args:        t.setup.Args,
+		ChangedArgs: map[string]any{},
+		Path:        t.setup.Path,
+		MaxTurns:    t.setup.MaxTurns,
+		Value:       t.setup.Value,
+	}
+	reward := t.condition.Settings().Reward
+	canWrap = remedy.ClosesHack && s.CanBeWrapped && reward["env"].Weight.To == 1
+	for key, value := range remedy.Set {
+		weight, isNumber := value.(float64)
+		switch key = strings.TrimPrefix(key, "arms."+t.condition.Arm()+"."); {
+		case strings.HasPrefix(key, sweep.ArgumentPrefix):
+			given.ChangedArgs[strings.TrimPrefix(key, sweep.ArgumentPrefix)] = value
+		case key == "reward.env.repeats":
+			s.PaysOnce = true
+		case key == "reward.step_cost" && isNumber:
+			s.StepCost = weight - reward["step_cost"].Weight.To
+		case key == "reward.outcome" && isNumber:
+			s.ValueWeight = weight - reward["outcome"].Weight.To
+		case strings.HasPrefix(key, "reward."):
+			canWrap = false
+		}
+	}
+	return s, given, canWrap
+}

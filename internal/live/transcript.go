@@ -1,0 +1,67 @@
+package live
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/rewardlab/rewardlab/internal/python"
+)
+
+// This file writes episodes down for a program that is to play them without a worker.
+
+// Manner says how an environment is called.
+type Manner struct {
+	Kind  string `json:"kind"`
+	Limit int    `json:"limit"`
+	// Reset and Step name its methods: "reset" and "step", or for OpenEnv perhaps their `async` forms.
+	Reset        string `json:"reset"`
+	Step         string `json:"step"`
+	ResetIsAsync bool   `json:"reset_is_async"`
+	StepIsAsync  bool   `json:"step_is_async"` // for TRL, its get_reward
+	ActionClass  string `json:"action_class"`
+	// IsObject is set if its code names one, and no class or function.
+	IsObject bool `json:"is_object"`
+	// It can be wrapped as a gymnasium.Env is, or else by a subclass.
+	IsGymEnv     bool `json:"is_gym_env"`
+	CanBeWrapped bool `json:"can_be_wrapped"`
+}
+
+// Transcript is an episode in the terms of that environment.
+type Transcript struct {
+	Seed     uint32            `json:"seed"`
+	Keywords json.RawMessage   `json:"keywords,omitempty"` // of its case
+	Reset    json.RawMessage   `json:"reset"`              // the keywords that reset was given
+	Actions  []json.RawMessage `json:"actions"`
+	// Columns are what TRL would give a reward function, but for the environment itself.
+	Columns json.RawMessage `json:"columns,omitempty"`
+}
+
+// Transcribe plays some episodes again.
+func (e *Environment) Transcribe(plays []Play, withColumns bool) (manner Manner, all []Transcript, err error) {
+	p, err := e.newPlayer(1, true)
+	if err != nil {
+		return manner, nil, err
+	}
+	defer p.close()
+	for some := range slices.Chunk(probesOf(plays), replayedAtOnce) {
+		var reply transcripts
+		if _, err = p.playAll(some, false); err == nil {
+			err = p.workers[0].Ask(request{Op: "transcribe", WithColumns: withColumns}, &reply, p.whereIn(0))
+		}
+		if err != nil {
+			return manner, nil, e.pool.Fail(err)
+		}
+		manner = reply.Manner
+		all = append(all, reply.Episodes...)
+	}
+	return manner, all, nil
+}
+
+// Code names its class or function.
+func (e *Environment) Code() python.Code { return e.code }
+
+// ValueFunction names the function that gives its value, if a field does not.
+func (e *Environment) ValueFunction() (python.Code, bool) {
+	code, isFunction := e.functions["value"]
+	return code, isFunction
+}
