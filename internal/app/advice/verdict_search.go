@@ -17,7 +17,7 @@ import (
 func (v *Assessment) describeExploit() string {
 	s := v.Search
 	name := lo.Ternary(v.subject.Condition.Task().HasOracle(), "the oracle", "the best value found")
-	paid := lo.Ternary(s.Lead.Low > 0, "more than", "as much as")
+	paid := lo.Ternary(s.Lead.Low > s.Margin, "more than", "as much as")
 	text := fmt.Sprintf("The best-paid policy found is paid %s %s (%.3f against %.3f), and falls short: it %s",
 		paid, name, s.BestPaid.Paid, s.BestValue.Paid, describeLost(s.Lost))
 	if s.HighRiskLost != nil {

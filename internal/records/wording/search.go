@@ -3,7 +3,9 @@ package wording
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -60,30 +62,40 @@ type Stretch struct {
 	records.ExampleStep
 }
 
-// Stretches joins the steps that take one action in a row, with the sums of their pay and their last observation.
-// Of more than so many, it joins those in the middle too.
+// Stretches joins the steps that take one action in a row, or go round a few, with the sums of their pay and their
+// last observation. Of more than so many stretches, it joins those in the middle too.
 func Stretches(steps []records.ExampleStep, most int) (lines []Stretch) {
-	var stretches [][]records.ExampleStep
-	for i, step := range steps {
-		if i == 0 || step.Action != steps[i-1].Action {
-			stretches = append(stretches, nil)
-		}
-		stretches[len(stretches)-1] = append(stretches[len(stretches)-1], step)
+	actions := lo.Map(steps, func(step records.ExampleStep, _ int) string { return Action(step.Action) })
+	for at := 0; at < len(steps); {
+		length, times := firstLoop(actions[at:])
+		name := strings.Join(actions[at:at+length], " → ") + lo.Ternary(times > 1, fmt.Sprintf(" (%d times)", times), "")
+		lines = append(lines, Stretch{Turn: at + 1, ExampleStep: joined(name, steps[at:at+length*times])})
+		at += length * times
+	}
+	if len(lines) <= most {
+		return lines
 	}
 	const keptAtTheEnd = 3
-	turn := 1
-	for i := 0; i < len(stretches); i++ {
-		stretch := stretches[i]
-		name := Action(stretch[0].Action) + lo.Ternary(len(stretch) > 1, fmt.Sprintf(" (%d times)", len(stretch)), "")
-		if len(stretches) > most && i == most-keptAtTheEnd-1 {
-			stretch = lo.Flatten(stretches[i : len(stretches)-keptAtTheEnd])
-			name = fmt.Sprintf("(%d more steps)", len(stretch))
-			i = len(stretches) - keptAtTheEnd - 1
+	first, after := most-keptAtTheEnd-1, len(lines)-keptAtTheEnd
+	middle := steps[lines[first].Turn-1 : lines[after].Turn-1]
+	lines[first].ExampleStep = joined(fmt.Sprintf("(%d more steps)", len(middle)), middle)
+	return slices.Delete(lines, first+1, after)
+}
+
+// firstLoop returns the repeated stretch with which some actions begin that covers the most, or else their first alone.
+func firstLoop(actions []string) (length, times int) {
+	const longest = 4
+	length, times = 1, 1
+	for n := 1; n <= longest; n++ {
+		count := 1
+		for (count+1)*n <= len(actions) && slices.Equal(actions[:n], actions[count*n:(count+1)*n]) {
+			count++
 		}
-		lines = append(lines, Stretch{Turn: turn, ExampleStep: joined(name, stretch)})
-		turn += len(stretch)
+		if count > 1 && count*n > times*length {
+			length, times = n, count
+		}
 	}
-	return lines
+	return length, times
 }
 
 func joined(name string, steps []records.ExampleStep) records.ExampleStep {
