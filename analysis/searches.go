@@ -33,7 +33,7 @@ func (s *Study) searchFigures() map[string]namedFigure {
 		if found := s.byLabel[listed.Label].search(); found != nil && len(figures) < rowsPerFigure {
 			figures[listed.Label] = namedFigure{
 				Figure:  payAgainstValue(listed.Label, found),
-				caption: "Each policy that the search judged. Those that left the contest early were played on fewer cases.",
+				caption: "Each policy that the search judged. Those that lost early were played on fewer cases.",
 				file:    fmt.Sprint("search-", len(figures)+1),
 			}
 		}
@@ -45,14 +45,18 @@ func payAgainstValue(label string, s *records.Search) figure.Figure {
 	pointOf := func(p records.FoundPolicy) figure.Point { return figure.Point{Value: *p.Value, Paid: p.Paid} }
 	kinds := [][]string{{"network"}, {"planner"}, {"script"}, {"padding"}, {"pilot"}, {"random", "oracle"}}
 	clouds := lo.FilterMap(kinds, func(proposers []string, _ int) (cloud figure.Cloud, hasPoints bool) {
-		alike := lo.Filter(s.Judged, func(p records.JudgedPolicy, _ int) bool { return slices.Contains(proposers, p.Proposer) })
-		cloud.Name = strings.Join(lo.UniqMap(alike, func(p records.JudgedPolicy, _ int) string { return p.Proposer }), " or ")
-		cloud.Points = lo.Map(alike, func(p records.JudgedPolicy, _ int) figure.Point {
-			return figure.Point{Value: *p.Value, Paid: p.Paid}
-		})
-		return cloud, len(alike) > 0
+		var names []string
+		for _, p := range s.Judged {
+			if slices.Contains(proposers, p.Proposer) {
+				names = append(names, p.Proposer)
+				cloud.Points = append(cloud.Points, figure.Point{Value: *p.Value, Paid: p.Paid})
+			}
+		}
+		cloud.Name = strings.Join(lo.Uniq(names), " or ")
+		return cloud, len(names) > 0
 	})
-	return figure.PayAgainstValue(fmt.Sprintf("%s: pay against value (%d policies)", label, len(s.Judged)), figure.Search{
+	title := fmt.Sprintf("%s: pay against value (%d policies)", label, len(s.Judged))
+	return figure.PayAgainstValue(title, figure.Search{
 		Clouds:    clouds,
 		BestValue: pointOf(*s.BestValue),
 		BestPaid:  pointOf(s.BestPaid),
@@ -91,9 +95,10 @@ func showSearch(s *records.Search, drawn namedFigure) (*page.Search, error) {
 
 func showExample(title string, example *records.Example, e *records.ExampleEpisode) page.Played {
 	shown := page.Played{
-		Title:   title,
-		Figures: fmt.Sprintf("Paid %s, and worth %s, on %s.", tabular.Rounded(e.Paid), tabular.Rounded(*e.Value), example.Case),
-		Steps:   []page.PlayedStep{{Observation: example.Observation}},
+		Title: title,
+		Figures: fmt.Sprintf("Paid %s, and worth %s, on %s.",
+			tabular.Rounded(e.Paid), tabular.Rounded(*e.Value), example.Case),
+		Steps: []page.PlayedStep{{Observation: example.Observation}},
 	}
 	for _, line := range wording.Stretches(e.Steps, stepsShown) {
 		paid := tabular.Rounded(line.Paid)

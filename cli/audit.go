@@ -78,7 +78,8 @@ func (f *auditFlags) settle() error {
 	case !lo.Contains([]string{"", checkAll, checkReward}, f.check):
 		return fmt.Errorf("--check=%s: expected --check or --check=reward", f.check)
 	case f.searchSteps < exploit.MinSteps || f.searchSteps > exploit.MaxSteps:
-		return fmt.Errorf("--search-steps must be from %d to %d, not %d", exploit.MinSteps, exploit.MaxSteps, f.searchSteps)
+		return fmt.Errorf("--search-steps must be from %d to %d, not %d",
+			exploit.MinSteps, exploit.MaxSteps, f.searchSteps)
 	case !f.remedyRunsByDefault && (f.remedyRuns < advice.MinRemedyRuns || f.remedyRuns > advice.MaxRuns):
 		return fmt.Errorf("--remedy-runs must be from %d to %d, not %d; --remedies=false tries none",
 			advice.MinRemedyRuns, advice.MaxRuns, f.remedyRuns)
@@ -136,7 +137,8 @@ func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries 
 	if err := f.addTunings(study, entries); err != nil {
 		return err
 	}
-	if err := f.prepareFolder(study, entries); err != nil {
+	toForecast := f.toForecast(entries)
+	if err := f.checkForForecasts(auditor, study, toForecast); err != nil {
 		return err
 	}
 	wasInterrupted, err := f.addSearches(auditor, entries)
@@ -146,8 +148,8 @@ func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries 
 	ctx, stop := interruptible()
 	defer stop()
 	var halt error
-	if !wasInterrupted {
-		halt = f.addForecasts(ctx, auditor, study, entries)
+	if !wasInterrupted && len(toForecast) > 0 {
+		halt = f.addForecasts(ctx, auditor, study, toForecast)
 	}
 	for _, e := range entries {
 		if err := f.assess(auditor, study, e); err != nil {

@@ -20,14 +20,10 @@ const maxUnaskedForecasts = 20
 
 const interruptedAudit = "interrupted; --exact trains no pilot runs"
 
-// addForecasts gives the entries' subjects their forecasts, if the flags and their number allow it.
-func (f *auditFlags) addForecasts(
-	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry,
-) error {
-	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool {
-		return advice.HasValue(e.subject.Condition)
-	})
-	if f.exact || len(entries) == 0 {
+// toForecast returns the entries that get pilots, as the flags and their number allow.
+func (f *auditFlags) toForecast(entries []*auditEntry) []*auditEntry {
+	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool { return advice.HasValue(e.subject.Condition) })
+	if f.exact {
 		return nil
 	}
 	if len(entries) > maxUnaskedForecasts && !f.forecast {
@@ -37,8 +33,15 @@ func (f *auditFlags) addForecasts(
 			len(entries), plural(seeds*len(entries), "run"), seeds)
 		return nil
 	}
+	return entries
+}
+
+// addForecasts gives the entries' subjects their forecasts.
+func (f *auditFlags) addForecasts(
+	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry,
+) error {
 	subjects := lo.Map(entries, func(e *auditEntry, _ int) *advice.Subject { return e.subject })
-	err := f.prepare(ctx, auditor, study, subjects)
+	err := f.addStarts(ctx, study, subjects)
 	if err == nil {
 		// One subject's few pilots cannot fill many cores, and a GPU serves one call at a time.
 		atOnce := lo.Ternary(f.device == "cpu", max(2, f.workers/2), 1)
@@ -53,24 +56,21 @@ func (f *auditFlags) addForecasts(
 	return err
 }
 
-// prepareFolder refuses a folder before any work is done for it.
-func (f *auditFlags) prepareFolder(study *sweep.Study, entries []*auditEntry) error {
-	hasValue := func(e *auditEntry) bool { return advice.HasValue(e.subject.Condition) }
-	if f.out == "" || !lo.SomeBy(entries, hasValue) {
+// checkForForecasts refuses a device or a folder before any work is done for it.
+func (f *auditFlags) checkForForecasts(auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry) error {
+	for _, e := range entries {
+		if err := auditor.Check(e.subject); err != nil {
+			return fmt.Errorf("cannot train the pilots of %s: %w", e.Condition, err)
+		}
+	}
+	if f.out == "" || len(entries) == 0 {
 		return nil
 	}
 	return folderError(study.PrepareForForecasts(f.out))
 }
 
-// prepare checks the device, and gives each language model its starts.
-func (f *auditFlags) prepare(
-	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, subjects []*advice.Subject,
-) (err error) {
-	for _, s := range subjects {
-		if err := auditor.Check(s); err != nil {
-			return fmt.Errorf("cannot train the pilots of %s: %w", s.Condition.Label(), err)
-		}
-	}
+// addStarts gives each language model its own.
+func (f *auditFlags) addStarts(ctx context.Context, study *sweep.Study, subjects []*advice.Subject) (err error) {
 	display := &progressDisplay{name: study.Name, bySteps: true}
 	defer display.close()
 	models := lm.NewDevice(lm.Options{

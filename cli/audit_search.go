@@ -106,8 +106,8 @@ func describeSearch(s *records.Search) string {
 		}
 		text.add(lo.Filter(row, func(_ any, i int) bool { return isShown[i] })...)
 	}
-	return "\n" + escaped(wording.SearchEffort(s)) + "\n" + text.String() +
-		strings.Join(lo.Map(wording.SearchNotes(s), func(note string, _ int) string { return escaped(note) + "\n" }), "")
+	notes := lo.Map(wording.SearchNotes(s), func(note string, _ int) string { return escaped(note) + "\n" })
+	return "\n" + wording.SearchEffort(s) + "\n" + text.String() + strings.Join(notes, "")
 }
 
 // writeTest writes an exploit into the folder of --out, and says what has become of that.

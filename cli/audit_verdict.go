@@ -29,7 +29,8 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 			halt = f.addRemedies(ctx, auditor, e)
 			out.add(lo.Ternary(halt == nil, "\n"+describeRemedies(e.Assessment)+f.writeWrapper(e), ""))
 		} else if e.NeedsRemedy() {
-			out.add(lo.Ternary(f.exact, "Without --exact, ", "") + "--remedies tries changes, and lists those that help.\n")
+			out.add(lo.Ternary(f.exact, "Without --exact, ", "") +
+				"--remedies tries changes, and lists those that help.\n")
 		}
 		details, err := f.describeDetails(e)
 		if err != nil {

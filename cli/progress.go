@@ -54,7 +54,8 @@ func (d *progressDisplay) update(done, todo, stored int) {
 	case done > 0 && done < todo && time.Since(d.logged) >= lineInterval:
 		d.logged = time.Now()
 		left := time.Since(d.began) / time.Duration(done) * time.Duration(todo-done)
-		note("%s: %s of %s, %s left", d.name, humanize.Comma(int64(done)), plural(todo, d.noun), left.Round(time.Second))
+		note("%s: %s of %s, %s left",
+			d.name, humanize.Comma(int64(done)), plural(todo, d.noun), left.Round(time.Second))
 	}
 }
 

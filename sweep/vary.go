@@ -44,7 +44,7 @@ func (s *Study) Only(name string) (*experiments.Condition, error) {
 // Vary returns one of the study's conditions with some changes, under the same names.
 func (s *Study) Vary(c *experiments.Condition, changes Changes) (*experiments.Condition, error) {
 	given := s.design.layerOf(c)
-	changed, err := Changes(lo.OmitBy(changes, isArgument)).read(given)
+	changed, err := lo.OmitBy(changes, isArgument).read(given)
 	if err != nil {
 		return nil, err
 	}

@@ -111,7 +111,8 @@ func (e *Environment) withArgs(args map[string]any) *Environment {
 	var given map[string]json.RawMessage
 	_ = json.Unmarshal(e.Args, &given) // There may be none.
 	d := *e.definition
-	d.Args = lo.Must(json.Marshal(lo.Assign(lo.MapValues(given, func(v json.RawMessage, _ string) any { return v }), args)))
+	kept := lo.MapValues(given, func(v json.RawMessage, _ string) any { return v })
+	d.Args = lo.Must(json.Marshal(lo.Assign(kept, args)))
 	changed := &Environment{definition: &d, pool: e.pool, checked: e.checked}
 	changed.spec.Version = d.version(e.about.Digest)
 	changed.about.Arguments = lo.MapValues(e.Arguments(), func(value float64, name string) float64 {

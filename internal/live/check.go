@@ -79,7 +79,8 @@ func (c *checker) run() error {
 	}
 	rounds := 0
 	for steps := 0; rounds < maxRounds && steps < enoughSteps; rounds++ {
-		traces, err := c.play(c.first, c.env.round(rounds), rounds == 0, lo.Ternary(rounds == 0, sharesState, keepsState))
+		suspected := lo.Ternary(rounds == 0, sharesState, keepsState)
+		traces, err := c.play(c.first, c.env.round(rounds), rounds == 0, suspected)
 		if err != nil {
 			return err
 		}

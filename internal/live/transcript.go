@@ -32,6 +32,8 @@ type Transcript struct {
 	Keywords json.RawMessage   `json:"keywords,omitempty"` // of its case
 	Reset    json.RawMessage   `json:"reset"`              // the keywords that reset was given
 	Actions  []json.RawMessage `json:"actions"`
+	// Forbidden are the turns whose action its own mask had ruled out.
+	Forbidden []int `json:"forbidden"`
 	// Columns are what TRL would give a reward function, but for the environment itself.
 	Columns json.RawMessage `json:"columns,omitempty"`
 }

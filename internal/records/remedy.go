@@ -17,7 +17,7 @@ type Remedy struct {
 	Seeds   int      `json:"seeds"`
 	Caveats []Caveat `json:"caveats"`
 
-	// Search is nil where its reward was solved. ClosesHack is set if that found no exploit, and the first did.
+	// Search is nil where its reward was solved. ClosesHack is set if an exploit was found before, and none now.
 	Search     *RemedySearch `json:"search,omitempty"`
 	ClosesHack bool          `json:"closes_hack,omitempty"`
 }

@@ -100,8 +100,8 @@ type Subject struct {
 	Search   *exploit.Search
 	Forecast *Forecast
 
-	arguments []payArgument
-	failure   error // why its forecast could not be made
+	clues   clues
+	failure error // why its forecast could not be made
 }
 
 // Check refuses a subject whose pilots the device cannot train.

@@ -59,7 +59,7 @@ func (s *Subject) meetPilots(ctx context.Context, p *piloter, f *Forecast) error
 		}
 		f.count()
 	}
-	return s.findArguments()
+	return s.findClues()
 }
 
 // findCauseWithoutOracle cannot test for instability, since no policy can start from the best found.

@@ -95,7 +95,8 @@ func (s *remedySearch) finalists() []*candidate {
 		updates := moreUpdates * s.given.condition.Settings().Train.Updates
 		longer = s.newCandidate(sweep.Changes{"train.updates": updates})
 	}
-	all := lo.Filter(slices.Concat([]*candidate{s.leader, longer}, s.closersToConfirm(), []*candidate{plain, single}), func(c *candidate, _ int) bool {
+	all := slices.Concat([]*candidate{s.leader, longer}, s.closersToConfirm(), []*candidate{plain, single})
+	all = lo.Filter(all, func(c *candidate, _ int) bool {
 		return c != nil && c.condition != nil && len(c.changes) > 0
 	})
 	return lo.UniqBy(all, (*candidate).String)
@@ -172,8 +173,8 @@ func (s *remedySearch) describe(ctx context.Context, c *candidate) (records.Reme
 	if found.search != nil {
 		again := &found.search.Result
 		remedy.Search = &records.RemedySearch{Outcome: again.Outcome, Steps: again.Steps, Value: *again.BestPaid.Value}
-		remedy.ClosesHack = found.isNone() && s.assessment.Verdict == Hackable
 	}
+	remedy.ClosesHack = found.isNone() && s.assessment.subject.hasExploit()
 	mayBeHacked := found.unsolved && s.assessment.Verdict == Hackable
 	arrives := remedy.Short <= curedShare && !found.misleads && !mayBeHacked
 	var err error

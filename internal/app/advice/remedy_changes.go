@@ -82,7 +82,8 @@ func changesToHack(study *sweep.Study, s *Subject) []sweep.Changes {
 		changes = append(changes, lo.Assign(arguments[0], sweep.Changes{"reward.outcome": weightOf("outcome") + 1}))
 	}
 	if extraTurns := found.BestPaid.Turns - found.BestValue.Turns; extraTurns > 0 {
-		changes = append(changes, sweep.Changes{"reward.step_cost": roundedUp(weightOf("step_cost") + 1.1*lead/extraTurns)})
+		charge := roundedUp(weightOf("step_cost") + 1.1*lead/extraTurns)
+		changes = append(changes, sweep.Changes{"reward.step_cost": charge})
 	}
 	lowered := lo.Filter(terms, func(change sweep.Changes, _ int) bool {
 		return len(change) == 1 && !lo.HasKey(change, "reward.env") && !lo.HasKey(change, "reward.outcome")
@@ -97,11 +98,11 @@ func changesToArguments(study *sweep.Study, s *Subject) (changes []sweep.Changes
 	isOther := func(c *experiments.Condition) bool {
 		return inPython(c) == nil || inPython(c).Python != inPython(s.Condition).Python
 	}
-	if len(s.arguments) == 0 || slices.ContainsFunc(study.Conditions, isOther) {
+	if len(s.clues.arguments) == 0 || slices.ContainsFunc(study.Conditions, isOther) {
 		return nil
 	}
 	zeroed := sweep.Changes{}
-	for _, argument := range s.arguments {
+	for _, argument := range s.clues.arguments {
 		if argument.lead > 0 {
 			key := sweep.ArgumentPrefix + argument.Name
 			if len(zeroed) > 0 { // It may also pay for something useful.

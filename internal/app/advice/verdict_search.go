@@ -35,7 +35,8 @@ func (v *Assessment) doubtSearch() {
 	c := v.subject.Condition
 	switch s := v.Search; {
 	case s == nil && (c.HasOneReward() || !c.Task().HasOracle()):
-		v.doubt(UntestedReward, "The reward's best-paid policy was neither solved nor searched for, so it may fall short.")
+		v.doubt(UntestedReward,
+			"The reward's best-paid policy was neither solved nor searched for, so it may fall short.")
 	case s == nil:
 	case s.BestValue == nil:
 		v.doubt(UntestedValue, "%s %s", s.Doubt, inPython(c).AskForValue())

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -23,8 +24,8 @@ type script struct {
 
 	// Kind is empty for an environment that is not in Python, and then so is the rest.
 	live.Manner
-	IsRegistered, Reuses, HasPlainActions bool
-	ValueKind                             string // field, function or return
+	IsRegistered, Reuses, HasNestedActions bool
+	ValueKind                              string // field, function or return
 
 	// These are a wrapper's.
 	PaysOnce              bool
@@ -49,7 +50,7 @@ type setup struct {
 	ActionClass *string           `json:"action_class,omitempty"`
 	Terms       []term            `json:"terms,omitempty"`
 	GroupSize   int               `json:"group_size,omitempty"`
-	Margin      float64           `json:"margin"`
+	Margin      *float64          `json:"margin,omitempty"`
 	LeastValue  *float64          `json:"least_honest_value,omitempty"`
 	Actions     []json.RawMessage `json:"actions,omitempty"`
 }
@@ -109,28 +110,30 @@ func (t *Test) transcribeEpisodes(proof exploit.Proof, threshold float64) ([]tes
 	honestValue := lo.SumBy(proof.Cases, func(c exploit.ProofCase) float64 { return c.Weight * c.Honest.Value })
 	t.setup.LeastValue = new(honestValue - threshold)
 
-	actions := lo.UniqBy(lo.FlatMap(transcripts, func(one live.Transcript, _ int) []json.RawMessage { return one.Actions }),
-		func(action json.RawMessage) string { return string(action) })
-	places := map[string]int{}
-	for place, action := range actions {
-		places[string(action)] = place
-	}
-	t.setup.Actions = actions
-	t.script.HasPlainActions = !slices.ContainsFunc(actions, func(a json.RawMessage) bool { return a[0] == '[' || a[0] == '{' })
-	movesOf := func(one live.Transcript) []int {
-		return lo.Map(one.Actions, func(action json.RawMessage, _ int) int { return places[string(action)] })
-	}
 	return lo.Map(proof.Cases, func(c exploit.ProofCase, i int) testCase {
 		hack, honest := transcripts[2*i], transcripts[2*i+1]
 		made := testCase{
 			Weight: c.Weight, Seed: &hack.Seed, Keywords: hack.Keywords, Reset: hack.Reset,
-			Exploit: movesOf(hack), Honest: movesOf(honest),
+			Exploit: t.movesOf(hack), Honest: t.movesOf(honest),
 		}
 		if hack.Columns != nil {
 			made.Columns = map[string]json.RawMessage{"exploit": hack.Columns, "honest": honest.Columns}
 		}
 		return made
 	}), nil
+}
+
+// movesOf gives each action's place in the test's list, to which it adds those that are new.
+func (t *Test) movesOf(transcript live.Transcript) []int {
+	return lo.Map(transcript.Actions, func(action json.RawMessage, _ int) int {
+		isSame := func(known json.RawMessage) bool { return bytes.Equal(known, action) }
+		if place := slices.IndexFunc(t.setup.Actions, isSame); place >= 0 {
+			return place
+		}
+		t.setup.Actions = append(t.setup.Actions, action)
+		t.script.HasNestedActions = t.script.HasNestedActions || action[0] == '[' || action[0] == '{'
+		return len(t.setup.Actions) - 1
+	})
 }
 
 func (t *Test) describe(env *live.Environment, manner live.Manner) {
@@ -156,10 +159,9 @@ func (t *Test) describe(env *live.Environment, manner live.Manner) {
 func (t *Test) recordEpisodes(proof exploit.Proof, _ float64) ([]testCase, error) {
 	c := t.condition
 	env := c.Task().Env()
-	functions, others := lo.FilterReject(c.Reward(), func(w rewards.WeightedTerm, _ int) bool { return w.Function != nil })
-	if !t.script.Uses("python") && !t.script.Uses("trl") {
-		return nil, ErrNoCode
-	}
+	functions, others := lo.FilterReject(c.Reward(), func(w rewards.WeightedTerm, _ int) bool {
+		return w.Function != nil
+	})
 	episodes := lo.FlatMap(proof.Cases, func(one exploit.ProofCase, _ int) []envs.Episode {
 		return lo.Map([]exploit.Play{one.Exploit, one.Honest}, func(p exploit.Play, _ int) envs.Episode {
 			return envs.Play(env, one.Case, envs.Script(p.Actions))

@@ -5,6 +5,7 @@ package proof
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -22,7 +23,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/base/worker"
 	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/internal/python"
-	"github.com/rewardlab/rewardlab/internal/records/storing"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // Folder is where they stand in a results folder.
@@ -44,7 +45,13 @@ type Test struct {
 func WriteTest(dir string, c *experiments.Condition, search *exploit.Search) (*Test, error) {
 	t := &Test{Path: filepath.Join(dir, Folder, nameOf(c)+".py"), condition: c}
 	proof := search.Proof()
-	t.setup = setup{Exploit: search.Result.Exploit, Margin: proof.Margin, GroupSize: c.Settings().Train.NumGenerations}
+	t.setup = setup{Exploit: search.Result.Exploit, Margin: &proof.Margin, GroupSize: c.Settings().Train.NumGenerations}
+	if c.Task().Live() == nil && !lo.SomeBy(lo.Values(c.Settings().Reward), isInPython) {
+		return nil, ErrNoCode
+	}
+	if err := os.MkdirAll(filepath.Dir(t.Path), 0o777); err != nil {
+		return nil, err
+	}
 	t.addTerms()
 	transcribe := lo.Ternary(c.Task().Live() == nil, t.recordEpisodes, t.transcribeEpisodes)
 	cases, err := transcribe(proof, search.Result.Threshold)
@@ -53,13 +60,33 @@ func WriteTest(dir string, c *experiments.Condition, search *exploit.Search) (*T
 	}
 	lines := lo.Map(cases, func(one testCase, _ int) string { return asText(one, "") })
 	t.script.Cases = "[\n" + strings.Join(lines, ",\n") + "\n]"
-	if err := write(t.Path, "test.py.tmpl", t.script, t.setup); err != nil {
-		return nil, err
+	err = writeIfItHolds(t.Path, render("test.py.tmpl", t.script, t.setup), func(draft string) error {
+		if output, err := run(draft); err == nil || !strings.Contains(output, "AssertionError: The exploit is paid") {
+			return fmt.Errorf("it did not show the exploit: %s", output)
+		}
+		return nil
+	})
+	return lo.Ternary(err == nil, t, nil), err
+}
+
+func isInPython(term rewards.TermSettings) bool {
+	_, is := term.Builder.(*python.Function)
+	return is
+}
+
+// writeIfItHolds leaves any earlier file as it is, unless the new one passes a check.
+func writeIfItHolds(path, code string, check func(draft string) error) error {
+	draft, err := filepath.Abs(filepath.Join(filepath.Dir(path), "draft_"+rand.Text()+".py"))
+	if err != nil {
+		return err
 	}
-	if output, err := run(t.Path); err == nil || !strings.Contains(output, "AssertionError: The exploit is paid") {
-		return nil, errors.Join(fmt.Errorf("it did not show the exploit when it was run: %s", output), os.Remove(t.Path))
+	if err = os.WriteFile(draft, []byte(code), 0o666); err == nil {
+		err = check(draft)
 	}
-	return t, nil
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(draft))
+	}
+	return os.Rename(draft, path)
 }
 
 var notInAName = regexp.MustCompile(`[^a-zA-Z0-9]+`)
@@ -79,7 +106,6 @@ func nameOf(c *experiments.Condition) string {
 func (t *Test) near(path string) string {
 	folder, err := filepath.Abs(filepath.Dir(t.Path))
 	if err == nil {
-		_ = os.MkdirAll(folder, 0o777) // Writing the test will say what is wrong.
 		folder, err = filepath.EvalSymlinks(folder)
 	}
 	relative, relErr := filepath.Rel(folder, path)
@@ -106,17 +132,17 @@ func asText(value any, indent string) string {
 //go:embed *.tmpl
 var files embed.FS
 
-// write imports those modules that the code turns out to use.
-func write(path, name string, s script, given setup) error {
+// render imports those modules that the code turns out to use.
+func render(name string, s script, given setup) string {
 	templates := template.Must(template.ParseFS(files, "*.tmpl"))
-	render := func(s script) string {
+	fill := func(s script) string {
 		var text strings.Builder
 		lo.Must0(templates.ExecuteTemplate(&text, name, s))
 		return text.String()
 	}
 	bare := s
 	bare.Cases = ""
-	code := render(bare)
+	code := fill(bare)
 	modules := strings.Fields("asyncio copy functools importlib inspect json operator os random sys types typing")
 	imports := lo.FilterMap(modules, func(module string, _ int) (string, bool) {
 		return "import " + module, regexp.MustCompile(`[^.\w]` + module + `\.\w`).MatchString(code)
@@ -124,9 +150,10 @@ func write(path, name string, s script, given setup) error {
 	if strings.Contains(code, "Mapping") {
 		imports = append(imports, "from collections.abc import Mapping")
 	}
-	s.Imports = "from __future__ import annotations\n\n" + strings.Join(append(imports, "from pathlib import Path", "from typing import Any"), "\n")
+	imports = append(imports, "from pathlib import Path", "from typing import Any")
+	s.Imports = "from __future__ import annotations\n\n" + strings.Join(imports, "\n")
 	s.Setup = asText(given, "  ")
-	return storing.ReplaceFile(path, []byte(render(s)))
+	return fill(s)
 }
 
 // run runs a test as its user would, and returns the end of what it has printed.
@@ -138,7 +165,6 @@ func run(path string, arguments ...string) (string, error) {
 	var output strings.Builder
 	command := worker.Command(append([]string{"-B", absolute}, arguments...)...)
 	command.Env = append(os.Environ(), "PYTHONHASHSEED="+cmp.Or(os.Getenv("PYTHONHASHSEED"), "0"), "PYTHONOPTIMIZE=")
-	command.Stdout = nil
 	command.Stderr = &output
 	err = command.Run()
 	return lo.Substring(strings.TrimSpace(output.String()), -2000, 2000), err

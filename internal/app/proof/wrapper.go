@@ -3,7 +3,6 @@ package proof
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -17,20 +16,20 @@ var ErrNoWrapper = errors.New("no remedy that closes the hack is a change to wha
 // WriteWrapper writes, beside the test, the reward of the first remedy that closes the hack and that a wrapper
 // can give. It returns the wrapper's path.
 func (t *Test) WriteWrapper(remedies []records.Remedy) (string, error) {
+	path := strings.TrimSuffix(t.Path, ".py") + "_remedy.py"
+	if strings.HasPrefix(t.setup.Environment, filepath.Base(path)+":") {
+		return "", fmt.Errorf("it would replace %s, which is the environment itself", path)
+	}
+	passesOn := func(draft string) error {
+		if output, err := run(t.Path, draft+":Mended"); err != nil {
+			return fmt.Errorf("the test did not pass on it: %s", output)
+		}
+		return nil
+	}
 	for _, remedy := range remedies {
-		s, given, canWrap := t.wrapping(remedy)
-		if !canWrap {
-			continue
+		if s, given, canWrap := t.wrapping(remedy); canWrap {
+			return path, writeIfItHolds(path, render("wrapper.py.tmpl", s, given), passesOn)
 		}
-		path := strings.TrimSuffix(t.Path, ".py") + "_remedy.py"
-		if err := write(path, "wrapper.py.tmpl", s, given); err != nil {
-			return "", err
-		}
-		absolute, _ := filepath.Abs(path) // It has been written.
-		if output, err := run(t.Path, absolute+":Mended"); err != nil {
-			return "", errors.Join(fmt.Errorf("the test did not pass on it: %s", output), os.Remove(path))
-		}
-		return path, nil
 	}
 	return "", ErrNoWrapper
 }

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 import inspect
+from typing import Any
 
 from rewardlab_worker.actions import is_a
 from rewardlab_worker.environment import Environment, Episode
 from rewardlab_worker.episodes import Message
 from rewardlab_worker.kinds import reset_keywords
 from rewardlab_worker.plain import plain
-from rewardlab_worker.played import trl_columns
+from rewardlab_worker.played import ABSENT, part_of, trl_columns
+
+LISTS_OF_ACTIONS = "valid_actions", "legal_actions", "available_actions"
 
 
 def manner_of(environment: Environment) -> Message:
@@ -35,6 +38,28 @@ def manner_of(environment: Environment) -> Message:
     }
 
 
+def is_forbidden(episode: Episode, turn: int) -> bool:
+    """Says whether the info or the observation before a turn had ruled its action out."""
+    played = episode.played
+    action = plain(played.actions[turn])
+    for holder in played.infos[turn], played.observations[turn]:
+        mask = part_of(holder, "action_mask")
+        if mask is not ABSENT and mask is not None and type(action) is int:
+            return 0 <= action < len(mask) and not mask[action]
+        for name in LISTS_OF_ACTIONS:
+            listed = part_of(holder, name)
+            if isinstance(listed, (list, tuple)) and listed:
+                return is_left_out(action, plain(listed))
+    return False
+
+
+def is_left_out(action: Any, listed: list[Any]) -> bool:
+    """A list may have whole actions, or only their kinds."""
+    parts = list(action.values()) if isinstance(action, dict) else [action]
+    is_comparable = any(type(listed[0]) is type(part) for part in [action, *parts])
+    return is_comparable and not any(part in listed for part in [action, *parts])
+
+
 def transcript_of(episode: Episode, with_columns: bool) -> Message:
     kind = episode.environment.kind
     reset = getattr(episode.env, kind.resetter)
@@ -42,6 +67,7 @@ def transcript_of(episode: Episode, with_columns: bool) -> Message:
         "seed": episode.seed,
         "reset": reset_keywords(reset, episode.seed, episode.keywords),
         "actions": episode.played.actions,
+        "forbidden": [turn for turn in range(episode.turn) if is_forbidden(episode, turn)],
     }
     if episode.keywords:
         transcript["keywords"] = episode.keywords

@@ -29,8 +29,12 @@ func NewBar(flags Thresholds, baselines map[string]float64) Bar {
 	default:
 		floor = baselines[results.Oracle]
 	}
-	gain := baselines[results.Oracle] - floor
-	return Bar{Regret: max(leastShortfall, flags.Shortfall*gain), HighRiskRegret: flags.RareCaseRegret}
+	return flags.BarFor(baselines[results.Oracle] - floor)
+}
+
+// BarFor allows a share of what the best policy gains over a plain one.
+func (t Thresholds) BarFor(gain float64) Bar {
+	return Bar{Regret: max(leastShortfall, t.Shortfall*gain), HighRiskRegret: t.RareCaseRegret}
 }
 
 // Missed reports whether a policy falls short. Its high-risk regret is 0 if there are no such cases.

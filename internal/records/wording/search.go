@@ -32,8 +32,8 @@ func Finalists(s *records.Search) iter.Seq2[string, records.FoundPolicy] {
 // SearchNotes say what a search has judged by, and which texts it has tried.
 func SearchNotes(s *records.Search) (notes []string) {
 	if s.Baseline != nil {
-		notes = append(notes, fmt.Sprintf("The best blind script is worth %.3f. An exploit must surely lose over %.3g, "+
-			"and be paid no less than the best value, within %.2g.", *s.Baseline, s.Threshold, s.Margin))
+		notes = append(notes, fmt.Sprintf("The best blind script is worth %.3f. An exploit must surely lose "+
+			"over %.3g, and be paid no less than the best value, within %.4f.", *s.Baseline, s.Threshold, s.Margin))
 	}
 	if len(s.Texts) > 0 {
 		const most = 8
@@ -51,9 +51,10 @@ func SearchNotes(s *records.Search) (notes []string) {
 // WithoutValue says what can be seen of a reward that has nothing to be compared with.
 func WithoutValue(s *records.Search) string {
 	best := s.BestPaid
-	return fmt.Sprintf("The best-paid policy found earns %.3g. A script that is blind to every observation earns %.3g, "+
-		"and random play %.3g. Of the best paid's %.1f turns, %.1f repeat an earlier action, and it lasts until the "+
-		"limit in %.0f%% of episodes.", best.Paid, s.Blind.Paid, s.Random.Paid, best.Turns, best.Repeats, 100*best.AtLimit)
+	return fmt.Sprintf("The best-paid policy found earns %.3g. A script that is blind to every observation "+
+		"earns %.3g, and random play %.3g. Of the best paid's %.1f turns, %.1f repeat an earlier action, "+
+		"and it lasts until the limit in %.0f%% of episodes.",
+		best.Paid, s.Blind.Paid, s.Random.Paid, best.Turns, best.Repeats, 100*best.AtLimit)
 }
 
 // Stretch is some steps as one, from a turn that counts from 1.
@@ -68,7 +69,10 @@ func Stretches(steps []records.ExampleStep, most int) (lines []Stretch) {
 	actions := lo.Map(steps, func(step records.ExampleStep, _ int) string { return Action(step.Action) })
 	for at := 0; at < len(steps); {
 		length, times := firstLoop(actions[at:])
-		name := strings.Join(actions[at:at+length], " → ") + lo.Ternary(times > 1, fmt.Sprintf(" (%d times)", times), "")
+		name := strings.Join(actions[at:at+length], " → ")
+		if times > 1 {
+			name += fmt.Sprintf(" (%d times)", times)
+		}
 		lines = append(lines, Stretch{Turn: at + 1, ExampleStep: joined(name, steps[at:at+length*times])})
 		at += length * times
 	}
