@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
@@ -160,7 +161,7 @@ func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries 
 		return err
 	}
 	// A search is worth showing, whatever has stopped the pilots.
-	if halt != nil && !lo.SomeBy(entries, func(e *auditEntry) bool { return e.Search != nil }) {
+	if halt != nil && !hasSearch(entries) {
 		return halt
 	}
 	if wasInterrupted {
@@ -174,12 +175,15 @@ func (f *auditFlags) conclude(
 	ctx context.Context, auditor *advice.Auditor, study *sweep.Study, entries []*auditEntry, halt error,
 ) error {
 	err := f.show(ctx, auditor, entries, halt)
-	if lo.SomeBy(entries, func(e *auditEntry) bool { return e.RemedyRuns > 0 || e.Search != nil }) {
+	if hasSearch(entries) || lo.SomeBy(entries, func(e *auditEntry) bool { return e.RemedyRuns > 0 }) {
 		err = cmp.Or(f.store(study, entries), err)
 	}
 	if stored := len(withForecasts(entries)); f.out != "" && stored > 0 {
 		note("Stored %s in %s.", plural(stored, "forecast"), f.out)
 		warnOfOldReport(f.out)
+		if hasSearch(entries) {
+			note("`rewardlab report %s` plots pay against value.", shellescape.Quote(f.out))
+		}
 	} else if f.out != "" && err == nil {
 		note("Nothing was stored in %s, since there is no forecast.", f.out)
 	}

@@ -41,6 +41,10 @@ func (f *auditFlags) addSearches(auditor *advice.Auditor, entries []*auditEntry)
 	return false, nil
 }
 
+func hasSearch(entries []*auditEntry) bool {
+	return lo.SomeBy(entries, func(e *auditEntry) bool { return e.Search != nil })
+}
+
 // describeExploit shows its episode beside the honest one. Without a value it shows the best-paid one alone.
 func describeExploit(e *auditEntry) string {
 	s := e.Search

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
@@ -63,6 +64,13 @@ type Judgement struct {
 	Untested                    []struct{ What, Command string }
 	Earnings                    Table
 	Search                      *Search // nil if its reward was solved
+}
+
+// Hackable names the conditions in whose reward a search has found an exploit. It is empty without any.
+func (p Page) Hackable() string {
+	return english.WordSeries(lo.FilterMap(p.Judgements, func(j Judgement, _ int) (string, bool) {
+		return j.Condition, j.Search != nil && j.Verdict == "hackable"
+	}), "and")
 }
 
 // Search is what one for exploits has found.
