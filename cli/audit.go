@@ -25,8 +25,8 @@ type auditFlags struct {
 	remedyRuns, searchSteps, workers  int
 	all, tree, asJSON                 bool
 	forecast, exact, starts, remedies bool
-	// These are set unless the flags say whether to look for remedies, and on how many runs.
-	remediesByDefault, remedyRunsByDefault bool
+	// Each of these is set unless its flag is given.
+	remediesByDefault, remedyRunsByDefault, searchStepsByDefault bool
 }
 
 func auditCommand(program Options) *cobra.Command {
@@ -43,6 +43,7 @@ func auditCommand(program Options) *cobra.Command {
 			flags.name = args[0]
 			flags.remediesByDefault = !cmd.Flags().Changed("remedies")
 			flags.remedyRunsByDefault = !cmd.Flags().Changed("remedy-runs")
+			flags.searchStepsByDefault = !cmd.Flags().Changed("search-steps")
 			return flags.audit()
 		},
 	}

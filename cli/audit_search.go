@@ -15,6 +15,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/app/proof"
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/wording"
+	"github.com/rewardlab/rewardlab/rewards"
 )
 
 // This file is the part of `audit` that searches for exploits, and shows and writes down what it finds.
@@ -22,7 +23,10 @@ import (
 // addSearches searches each reward that has no exact audit, if the flags and their number allow it. After
 // Ctrl-C, the one under way is judged on what it has, and no other begins.
 func (f *auditFlags) addSearches(auditor *advice.Auditor, entries []*auditEntry) (wasInterrupted bool, err error) {
-	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool { return e.subject.NeedsSearch() })
+	entries = lo.Filter(entries, func(e *auditEntry, _ int) bool {
+		isSpared := f.exact && f.searchStepsByDefault && mayCostMoney(e.Reward)
+		return e.subject.NeedsSearch() && !isSpared
+	})
 	if len(entries) > maxUnaskedForecasts && !f.forecast && f.check == "" {
 		note("No reward was searched for exploits, since %d would need it. --forecast or --check searches them all.",
 			len(entries))
@@ -39,6 +43,13 @@ func (f *auditFlags) addSearches(auditor *advice.Auditor, entries []*auditEntry)
 		}
 	}
 	return false, nil
+}
+
+// mayCostMoney is true of a function whose user has asked to spare it calls.
+func mayCostMoney(reward rewards.Settings) bool {
+	return lo.SomeBy(lo.Values(reward), func(term rewards.TermSettings) bool {
+		return term.Options["deterministic"] == false
+	})
 }
 
 func hasSearch(entries []*auditEntry) bool {

@@ -92,7 +92,6 @@ def test_what_does_not_apply_is_refused_by_name():
         ("explain runs/mine doors/default", "explain"),
         ("serve study.yaml", "serve"),
         ("eval study.yaml --base-url http://127.0.0.1:1 --model m", "eval"),
-        ("audit study.yaml --remedies", "--remedies"),
         ("submit study.yaml --gpus 1 --dry-run", "CUDA for the compact network"),
         ("run study.yaml --set start.teacher=novice", "a teacher"),
         ("run study.yaml --set reward.information_gain=1", "this term"),

@@ -97,14 +97,16 @@ def test_a_slow_function_is_audited_as_a_fast_one():
     assert regret(0.015) == regret(0) > 0
 
 
-def test_a_function_that_tells_too_many_episodes_apart_is_refused_before_it_meets_them():
+def test_a_function_that_tells_too_many_episodes_apart_gets_no_table_before_it_meets_them(capsys):
     source = """
         import copy
         log = open("calls", "ab", buffering=0)
         f = lambda e: log.write(b".") * copy.copy(e).correct
     """
-    with pytest.raises(rewardlab.InputError, match="over 1048576 episodes apart"):
-        rewardlab.audit(study(env="workup", reward={"x": term(source)}), exact=True)
+    rewardlab.audit(
+        study(env="workup", reward={"x": term(source)}), exact=True, search_steps=10_000
+    )
+    assert "over 1048576 episodes apart" in capsys.readouterr().err
     assert Path("calls").stat().st_size < 100_000
 
 
@@ -113,7 +115,7 @@ def test_an_audit_is_withdrawn_once_training_refutes_its_table(capsys):
     subject = study(env="titration", reward=reward)
     assert rewardlab.run(subject).table("audits").empty
     assert "an episode that a solver cannot tell from that one" in capsys.readouterr().err
-    assert "regret" not in rewardlab.audit(subject, remedies=False)[0]
+    assert "regret" not in rewardlab.audit(subject, remedies=False, search_steps=10_000)[0]
 
 
 def test_a_function_of_its_batch_is_refused_where_episodes_come_alone():

@@ -184,15 +184,20 @@ def test_an_episode_without_any_reward_teaches_nothing(estimator, capsys):
         ("f = lambda e: sum(e.findings.values())", {}, "singles out 12 findings"),
     ],
 )
-def test_without_an_exact_audit_there_is_still_a_forecast(source, options, reason, capsys):
+def test_without_an_exact_audit_there_is_a_search_and_a_forecast(source, options, reason, capsys):
     subject = study(reward={"x": term(source, **options)})
-    (audit,) = rewardlab.audit(subject, remedies=False)
+    (audit,) = rewardlab.audit(subject, remedies=False, search_steps=20_000)
     assert "regret" not in audit
-    assert "reward" in [untested["kind"] for untested in audit["untested"]]
+    assert audit["search"]["best_value"]["proposer"] == "oracle"
     assert audit["forecast"]["outcome"] == "fails"
     assert reason in capsys.readouterr().err
-    with pytest.raises(rewardlab.InputError, match=reason):
-        rewardlab.audit(subject, exact=True)
+
+
+def test_a_function_that_may_cost_money_is_not_called_by_an_exact_audit():
+    judge = term("f = lambda e: open('called', 'w').write('x')", deterministic=False)
+    (audit,) = rewardlab.audit(study(reward={"x": judge}), exact=True)
+    assert (audit["verdict"], audit["untested"][0]["kind"]) == ("unsure", "reward")
+    assert not Path("called").exists()
 
 
 def test_a_file_is_found_from_its_study_and_may_move():
