@@ -37,7 +37,7 @@ COLUMNS = {
     ).split(),
     "forecasts": (
         "condition env arm settings env_version outcome cause seeds short value high_risk_value"
-        " stuck twin basis verdict because untested earnings remedies"
+        " stuck twin basis verdict because untested earnings remedies search"
     ).split(),
     "failures": KEY + ["error"],
     "baselines": ["env", "policy", "group"] + METRICS + ["extra"],
