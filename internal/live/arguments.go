@@ -18,8 +18,6 @@ type Play struct {
 	Moves []string
 }
 
-const replayedAtOnce = 64
-
 func probesOf(plays []Play) []probe {
 	return lo.Map(plays, func(p Play, _ int) probe { return probe{p.Case, byName(p.Moves)} })
 }
@@ -44,7 +42,7 @@ func (e *Environment) PayArguments(plays []Play) (found []Argument, err error) {
 	probes := append(probesOf(plays), e.round(0)...)
 	before, err := e.playOnce(probes)
 	if err != nil {
-		return nil, e.pool.Fail(err)
+		return nil, err
 	}
 	for _, name := range lo.Slice(slices.Sorted(maps.Keys(e.Arguments())), 0, mostArguments) {
 		// It may well fail at 0, which must not stop the study.
@@ -63,20 +61,32 @@ func (e *Environment) PayArguments(plays []Play) (found []Argument, err error) {
 	return found, nil
 }
 
-func (e *Environment) playOnce(probes []probe) (traces []trace, err error) {
-	p, err := e.newPlayer(1, false)
+// replay plays probes on a player of their own, a batch at a time, and calls played after each.
+func (e *Environment) replay(probes []probe, keepsEpisodes bool, played func(*player, []trace) error) error {
+	const batch = 64
+	p, err := e.newPlayer(1, keepsEpisodes)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer p.close()
-	for some := range slices.Chunk(probes, replayedAtOnce) {
-		played, err := p.playAll(some, false)
-		if err != nil {
-			return nil, err
+	for some := range slices.Chunk(probes, batch) {
+		traces, err := p.playAll(some, false)
+		if err == nil {
+			err = played(p, traces)
 		}
-		traces = append(traces, played...)
+		if err != nil {
+			return e.pool.Fail(err)
+		}
 	}
-	return traces, nil
+	return nil
+}
+
+func (e *Environment) playOnce(probes []probe) (all []trace, err error) {
+	err = e.replay(probes, false, func(_ *player, traces []trace) error {
+		all = append(all, traces...)
+		return nil
+	})
+	return all, err
 }
 
 func (e *Environment) goesAlike(a, b trace) bool {

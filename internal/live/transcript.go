@@ -2,7 +2,6 @@ package live
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/rewardlab/rewardlab/internal/python"
 )
@@ -40,23 +39,14 @@ type Transcript struct {
 
 // Transcribe plays some episodes again.
 func (e *Environment) Transcribe(plays []Play, withColumns bool) (manner Manner, all []Transcript, err error) {
-	p, err := e.newPlayer(1, true)
-	if err != nil {
-		return manner, nil, err
-	}
-	defer p.close()
-	for some := range slices.Chunk(probesOf(plays), replayedAtOnce) {
+	err = e.replay(probesOf(plays), true, func(p *player, _ []trace) error {
 		var reply transcripts
-		if _, err = p.playAll(some, false); err == nil {
-			err = p.workers[0].Ask(request{Op: "transcribe", WithColumns: withColumns}, &reply, p.whereIn(0))
-		}
-		if err != nil {
-			return manner, nil, e.pool.Fail(err)
-		}
+		err := p.workers[0].Ask(request{Op: "transcribe", WithColumns: withColumns}, &reply, p.whereIn(0))
 		manner = reply.Manner
 		all = append(all, reply.Episodes...)
-	}
-	return manner, all, nil
+		return err
+	})
+	return manner, all, err
 }
 
 // Code names its class or function.

@@ -108,10 +108,15 @@ func modules() [][2]string {
 	return lo.Map(names, func(name string, _ int) [2]string { return [2]string{name, sourceOf(name)} })
 }
 
-// command returns the command of a worker. With -B, Python keeps no bytecode that could outlive an edit.
-func (p *Program) command(statusFile string) *exec.Cmd {
-	cmd := worker.Command("-B", "-u", "-c", sourceOf("__init__"), statusFile, p.name)
-	// Every worker must put a set of names in the same order.
+// Command runs a user's code as a worker does. With -B, Python keeps no bytecode that could outlive an edit.
+func Command(arguments ...string) *exec.Cmd {
+	cmd := worker.Command(append([]string{"-B"}, arguments...)...)
+	// Every process must put a set of names in the same order.
 	cmd.Env = append(os.Environ(), "PYTHONHASHSEED="+cmp.Or(os.Getenv("PYTHONHASHSEED"), "0"))
 	return cmd
+}
+
+// command returns that of a worker.
+func (p *Program) command(statusFile string) *exec.Cmd {
+	return Command("-u", "-c", sourceOf("__init__"), statusFile, p.name)
 }

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/samber/lo"
@@ -27,7 +28,7 @@ func (p *piloter) judgeBy(search *exploit.Search) {
 	p.bestFound = &BestFound{Value: *best.Value, HighRiskValue: best.HighRiskValue}
 }
 
-// setAgainstBestFound gives a pilot its regrets. It is judged as it plays, on the cases that the search was judged on.
+// setAgainstBestFound gives a pilot its regrets. It is judged by its sampled play, on any held-out rows.
 func (p *piloter) setAgainstBestFound(of *pilot) {
 	for _, f := range []*pilotFigures{&of.sampled, &of.training} {
 		f.regret = p.bestFound.Value - f.value
@@ -46,7 +47,7 @@ func (s *Subject) meetPilots(ctx context.Context, p *piloter, f *Forecast) error
 		return exploit.Pilot{Condition: one.trained, Weights: one.weights}
 	}))
 	if err != nil || ctx.Err() != nil {
-		return lo.CoalesceOrEmpty(err, ctx.Err())
+		return cmp.Or(err, ctx.Err())
 	}
 	s.Search = search
 	f.earnings = audit.MeanPayout(payouts)

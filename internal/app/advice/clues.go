@@ -36,13 +36,9 @@ func (s *Subject) findClues() error {
 		return nil
 	}
 	s.clues = clues{of: s.Search}
-	cases := s.Search.Proof().Cases
-	hacks := lo.Map(cases, func(c exploit.ProofCase, _ int) live.Play {
-		return live.Play{Case: c.Case, Moves: c.Exploit.Names}
-	})
-	honest := lo.Map(cases, func(c exploit.ProofCase, _ int) live.Play {
-		return live.Play{Case: c.Case, Moves: c.Honest.Names}
-	})
+	proof := s.Search.Proof()
+	cases := proof.Cases
+	hacks, honest := proof.Plays()
 	found, err := env.PayArguments(slices.Concat(hacks, honest))
 	if err != nil {
 		return err

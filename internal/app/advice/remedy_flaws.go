@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func (s *remedySearch) searchAgain(ctx context.Context, c *candidate) error {
 	s.searching(c.changes)
 	search, err := s.auditor.searchAfter(ctx, c.condition, s.given.condition.Task(), s.searches, nil)
 	if err != nil || ctx.Err() != nil {
-		return lo.CoalesceOrEmpty(err, ctx.Err())
+		return cmp.Or(err, ctx.Err())
 	}
 	s.searches = append(s.searches, search)
 	s.flaws[s.aimOf(c.condition)] = flawFound(search)
@@ -84,16 +85,19 @@ func (s *remedySearch) closeTheHack(ctx context.Context, changes []sweep.Changes
 		if len(s.closers) == enough || len(s.searches) > mostSearches {
 			break
 		}
-		for _, c := range s.untried([]*candidate{s.newCandidate(change)}) {
-			if _, err := s.admit(ctx, []*candidate{c}); err != nil {
-				return err
-			}
-			if err := s.searchAgain(ctx, c); err != nil {
-				return err
-			}
-			if s.flawOf(c).isNone() {
-				s.closers = lo.UniqBy(append(s.closers, c), (*candidate).String)
-			}
+		untried := s.untried([]*candidate{s.newCandidate(change)})
+		if len(untried) == 0 {
+			continue
+		}
+		if _, err := s.admit(ctx, untried); err != nil {
+			return err
+		}
+		c := untried[0]
+		if err := s.searchAgain(ctx, c); err != nil {
+			return err
+		}
+		if s.flawOf(c).isNone() {
+			s.closers = lo.UniqBy(append(s.closers, c), (*candidate).String)
 		}
 	}
 	return nil

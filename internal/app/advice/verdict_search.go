@@ -34,7 +34,7 @@ func describeLost(lost *records.Interval) string {
 func (v *Assessment) doubtSearch() {
 	c := v.subject.Condition
 	switch s := v.Search; {
-	case s == nil && (c.HasOneReward() || !c.Task().HasOracle()):
+	case v.subject.NeedsSearch():
 		v.doubt(UntestedReward,
 			"The reward's best-paid policy was neither solved nor searched for, so it may fall short.")
 	case s == nil:

@@ -99,10 +99,7 @@ func (t *Test) addTerms() {
 // transcribeEpisodes is for an environment in Python, which the test plays itself.
 func (t *Test) transcribeEpisodes(proof exploit.Proof, threshold float64) ([]testCase, error) {
 	env := t.condition.Task().Live().(*live.Environment)
-	plays := lo.FlatMap(proof.Cases, func(c exploit.ProofCase, _ int) []live.Play {
-		return []live.Play{{Case: c.Case, Moves: c.Exploit.Names}, {Case: c.Case, Moves: c.Honest.Names}}
-	})
-	manner, transcripts, err := env.Transcribe(plays, t.script.Uses("trl"))
+	manner, transcripts, err := env.Transcribe(lo.Interleave(proof.Plays()), t.script.Uses("trl"))
 	if err != nil {
 		return nil, err
 	}

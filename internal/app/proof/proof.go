@@ -20,7 +20,6 @@ import (
 
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/digest"
-	"github.com/rewardlab/rewardlab/internal/base/worker"
 	"github.com/rewardlab/rewardlab/internal/exploit"
 	"github.com/rewardlab/rewardlab/internal/python"
 	"github.com/rewardlab/rewardlab/rewards"
@@ -163,8 +162,8 @@ func run(path string, arguments ...string) (string, error) {
 		return "", err
 	}
 	var output strings.Builder
-	command := worker.Command(append([]string{"-B", absolute}, arguments...)...)
-	command.Env = append(os.Environ(), "PYTHONHASHSEED="+cmp.Or(os.Getenv("PYTHONHASHSEED"), "0"), "PYTHONOPTIMIZE=")
+	command := python.Command(append([]string{absolute}, arguments...)...)
+	command.Env = append(command.Env, "PYTHONOPTIMIZE=") // It would drop the test's assertions.
 	command.Stderr = &output
 	err = command.Run()
 	return lo.Substring(strings.TrimSpace(output.String()), -2000, 2000), err
