@@ -126,9 +126,6 @@ func (f *auditFlags) commandFor(untested advice.Untested, study *sweep.Study, e 
 	case advice.UntestedTraining:
 		return command("audit", "--forecast")
 	case advice.UntestedStarts:
-		if c.Task().Live() != nil { // No start can be cloned there.
-			return command("run", "--out", folder)
-		}
 		return command("audit", "--out", folder, "--starts")
 	default:
 		return command("run", "--out", folder)

@@ -36,7 +36,7 @@ type Plan struct {
 // Session plays a [Live] environment, one batch of episodes at a time. It serves one goroutine.
 //
 // Its states are digests: Asked is that of the last observation, and Memory that of all that the
-// policy sees. What it says of a state holds until the next batch begins.
+// policy sees. What it says of a state holds until the next batch begins, even once it is closed.
 type Session interface {
 	Sight
 	// Decks is [Live.Decks], with cases that only this seed has.

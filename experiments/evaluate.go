@@ -60,7 +60,7 @@ func newEvaluator(run Run) *evaluator {
 	eval := c.settings.Eval
 	e := &evaluator{
 		run:     run,
-		rollout: c.newRollout(max(c.chunk()*eval.Samples, eval.Episodes)),
+		rollout: c.NewRollout(max(c.chunk()*eval.Samples, eval.Episodes)),
 		played:  make([]oracles.Outcome, eval.Samples),
 	}
 	if c.task.Live() != nil {

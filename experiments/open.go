@@ -34,8 +34,8 @@ func (r Run) Open(workers int) (own Run, release func(), err error) {
 	return own, release, err
 }
 
-// newRollout returns one that takes up to so many episodes at a time.
-func (c *Condition) newRollout(episodes int) *rollout.Rollout {
+// NewRollout returns one that takes up to so many episodes at a time.
+func (c *Condition) NewRollout(episodes int) *rollout.Rollout {
 	if session := c.task.Session(); session != nil {
 		return rollout.NewLive(session, episodes)
 	}

@@ -55,7 +55,7 @@ func newPlayer(run Run, start agent.Policy) *player {
 		screen: newScreen(run, start),
 		filter: newFilter(c),
 		batch: batch{
-			Rollout:     c.newRollout(train.Cases * train.NumGenerations),
+			Rollout:     c.NewRollout(train.Cases * train.NumGenerations),
 			temperature: train.Temperature.To,
 			groups:      make([]group, train.Cases),
 		},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/base/philox"
 	"github.com/rewardlab/rewardlab/internal/train/compact"
@@ -17,7 +18,7 @@ import (
 // bindTeacher reads any episodes that the start clones, and puts their hash in place of their path.
 func (c *Condition) bindTeacher() (err error) {
 	start := &c.settings.Start
-	if err := c.task.RefuseLive("a teacher"); err != nil && start.Teacher != "none" {
+	if err := c.task.RefuseLive("a teacher"); err != nil && start.Teacher != "none" && start.Recording == nil {
 		return document.At("start", "teacher").Errorf("%v; leave it at none", err)
 	}
 	if start.Teacher != "episodes" {
@@ -71,8 +72,12 @@ func (r Run) Courses() ([]teacher.Course, error) {
 func (r Run) WarmStart(ctx context.Context) (network.Network, error) {
 	taught := r.InitialNetwork()
 	courses, err := r.Courses()
+	var sight envs.Sight = r.Condition.env
+	if recording := r.Condition.settings.Start.Recording; recording != nil && recording.Sight != nil {
+		sight = recording.Sight
+	}
 	for _, course := range courses {
-		pupil := compact.New(r.Condition.env, taught)
+		pupil := compact.New(sight, taught)
 		if err := teacher.Imitate(ctx, pupil, course.Shown, course.Steps, course.Draws); err != nil {
 			return taught, err
 		}

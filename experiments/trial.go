@@ -17,7 +17,7 @@ type trial struct {
 
 func newTrial(c *Condition, episodes int) *trial {
 	return &trial{
-		Rollout:  c.newRollout(episodes),
+		Rollout:  c.NewRollout(episodes),
 		schedule: c.schedule,
 		scorer:   c.newScorer(),
 	}

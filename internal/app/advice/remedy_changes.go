@@ -50,9 +50,13 @@ func changesToTraining(given *experiments.Condition) []sweep.Changes {
 	)
 }
 
-// exploring has the settings that go together in [settings.Exploring].
+// exploring has the settings that go together in [settings.Exploring]. A language model keeps its number of passes,
+// which would multiply both its time and its step size.
 func exploring(given *experiments.Condition) sweep.Changes {
 	train := settings.Exploring(given.Task().Spec().MaxTurns).Train
+	if given.Settings().Policy.IsModel() {
+		train.NumIterations = given.Settings().Train.NumIterations
+	}
 	return sweep.Changes{
 		"train.estimator":         train.Estimator,
 		"train.lam":               train.Lam,

@@ -18,10 +18,9 @@ import (
 const clonedEpisodes = 256
 
 // ReadStart returns how a run's language model plays before any update, for a compact network
-// to clone. It returns nil if that start would have to be trained first, and in an environment in Python,
-// whose states last only for their batch.
+// to clone. It returns nil if that start would have to be trained first.
 func (d *Device) ReadStart(ctx context.Context, run experiments.Run) (*teacher.Recording, error) {
-	if _, ready := d.storedStart(run); !ready || run.Condition.Task().Live() != nil {
+	if _, ready := d.storedStart(run); !ready {
 		return nil, nil
 	}
 	c, err := asWatched(run.Condition)
@@ -52,17 +51,22 @@ func (d *Device) ReadStart(ctx context.Context, run experiments.Run) (*teacher.R
 
 // readChoiceStart has the model play, and returns its probabilities at each of its decisions.
 func (d *Device) readChoiceStart(_ context.Context, run experiments.Run, start string) (*teacher.Recording, error) {
+	run, release, err := run.Open(1)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	c := run.Condition
 	policy, err := d.open(run, start, "")
 	if err != nil {
 		return nil, err
 	}
 
-	played := rollout.New(c.Task().Env(), clonedEpisodes)
+	played := c.NewRollout(clonedEpisodes)
 	var source philox.Source
 	for i := range clonedEpisodes {
 		address := philox.Address{Seed: run.Seed, Stream: philox.NoviceCases, Case: i}
-		drawn := c.Task().Env().Draw(envs.All, source.Seek(address))
+		drawn := c.Task().Draw(envs.All, source.Seek(address))
 		address.Stream = philox.NoviceActions
 		played.Add(drawn, agent.Joint, address, 1)
 	}
@@ -70,7 +74,7 @@ func (d *Device) readChoiceStart(_ context.Context, run experiments.Run, start s
 	if err := played.Play(watched, rollout.Options{Temperature: 1}); err != nil {
 		return nil, err
 	}
-	return teacher.Distilled(fmt.Sprint("model:", len(d.starts)), watched.shown), nil
+	return teacher.Distilled(fmt.Sprint("model:", len(d.starts)), c.Task().Sight(), watched.shown), nil
 }
 
 // watchedActor keeps an actor's probabilities at every decision that it makes.

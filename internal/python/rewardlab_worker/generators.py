@@ -113,21 +113,33 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 class Watch:
-    """Finds the generators that an environment draws from.
+    """Finds the generators that an environment draws from, and when.
 
-    Giving an episode its own takes time at every step, so it is done only for those.
+    One that any call has touched is seeded for each reset. One that a step has touched is also
+    carried from step to step, which takes longer than many steps do.
     """
 
     def __init__(self) -> None:
-        self.in_use: list[Generator] = []
+        self.seeded: list[Generator] = []
+        self.carried: list[Generator] = []
         self.overlook_changes()
 
     def overlook_changes(self) -> None:
-        self.tripwires = {one: one.tripwire() for one in loaded() if one not in self.in_use}
+        self.tripwires = {one: one.tripwire() for one in loaded() if one not in self.carried}
 
-    def finds_more(self) -> bool:
-        """Says whether a further one has been touched, or imported, since it last looked."""
-        unused = [one for one in loaded() if one not in self.in_use]
-        touched = [one for one in unused if one not in self.tripwires or self.tripwires[one]()]
-        self.in_use += touched
+    def touched(self, known: list[Generator]) -> list[Generator]:
+        """Returns any others that have been touched, or imported, since it last looked."""
+        others = [one for one in loaded() if one not in known]
+        return [one for one in others if one not in self.tripwires or self.tripwires[one]()]
+
+    def finds_more_in_resets(self) -> bool:
+        touched = self.touched(self.seeded)
+        self.seeded += touched
+        self.tripwires |= {one: one.tripwire() for one in self.seeded if one not in self.carried}
+        return bool(touched)
+
+    def finds_more_in_steps(self) -> bool:
+        touched = self.touched(self.carried)
+        self.carried += touched
+        self.seeded += [one for one in touched if one not in self.seeded]
         return bool(touched)

@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from rewardlab_worker import generators
@@ -70,7 +71,7 @@ class Player:
                 self.objects.append(self.new_object(episode))
             episode.env = self.objects[episode.number - 1]
         self.live = self.batch
-        return self.advance()
+        return self.advance(self.watch.finds_more_in_resets)
 
     def new_object(self, episode: Episode) -> Any:
         """Objects that will be used again are all made alike. Any other is made from its case."""
@@ -80,12 +81,12 @@ class Player:
     def step(self, request: Message) -> Message:
         for episode, pick in zip(self.live, request["picks"], strict=True):
             episode.picks.append(pick)
-        return self.advance()
+        return self.advance(self.watch.finds_more_in_steps)
 
-    def advance(self) -> Message:
+    def advance(self, finds_more: Callable[[], bool]) -> Message:
         """Has each live episode catch up with its picks, and reports on them all."""
         self.catch_up()
-        while self.watch.finds_more():  # They have shared a generator, so they begin again.
+        while finds_more():  # They have shared a generator, so they begin again.
             for episode in self.live:
                 episode.turn = -1
                 if not self.environment.definition["reuse"]:
@@ -105,19 +106,18 @@ class Player:
 
     def catch_up(self) -> None:
         counter = self.counter
-        in_use = self.watch.in_use
+        seeded, carried = self.watch.seeded, self.watch.carried
         for episode in self.live:
             counter[0] = episode.number
-            if not in_use:
-                episode.catch_up()
-                continue
-            for i, generator in enumerate(in_use):
-                if episode.turn < 0:
+            if episode.turn < 0:
+                for generator in seeded:
                     generator.begin(episode.seed, episode.number)
-                else:
-                    generator.resume(episode.generator_states[i])
+            elif carried:
+                for generator, state in zip(carried, episode.generator_states, strict=True):
+                    generator.resume(state)
             episode.catch_up()
-            episode.generator_states = [generator.leave() for generator in in_use]
+            if carried:
+                episode.generator_states = [generator.leave() for generator in carried]
         counter[0] = 0
 
     def score(self, request: Message) -> Message:

@@ -25,6 +25,8 @@ type Recording struct {
 	played []envs.Episode
 	// distilled, if set, takes the place of played. It also holds how likely each move was.
 	distilled []Demonstration
+	// Sight is that of the distilled states. In an environment in Python no other knows them.
+	Sight envs.Sight
 }
 
 // Record returns the recording of some episodes, which need not be finished. It does not depend on their order.
@@ -45,8 +47,8 @@ func Record(arm string, played []envs.Episode) *Recording {
 }
 
 // Distilled returns a recording of what [Distil] gave, under a name that no other has.
-func Distilled(name string, shown []Demonstration) *Recording {
-	return &Recording{Hash: name, distilled: shown}
+func Distilled(name string, sight envs.Sight, shown []Demonstration) *Recording {
+	return &Recording{Hash: name, distilled: shown, Sight: sight}
 }
 
 // Demonstrations returns what it shows a pupil.
