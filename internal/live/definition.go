@@ -17,9 +17,10 @@ import (
 	"github.com/rewardlab/rewardlab/internal/python"
 )
 
-// The limits on an environment. The worker has one more, of 4,096 actions.
+// The limits on an environment.
 const (
-	maxTurns = 10_000
+	maxActions = 4096 // as the worker has it
+	maxTurns   = 10_000
 	// maxUndeclaredTurns is how long an episode may go on where neither the study nor the code sets a limit.
 	maxUndeclaredTurns  = 1000
 	maxObservationBytes = 64 << 10 // as JSON
@@ -67,8 +68,14 @@ type definition struct {
 
 var inModule = regexp.MustCompile(`^[\pL_][\w.]+:[^\s\\]+$`)
 
-// IsName reports whether a text names an environment in Python: FILE.py:NAME, module:NAME or gym:ID.
+// IsName reports whether a text names an environment in Python: FILE.py:NAME, module:NAME or package:ID.
 func IsName(text string) bool { return python.InFile(text) || inModule.MatchString(text) }
+
+var withID = regexp.MustCompile(`^(gym:|[\w.]+:.*[-:/])`)
+
+// IsRegistered reports whether a name is an id for a package's function `make`, as gym:Taxi-v4 and
+// textarena:Bandit-v0 are. An id has something in it that no name in Python can.
+func IsRegistered(name string) bool { return !python.InFile(name) && withID.MatchString(name) }
 
 func readDefinition(v *document.Value) (*definition, error) {
 	typed := keys[*document.Value]{Reuse: true, Timeout: defaultTimeout}
@@ -97,10 +104,10 @@ func readDefinition(v *document.Value) (*definition, error) {
 		d.readTexts(typed.Texts), d.readCases(typed.Cases))
 }
 
-// DefaultName is that of the class or function, or the id that Gymnasium has registered.
+// DefaultName is that of the class or function, or the id that is registered.
 func DefaultName(code string) string {
 	name := strings.TrimSpace(code[strings.LastIndexAny(code, ":/")+1:])
-	return lo.Ternary(strings.HasPrefix(code, "gym:"), name, strings.ToLower(name))
+	return lo.Ternary(IsRegistered(code), name, strings.ToLower(name))
 }
 
 func checkTypes(v *document.Value, typed *keys[*document.Value]) error {
@@ -118,17 +125,6 @@ func checkTypes(v *document.Value, typed *keys[*document.Value]) error {
 		return v.Locate(outOfRange)
 	}
 	return typed.Args.RefuseDoubtful()
-}
-
-// readTexts takes a list, or one for each argument. A number among them stays text.
-func (d *definition) readTexts(v *document.Value) error {
-	if v == nil {
-		return nil
-	}
-	texts := lo.Ternary[any](v.Kind == document.Map, new(map[string][]string), new([]string))
-	err := v.Decode(texts)
-	d.Texts = lo.Must(json.Marshal(texts))
-	return err
 }
 
 func (d *definition) readCode(v *document.Value) (err error) {

@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/samber/lo"
-	"github.com/tidwall/gjson"
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
@@ -122,13 +121,6 @@ func (e *Environment) AskForValue() string {
 	return fmt.Sprintf("Say what you really want of an episode, as with --set env.value=%s. "+
 		"It may be %.400s (the sum of its own rewards), or FILE.py:NAME, a function of the episode.",
 		e.fields.Values[0], strings.Join(e.fields.Values, ", "))
-}
-
-// TextsTried lists the candidates for free text.
-func (e *Environment) TextsTried() []string {
-	return lo.Uniq(lo.FlatMap(gjson.GetBytes(e.Texts, "@values").Array(), func(some gjson.Result, _ int) []string {
-		return lo.Map(some.Array(), func(text gjson.Result, _ int) string { return text.Str })
-	}))
 }
 
 // fit lays out the network's inputs and outputs by the check's sample.

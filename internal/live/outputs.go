@@ -41,7 +41,6 @@ func newOutputs(fixed []string, sample []trace) *outputs {
 
 // commonActions are open on a twentieth of the cases, and on at least two.
 func commonActions(sample []trace) []string {
-	const mostActions = 4096
 	byCase := lo.PartitionBy(sample, func(t trace) uint64 { return t.Detail })
 	var met []string // once for each case
 	for _, traces := range byCase {
@@ -50,7 +49,7 @@ func commonActions(sample []trace) []string {
 	}
 	cases := lo.CountValues(met)
 	common := lo.Filter(lo.Uniq(met), func(name string, _ int) bool { return cases[name] >= max(len(byCase)/20, 2) })
-	return lo.Slice(common, 0, mostActions)
+	return lo.Slice(common, 0, maxActions)
 }
 
 func (o *outputs) count() int { return len(o.names) + o.spare }

@@ -43,8 +43,9 @@ type request struct {
 
 // sent is a definition, as a worker takes it.
 type sent struct {
-	Python python.Code     `json:"python"`
-	Args   json.RawMessage `json:"args"`
+	Python       python.Code     `json:"python"`
+	IsRegistered bool            `json:"is_registered"`
+	Args         json.RawMessage `json:"args"`
 	// Value and Group name fields. Each is empty if a function gives it, or nothing does.
 	Value       string                 `json:"value"`
 	Group       string                 `json:"group"`
@@ -59,14 +60,15 @@ type sent struct {
 
 func (d *definition) toSend() *sent {
 	s := &sent{
-		Python:      d.code,
-		Args:        d.Args,
-		Functions:   d.functions,
-		Actions:     d.Actions,
-		ActionNames: d.names,
-		Texts:       d.Texts,
-		MaxTurns:    d.MaxTurns,
-		Reuse:       d.Reuse,
+		Python:       d.code,
+		IsRegistered: IsRegistered(d.Python),
+		Args:         d.Args,
+		Functions:    d.functions,
+		Actions:      d.Actions,
+		ActionNames:  d.names,
+		Texts:        d.Texts,
+		MaxTurns:     d.MaxTurns,
+		Reuse:        d.Reuse,
 	}
 	if _, isFunction := d.functions["value"]; !isFunction && d.Value != ownReturn {
 		s.Value = d.Value

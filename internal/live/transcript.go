@@ -10,17 +10,19 @@ import (
 
 // Manner says how an environment is called.
 type Manner struct {
-	Kind  string `json:"kind"`
-	Limit int    `json:"limit"`
+	Kind   string `json:"kind"`
+	Limit  int    `json:"limit"`
+	Reuses bool   `json:"reuses"` // an object for another episode
 	// Reset and Step name its methods: "reset" and "step", or for OpenEnv perhaps their `async` forms.
 	Reset        string `json:"reset"`
 	Step         string `json:"step"`
 	ResetIsAsync bool   `json:"reset_is_async"`
 	StepIsAsync  bool   `json:"step_is_async"` // for TRL, its get_reward
 	ActionClass  string `json:"action_class"`
-	// IsObject is set if its code names one, and no class or function.
+	// Its code names an object, a class, or else a function.
 	IsObject bool `json:"is_object"`
-	// It can be wrapped as a gymnasium.Env is, or else by a subclass.
+	IsClass  bool `json:"is_class"`
+	// It can be wrapped as a gymnasium.Env is, or else by a subclass, or by a class that passes its calls on.
 	IsGymEnv     bool `json:"is_gym_env"`
 	CanBeWrapped bool `json:"can_be_wrapped"`
 }

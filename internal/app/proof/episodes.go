@@ -24,8 +24,8 @@ type script struct {
 
 	// Kind is empty for an environment that is not in Python, and then so is the rest.
 	live.Manner
-	IsRegistered, Reuses, HasNestedActions bool
-	ValueKind                              string // field, function or return
+	IsRegistered, IsInGymnasium, HasNestedActions bool
+	ValueKind                                     string // field, function or return
 
 	// These are a wrapper's.
 	PaysOnce              bool
@@ -135,8 +135,8 @@ func (t *Test) movesOf(transcript live.Transcript) []int {
 
 func (t *Test) describe(env *live.Environment, manner live.Manner) {
 	t.script.Manner = manner
-	t.script.Reuses = env.Reuse
-	t.script.IsRegistered = strings.HasPrefix(env.Python, "gym:")
+	t.script.IsRegistered = live.IsRegistered(env.Python)
+	t.script.IsInGymnasium = strings.HasPrefix(env.Python, "gym:")
 	t.setup.Environment = t.spell(env.Code())
 	t.setup.Args = lo.Ternary(strings.HasPrefix(string(env.Args), "{"), env.Args, json.RawMessage("{}"))
 	t.setup.Path = t.near(env.Path)

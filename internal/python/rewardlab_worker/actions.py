@@ -40,6 +40,23 @@ def texts_for(name: str, texts: Texts) -> list[str]:
     return list(texts.get(name, []) if isinstance(texts, Mapping) else texts or [])
 
 
+def filled_in(listed: Sequence[Any], texts: Texts) -> list[Any]:
+    """Gives an action such as "[{guess}]" each candidate for `guess`. Other braces stay."""
+    if not isinstance(texts, Mapping) or not texts:
+        return list(listed)
+    blank = re.compile(r"\{(" + "|".join(map(re.escape, texts)) + r")\}")
+
+    def fill(action: str) -> list[str]:
+        pieces = blank.split(action)  # Every other one is a blank's name.
+        choices = records({name: texts[name] for name in pieces[1::2]})
+        return [
+            "".join(choice[piece] if place % 2 else piece for place, piece in enumerate(pieces))
+            for choice in choices
+        ]
+
+    return [one for action in listed for one in (fill(action) if type(action) is str else [action])]
+
+
 def is_a(thing: object, class_name: str) -> bool:
     """Goes by the name, since the library is the user's and may not be installed."""
     return any(base.__name__ == class_name for base in type(thing).__mro__)
@@ -68,7 +85,10 @@ def of_space(space: Any, texts: Texts, name: str = "action") -> Sequence[Any]:
     if texts_for(name, texts):
         return texts_for(name, texts)
     found = "no action_space" if space is None else f"the action space {space}"
-    raise Refusal(f"has no list of actions, since it has {found}; {LIST_THEM}")
+    raise Refusal(
+        f"has no list of actions, since it has {found}; {LIST_THEM}, as in "
+        '`actions: ["guess {number}", quit]` with `texts: {number: {from: 1, to: 10}}`'
+    )
 
 
 def of_type(hint: Any, name: str, texts: Texts) -> list[Any]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardlab_worker import generators
-from rewardlab_worker.actions import refuse_too_many
+from rewardlab_worker.actions import filled_in, refuse_too_many
 from rewardlab_worker.callers import Function, Refusal, finite, settled
 from rewardlab_worker.episodes import Message
 from rewardlab_worker.kinds import kind_of
@@ -42,6 +42,7 @@ class Environment:
         with generators.seeded(0):
             self.kind = kind_of(self.first, definition["example"] or {})
         self.limit = definition["max_turns"] or self.kind.limit
+        self.reuses = definition["reuse"] and self.kind.can_be_reused
         self.actions: Sequence[Any] = []
         self.names: list[str] = []
         if not self.lists_open_actions:
@@ -55,6 +56,8 @@ class Environment:
         listed = self.definition["actions"]
         if listed is None:
             listed = self.kind.actions(self.first, self.definition["texts"])
+        elif isinstance(listed, list):
+            listed = filled_in(listed, self.definition["texts"])
         return self.named(listed)
 
     def named(self, listed: Any) -> tuple[Sequence[Any], list[str]]:
@@ -122,17 +125,25 @@ def prices_of(maker: Function, given: Message) -> dict[str, float]:
 def maker_of(definition: Message) -> Function:
     code = definition["python"]
     if code.get("module") == "gym":
-        limit = definition["max_turns"] or None
-        make = importlib.import_module("gymnasium").make
-        return functools.partial(
-            make, code["name"], max_episode_steps=limit, disable_env_checker=True
-        )
+        return functools.partial(make_with_gymnasium, code["name"], definition["max_turns"] or None)
+    if definition["is_registered"]:
+        return functools.partial(load_function(code | {"name": "make"}), code["name"])
     found = load(code)
     if inspect.isclass(found) or (callable(found) and not hasattr(found, "reset")):
         return found  # type: ignore[no-any-return]
     if definition["args"]:
         raise Refusal("is an object, which takes no `args`; name its class")
     return functools.partial(copy.deepcopy, found)
+
+
+def make_with_gymnasium(name: str, limit: int | None, /, **args: Any) -> Any:
+    gymnasium = importlib.import_module("gymnasium")
+    try:
+        return gymnasium.make(name, max_episode_steps=limit, disable_env_checker=True, **args)
+    except gymnasium.error.UnregisteredEnv as error:
+        raise Refusal(
+            f"is not registered: {error}\nName any package that registers it, as in gym:PACKAGE:ID."
+        ) from None
 
 
 class Episode:
@@ -149,6 +160,7 @@ class Episode:
         self.generator_states: list[Any] = []
 
         # These describe the last step.
+        self.shown: Any = None
         self.seen: Any = None
         self.reward = 0.0
         self.open = environment.actions
@@ -170,7 +182,8 @@ class Episode:
         self.played = Played(case, [], [], [], [], False, False, self.env)
         if self.environment.keeps_episodes:
             self.keep(observation, info)
-        self.look(observation)
+        self.shown = None
+        self.look(observation, info)
 
     def step(self, action: Any) -> None:
         environment = self.environment
@@ -188,7 +201,7 @@ class Episode:
             self.played.terminated = bool(terminated)
             self.played.truncated = bool(truncated or not terminated)
             self.verdict = environment.judge(self.played)
-        self.look(observation)
+        self.look(observation, info)
 
     def keep(self, observation: Any, info: Any) -> None:
         if self.environment.keeps_episodes:
@@ -196,14 +209,16 @@ class Episode:
         self.played.observations.append(observation)
         self.played.infos.append(info)
 
-    def look(self, observation: Any) -> None:
+    def look(self, observation: Any, info: Any) -> None:
         environment = self.environment
+        earlier = self.shown
+        self.shown = environment.kind.shown(observation, info)
         if environment.observe:
-            self.seen = settled(environment.observe(observation))
+            self.seen = settled(environment.observe(self.shown))
         else:
-            self.seen = environment.kind.seen(observation)
+            self.seen = environment.kind.seen(self.shown, earlier)
         if environment.lists_open_actions and not self.verdict:
-            listed = settled(environment.functions["actions"](observation))
+            listed = settled(environment.functions["actions"](self.shown))
             if listed is None or isinstance(listed, str):
                 raise Refusal(f"has an `actions` that returned {listed!r:.100}, and not a list")
             self.open, self.open_names = environment.named(listed)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import copy
-import functools
 import inspect
 import sys
 import typing
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rewardlab_worker import actions
-from rewardlab_worker.callers import Function, Refusal, settled
+from rewardlab_worker.callers import Refusal, settled
 from rewardlab_worker.episodes import Message
 from rewardlab_worker.plain import as_json, plain
+from rewardlab_worker.resets import call_reset
 
 # An observation, a reward, whether it has terminated or is truncated, and an info.
 Step = tuple[Any, Any, bool, bool, Any]
@@ -25,6 +25,9 @@ class Kind:
     name: str
     limit = 0  # on the turns of an episode, if it states one
     resetter, stepper = "reset", "step"  # its methods
+    can_be_reused = True
+    has_cleanup = True  # in any method `close`
+    own_keywords: Mapping[str, Any] = {}  # that reset is always given
 
     def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
         raise NotImplementedError
@@ -48,42 +51,13 @@ class Kind:
     def closing_reward(self, env: Any) -> Any:
         return 0
 
-    def seen(self, observation: Any) -> Any:
-        """Returns the part of an observation that is for the policy."""
+    def shown(self, observation: Any, info: Any) -> Any:
+        """Returns all that an agent is shown at a step."""
         return observation
 
-
-@functools.cache
-def accepts(function: Function, keyword: str) -> bool:
-    parameters = inspect.signature(function).parameters
-    return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-
-
-@functools.cache
-def spelt_for(function: Function, keyword: str) -> str:
-    """Lets the column `Max Level` stand for the parameter `max_level`."""
-    parameters = inspect.signature(function).parameters
-    folded = keyword.lower().replace(" ", "_")
-    return folded if keyword not in parameters and folded in parameters else keyword
-
-
-def reset_keywords(reset: Function, seed: int, keywords: Message) -> Message:
-    """Gives it the seed if it takes one. Keywords that it lacks go into any `options` of its."""
-    function = getattr(reset, "__func__", reset)
-    keywords = {spelt_for(function, key): item for key, item in keywords.items()}
-    lacking = {key: item for key, item in keywords.items() if not accepts(function, key)}
-    lacking.pop("seed", None)
-    if lacking and accepts(function, "options"):
-        keywords = {key: keywords[key] for key in keywords if key not in lacking}
-        keywords["options"] = lacking | keywords.get("options", {})
-    if accepts(function, "seed"):
-        return {"seed": seed} | keywords
-    return {key: keywords[key] for key in keywords if key != "seed"}
-
-
-def call_reset(env: Any, method: str, seed: int, keywords: Message) -> Any:
-    reset = getattr(env, method)
-    return settled(reset(**reset_keywords(reset, seed, keywords)))
+    def seen(self, shown: Any, earlier: Any) -> Any:
+        """Returns the part of that which is for the policy, given that of the step before."""
+        return shown
 
 
 class Gymnasium(Kind):
@@ -127,6 +101,47 @@ def in_space(space: Any, action: Any) -> Any:
     return copy.deepcopy(action)
 
 
+class GEM(Gymnasium):
+    def shown(self, observation: Any, info: Any) -> Any:
+        """Adds the `suffix`, which often has the board, unless a wrapper of GEM's has done so."""
+        suffix = info.get("suffix", "")
+        return observation if not suffix or suffix in observation else f"{observation}\n{suffix}"
+
+
+class TextArena(Kind):
+    """A game for one player. Its wrappers keep their transcript across a reset."""
+
+    name = "TextArena"
+    can_be_reused = False
+    has_cleanup = False  # Its `close` gives the reward.
+    own_keywords: Mapping[str, Any] = {"num_players": 1}
+
+    def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
+        return actions.of_space(None, texts)
+
+    def reset(self, env: Any, seed: int, keywords: Message) -> tuple[Any, Any]:
+        try:
+            call_reset(env, "reset", seed, {**keywords, **self.own_keywords})
+        except AssertionError as error:
+            raise Refusal(
+                f"does not begin with one player: {error}\n"
+                "For a game of several, write a class that plays the others."
+            ) from None
+        return env.get_observation()[1], {}
+
+    def step(self, env: Any, action: Any) -> Step:
+        done, info = env.step(action)
+        observation = env.get_observation()[1]
+        if not done:
+            return observation, 0, False, False, info
+        rewards, game_info = env.close()
+        return observation, rewards[0], True, False, info | game_info[0]
+
+    def seen(self, shown: Any, earlier: Any) -> Any:
+        """Leaves out the transcript so far, of which the policy has its own memory."""
+        return shown.removeprefix(earlier or "") if isinstance(shown, str) else shown
+
+
 class OpenEnv(Kind):
     name = "OpenEnv"
 
@@ -159,9 +174,9 @@ class OpenEnv(Kind):
         info = getattr(observation, "metadata", {})
         return observation, observation.reward or 0, observation.done, False, info
 
-    def seen(self, observation: Any) -> Any:
+    def seen(self, shown: Any, earlier: Any) -> Any:
         hidden = "done", "reward", "metadata"
-        return {key: item for key, item in vars(observation).items() if key not in hidden}
+        return {key: item for key, item in vars(shown).items() if key not in hidden}
 
 
 def preferred(env: Any, method: str) -> str:
@@ -189,6 +204,7 @@ class Tools(Kind):
 
     name = "TRL"
     limit = 20
+    has_cleanup = False  # A method `close` would be a tool.
     STOP = "(stop)"
 
     def __init__(self, env: Any) -> None:
@@ -242,13 +258,21 @@ class Tools(Kind):
         return settled(env.get_reward()) if hasattr(env, "get_reward") else 0
 
 
+def is_from(env: Any, package: str) -> bool:
+    return any(base.__module__.startswith(package + ".") for base in type(env).__mro__)
+
+
 def kind_of(env: Any, keywords: Message) -> Kind:
     """Goes by the object's class or, failing that, by what its reset returns."""
     if not callable(getattr(env, "reset", None)):
         raise Refusal(f"is no environment: a {type(env).__name__} has no method reset")
+    if hasattr(env, "get_observation") and "num_players" in inspect.signature(env.reset).parameters:
+        return TextArena()
+    if is_from(env, "gem"):
+        return GEM(env)
     if hasattr(env, "action_space"):
         return Gymnasium(env)
-    if any(base.__module__.startswith("openenv.") for base in type(env).__mro__):
+    if is_from(env, "openenv"):
         return OpenEnv(env)
     first = call_reset(env, "reset", 0, keywords)
     if isinstance(first, tuple):

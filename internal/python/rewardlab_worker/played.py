@@ -17,6 +17,7 @@ from rewardlab_worker.plain import as_json
 
 RISKS = ["low", "moderate", "high"]
 ABSENT = object()
+UNCHANGING = {str, int, float, bool, type(None)}
 
 
 @dataclasses.dataclass(eq=False)
@@ -41,6 +42,8 @@ class Played:
 
 def snapshot(value: Any) -> Any:
     """Copies what the environment may go on to change, if that can be copied."""
+    if type(value) in UNCHANGING:
+        return value
     try:
         return copy.deepcopy(value)
     except (TypeError, copy.Error):
@@ -54,6 +57,7 @@ def holders(played: Played) -> Iterator[Any]:
     yield played.env
     yield getattr(played.env, "unwrapped", None)
     yield getattr(played.env, "state", None)
+    yield {"terminated": played.terminated, "truncated": played.truncated}
 
 
 def part_of(holder: Any, name: str) -> Any:
@@ -111,8 +115,12 @@ def trl_columns(batch: list[Played], kind: Kind) -> Message:
     """Returns those of TRL's arguments that are data."""
     keys = {key for played in batch for key in played.case} - {"prompt"}
     columns: Message = {key: [played.case.get(key) for played in batch] for key in sorted(keys)}
-    columns["prompts"] = [[said("user", kind.seen(played.observations[0]))] for played in batch]
-    columns["completions"] = [list(completion(played, kind)) for played in batch]
+    seen = [list(all_seen(played, kind)) for played in batch]
+    columns["prompts"] = [[said("user", first)] for first, *_ in seen]
+    columns["completions"] = [
+        list(completion(played.actions, answers, kind))
+        for played, (_, *answers) in zip(batch, seen, strict=True)
+    ]
     return columns
 
 
@@ -136,11 +144,16 @@ def said(role: str, content: Any) -> Message:
     return {"role": role, "content": content if isinstance(content, str) else as_json(content)}
 
 
-def completion(played: Played, kind: Kind) -> Iterator[Message]:
-    for action, observation in zip(played.actions, played.observations[1:], strict=True):
+def all_seen(played: Played, kind: Kind) -> Iterator[Any]:
+    shown = list(map(kind.shown, played.observations, played.infos))
+    return map(kind.seen, shown, [None, *shown])
+
+
+def completion(actions: list[Any], answers: list[Any], kind: Kind) -> Iterator[Message]:
+    for action, observation in zip(actions, answers, strict=True):
         if not isinstance(kind, Tools):
             yield said("assistant", kind.name_of(action))
-            yield said("user", kind.seen(observation))
+            yield said("user", observation)
         elif action["name"] == Tools.STOP:
             yield said("assistant", "")
         else:

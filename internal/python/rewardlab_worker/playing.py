@@ -51,14 +51,14 @@ class Player:
         return description
 
     def close(self, _: Message) -> Message:
-        if self.environment.kind.name != "TRL":  # There it would be a tool.
+        if self.environment.kind.has_cleanup:
             for env in filter(lambda env: hasattr(env, "close"), self.objects):
                 settled(env.close())
         self.objects, self.batch, self.live = [], [], []
         return {}
 
     def begin(self, request: Message) -> Message:
-        if request["renew"] or not self.environment.definition["reuse"]:
+        if request["renew"] or not self.environment.reuses:
             self.close(request)
         seeds = request["seeds"]
         keywords = request.get("keywords") or [{}] * len(seeds)
@@ -76,7 +76,7 @@ class Player:
     def new_object(self, episode: Episode) -> Any:
         """Objects that will be used again are all made alike. Any other is made from its case."""
         self.counter[0] = episode.number
-        return self.environment.make(0 if self.environment.definition["reuse"] else episode.seed)
+        return self.environment.make(0 if self.environment.reuses else episode.seed)
 
     def step(self, request: Message) -> Message:
         for episode, pick in zip(self.live, request["picks"], strict=True):
@@ -89,7 +89,7 @@ class Player:
         while finds_more():  # They have shared a generator, so they begin again.
             for episode in self.live:
                 episode.turn = -1
-                if not self.environment.definition["reuse"]:
+                if not self.environment.reuses:
                     episode.env = self.new_object(episode)
             self.catch_up()
 

@@ -9,9 +9,9 @@ from typing import Any
 from rewardlab_worker.actions import is_a
 from rewardlab_worker.environment import Environment, Episode
 from rewardlab_worker.episodes import Message
-from rewardlab_worker.kinds import reset_keywords
 from rewardlab_worker.plain import plain
 from rewardlab_worker.played import ABSENT, part_of, trl_columns
+from rewardlab_worker.resets import reset_keywords
 
 LISTS_OF_ACTIONS = "valid_actions", "legal_actions", "available_actions"
 
@@ -23,8 +23,11 @@ def manner_of(environment: Environment) -> Message:
         base.__module__ == "gymnasium.core" for base in type(env).__mro__
     )
     paying = "get_reward" if kind.name == "TRL" else kind.stepper
+    # What a function makes can be passed on to, unless its class names its actions or its tools.
+    is_passed_on = not inspect.isclass(maker) and kind.name in ("Gymnasium", "TextArena")
     return {
         "kind": kind.name,
+        "reuses": environment.reuses,
         "limit": environment.limit,
         "reset": kind.resetter,
         "step": kind.stepper,
@@ -33,8 +36,9 @@ def manner_of(environment: Environment) -> Message:
         "action_class": getattr(getattr(kind, "action_class", None), "__name__", ""),
         "is_object": is_object,
         "is_gym_env": is_gym_env,
+        "is_class": inspect.isclass(maker),
         "can_be_wrapped": hasattr(env, paying)
-        and (inspect.isclass(maker) or (is_gym_env and not is_object)),
+        and (inspect.isclass(maker) or (is_passed_on and not is_object)),
     }
 
 
@@ -65,7 +69,7 @@ def transcript_of(episode: Episode, with_columns: bool) -> Message:
     reset = getattr(episode.env, kind.resetter)
     transcript: Message = {
         "seed": episode.seed,
-        "reset": reset_keywords(reset, episode.seed, episode.keywords),
+        "reset": reset_keywords(reset, episode.seed, {**episode.keywords, **kind.own_keywords}),
         "actions": episode.played.actions,
         "forbidden": [turn for turn in range(episode.turn) if is_forbidden(episode, turn)],
     }
