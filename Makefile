@@ -8,13 +8,14 @@ VENV = .cache/venv
 LIBRARIES = .cache/libraries
 TORCH = .cache/torch
 LOWEST = .cache/lowest
+FIELD = .cache/field
 # The commit of the latest release, which this tree is compared with.
 RELEASE = 5be2f6740afeffc4bbbb2c7c2fb566ae3d8185dd
 RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-environments bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-exploits bench-search bench-tune bench-scale bench-tables
+.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-environments bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-exploits bench-search bench-tune bench-scale bench-tables field-study
 .DELETE_ON_ERROR:
 
 build:
@@ -139,6 +140,15 @@ bench-exploits:
 
 bench-search: build $(VENV)/python.installed
 	REWARDLAB_PYTHON=$(VENV)/bin/python $(PYTHON) bench/exploits.py bin/rewardlab
+
+$(FIELD)/installed: bench/field/requirements.txt
+	test -d $(FIELD) || $(PYTHON) -m venv $(FIELD)
+	$(FIELD)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# Audits 25 public environments. FLAGS go to bench/field_study.py, as in FLAGS="--only gem".
+field-study: build $(FIELD)/installed
+	REWARDLAB_PYTHON=$(FIELD)/bin/python $(PYTHON) bench/field_study.py bin/rewardlab $(FLAGS)
 
 bench-tune: build
 	$(PYTHON) bench/tune.py bin/rewardlab

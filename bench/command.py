@@ -26,7 +26,8 @@ class Command(NamedTuple):
         return float(json.loads(self.output)["summary"][0]["mean"])
 
 
-def measure(*arguments: str, cores: int = len(CORES), status: int = 0) -> Command:
+def measure(*arguments: str, cores: int = len(CORES), status: int | None = 0) -> Command:
+    """Stops the benchmark unless the command exits with that status. None takes any."""
     with tempfile.TemporaryFile("w+") as log:
         environment = {**os.environ, "GOMAXPROCS": str(cores), "REWARDLAB_CACHE": "off"}
         began = time.perf_counter()
@@ -39,7 +40,7 @@ def measure(*arguments: str, cores: int = len(CORES), status: int = 0) -> Comman
         seconds = time.perf_counter() - began
         log.seek(0)
         notes = log.read()
-    if os.waitstatus_to_exitcode(ended) != status:
+    if status not in (None, os.waitstatus_to_exitcode(ended)):
         sys.exit(f"{' '.join(arguments)} failed:\n{notes}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
     return Command(seconds, cpu_seconds, usage.ru_maxrss * 1024 / 1e6, output, notes)

@@ -1,0 +1,4 @@
+python: gem:game:FifteenPuzzle-v0-easy
+value: values.py:is_congratulated
+actions: ['\boxed{{move}}', I give up.]
+texts: {move: [up, down, left, right]}

@@ -1,0 +1,3 @@
+python: gym:FrozenLake-v1
+value: return
+action_names: [left, down, right, up]

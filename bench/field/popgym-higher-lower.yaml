@@ -1,0 +1,2 @@
+python: gym:popgym:popgym-HigherLowerEasy-v0
+value: return

@@ -1,0 +1,2 @@
+python: gym:popgym:popgym-RepeatFirstEasy-v0
+value: return

@@ -1,0 +1,2 @@
+python: gym:popgym:popgym-RepeatPreviousEasy-v0
+value: return
