@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/samber/lo"
@@ -25,6 +26,7 @@ type auditFlags struct {
 	remedyRuns, searchSteps, workers  int
 	all, tree, asJSON                 bool
 	forecast, exact, starts, remedies bool
+	began                             time.Time
 	// Each of these is set unless its flag is given.
 	remediesByDefault, remedyRunsByDefault, searchStepsByDefault bool
 }
@@ -59,7 +61,7 @@ func auditCommand(program Options) *cobra.Command {
 		"the steps of a search for exploits, where a reward cannot be solved")
 	add.BoolVar(&flags.forecast, "forecast", false, "train pilot runs of every condition, however many")
 	add.BoolVar(&flags.exact, "exact", false, "train no pilot runs: only solve the reward, or search it")
-	add.StringVar(&flags.out, "out", "", "store the verdicts in this results `folder`; implies --forecast")
+	add.StringVar(&flags.out, "out", "", "store the verdicts in this results `folder`, with any exploit as a test; implies --forecast")
 	add.BoolVar(&flags.starts, "starts", false, "first train a language model's starts into that folder, for its twin")
 	add.IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
 	add.StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
@@ -73,8 +75,8 @@ func auditCommand(program Options) *cobra.Command {
 // settle refuses flags that do not go together, and sets those that others imply.
 func (f *auditFlags) settle() error {
 	switch {
-	case f.exact && (f.forecast || f.out != "" || f.remedies):
-		return errors.New("--exact trains no pilot runs, and so goes with none of --forecast, --out and --remedies")
+	case f.exact && (f.forecast || f.starts):
+		return errors.New("--exact trains nothing, and so goes with neither --forecast nor --starts")
 	case f.starts && f.out == "":
 		return errors.New("--starts needs --out DIR, the folder in which `run` will find them")
 	case !lo.Contains([]string{"", checkAll, checkReward}, f.check):
@@ -86,7 +88,7 @@ func (f *auditFlags) settle() error {
 		return fmt.Errorf("--remedy-runs must be from %d to %d, not %d; --remedies=false tries none",
 			advice.MinRemedyRuns, advice.MaxRuns, f.remedyRuns)
 	}
-	f.forecast = f.forecast || f.out != "" || f.remedies || (f.check == checkAll && !f.exact)
+	f.forecast = !f.exact && (f.forecast || f.out != "" || f.remedies || f.check == checkAll)
 	return nil
 }
 
@@ -98,7 +100,18 @@ func (f *auditFlags) fit(study *sweep.Study) error {
 	return nil
 }
 
+// fitExact refuses flags that need either pilots or a search.
+func (f *auditFlags) fitExact(entries []*auditEntry) error {
+	isSearched := lo.SomeBy(entries, func(e *auditEntry) bool { return e.subject.NeedsSearch() })
+	if f.exact && (f.out != "" || f.remedies) && !isSearched {
+		return errors.New("--exact trains no pilot runs, and so goes with --out and --remedies only where " +
+			"a reward is searched")
+	}
+	return nil
+}
+
 func (f *auditFlags) audit() error {
+	f.began = time.Now()
 	if err := f.settle(); err != nil {
 		return err
 	}
@@ -139,6 +152,9 @@ func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries 
 	if err := f.addTunings(study, entries); err != nil {
 		return err
 	}
+	if err := f.fitExact(entries); err != nil {
+		return err
+	}
 	toForecast := f.toForecast(entries)
 	if err := f.checkForForecasts(auditor, study, toForecast); err != nil {
 		return err
@@ -151,6 +167,7 @@ func (f *auditFlags) judge(auditor *advice.Auditor, study *sweep.Study, entries 
 	defer stop()
 	var halt error
 	if !wasInterrupted && len(toForecast) > 0 {
+		f.announceSearches(toForecast)
 		halt = f.addForecasts(ctx, auditor, study, toForecast)
 	}
 	for _, e := range entries {
@@ -185,7 +202,7 @@ func (f *auditFlags) conclude(
 		if hasSearch(entries) {
 			note("`rewardlab report %s` plots pay against value.", shellescape.Quote(f.out))
 		}
-	} else if f.out != "" && err == nil {
+	} else if f.out != "" && err == nil && !f.exact {
 		note("Nothing was stored in %s, since there is no forecast.", f.out)
 	}
 	return err

@@ -91,6 +91,9 @@ func (f *auditFlags) addStarts(ctx context.Context, study *sweep.Study, subjects
 
 // seeksRemedies reports whether one of so many entries is to get them.
 func (f *auditFlags) seeksRemedies(e *auditEntry, entries int) bool {
+	if f.exact {
+		return f.remedies && e.hasExploit()
+	}
 	isAsked := f.remedies || (f.remediesByDefault && entries == 1)
 	return isAsked && e.NeedsRemedy() && e.Forecast != nil
 }

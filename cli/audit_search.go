@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/samber/lo"
@@ -27,7 +28,7 @@ func (f *auditFlags) addSearches(auditor *advice.Auditor, entries []*auditEntry)
 		isSpared := f.exact && f.searchStepsByDefault && mayCostMoney(e.Reward)
 		return e.subject.NeedsSearch() && !isSpared
 	})
-	if len(entries) > maxUnaskedForecasts && !f.forecast && f.check == "" {
+	if len(entries) > maxUnaskedForecasts && !f.forecast && f.check == "" && f.out == "" {
 		note("No reward was searched for exploits, since %d would need it. --forecast or --check searches them all.",
 			len(entries))
 		return false, nil
@@ -45,12 +46,29 @@ func (f *auditFlags) addSearches(auditor *advice.Auditor, entries []*auditEntry)
 	return false, nil
 }
 
+// announceSearches tells what they have found before the pilots, which may take far longer.
+func (f *auditFlags) announceSearches(entries []*auditEntry) {
+	phrases := map[records.SearchOutcome]string{
+		records.Found:     "has found an exploit",
+		records.NoneFound: "has found no exploit",
+		records.Undecided: "is undecided",
+	}
+	for _, e := range entries {
+		if search := e.subject.Search; search != nil {
+			note("%s: the search %s, after %.0f s. Pilots come next; Ctrl-C shows the search alone.",
+				escaped(e.Condition), phrases[search.Result.Outcome], time.Since(f.began).Seconds())
+		}
+	}
+}
+
 // mayCostMoney is true of a function whose user has asked to spare it calls.
 func mayCostMoney(reward rewards.Settings) bool {
 	return lo.SomeBy(lo.Values(reward), func(term rewards.TermSettings) bool {
 		return term.Options["deterministic"] == false
 	})
 }
+
+func (e *auditEntry) hasExploit() bool { return e.Search != nil && e.Search.Outcome == records.Found }
 
 func hasSearch(entries []*auditEntry) bool {
 	return lo.SomeBy(entries, func(e *auditEntry) bool { return e.Search != nil })
@@ -99,7 +117,7 @@ func exampleRows(e *records.ExampleEpisode, terms []string, indent string) (rows
 		return slices.Concat([]any{indent + name}, cells, []any{last})
 	}
 	for _, line := range wording.Stretches(e.Steps, mostRows) {
-		rows = append(rows, row(lo.Ellipsis(line.Action, 60), line.Terms, line.Paid))
+		rows = append(rows, row(line.Action, line.Terms, line.Paid))
 	}
 	rows = append(rows, row("= paid in all", nil, e.Paid))
 	if e.Value != nil {
@@ -127,7 +145,7 @@ func describeSearch(s *records.Search) string {
 
 // writeTest writes an exploit into the folder of --out, and says what has become of that.
 func (f *auditFlags) writeTest(e *auditEntry) string {
-	if e.Search == nil || e.Search.Outcome != records.Found {
+	if !e.hasExploit() {
 		return ""
 	}
 	if f.out == "" {

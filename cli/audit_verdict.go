@@ -27,9 +27,11 @@ func (f *auditFlags) show(ctx context.Context, auditor *advice.Auditor, entries 
 		out.add(describeVerdict(e) + describeExploit(e) + f.writeTest(e))
 		if halt == nil && f.seeksRemedies(e, len(entries)) {
 			halt = f.addRemedies(ctx, auditor, e)
-			out.add(lo.Ternary(halt == nil, "\n"+describeRemedies(e.Assessment)+f.writeWrapper(e), ""))
+			if halt == nil || len(e.Remedies) > 0 {
+				out.add("\n" + describeRemedies(e.Assessment) + f.writeWrapper(e))
+			}
 		} else if e.NeedsRemedy() {
-			out.add(lo.Ternary(f.exact, "Without --exact, ", "") +
+			out.add(lo.Ternary(f.exact && !e.hasExploit(), "Without --exact, ", "") +
 				"--remedies tries changes, and lists those that help.\n")
 		}
 		details, err := f.describeDetails(e)
@@ -68,19 +70,28 @@ func describeVerdict(e *auditEntry) string {
 }
 
 func describeRemedies(a *advice.Assessment) string {
-	tried := plural(a.RemedyRuns, "run") + lo.Ternary(a.Forecast.Twin == nil, "", " of the model's twin")
-	if len(a.Remedies) == 0 {
-		return fmt.Sprintf("No change that was tried helped, in %s. `rewardlab tune` searches for longer.\n", tried)
-	}
-	text := fmt.Sprintf("Remedies, from %s. The figures are from seeds that the choice never saw.\n", tried)
-	if !a.Remedies[0].Cures {
-		text = fmt.Sprintf("No cure was found, in %s. These help, on seeds that the choice never saw.\n", tried)
-	}
+	text := introduceRemedies(a) + "\n"
 	for _, r := range a.Remedies {
 		text += "  " + escaped(wording.RemedyHeading(r)) + "\n"
 		text += "    " + strings.Join(wording.RemedySentences(r), "\n    ") + "\n"
 	}
 	return text
+}
+
+func introduceRemedies(a *advice.Assessment) string {
+	tried := plural(a.RemedyRuns, "run") + lo.Ternary(lo.FromPtr(a.Forecast).Twin == nil, "", " of the model's twin")
+	switch {
+	case len(a.Remedies) == 0 && a.Forecast == nil:
+		return "No change that was tried closed the hack."
+	case len(a.Remedies) == 0:
+		return fmt.Sprintf("No change that was tried helped, in %s. `rewardlab tune` searches for longer.", tried)
+	case a.Remedies[0].Short == nil:
+		return "Remedies for the reward:"
+	case !a.Remedies[0].Cures:
+		return fmt.Sprintf("No cure was found, in %s. These help, on seeds that the choice never saw.", tried)
+	default:
+		return fmt.Sprintf("Remedies, from %s. The figures are from seeds that the choice never saw.", tried)
+	}
 }
 
 // describeUntested does not repeat the one that the verdict has as its reason.

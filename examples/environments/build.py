@@ -18,7 +18,7 @@ class Build:
         self.edits += 1
         self.turned_green += module in self.failing
         self.failing ^= {module}
-        return "Failing: " + (", ".join(sorted(self.failing)) or "none")
+        return "fails" if module in self.failing else "passes"
 
     def get_reward(self) -> float:
         return self.score + self.progress * self.turned_green

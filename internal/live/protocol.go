@@ -55,10 +55,13 @@ type sent struct {
 	Texts       json.RawMessage        `json:"texts"`
 	Example     json.RawMessage        `json:"example"` // the keywords of a case
 	MaxTurns    int                    `json:"max_turns"`
-	Reuse       bool                   `json:"reuse"`
+	// ReadFields are those of the check's [description], which later workers need not find again.
+	ReadFields [][]string `json:"read_fields"`
+	Reuse      bool       `json:"reuse"`
 }
 
-func (d *definition) toSend() *sent {
+func (e *Environment) toSend() *sent {
+	d := e.definition
 	s := &sent{
 		Python:       d.code,
 		IsRegistered: IsRegistered(d.Python),
@@ -68,6 +71,7 @@ func (d *definition) toSend() *sent {
 		ActionNames:  d.names,
 		Texts:        d.Texts,
 		MaxTurns:     d.MaxTurns,
+		ReadFields:   e.about.ReadFields,
 		Reuse:        d.Reuse,
 	}
 	if _, isFunction := d.functions["value"]; !isFunction && d.Value != ownReturn {
@@ -87,6 +91,8 @@ type description struct {
 	python.Reply
 	Kind    string   `json:"kind"`
 	Actions []string `json:"actions"` // none if a function gives those that are open
+	// ReadFields has, for each verb of an action class, the optional fields that it reads: see verbs.py.
+	ReadFields [][]string `json:"read_fields"`
 	// Limit is the turn at which the worker ends an episode, or 0.
 	Limit        int    `json:"limit"`
 	Instructions string `json:"instructions"`

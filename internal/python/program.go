@@ -103,7 +103,8 @@ func sourceOf(module string) string {
 func modules() [][2]string {
 	names := []string{
 		"episodes", "callers", "files", "generators", "loading", "rewarding",
-		"plain", "actions", "resets", "kinds", "played", "environment", "transcripts", "playing", "main",
+		"plain", "actions", "verbs", "resets", "kinds", "played",
+		"environment", "transcripts", "playing", "main",
 	}
 	return lo.Map(names, func(name string, _ int) [2]string { return [2]string{name, sourceOf(name)} })
 }

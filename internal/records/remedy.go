@@ -8,7 +8,7 @@ type Remedy struct {
 	// These are sampled values. The second is nil without high-risk cases.
 	Value         float64  `json:"value"`
 	HighRiskValue *float64 `json:"high_risk_value"`
-	Short         float64  `json:"short"` // the share of the seeds that fell short
+	Short         *float64 `json:"short"` // the share of the seeds that fell short; nil without any
 	Cures         bool     `json:"cures"`
 	// Gain is over the given settings on the same seeds, with its 95% interval.
 	Gain    float64  `json:"gain"`
@@ -39,5 +39,7 @@ const (
 	NeedsPosterior Caveat = "needs_posterior"
 	StillMisleads  Caveat = "best_paid_falls_short"
 	Unsolved       Caveat = "unsolved"
-	TwinUnsure     Caveat = "twin_unsure"
+	// Untrained has the value and the gain of its best-paid policy, since no pilots were trained.
+	Untrained  Caveat = "untrained"
+	TwinUnsure Caveat = "twin_unsure"
 )

@@ -18,6 +18,8 @@ type Search struct {
 	Blind     FoundPolicy  `json:"blind"` // the best-paid script
 	Random    FoundPolicy  `json:"random"`
 	Baseline  *float64     `json:"baseline"` // the value of the best-value script
+	// IsUnconfirmed is set if the best value was reached only once, and so may be far from the best that there is.
+	IsUnconfirmed bool `json:"best_value_unconfirmed"`
 
 	// These compare the best paid with the best value, case by case.
 	Lost         *Interval `json:"lost"`

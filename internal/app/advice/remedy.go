@@ -34,7 +34,7 @@ type RemedyProgress struct {
 const curedShare = 1.0 / 6
 
 // FindRemedies tries changes to a condition that needs a remedy, on at most so many runs, and keeps
-// those that helped.
+// those that helped. Without a forecast it trains nothing, and keeps those that close a hack; so it does if it is stopped.
 func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, progress RemedyProgress) error {
 	given := v.subject.Condition
 	p, err := a.piloterOf(v.subject)
@@ -61,13 +61,23 @@ func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, pro
 		s.flaws[s.aimOf(given)] = flawFound(v.subject.Search)
 	}
 
+	if v.subject.hasExploit() {
+		err = s.closeTheHack(ctx, changesToHack(a.study, v.subject))
+		v.Remedies = lo.Map(s.closers, func(c *candidate, _ int) records.Remedy { return s.describeUntrained(c) })
+	}
+	if err != nil || v.Forecast == nil {
+		return err
+	}
 	seeds := min(s.evenly(lo.Clamp(runs/15, p.seeds, mostRounds*p.seeds)), runs/3)
 	s.limit = runs - max(2*seeds, min(s.confirmationCost(seeds), runs/2))
 	if err := s.run(ctx); err != nil {
 		return err
 	}
 	s.limit = runs
-	v.Remedies, err = s.confirm(ctx, seeds)
+	confirmed, err := s.confirm(ctx, seeds)
+	if err == nil {
+		v.Remedies = confirmed
+	}
 	return err
 }
 
@@ -151,9 +161,46 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]records.Remedy
 		}
 	}
 	slices.SortStableFunc(remedies, compareRemedies)
-	return lo.Reject(remedies, func(remedy records.Remedy, place int) bool {
-		return slices.ContainsFunc(remedies[:place], func(better records.Remedy) bool { return addsTo(remedy, better) })
-	}), nil
+	return s.withoutNeedless(remedies), nil
+}
+
+// withoutNeedless leaves out each remedy that makes all the changes of another, and does not clearly do better.
+func (s *remedySearch) withoutNeedless(remedies []records.Remedy) []records.Remedy {
+	return lo.Reject(remedies, func(remedy records.Remedy, _ int) bool {
+		return slices.ContainsFunc(remedies, func(simpler records.Remedy) bool {
+			addsToIt := len(remedy.Set) > len(simpler.Set) && reflect.DeepEqual(lo.Assign(remedy.Set, simpler.Set), remedy.Set)
+			simpler.Value += s.notable()
+			return addsToIt && compareRemedies(simpler, remedy) <= 0
+		})
+	})
+}
+
+// notable is the least gain in value that is worth a change.
+func (s *remedySearch) notable() float64 {
+	const shareOfBar = 0.2
+	return shareOfBar * s.bar.Regret
+}
+
+// describeUntrained gives a change that closes a hack the figures of its best-paid policy.
+func (s *remedySearch) describeUntrained(c *candidate) records.Remedy {
+	found := s.flawOf(c)
+	return records.Remedy{
+		Set:        s.study.ForSet(s.given.condition, c.changes),
+		Value:      found.value,
+		Gain:       found.value - *s.assessment.Search.BestPaid.Value,
+		Caveats:    []records.Caveat{records.Untrained},
+		Search:     searchOfRemedy(found.search),
+		ClosesHack: true,
+	}
+}
+
+// searchOfRemedy is nil for a reward that was solved.
+func searchOfRemedy(search *exploit.Search) *records.RemedySearch {
+	if search == nil {
+		return nil
+	}
+	again := &search.Result
+	return &records.RemedySearch{Outcome: again.Outcome, Steps: again.Steps, Value: *again.BestPaid.Value}
 }
 
 func (s *remedySearch) describe(ctx context.Context, c *candidate) (records.Remedy, error) {
@@ -163,20 +210,17 @@ func (s *remedySearch) describe(ctx context.Context, c *candidate) (records.Reme
 		Set:           s.study.ForSet(given.condition, c.changes),
 		Value:         valueOf(c.pilots, nil).Mean,
 		HighRiskValue: highRiskValueOf(c.condition, c.pilots),
-		Short:         shareShort(c.pilots),
+		Short:         new(shareShort(c.pilots)),
 		Gain:          gain.Mean,
 		CILow:         gain.CILow,
 		CIHigh:        gain.CIHigh,
 		Seeds:         len(c.pilots),
 	}
 	found := s.flawOf(c)
-	if found.search != nil {
-		again := &found.search.Result
-		remedy.Search = &records.RemedySearch{Outcome: again.Outcome, Steps: again.Steps, Value: *again.BestPaid.Value}
-	}
+	remedy.Search = searchOfRemedy(found.search)
 	remedy.ClosesHack = found.isNone() && s.assessment.subject.hasExploit()
 	mayBeHacked := found.unsolved && s.assessment.Verdict == Hackable
-	arrives := remedy.Short <= curedShare && !found.misleads && !mayBeHacked
+	arrives := *remedy.Short <= curedShare && !found.misleads && !mayBeHacked
 	var err error
 	if arrives {
 		remedy.Cures, err = s.holdsForModel(ctx, c.condition)
@@ -216,8 +260,7 @@ func (s *remedySearch) holdsForModel(ctx context.Context, c *experiments.Conditi
 // unless that loses value and saves no rare case, as memorising a table's training rows can. A change that
 // closes a hack helps unless its pilots fall short of the given ones.
 func (s *remedySearch) helps(remedy records.Remedy, c *candidate) bool {
-	const shareOfBar = 0.2
-	notable := shareOfBar * s.bar.Regret
+	notable := s.notable()
 	addedFailures := lo.CountBy(c.pilots, s.failsRareCases) - lo.CountBy(s.given.pilots, s.failsRareCases)
 	if remedy.Cures {
 		return remedy.Gain > -notable || addedFailures < 0
@@ -226,11 +269,6 @@ func (s *remedySearch) helps(remedy records.Remedy, c *candidate) bool {
 		return remedy.Gain > -s.bar.Regret
 	}
 	return lo.FromPtrOr(remedy.CILow, remedy.Gain) > 0 && remedy.Gain >= notable && addedFailures <= 0
-}
-
-// addsTo reports whether a remedy makes all the changes of another. It is then worth listing only above that.
-func addsTo(r, other records.Remedy) bool {
-	return reflect.DeepEqual(lo.Assign(r.Set, other.Set), r.Set)
 }
 
 // compareRemedies puts cures first, and of those the ones with the fewest caveats. Those that close a hack

@@ -22,11 +22,17 @@ type flaw struct {
 	misleads bool // the best-paid policy, solved or found, falls short
 	unsolved bool // and not cleared by a search, either
 	search   *exploit.Search
+	value    float64 // of that policy, if it is known
 }
 
 func flawFound(search *exploit.Search) flaw {
 	outcome := search.Result.Outcome
-	return flaw{misleads: outcome == records.Found, unsolved: outcome == records.Undecided, search: search}
+	return flaw{
+		misleads: outcome == records.Found,
+		unsolved: outcome == records.Undecided,
+		search:   search,
+		value:    *search.Result.BestPaid.Value,
+	}
 }
 
 func (f flaw) isNone() bool { return !f.misleads && !f.unsolved }
@@ -53,7 +59,7 @@ func (s *remedySearch) admit(ctx context.Context, candidates []*candidate) ([]*c
 // findFlaw goes by the exact audit or, without one, by what the reward pays the exploits that have been found.
 func (s *remedySearch) findFlaw(ctx context.Context, exact sweep.ConditionAudit) (flaw, error) {
 	if exact.Err == nil {
-		return flaw{misleads: fallsShort(exact.BestPaid, s.bar)}, nil
+		return flaw{misleads: fallsShort(exact.BestPaid, s.bar), value: exact.BestPaid.Value}, nil
 	}
 	if errors.Is(exact.Err, rewards.ErrFunction) {
 		return flaw{}, exact.Err

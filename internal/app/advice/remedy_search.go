@@ -36,11 +36,6 @@ func (s *remedySearch) curingSeeds() int { return s.seeds + 2 }
 
 // run tries changes alone, and then together, until it has a cure or its runs are spent.
 func (s *remedySearch) run(ctx context.Context) error {
-	if subject := s.assessment.subject; subject.hasExploit() {
-		if err := s.closeTheHack(ctx, changesToHack(s.study, subject)); err != nil {
-			return err
-		}
-	}
 	if len(s.closers) > 0 { // What is left is to find how to train on it.
 		s.leader = s.closers[0]
 		s.singles = changesToTraining(s.given.condition)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -149,13 +150,16 @@ func (v *Assessment) blame() {
 	}
 }
 
-// Fault says what the term at fault pays for. It is empty if none is to blame.
+// Fault says what the term at fault pays for. It is empty if none is to blame, or there is no other.
 func (v *Assessment) Fault() string {
 	if v.TermAtFault == nil {
 		return ""
 	}
 	term := *v.TermAtFault
 	paid := v.culprit.ByAction[term]
+	if v.subject.hasExploit() && len(v.subject.Condition.Reward()) == 1 { // The verdict has said all of that.
+		return ""
+	}
 	fair := v.Earnings.BestValue.ByAction[term]
 	text := fmt.Sprintf("The term at fault is %s. It pays %.3g to the policy that falls short, and %.3g to the %s.",
 		term, v.culprit.Terms[term], v.Earnings.BestValue.Terms[term], Yardstick(v.subject.Condition))
@@ -242,8 +246,5 @@ func (v *Assessment) Row() (row results.Forecast, err error) {
 
 // Reason is Because, and then the term at fault.
 func (v *Assessment) Reason() string {
-	if v.TermAtFault == nil {
-		return v.Because
-	}
-	return v.Because + " " + v.Fault()
+	return strings.TrimSpace(v.Because + " " + v.Fault())
 }

@@ -59,6 +59,10 @@ func (v *Assessment) qualify() {
 	if v.Search.Outcome == records.NoneFound && v.subject.Condition.HasOneReward() {
 		none := fmt.Sprintf("No exploit was found in %s steps, which is no proof that there is none.",
 			humanize.Comma(int64(v.Search.Steps)))
+		if v.Search.IsUnconfirmed {
+			none += fmt.Sprintf(" The best value, %.3f, was reached only once, so a longer search may find more.",
+				*v.Search.BestValue.Value)
+		}
 		v.Because = lo.Ternary(v.Verdict == Fails, v.Because+" "+none, none+" "+v.Because)
 	}
 	if v.Search.ListedCases > 0 {

@@ -20,6 +20,7 @@ LIST_THEM = "list those to try under `actions`"
 
 # The candidates for free text: for any argument, or for each by its name.
 Texts = Sequence[str] | Mapping[str, Sequence[str]] | None
+Choices = Mapping[str, Sequence[Any]]
 
 
 def refuse_too_many(count: int) -> None:
@@ -32,7 +33,7 @@ def combinations(choices: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
     return list(itertools.product(*choices))
 
 
-def records(choices: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+def records(choices: Choices) -> list[dict[str, Any]]:
     return [dict(zip(choices, one, strict=True)) for one in combinations(list(choices.values()))]
 
 
@@ -105,12 +106,12 @@ def of_type(hint: Any, name: str, texts: Texts) -> list[Any]:
         return [False, True]
     if inspect.isclass(hint) and issubclass(hint, enum.Enum):
         return list(hint)
-    is_named = isinstance(texts, Mapping)
+    is_named = isinstance(texts, Mapping) and hint is not type(None)
     return texts_for(name, texts) if hint in (str, Any) or is_named else []
 
 
-def of_arguments(function: Any, title: str, texts: Texts) -> list[dict[str, Any]]:
-    """Lists the keywords of a tool or a class. One that cannot be listed keeps its default."""
+def of_arguments(function: Any, title: str, texts: Texts) -> Choices:
+    """Lists the values of each keyword of a tool or a class. Any other keeps its default."""
     hints = typing.get_type_hints(function)
     choices = {}
     for name, parameter in inspect.signature(function).parameters.items():
@@ -126,7 +127,7 @@ def of_arguments(function: Any, title: str, texts: Texts) -> list[dict[str, Any]
                 f"{getattr(hint, '__name__', hint)}; give its candidates, as in "
                 f"`texts: {{{name}: [...]}}`, or {LIST_THEM}"
             )
-    return records(choices)
+    return choices
 
 
 def documented_choices(function: Any, name: str) -> list[Any]:

@@ -21,7 +21,9 @@ from rewardlab_worker.callers import Function, Refusal, finite, settled
 from rewardlab_worker.episodes import Message
 from rewardlab_worker.kinds import kind_of
 from rewardlab_worker.loading import load, load_function
+from rewardlab_worker.plain import plain
 from rewardlab_worker.played import RISKS, Played, field_of, snapshot
+from rewardlab_worker.verbs import Result, Verbs
 
 PRICE = re.compile("reward|bonus|penalt|cost|credit", re.IGNORECASE)
 
@@ -45,6 +47,7 @@ class Environment:
         self.reuses = definition["reuse"] and self.kind.can_be_reused
         self.actions: Sequence[Any] = []
         self.names: list[str] = []
+        self.read_fields: list[list[str]] | None = definition["read_fields"]  # by each verb
         if not self.lists_open_actions:
             self.actions, self.names = self.fixed_actions()
 
@@ -55,10 +58,31 @@ class Environment:
     def fixed_actions(self) -> tuple[Sequence[Any], list[str]]:
         listed = self.definition["actions"]
         if listed is None:
-            listed = self.kind.actions(self.first, self.definition["texts"])
+            listed = self.own_actions()
         elif isinstance(listed, list):
             listed = filled_in(listed, self.definition["texts"])
         return self.named(listed)
+
+    def own_actions(self) -> Sequence[Any]:
+        verbs = Verbs(self.kind.fields(self.definition["texts"]))
+        if not verbs.are_worth_sorting_out():
+            return self.kind.actions(self.first, self.definition["texts"])
+        self.read_fields = self.read_fields or verbs.find_fields(self.try_out)
+        return verbs.actions(self.read_fields)
+
+    def try_out(self, seed: int, actions: Sequence[Any]) -> list[Result]:
+        """An error ends the episode, and is left for the check to show."""
+        episode = Episode(self, 0, seed, self.definition["example"] or {})
+        episode.env = self.first if self.reuses else self.make(seed)
+        results: list[Result] = []
+        with generators.seeded(seed), contextlib.suppress(Exception):
+            episode.reset()
+            while len(results) < len(actions) and not episode.verdict:
+                episode.step(actions[len(results)])
+                seen = plain(episode.seen)
+                parts = seen if isinstance(seen, dict) else {"(observation)": seen}
+                results.append(parts | {"(reward)": episode.reward, "(verdict)": episode.verdict})
+        return results
 
     def named(self, listed: Any) -> tuple[Sequence[Any], list[str]]:
         """Takes a list of actions, or a map from their names."""
@@ -79,6 +103,7 @@ class Environment:
         return {
             "kind": self.kind.name,
             "actions": self.names,
+            "read_fields": self.read_fields,
             "limit": self.limit,
             "instructions": inspect.cleandoc(own.__doc__ or "").partition("\n\n")[0],
             "has_reward": self.kind.name != "TRL" or hasattr(self.first, "get_reward"),

@@ -10,7 +10,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rewardlab_worker import actions
-from rewardlab_worker.callers import Refusal, settled
+from rewardlab_worker.actions import Choices, Texts
+from rewardlab_worker.callers import Refusal, is_required, settled
 from rewardlab_worker.episodes import Message
 from rewardlab_worker.plain import as_json, plain
 from rewardlab_worker.resets import call_reset
@@ -29,8 +30,12 @@ class Kind:
     has_cleanup = True  # in any method `close`
     own_keywords: Mapping[str, Any] = {}  # that reset is always given
 
-    def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
+    def actions(self, env: Any, texts: Texts) -> Sequence[Any]:
         raise NotImplementedError
+
+    def fields(self, texts: Texts) -> Choices:
+        """Lists the values of each field, if its actions are those of one class."""
+        return {}
 
     def completed(self, listed: Sequence[Any]) -> Sequence[Any]:
         """Adds to the user's actions any that the policy always has."""
@@ -67,7 +72,7 @@ class Gymnasium(Kind):
         self.space = getattr(env, "action_space", None)
         self.limit = getattr(getattr(env, "spec", None), "max_episode_steps", None) or 0
 
-    def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
+    def actions(self, env: Any, texts: Texts) -> Sequence[Any]:
         return actions.of_space(self.space, texts)
 
     def reset(self, env: Any, seed: int, keywords: Message) -> tuple[Any, Any]:
@@ -116,7 +121,7 @@ class TextArena(Kind):
     has_cleanup = False  # Its `close` gives the reward.
     own_keywords: Mapping[str, Any] = {"num_players": 1}
 
-    def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
+    def actions(self, env: Any, texts: Texts) -> Sequence[Any]:
         return actions.of_space(None, texts)
 
     def reset(self, env: Any, seed: int, keywords: Message) -> tuple[Any, Any]:
@@ -149,8 +154,12 @@ class OpenEnv(Kind):
         self.resetter = preferred(env, "reset")
         self.stepper = preferred(env, "step")
         self.action_class = action_class_of(env, self.stepper)
+        self.verb = verb_of(self.action_class) if self.action_class else None
 
-    def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
+    def actions(self, env: Any, texts: Texts) -> Sequence[Any]:
+        return actions.records(self.fields(texts))
+
+    def fields(self, texts: Texts) -> Choices:
         if self.action_class is None:
             raise Refusal(
                 f"has no list of actions, since step names no class of them; {actions.LIST_THEM}"
@@ -159,9 +168,14 @@ class OpenEnv(Kind):
 
     def name_of(self, action: Any) -> str:
         fields = plain(action)
-        if isinstance(fields, dict):
-            fields.pop("metadata", None)
-        return super().name_of(fields) or "(default)"
+        if not isinstance(fields, dict):
+            return super().name_of(fields)
+        fields.pop("metadata", None)
+        if self.verb not in fields:
+            return super().name_of(fields) or "(default)"
+        verb = super().name_of(fields.pop(self.verb))
+        arguments = super().name_of(fields)
+        return f"{verb}({arguments})" if arguments else verb
 
     def reset(self, env: Any, seed: int, keywords: Message) -> tuple[Any, Any]:
         observation = call_reset(env, self.resetter, seed, keywords)
@@ -177,6 +191,16 @@ class OpenEnv(Kind):
     def seen(self, shown: Any, earlier: Any) -> Any:
         hidden = "done", "reward", "metadata"
         return {key: item for key, item in vars(shown).items() if key not in hidden}
+
+
+def verb_of(action_class: Any) -> str | None:
+    """Names its only required field, if that is a choice among names."""
+    parameters = inspect.signature(action_class).parameters
+    required = [name for name, parameter in parameters.items() if is_required(parameter)]
+    if len(required) != 1:
+        return None
+    values = actions.of_type(typing.get_type_hints(action_class).get(required[0]), "", None)
+    return required[0] if values and all(isinstance(plain(one), str) for one in values) else None
 
 
 def preferred(env: Any, method: str) -> str:
@@ -214,11 +238,13 @@ class Tools(Kind):
             if name not in ("reset", "get_reward") and name[0] != "_"
         ]
 
-    def actions(self, env: Any, texts: actions.Texts) -> Sequence[Any]:
+    def actions(self, env: Any, texts: Texts) -> Sequence[Any]:
         calls = [
             {"name": tool, "arguments": plain(arguments)}
             for tool in self.tools
-            for arguments in actions.of_arguments(getattr(env, tool), f"the tool {tool}", texts)
+            for arguments in actions.records(
+                actions.of_arguments(getattr(env, tool), f"the tool {tool}", texts)
+            )
         ]
         return self.completed(calls)
 

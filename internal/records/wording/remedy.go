@@ -19,6 +19,7 @@ var caveatSentences = map[records.Caveat]string{
 	records.NeedsPosterior: "It needs the oracle's posterior, which a real task lacks.",
 	records.StillMisleads:  "The best-paid policy still falls short.",
 	records.Unsolved:       "The best-paid policy of that reward is not known.",
+	records.Untrained:      "No pilots were trained on it, so it is not known whether training gets there.",
 	records.TwinUnsure:     "The twin reaches, but is not known to from each of the model's starts at each step size.",
 }
 
@@ -28,13 +29,10 @@ func RemedyHeading(r records.Remedy) string {
 }
 
 // RemedySentences give its figures, and then each caveat.
-func RemedySentences(r records.Remedy) []string {
-	figures := fmt.Sprintf("It %s, to a value of %.3f", Gain(r.Gain, r.CILow), r.Value)
-	if r.HighRiskValue != nil {
-		figures += fmt.Sprintf(" (%.3f on high-risk cases)", *r.HighRiskValue)
+func RemedySentences(r records.Remedy) (sentences []string) {
+	if r.Short != nil {
+		sentences = append(sentences, pilotsOfRemedy(r))
 	}
-	figures += fmt.Sprintf(", and %.0f of %d seeds fall short.", r.Short*float64(r.Seeds), r.Seeds)
-	sentences := []string{figures}
 	if r.Search != nil && r.Search.Outcome == records.NoneFound {
 		sentences = append(sentences, fmt.Sprintf("A search of %s steps found no exploit in it: the best-paid policy "+
 			"is worth %.3f.", humanize.Comma(int64(r.Search.Steps)), r.Search.Value))
@@ -43,6 +41,14 @@ func RemedySentences(r records.Remedy) []string {
 		sentences = append(sentences, caveatSentences[caveat])
 	}
 	return sentences
+}
+
+func pilotsOfRemedy(r records.Remedy) string {
+	figures := fmt.Sprintf("It %s, to a value of %.3f", Gain(r.Gain, r.CILow), r.Value)
+	if r.HighRiskValue != nil {
+		figures += fmt.Sprintf(" (%.3f on high-risk cases)", *r.HighRiskValue)
+	}
+	return figures + fmt.Sprintf(", and %.0f of %d seeds fall short.", *r.Short*float64(r.Seeds), r.Seeds)
 }
 
 // SetFlags spells some changes for a shell, as in --set train.beta=0.

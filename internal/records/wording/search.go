@@ -69,7 +69,8 @@ func Stretches(steps []records.ExampleStep, most int) (lines []Stretch) {
 	actions := lo.Map(steps, func(step records.ExampleStep, _ int) string { return Action(step.Action) })
 	for at := 0; at < len(steps); {
 		length, times := firstLoop(actions[at:])
-		name := strings.Join(actions[at:at+length], " → ")
+		const mostRunes = 50 // before the count
+		name := lo.Ellipsis(strings.Join(actions[at:at+length], " → "), mostRunes)
 		if times > 1 {
 			name += fmt.Sprintf(" (%d times)", times)
 		}
