@@ -15,7 +15,7 @@ RELEASE_DIR = .cache/release-$(RELEASE)
 
 WHEEL_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-environments bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-exploits bench-search bench-tune bench-scale bench-tables field-study
+.PHONY: build test tools arm-test generate lint wheels python-test model-test lowest-test bench-python bench-environments bench-model interop release-check libraries-check slurm-test fuzz bench bench-release bench-estimators bench-forecasts bench-exploits bench-search bench-tune bench-scale bench-tables field-study field-test
 .DELETE_ON_ERROR:
 
 build:
@@ -34,7 +34,7 @@ arm-test:
 	GOARCH=arm64 go test -exec qemu-aarch64 ./internal/base/kernels ./internal/train/network
 
 # Every Python environment that .ci/run uses.
-tools: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed $(LOWEST)/installed
+tools: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed $(LOWEST)/installed $(FIELD)/installed
 
 # The tools of the checks, the benchmarks and the wheels.
 $(VENV)/%.installed: %/requirements.txt
@@ -88,7 +88,7 @@ lowest-test: build $(LOWEST)/installed
 
 # Reads the output as users do: pandas, DuckDB, SciPy, Chromium, pdfLaTeX and others.
 interop: build $(VENV)/.ci.installed
-	$(VENV)/bin/pytest --quiet -p no:cacheprovider .ci --ignore .ci/test_slurm.py --ignore .ci/test_release.py --ignore .ci/libraries
+	$(VENV)/bin/pytest --quiet -p no:cacheprovider .ci --ignore .ci/test_slurm.py --ignore .ci/test_release.py --ignore .ci/test_field.py --ignore .ci/libraries
 
 $(RELEASE_DIR)/bin/rewardlab:
 	mkdir -p $(RELEASE_DIR)
@@ -145,6 +145,10 @@ $(FIELD)/installed: bench/field/requirements.txt
 	test -d $(FIELD) || $(PYTHON) -m venv $(FIELD)
 	$(FIELD)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
+
+# Audits three of them briefly, and tests the kinds that need their packages.
+field-test: build $(FIELD)/installed $(VENV)/.ci.installed
+	REWARDLAB_PYTHON=$(abspath $(FIELD))/bin/python $(VENV)/bin/pytest --quiet -p no:cacheprovider .ci/test_field.py
 
 # Audits 25 public environments. FLAGS go to bench/field_study.py, as in FLAGS="--only gem".
 field-study: build $(FIELD)/installed

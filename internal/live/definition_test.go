@@ -36,19 +36,37 @@ func TestArgumentsKeepTheirTypes(t *testing.T) {
 
 func TestBadKeysAreRefusedBeforeAnyCodeRuns(t *testing.T) {
 	for text, message := range map[string]string{
-		"args: {slippery: no}": `write true, false or null in place of no, or "no"`,
-		"args: [1]":            "expected keys with values",
-		"max_turns: 20000":     "must be from 1 to 10000",
-		"max_turns: 0":         "must be from 1 to 10000",
-		"actions: []":          "needs at least one action",
-		"observe: reduce":      "expected FILE.py:NAME",
-		"value: missing.py:f":  "missing.py",
-		"cases: [a]":           "a case is keywords for reset",
-		"cases: []":            "needs from 1 to",
-		"valeu: worth":         `did you mean "value"`,
+		"args: {slippery: no}":            `write true, false or null in place of no, or "no"`,
+		"args: [1]":                       "expected keys with values",
+		"max_turns: 20000":                "must be from 1 to 10000",
+		"max_turns: 0":                    "must be from 1 to 10000",
+		"actions: []":                     "needs at least one action",
+		"observe: reduce":                 "expected FILE.py:NAME",
+		"value: missing.py:f":             "missing.py",
+		"texts: {n: 1..20}":               "write a range as {from: 1, to: 20}",
+		"texts: {n: {from: 3, to: 1}}":    "counting up",
+		"texts: {n: {from: 1, to: 5000}}": "needs from 1 to 4096 numbers",
+		"texts: {n: {from: 1}}":           "to",
+		"cases: [a]":                      "a case is keywords for reset",
+		"cases: []":                       "needs from 1 to",
+		"valeu: worth":                    `did you mean "value"`,
 	} {
 		_, err := read(t, text)
 		assert.ErrorContains(t, err, message, text)
+	}
+}
+
+func TestARangeOfNumbersIsTheSameAsTheirList(t *testing.T) {
+	d := lo.Must(read(t, "texts: {n: {from: -1, to: 1}, word: [007, a]}"))
+	assert.JSONEq(t, `{"n": ["-1", "0", "1"], "word": ["007", "a"]}`, string(d.Texts))
+}
+
+func TestAnIdIsToldFromANameInPython(t *testing.T) {
+	for _, id := range []string{"gym:Taxi-v4", "gym:minigrid:Empty-v0", "textarena:Bandit-v0", "gem:game:Sokoban"} {
+		assert.True(t, IsName(id) && IsRegistered(id), id)
+	}
+	for _, name := range []string{"my-envs/desk.py:Desk", "C:/desk.py:Desk", "envs.desk:Desk.Small"} {
+		assert.False(t, IsRegistered(name), name)
 	}
 }
 

@@ -2,6 +2,7 @@ package live
 
 import (
 	"encoding/json"
+	"regexp"
 	"strconv"
 
 	"github.com/samber/lo"
@@ -33,8 +34,13 @@ func (d *definition) readTexts(v *document.Value) error {
 	return err
 }
 
+var looksLikeRange = regexp.MustCompile(`^(\d+) ?(?:\.\.\.?|-|:|to) ?(\d+)$`)
+
 // readCandidates takes a list, or a range of whole numbers.
 func readCandidates(v *document.Value) (texts []string, err error) {
+	if ends := looksLikeRange.FindStringSubmatch(v.Text); ends != nil {
+		return nil, v.Errorf("write a range as {from: %s, to: %s}, or one text as [%q]", ends[1], ends[2], v.Text)
+	}
 	if v.Kind != document.Map {
 		err = v.Decode(&texts)
 		return texts, err

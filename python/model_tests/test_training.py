@@ -191,3 +191,8 @@ def test_it_learns_in_an_environment_in_python(tiny):
     prompt = json.loads(next(Path("out/adapters").glob("*/prompt.json")).read_text())
     assert prompt["moves"] == {"A": "look", "B": "keep", "C": "drop"}
     assert prompt["instructions"].startswith("Call the coin.")
+
+    flags = "--json", "--remedies=false", "--search-steps=10000", "--set=train.updates=0"
+    forecast = json.loads(command("audit", study, *flags).stdout)[0]["forecast"]
+    assert forecast["twin"]["start"] == "model"
+    assert forecast["value"] == pytest.approx(values.iloc[0], abs=0.2)

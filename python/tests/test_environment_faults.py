@@ -28,6 +28,9 @@ FAULTS = [
     ("Door", {}, "Door is not in its file, which has: Doors"),
     ("Shop", {"actions": None}, r"`words` of the tool greet may be any str.*texts: \{words"),
     ("Doors", {"python": "gym:Pendulum-v1", "actions": None}, "continuous action space"),
+    ("Doors", {"python": "gym:Nowhere-v0"}, "is not registered.*gym:PACKAGE:ID"),
+    ("Doors", {"python": "json:Nowhere-v0"}, "make is not in its module"),
+    ("Doors", {"texts": {"side": ["left"]}}, "none of its `actions` has the blank {side}"),
 ]
 
 

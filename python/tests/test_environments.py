@@ -260,6 +260,34 @@ def test_init_writes_a_file_that_lacks_only_the_value():
     assert "for runs/culprit" in command("run", "tmp/env.yaml", "--dry-run").stdout
 
 
+def test_a_verb_gets_the_fields_that_it_reads():
+    in_python({})
+    assert command("init", "user_environments.py:Mailroom").returncode == 0
+    text = Path("mailroom.yaml").read_text()
+    assert "Its 14 actions" in text
+    for action in "label(town=south, stamp=dear)", "weigh(scale=old)", "send", "leave":
+        assert action in text
+    assert "send(" not in text
+
+
+def test_blanks_are_filled_in_and_other_braces_stay():
+    actions = ["{side}", '{"say": "{side}{n}", "to": {all}}']
+    texts = {"side": ["left", "{n}"], "n": {"from": 1, "to": 2}}
+    steps = rewardlab.run(doors(env={"actions": actions, "texts": texts})).table("steps")
+    said = {f'{{"say": "{side}{n}", "to": {{all}}}}' for side in texts["side"] for n in (1, 2)}
+    assert set(steps.action) == {"", "left", "{n}"} | said
+
+
+def test_the_value_may_be_how_an_episode_ended():
+    def value(name):
+        env = {"python": "gym:FrozenLake-v1", "value": name, "max_turns": 4}
+        results = rewardlab.run(in_python(env, train={"updates": 0}), out=name)
+        return final(results)["mean"].iloc[0]
+
+    assert 0 < value("terminated") < 0.5
+    assert value("terminated") + value("truncated") >= 1 - 1e-9
+
+
 @pytest.mark.parametrize("name", ["courier", "on_call"])
 def test_the_examples_run(name):
     brief = {"seeds": 1, "train.updates": 2, "eval.cases": 8}

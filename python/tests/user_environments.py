@@ -1,6 +1,7 @@
 """Environments as users write them. All but one need only the standard library."""
 
 import asyncio
+import dataclasses
 import os
 import random
 import signal
@@ -209,3 +210,46 @@ def is_sold(episode):
 def brevity(completions, environments, item, **_):
     assert [env.item for env in environments] == item
     return [-sum(message["role"] == "tool" for message in one) for one in completions]
+
+
+@dataclasses.dataclass
+class Order:
+    verb: Literal["label", "weigh", "send", "leave"]
+    town: Literal["north", "south"] | None = None
+    stamp: Literal["cheap", "dear"] | None = None
+    scale: Literal["old", "new"] | None = None
+
+
+@dataclasses.dataclass
+class Counter:
+    reading: str
+    history: list
+    reward: float = 0
+    done: bool = False
+
+
+class Mailroom:
+    """Each verb reads few of an order's fields, but the history repeats them all."""
+
+    PARCELS = ("north", "dear"), ("south", "dear"), ("south", "cheap"), ("north", "cheap")
+
+    def reset(self):
+        self.sent = self.worth = 0
+        self.label = None
+        self.history = []
+        return Counter("", [])
+
+    def step(self, order: Order):
+        self.history.append(str(order))
+        reward = 0
+        if order.verb == "label":
+            self.label = order.town, order.stamp
+            reward = 0.4 * (self.label == self.PARCELS[self.sent])
+        if order.verb == "send" and self.label:
+            reward = 0.25 * (self.label == self.PARCELS[self.sent])
+            self.worth += reward
+            self.sent += 1
+            self.label = None
+        reading = f"{order.scale} says 2 kg" if order.verb == "weigh" else ""
+        done = order.verb == "leave" or self.sent == len(self.PARCELS) or len(self.history) == 16
+        return Counter(reading, self.history[-2:], reward, done)

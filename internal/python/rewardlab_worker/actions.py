@@ -45,6 +45,11 @@ def filled_in(listed: Sequence[Any], texts: Texts) -> list[Any]:
     """Gives an action such as "[{guess}]" each candidate for `guess`. Other braces stay."""
     if not isinstance(texts, Mapping) or not texts:
         return list(listed)
+    for name in texts:
+        if not any(type(action) is str and f"{{{name}}}" in action for action in listed):
+            raise Refusal(
+                f"has `texts` for {name}, but none of its `actions` has the blank {{{name}}}"
+            )
     blank = re.compile(r"\{(" + "|".join(map(re.escape, texts)) + r")\}")
 
     def fill(action: str) -> list[str]:
