@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -47,6 +48,9 @@ func (f *auditFlags) addForecasts(
 		atOnce := lo.Ternary(f.device == "cpu", max(2, f.workers/2), 1)
 		display := &progressDisplay{name: study.Name, noun: "condition", verb: "forecast"}
 		count := display.counting(len(entries), func(i int) string { return "the forecast of " + entries[i].Condition })
+		for _, e := range entries {
+			e.subject.Piloted = f.countingPilots(e, display)
+		}
 		err = failed(auditor.Forecast(ctx, subjects, atOnce, count))
 		display.close()
 	}
@@ -54,6 +58,19 @@ func (f *auditFlags) addForecasts(
 		return interrupted(interruptedAudit)
 	}
 	return err
+}
+
+// countingPilots is for those in Python, which are slow, and whose number is not known beforehand.
+func (f *auditFlags) countingPilots(e *auditEntry, display *progressDisplay) func() {
+	if e.subject.Condition.Task().Live() == nil {
+		return nil
+	}
+	runs := 0
+	return func() {
+		runs++
+		display.close()
+		note("%s: %s trained, after %.0f s", escaped(e.Condition), plural(runs, "pilot run"), time.Since(f.began).Seconds())
+	}
 }
 
 // checkForForecasts refuses a device or a folder before any work is done for it.

@@ -99,6 +99,8 @@ type Subject struct {
 	Starts   ModelStarts
 	Search   *exploit.Search
 	Forecast *Forecast
+	// Piloted, if set, is called after each pilot run of its forecast, one call at a time.
+	Piloted func()
 
 	clues   clues
 	failure error // why its forecast could not be made

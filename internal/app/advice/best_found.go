@@ -72,6 +72,16 @@ func (f *Forecast) findCauseWithoutOracle(ctx context.Context, p *piloter) error
 			payoutOf(stuck).Total, f.bestValue.Total)
 		return nil
 	}
+	// In Python the test of the budget would take most of the audit's time, so it is spared pilots that have settled.
+	const quartersMore = 4 * (moreUpdates - 1)
+	rise := lo.MeanBy(stuck, func(one pilot) float64 { return one.lastRise })
+	gap := lo.MeanBy(stuck, func(one pilot) float64 { return one.judged.regret }) - p.bar.Regret
+	if inPython(f.condition) != nil && gap > max(quartersMore*rise, 0) {
+		f.setCause(Exploration, "They are paid no more than the best found, and have settled: over the last quarter "+
+			"of their updates their value moved by %+.3f, at which rate %d times as many would not get there.",
+			rise, moreUpdates)
+		return nil
+	}
 	longer, err := f.testBudget(ctx, p)
 	if err != nil || f.Cause != nil {
 		return err

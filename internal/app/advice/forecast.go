@@ -54,6 +54,9 @@ func (a *Auditor) forecast(ctx context.Context, s *Subject) (*Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Piloted != nil {
+		p.finished = func(*experiments.Condition) { s.Piloted() }
+	}
 	f, err := p.forecast(ctx, s.Condition)
 	if err == nil && p.bestFound == nil {
 		f.bestValue, err = pay(s.Condition, f.pilots)

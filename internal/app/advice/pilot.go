@@ -26,6 +26,9 @@ type pilot struct {
 	// judged is what falling short goes by: the greedy policy on any training rows.
 	judged pilotFigures
 
+	// lastRise is how much more its training episodes were worth in the last quarter of its updates than in the third.
+	lastRise float64
+
 	short        bool // at its end
 	startedShort bool // is known only of the oracle start
 
@@ -57,12 +60,19 @@ func (p *piloter) read(record *results.Record) pilot {
 		judged:       judged,
 		short:        p.bar.Missed(judged.regret, judged.highRiskRegret),
 		startedShort: p.bar.Missed(started.regret, started.highRiskRegret),
+		lastRise:     lastRiseOf(record.Updates),
 		weights:      record.Weights,
 	}
 	if p.bestFound != nil {
 		p.setAgainstBestFound(&made)
 	}
 	return made
+}
+
+func lastRiseOf(updates []results.Update) float64 {
+	value := func(u results.Update) float64 { return u.Value }
+	half, lastQuarter := len(updates)/2, len(updates)*3/4
+	return lo.MeanBy(updates[lastQuarter:], value) - lo.MeanBy(updates[half:lastQuarter], value)
 }
 
 // judgedFigures are greedy, unless that policy was too large to walk.

@@ -44,6 +44,8 @@ def snapshot(value: Any) -> Any:
     """Copies what the environment may go on to change, if that can be copied."""
     if type(value) in UNCHANGING:
         return value
+    if type(value) is dict and UNCHANGING.issuperset(map(type, value.values())):
+        return dict(value)
     try:
         return copy.deepcopy(value)
     except (TypeError, copy.Error):
