@@ -20,7 +20,10 @@ import (
 func showSummary(study *analysis.Study, asJSON bool) error {
 	summary := study.Summary()
 	tests := study.Claims()
-	text := summaryTable(summary).String()
+	var text string
+	if len(summary) > 0 { // A folder may have only audits.
+		text = summaryTable(summary).String()
+	}
 	if len(tests) > 0 {
 		text += "\n" + verdictTable(tests).String()
 	}

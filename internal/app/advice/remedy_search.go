@@ -60,9 +60,12 @@ func (s *remedySearch) run(ctx context.Context) error {
 	return nil
 }
 
+// sameDistance is how much nearer a change must bring the pilots, to be worth making.
+const sameDistance = 0.1
+
 // simplify undoes the changes that a leader with many can do without.
 func (s *remedySearch) simplify(ctx context.Context) error {
-	const many, sameDistance = 3, 0.1
+	const many = 3
 	changes := len(s.leader.changes)
 	seeds := min(s.left()/(changes+1), lo.Ternary(s.isCured(s.leader), s.curingSeeds(), 2))
 	if changes < many || seeds < 2 {
@@ -71,7 +74,7 @@ func (s *remedySearch) simplify(ctx context.Context) error {
 	_, err := s.prune(ctx, seeds, func(with, without *candidate) (bool, error) {
 		admitted, err := s.admit(ctx, []*candidate{without})
 		allowed := s.standingOf(with)
-		allowed.loss += sameDistance
+		allowed.loss += lo.Ternary(inPython(with.condition) == nil, sameDistance, 0) // There it has that already.
 		addsShort := lo.CountBy(without.pilots, isShort) > lo.CountBy(with.pilots, isShort)
 		return len(admitted) == 1 && s.standingOf(without).compare(allowed) <= 0 && !addsShort, err
 	})
@@ -179,10 +182,11 @@ func (s *remedySearch) nearness(c *candidate) standing {
 		beyondRareBar := max(f.highRiskRegret-s.bar.HighRiskRegret, 0)
 		return (f.regret + beyondRareBar*rareCaseWeight) / s.bar.Regret
 	}
-	return standing{
-		tier: lo.Ternary(s.flawOf(c).misleads, misleadingReward, soundReward),
-		loss: lo.MeanBy(c.pilots, func(p pilot) float64 { return distance(p.judged) + distance(p.training) }),
+	loss := lo.MeanBy(c.pilots, func(p pilot) float64 { return distance(p.judged) + distance(p.training) })
+	if inPython(c.condition) != nil { // There the runs are too few to simplify a winner afterwards.
+		loss += sameDistance * float64(len(c.changes))
 	}
+	return standing{tier: lo.Ternary(s.flawOf(c).misleads, misleadingReward, soundReward), loss: loss}
 }
 
 // rareCaseWeight is what high-risk regret past its bar counts for, beside the regret over all cases.
