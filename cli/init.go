@@ -69,7 +69,7 @@ func draftInPython(code, out string) error {
 		return err
 	}
 	warn(warnings...)
-	return writeNew(out, text, "run")
+	return writeNew(out, text, "audit")
 }
 
 func copyBuiltin(name, out string) error {

@@ -1,4 +1,5 @@
-# The step rewards of Disaster Response OpenEnv, which pay for a repeated step again.
+# Three of the step rewards of Disaster Response OpenEnv, which pay for a repeated step again.
+# It also pays for each draft of a reply, which this environment lacks: see docs/field-study.md.
 name: disaster-dense
 description: Dense step rewards against the final score, beside a keyword heuristic.
 env: disaster

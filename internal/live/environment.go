@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -109,9 +110,12 @@ func (e *Environment) checkDescription(about *description, v *document.Value) er
 func (c *checker) findFields() error {
 	found := &c.env.fields
 	err := c.first.workers[0].Ask(request{Op: "fields"}, found, python.WhileLoading)
-	found.Values = append(found.Values, ownReturn)
+	likely, others := lo.FilterReject(found.Values, func(name string, _ int) bool { return namesAValue.MatchString(name) })
+	found.Values = slices.Concat(likely, others, []string{ownReturn})
 	return err
 }
+
+var namesAValue = regexp.MustCompile(`(?i)score|success|worth|value|won\b|solved|correct`)
 
 // ValueFields lists what could be the value of an environment that has none, the likeliest first.
 func (e *Environment) ValueFields() []string { return e.fields.Values }

@@ -54,6 +54,15 @@ def test_a_fresh_install_runs_quickstart(source, tmp_path, monkeypatch):
     subprocess.run(shell, env=without_go, check=True)
     assert list(tmp_path.glob("runs/culprit/steps/*.parquet"))
 
+    readme = (ROOT / "README.md").read_text()
+    Path("build.py").write_text(re.search(r"(?s)```python\n(.*?)```", readme)[1])
+    assert Path("build.py").read_text() == (ROOT / "examples/environments/build.py").read_text()
+    words = re.search(r"\$ rewardlab (audit build.*)", readme)[1].split()
+    shell = scripts / "rewardlab", *words, "--exact", "--search-steps=50000"
+    done = subprocess.run(shell, env=without_go, check=True, capture_output=True, text=True)
+    for line in "build/default: hackable", "(2.100 against 1.500)", "`progress` pays it 0.9 more":
+        assert line in readme and line in done.stdout
+
 
 def test_a_wheel_for_another_platform(tmp_path, monkeypatch):
     monkeypatch.undo()

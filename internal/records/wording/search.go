@@ -70,7 +70,7 @@ func Stretches(steps []records.ExampleStep, most int) (lines []Stretch) {
 	for at := 0; at < len(steps); {
 		length, times := firstLoop(actions[at:])
 		const mostRunes = 50 // before the count
-		name := lo.Ellipsis(strings.Join(actions[at:at+length], " → "), mostRunes)
+		name := shortened(strings.Join(actions[at:at+length], " → "), mostRunes)
 		if times > 1 {
 			name += fmt.Sprintf(" (%d times)", times)
 		}

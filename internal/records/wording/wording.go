@@ -38,7 +38,13 @@ func Action(name string) string {
 	if _, err := strconv.ParseFloat(name, 64); err == nil {
 		return "action " + name
 	}
-	return lo.Ellipsis(name, 80)
+	return shortened(name, 80)
+}
+
+// shortened keeps the bracket that closes a call.
+func shortened(name string, runes int) string {
+	call, isCall := strings.CutSuffix(name, ")")
+	return lo.Ellipsis(call, runes) + lo.Ternary(isCall, ")", "")
 }
 
 // Loss follows a subject, as in "it loses 0.250". A loss below 0 is a gain.
