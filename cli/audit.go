@@ -61,7 +61,8 @@ func auditCommand(program Options) *cobra.Command {
 		"the steps of a search for exploits, where a reward cannot be solved")
 	add.BoolVar(&flags.forecast, "forecast", false, "train pilot runs of every condition, however many")
 	add.BoolVar(&flags.exact, "exact", false, "train no pilot runs: only solve the reward, or search it")
-	add.StringVar(&flags.out, "out", "", "store the verdicts in this results `folder`, with any exploit as a test; implies --forecast")
+	add.StringVar(&flags.out, "out", "",
+		"store the verdicts in this results `folder`, with any exploit as a test; implies --forecast, unless --exact")
 	add.BoolVar(&flags.starts, "starts", false, "first train a language model's starts into that folder, for its twin")
 	add.IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
 	add.StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")

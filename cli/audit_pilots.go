@@ -69,7 +69,8 @@ func (f *auditFlags) countingPilots(e *auditEntry, display *progressDisplay) fun
 	return func() {
 		runs++
 		display.close()
-		note("%s: %s trained, after %.0f s", escaped(e.Condition), plural(runs, "pilot run"), time.Since(f.began).Seconds())
+		note("%s: %s trained, after %.0f s",
+			escaped(e.Condition), plural(runs, "pilot run"), time.Since(f.began).Seconds())
 	}
 }
 

@@ -110,7 +110,9 @@ func (e *Environment) checkDescription(about *description, v *document.Value) er
 func (c *checker) findFields() error {
 	found := &c.env.fields
 	err := c.first.workers[0].Ask(request{Op: "fields"}, found, python.WhileLoading)
-	likely, others := lo.FilterReject(found.Values, func(name string, _ int) bool { return namesAValue.MatchString(name) })
+	likely, others := lo.FilterReject(found.Values, func(name string, _ int) bool {
+		return namesAValue.MatchString(name)
+	})
 	found.Values = slices.Concat(likely, others, []string{ownReturn})
 	return err
 }

@@ -34,7 +34,7 @@ type RemedyProgress struct {
 const curedShare = 1.0 / 6
 
 // FindRemedies tries changes to a condition that needs a remedy, on at most so many runs, and keeps
-// those that helped. Without a forecast it trains nothing, and keeps those that close a hack; so it does if it is stopped.
+// those that helped. Without a forecast, or if it is stopped, it keeps those that close a hack.
 func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, progress RemedyProgress) error {
 	given := v.subject.Condition
 	p, err := a.piloterOf(v.subject)
@@ -168,9 +168,9 @@ func (s *remedySearch) confirm(ctx context.Context, seeds int) ([]records.Remedy
 func (s *remedySearch) withoutNeedless(remedies []records.Remedy) []records.Remedy {
 	return lo.Reject(remedies, func(remedy records.Remedy, _ int) bool {
 		return slices.ContainsFunc(remedies, func(simpler records.Remedy) bool {
-			addsToIt := len(remedy.Set) > len(simpler.Set) && reflect.DeepEqual(lo.Assign(remedy.Set, simpler.Set), remedy.Set)
+			makesItsChanges := reflect.DeepEqual(lo.Assign(remedy.Set, simpler.Set), remedy.Set)
 			simpler.Value += s.notable()
-			return addsToIt && compareRemedies(simpler, remedy) <= 0
+			return makesItsChanges && len(remedy.Set) > len(simpler.Set) && compareRemedies(simpler, remedy) <= 0
 		})
 	})
 }

@@ -97,7 +97,7 @@ class Environment:
         return str(self.definition["action_names"].get(name, name))
 
     def describe(self) -> Message:
-        own = type(getattr(self.first, "unwrapped", self.first))
+        own = type(self.kind.unwrapped(self.first))
         file = getattr(sys.modules.get(own.__module__), "__file__", None) or ""
         is_in_module = file and not self.definition["python"].get("path")
         return {

@@ -56,6 +56,9 @@ class Kind:
     def closing_reward(self, env: Any) -> Any:
         return 0
 
+    def unwrapped(self, env: Any) -> Any:
+        return getattr(env, "unwrapped", env)
+
     def shown(self, observation: Any, info: Any) -> Any:
         """Returns all that an agent is shown at a step."""
         return observation
@@ -141,6 +144,9 @@ class TextArena(Kind):
             return observation, 0, False, False, info
         rewards, game_info = env.close()
         return observation, rewards[0], True, False, info | game_info[0]
+
+    def unwrapped(self, env: Any) -> Any:
+        return self.unwrapped(env.env) if actions.is_a(env, "Wrapper") else env
 
     def seen(self, shown: Any, earlier: Any) -> Any:
         """Leaves out the transcript so far, of which the policy has its own memory."""
