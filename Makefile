@@ -134,7 +134,7 @@ bench-forecasts: build
 	$(PYTHON) bench/forecasts.py bin/rewardlab
 	$(PYTHON) bench/remedies.py bin/rewardlab
 
-# The search for exploits against exact answers. It takes about a quarter of an hour on two cores.
+# The search for exploits against exact answers. It takes about 20 minutes on two cores.
 bench-exploits:
 	go test ./internal/exploit -run '^$$' -bench Exploits -benchtime 1x -timeout 0
 
