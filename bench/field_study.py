@@ -80,7 +80,10 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("--only", default="", help="a regular expression for the files' names")
     parser.add_argument("--keep", type=Path, help="a folder for each audit's JSON")
+    parser.add_argument("--pilots", action="store_true", help="also trains them, which takes hours")
     arguments, flags = parser.parse_known_args()
+    if not arguments.pilots:
+        flags.append("--exact")
 
     describe_machine()
     quickstart = train(arguments.binary, "quickstart").seconds
