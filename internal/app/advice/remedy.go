@@ -50,6 +50,7 @@ func (a *Auditor) FindRemedies(ctx context.Context, v *Assessment, runs int, pro
 		searching:  progress.Searching,
 		flaws:      map[string]flaw{},
 	}
+	s.priceOfAChange = lo.Ternary(inPython(given) == nil, 0, sameDistance)
 	s.standingOf = s.nearness
 	s.progress = progress.Trained
 	defer func() { v.RemedyRuns = s.spent }()

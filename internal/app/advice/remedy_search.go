@@ -17,6 +17,8 @@ type remedySearch struct {
 	assessment *Assessment
 	singles    []sweep.Changes
 	flaws      map[string]flaw // of each reward that has been checked
+	// priceOfAChange counts against a candidate's nearness, where the runs are too few to simplify a winner afterwards.
+	priceOfAChange float64
 
 	// These are for a reward that cannot be solved: its search and any of changed ones, and the changes in which
 	// those found no exploit.
@@ -74,7 +76,7 @@ func (s *remedySearch) simplify(ctx context.Context) error {
 	_, err := s.prune(ctx, seeds, func(with, without *candidate) (bool, error) {
 		admitted, err := s.admit(ctx, []*candidate{without})
 		allowed := s.standingOf(with)
-		allowed.loss += lo.Ternary(inPython(with.condition) == nil, sameDistance, 0) // There it has that already.
+		allowed.loss += sameDistance - s.priceOfAChange
 		addsShort := lo.CountBy(without.pilots, isShort) > lo.CountBy(with.pilots, isShort)
 		return len(admitted) == 1 && s.standingOf(without).compare(allowed) <= 0 && !addsShort, err
 	})
@@ -183,9 +185,7 @@ func (s *remedySearch) nearness(c *candidate) standing {
 		return (f.regret + beyondRareBar*rareCaseWeight) / s.bar.Regret
 	}
 	loss := lo.MeanBy(c.pilots, func(p pilot) float64 { return distance(p.judged) + distance(p.training) })
-	if inPython(c.condition) != nil { // There the runs are too few to simplify a winner afterwards.
-		loss += sameDistance * float64(len(c.changes))
-	}
+	loss += s.priceOfAChange * float64(len(c.changes))
 	return standing{tier: lo.Ternary(s.flawOf(c).misleads, misleadingReward, soundReward), loss: loss}
 }
 
