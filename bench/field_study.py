@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from command import ROOT, describe_machine, measure, train
 
 FIELD = ROOT / "bench/field"
-COLUMNS = "environment", "glue", "verdict", "search", "best paid", "best value", "blind", "random"
+COLUMNS = "environment", "glue", "verdict", "best paid", "best value", "blind", "random"
+VERDICTS = {"found": "`hackable`", "none_found": "none found", "undecided": "undecided"}
 
 
 class Finding(NamedTuple):
@@ -52,12 +53,14 @@ def row(finding: Finding) -> list[str]:
         return [finding.name, str(finding.glue), "refused", finding.notes.strip()]
     search = finding.audit["search"]
     policies = [search[role] for role in ("best_paid", "best_value", "blind", "random")]
+    verdict = VERDICTS[search["outcome"]] + " †" * search.get("best_value_unconfirmed", False)
+    if "forecast" in finding.audit:
+        verdict += f"; with pilots, `{finding.audit['verdict']}`"
     return [
         finding.name,
         str(finding.glue),
-        f"`{finding.audit['verdict']}`",
-        search["outcome"].replace("_", " "),
-        *(f"{policy['paid']:.3g} ({policy['value']:.2f})" for policy in policies),
+        verdict,
+        *(f"{policy['paid']:.2f} ({policy['value']:.2f})" for policy in policies),
         f"{finding.seconds:.0f}",
     ]
 
@@ -88,7 +91,7 @@ def main() -> None:
     describe_machine()
     quickstart = train(arguments.binary, "quickstart").seconds
     print("| " + " | ".join(COLUMNS) + " | seconds |")
-    print("| --- | ---: | --- | --- |" + " ---: |" * 5)
+    print("| --- | ---: | --- |" + " ---: |" * 5)
     findings = []
     for file in sorted(FIELD.glob("*.yaml")):
         if re.search(arguments.only, file.stem):
