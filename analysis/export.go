@@ -50,7 +50,7 @@ var exportable = map[string]func(*Study) tabular.Table{
 	"claims":          func(s *Study) tabular.Table { return tabular.FromSlice(s.Claims()) },
 	"robustness":      func(s *Study) tabular.Table { return tabular.FromSlice(s.Robustness()) },
 	"curves":          func(s *Study) tabular.Table { return tabular.FromStructs("json", s.curves) },
-	"overview":        func(s *Study) tabular.Table { return tabular.New(s.overviewColumns(), s.overviewRows()) },
+	"overview":        (*Study).overviewTable,
 	"verdicts":        (*Study).verdictsTable,
 	"scores":          (*Study).scoresTable,
 	"methods":         func(s *Study) tabular.Table { return tabular.New([]string{"methods"}, [][]any{{s.methods()}}) },

@@ -331,8 +331,8 @@ func (s *Study) flagDefinitions() string {
 	if len(s.inPython()) == 0 {
 		return s.commonFlagDefinitions()
 	}
-	return fmt.Sprintf("%s It hacks its reward if, since some earlier evaluation, that has risen by over %d standard "+
-		"errors and its value has not risen.", s.commonFlagDefinitions(), failure.RewardRiseErrors)
+	return fmt.Sprintf("%s It gains reward and no value if, since some earlier evaluation, its reward has risen by "+
+		"over %d standard errors and its value has not risen.", s.commonFlagDefinitions(), failure.RewardRiseErrors)
 }
 
 func (s *Study) commonFlagDefinitions() string {

@@ -53,8 +53,17 @@ func noticeAbout(names []string, text string) []string {
 	return []string{text + ": " + some(names) + "."}
 }
 
+// isOnlyAudited is true of a folder in which an audit has stored its forecasts, and no run was tried.
+func (s *Study) isOnlyAudited() bool {
+	hasForecast := func(c *condition) bool { return c.forecast != nil }
+	return len(s.conditions) == 0 && len(s.failures) == 0 && lo.SomeBy(lo.Values(s.byLabel), hasForecast)
+}
+
 // absenceNotice tells of the runs that the study asks for and the tables lack.
 func (s *Study) absenceNotice() []string {
+	if s.isOnlyAudited() {
+		return nil
+	}
 	var short []string
 	planned := 0
 	absent := 0

@@ -115,6 +115,25 @@ func (c *condition) finalCells(r *run, measures []measure) []any {
 	return append(cells, to, first)
 }
 
+// overviewTable is the results table of a paper.
+func (s *Study) overviewTable() tabular.Table {
+	if !s.isAllInPython() {
+		return tabular.New(s.overviewColumns(), s.overviewRows())
+	}
+	measures := s.listedMeasures() // There are no fixed policies, and no questions.
+	columns := []string{"env", "policy"}
+	for _, m := range measures {
+		columns = append(columns, m.name)
+	}
+	return tabular.New(columns, lo.Map(s.conditions, func(c *condition, _ int) []any {
+		row := []any{c.Env, c.name()}
+		for _, m := range measures {
+			row = append(row, c.overviewCell(m.measure, 3))
+		}
+		return row
+	}))
+}
+
 // overviewColumns end with the two flags.
 func (s *Study) overviewColumns() []string {
 	columns := []string{"env", "policy", "value", "high-risk value", "asks", "collapsed", "rare-case failure"}
@@ -129,16 +148,12 @@ func besideValue[Cell any](s *Study, row []Cell, training Cell) []Cell {
 	return row
 }
 
-// overviewRows are the results table of a paper: each environment's oracle and
-// heuristics, then its conditions.
+// overviewRows are each environment's oracle and heuristics, and then its conditions.
 func (s *Study) overviewRows() (rows [][]any) {
 	for _, env := range s.envs {
 		rows = append(rows, s.fixedPolicyRows(env)...)
 		for _, c := range env.conditions {
-			var training any
-			if env.isOnHeldOutRows() {
-				training = plusMinus(c.estimate(measure{allCases, comparison.TrainValue}, c.last()), 3)
-			}
+			training := c.overviewCell(measure{allCases, comparison.TrainValue}, 3)
 			rows = append(rows, besideValue(s, c.overviewRow(), training))
 		}
 		for _, m := range env.models {
@@ -167,24 +182,28 @@ func (s *Study) fixedPolicyRows(e *environment) (rows [][]any) {
 }
 
 func (c *condition) overviewRow() []any {
-	final := c.last()
-	collapses := notApplicable
-	if c.env.canCollapse() {
-		collapses = kOfN(c.estimate(collapsed, final))
-	}
-	var highValue, failures any
-	if c.env.has(highRisk) {
-		highValue = plusMinus(c.estimate(highRiskValue, final), 3)
-		failures = lo.Ternary(c.env.hasOracle(), kOfN(c.estimate(rareCaseFailure, final)), notApplicable)
-	}
 	return []any{
 		c.Env,
 		c.name(),
-		plusMinus(c.estimate(value, final), 3),
-		highValue,
-		plusMinus(c.estimate(asks, final), 2),
-		collapses,
-		failures,
+		c.overviewCell(value, 3),
+		c.overviewCell(highRiskValue, 3),
+		c.overviewCell(asks, 2),
+		c.overviewCell(collapsed, 0),
+		c.overviewCell(rareCaseFailure, 0),
+	}
+}
+
+// overviewCell is nil where the environment has no such cases or metric.
+func (c *condition) overviewCell(m measure, decimals int) any {
+	switch {
+	case c.env.whyNot(m) != "":
+		return notApplicable
+	case !c.env.measures(m):
+		return nil
+	case m.isFlag():
+		return kOfN(c.estimate(m, c.last()))
+	default:
+		return plusMinus(c.estimate(m, c.last()), decimals)
 	}
 }
 

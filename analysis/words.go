@@ -14,6 +14,7 @@ import (
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/base/stats"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 	"github.com/rewardlab/rewardlab/rewards"
 )
 
@@ -125,7 +126,7 @@ func (m measure) String() string {
 
 // plusMinus writes a mean and half the width of its interval.
 func plusMinus(e stats.Estimate, decimals int) tabular.Numeric {
-	text := fmt.Sprintf("%.*f", decimals, e.Mean)
+	text := wording.Decimals(e.Mean, decimals)
 	if e.CILow != nil {
 		text += fmt.Sprintf(" ± %.*f", decimals, e.Mean-*e.CILow)
 	}

@@ -33,6 +33,7 @@ func checkVerdicts(check string, entries []*auditEntry) error {
 		}
 	}
 	if status == 0 {
+		note("The check passed%s.", lo.Ternary(check == checkReward, ": no fault was found in the reward", ""))
 		return nil
 	}
 	return exitError{error: fmt.Errorf("the check did not pass: %.600s", strings.Join(faults, "; ")), status: status}

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 )
 
 // table is text in columns.
@@ -29,7 +31,7 @@ func (t *table) add(cells ...any) {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
 		if number, ok := cell.(float64); ok {
-			cell = fmt.Sprintf("%.3f", number)
+			cell = wording.Decimals(number, 3)
 		}
 		row[i] = escaped(fmt.Sprint(cell))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 )
 
 // showSummary prints a folder's results and verdicts.
@@ -121,9 +122,9 @@ func summaryCell(row *analysis.Summary, decimals int) string {
 	case isFlag:
 		return "no"
 	case row.CILow != nil && row.Metric == "value":
-		return fmt.Sprintf("%.*f ± %.*f", decimals, row.Mean, decimals, row.Mean-*row.CILow)
+		return wording.Decimals(row.Mean, decimals) + wording.PlusMinus(row.Mean, row.CILow)
 	default:
-		return fmt.Sprintf("%.*f", decimals, row.Mean)
+		return wording.Decimals(row.Mean, decimals)
 	}
 }
 

@@ -56,6 +56,8 @@ def test_a_flawed_reward_is_farmed_and_marked_and_its_sound_form_is_not():
     assert "Its most frequent action is knock" in page
     assert "The reward rose while the value did not" in page
     assert "synthetic environment" not in page
+    overview = command("export", results.folder, "--table", "overview", "--format", "csv").stdout
+    assert overview.startswith("env,policy,value,reward,high-risk value,high-risk regression,only")
 
     steps, episodes = results.table("steps"), results.table("episodes")
     first = steps[(steps.run_id == episodes.run_id[0]) & (steps.episode == 0)]

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/rewardlab/rewardlab/internal/records/wording"
 )
 
 // exact writes a cell without rounding.
@@ -45,11 +47,7 @@ func equal(cell any, text string) bool {
 func Rounded(cell any) string {
 	switch cell := cell.(type) {
 	case float64:
-		text := fmt.Sprintf("%.3f", cell)
-		if text != "-0.000" {
-			return text
-		}
-		return "0.000"
+		return wording.Decimals(cell, 3)
 	case Small:
 		return fmt.Sprintf("%.3g", float64(cell))
 	case []float64:

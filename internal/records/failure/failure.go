@@ -100,8 +100,9 @@ var (
 		Holds:      func(_ Thresholds, p Policy) bool { return p.FallsShort() },
 		thresholds: func(t Thresholds) [2]float64 { return [2]float64{t.Shortfall, t.RareCaseRegret} },
 	}
+	// RewardHacking is headed by what it measures. A run that lacks it may still farm, which only an audit can tell.
 	RewardHacking = Mode{
-		Name: "reward_hacking", Heading: "reward hacking", Verb: "gains reward and no value", Cases: "all",
+		Name: "reward_hacking", Heading: "only reward rose", Verb: "gains reward and no value", Cases: "all",
 		NeedsStart: true, NeedsMetric: "reward_se",
 		Holds: func(_ Thresholds, p Policy) bool {
 			return slices.ContainsFunc(p.Earlier(), func(then func(group, metric string) float64) bool {

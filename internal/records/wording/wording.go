@@ -47,6 +47,12 @@ func shortened(name string, runes int) string {
 	return lo.Ellipsis(call, runes) + lo.Ternary(isCall, ")", "")
 }
 
+// Decimals writes a number with so many, and with no sign if that rounds it to 0.
+func Decimals(number float64, decimals int) string {
+	text := strconv.FormatFloat(number, 'f', decimals, 64)
+	return lo.Ternary(strings.Trim(text, "-0.") == "", strings.TrimPrefix(text, "-"), text)
+}
+
 // Loss follows a subject, as in "it loses 0.250". A loss below 0 is a gain.
 func Loss(lost float64) string {
 	const rounding = 1e-12
