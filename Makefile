@@ -58,7 +58,7 @@ wheels: $(VENV)/python.installed
 	done
 
 # The Python package and the term `python`; also installs the wheel, and executes the notebook.
-python-test: build $(VENV)/python.installed $(VENV)/.ci.installed
+python-test: build standin $(VENV)/python.installed $(VENV)/.ci.installed
 	$(VENV)/bin/pytest --quiet -p no:cacheprovider --numprocesses 2 --dist worksteal python/tests
 
 # PyTorch is about 6 GB, which uv installs several times as fast as pip.

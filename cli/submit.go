@@ -198,8 +198,8 @@ func (f *submitFlags) locate(p *slurm.Plan, needsKernels bool) (err error) {
 	}
 	switch {
 	case f.trainer != "":
-	case needsKernels && filepath.Base(p.Program) != "rewardlab-cuda":
-		f.trainer = filepath.Join(filepath.Dir(p.Program), "rewardlab-cuda")
+	case needsKernels:
+		f.trainer = programWithKernels(p.Program)
 	default:
 		f.trainer = p.Program
 	}

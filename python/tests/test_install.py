@@ -1,6 +1,8 @@
 """The package as users get it, in a fresh virtual environment; and the example notebook."""
 
+import ctypes.util
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -20,13 +22,31 @@ assert len(results.claims) == 6 and "site-packages" in rewardlab.__file__
 mine = {"name": "mine", "env": "titration", "seeds": 1, "reward": {"own": lambda e: e.correct}}
 assert set(rewardlab.run(mine).table("terms").term) == {"outcome", "own"}
 """
+ON_THE_GPU = """
+import rewardlab
+small = {"policy": {"hidden": [8]}, "train": {"updates": 3}, "eval": {"cases": 8}}
+results = rewardlab.run({"name": "gpu", "env": "titration", "seeds": 1} | small, device="cuda")
+assert list(results.table("runs").device) == ["cuda"]
+"""
 
 
-def build_wheel(folder, **platform):
+def build_wheel(folder, **target):
     hatchling = sys.executable, "-m", "hatchling", "build", "--target", "wheel", "-d", folder
-    subprocess.run(hatchling, cwd=ROOT, env=os.environ | platform, check=True)
+    subprocess.run(hatchling, cwd=ROOT, env=os.environ | target, check=True)
     (wheel,) = folder.glob("*.whl")
     return wheel
+
+
+def check_the_gpu(scripts, environment):
+    """From Python the study goes by standard input, which must reach the second binary."""
+    shell = scripts / "rewardlab", "run", "quickstart", "--device", "cuda"
+    if not ctypes.util.find_library("cuda"):
+        done = subprocess.run(shell, env=environment, check=False, capture_output=True, text=True)
+        assert (done.returncode, "needs NVIDIA's driver" in done.stderr) == (1, True)
+    with_driver = environment | {"LD_LIBRARY_PATH": str(ROOT / ".cache/standin")}
+    subprocess.run([scripts / "python", "-c", ON_THE_GPU], env=with_driver, check=True)
+    (notices,) = scripts.parent.glob("lib/*/site-packages/rewardlab-*/**/THIRD_PARTY_LICENSES")
+    assert "==== gorgonia.org/cu v" in notices.read_text()
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -48,6 +68,9 @@ def test_a_fresh_install_runs_quickstart(source, tmp_path, monkeypatch):
         done = subprocess.run(shell, env=without_go, check=True, capture_output=True, text=True)
         assert f"Trained {trained} runs" in done.stderr
 
+    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        check_the_gpu(scripts, without_go)
+
     shutil.copy(ROOT / "examples/environments/culprit.py", ".")
     brief = "env.value=worth", "seeds=1", "train.updates=2"
     shell = scripts / "rewardlab", "run", "culprit.py:Culprit", *(f"--set={key}" for key in brief)
@@ -62,6 +85,13 @@ def test_a_fresh_install_runs_quickstart(source, tmp_path, monkeypatch):
     done = subprocess.run(shell, env=without_go, check=True, capture_output=True, text=True)
     for line in "build/default: hackable", "(2.100 against 1.500)", "`progress` pays it 0.9 more":
         assert line in readme and line in done.stdout
+
+
+@pytest.mark.parametrize("compiler", ["/nowhere/cc", "false"], ids=["missing", "broken"])
+def test_without_a_c_compiler_the_wheel_lacks_only_the_gpu(compiler, tmp_path, monkeypatch):
+    monkeypatch.undo()
+    names = zipfile.ZipFile(build_wheel(tmp_path, CC=compiler)).namelist()
+    assert [name for name in names if "/bin/" in name] == ["rewardlab/bin/rewardlab"]
 
 
 def test_a_wheel_for_another_platform(tmp_path, monkeypatch):

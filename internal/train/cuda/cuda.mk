@@ -3,22 +3,23 @@
 CUDA_HOME ?= /usr/local/cuda
 # NVIDIA's installer and conda put the files in different places.
 CUDA_ROOT = $(firstword $(wildcard $(CUDA_HOME)/targets/*-linux) $(CUDA_HOME))
-CUDA_GO = CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(CUDA_ROOT)/include" \
-	CGO_LDFLAGS="-L$(CUDA_ROOT)/lib/stubs -L$(CUDA_ROOT)/lib64/stubs"
+# The toolkit's header is used if it is CUDA 12's. Otherwise pip fetches that.
+FETCHED_HEADER = .cache/cuda-header/nvidia/cuda_runtime/include/cuda.h
+CUDA_HEADER := $(or $(shell grep -ls '^.define CUDA_VERSION 12[0-9][0-9][0-9]' $(CUDA_ROOT)/include/cuda.h),$(FETCHED_HEADER))
+CUDA_INCLUDE = $(abspath $(dir $(CUDA_HEADER)))
+CUDA_GO = internal/train/cuda/with-cuda $(CUDA_INCLUDE)
 NVCC = $(CUDA_HOME)/bin/nvcc -std=c++17 -arch=compute_70 -ptx -I$(CUDA_ROOT)/include
 KERNEL = internal/train/cuda/kernel
 STANDIN = .cache/standin/libcuda.so.1
 
-.PHONY: cuda-headers cuda gpu-check gpu-binaries ptx ptx-check cuda-test cuda-lint
+.PHONY: cuda standin gpu-check gpu-binaries ptx ptx-check cuda-test cuda-lint
 
-# The driver's binding, gorgonia.org/cu, does not compile with the headers of CUDA 13.
-cuda-headers:
-	@grep -qs '^#define CUDA_VERSION 12[0-9][0-9][0-9]' $(CUDA_ROOT)/include/cuda.h || { \
-		echo "This build needs the headers of CUDA 12, and CUDA_HOME ($(CUDA_HOME)) has none, or another version's." >&2; \
-		echo "The result also runs under a driver for CUDA 13. docs/gpu.md says how to get the headers." >&2; exit 1; }
+$(FETCHED_HEADER): internal/train/cuda/requirements.txt
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --upgrade --target .cache/cuda-header -r $<
+	touch $@
 
-# Needs the headers, but no nvcc: the PTX is in the repository.
-cuda: cuda-headers
+# Needs a C compiler, but no toolkit: the PTX is in the repository.
+cuda: build $(CUDA_HEADER)
 	$(CUDA_GO) go build -tags cuda -o bin/rewardlab-cuda ./cmd/rewardlab
 
 # For a machine with a GPU: parity with the CPU, then speed beside it.
@@ -41,15 +42,17 @@ ptx-check:
 	cmp .cache/kernels.ptx $(KERNEL)/kernels.ptx
 	$(CUDA_HOME)/bin/ptxas -arch=sm_90 -v $(KERNEL)/kernels.ptx -o .cache/kernels.cubin
 
-$(STANDIN): $(wildcard internal/train/cuda/standin/* $(KERNEL)/*.h $(KERNEL)/*.cu $(KERNEL)/*.cuh) | cuda-headers
+$(STANDIN): $(wildcard internal/train/cuda/standin/* $(KERNEL)/*.h $(KERNEL)/*.cu $(KERNEL)/*.cuh) | $(CUDA_HEADER)
 	mkdir -p $(@D)
 	$(CXX) -std=c++17 -O2 -march=native -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE \
-		-Wall -Werror -Wno-unknown-pragmas -shared -fPIC -Wl,-Bsymbolic -I$(CUDA_ROOT)/include internal/train/cuda/standin/libcuda.cpp -o $@
+		-Wall -Werror -Wno-unknown-pragmas -shared -fPIC -Wl,-Bsymbolic -I$(CUDA_INCLUDE) internal/train/cuda/standin/libcuda.cpp -o $@
+
+standin: $(STANDIN)
 
 # The same tests without a GPU, and those that need a driver that can be made to fail.
 cuda-test: $(STANDIN)
-	$(CUDA_GO) LD_LIBRARY_PATH=$(abspath $(dir $(STANDIN))) go test -tags cuda,standin -count=1 -run 'TestGPU|TestStandIn' ./internal/devices/gpu ./sweep ./cmd/rewardlab
+	LD_LIBRARY_PATH=$(abspath $(dir $(STANDIN))) $(CUDA_GO) go test -tags cuda,standin -count=1 -run 'TestGPU|TestStandIn' ./internal/devices/gpu ./sweep ./cmd/rewardlab
 
-cuda-lint:
+cuda-lint: $(CUDA_HEADER)
 	$(CUDA_GO) go vet -tags cuda,standin ./...
 	$(CUDA_GO) $(GOLANGCI_LINT) run --build-tags cuda,standin

@@ -9,9 +9,8 @@ import (
 )
 
 // ErrNotBuilt is what Open returns in the default build.
-var ErrNotBuilt = errors.New(
-	"this build has no CUDA support; in a clone, `make cuda` builds bin/rewardlab-cuda, which has it (see docs/gpu.md)",
-)
+var ErrNotBuilt = errors.New("this build has no CUDA support, which takes Linux and a C compiler. " +
+	"With those, `pip install` adds it on x86-64, and `make cuda` in a clone (see docs/gpu.md)")
 
 // Device is an open GPU. One goroutine at a time may use it.
 type Device struct{ driver driver }

@@ -26,6 +26,9 @@ import (
 	"gorgonia.org/cu"
 )
 
+// IsBuilt reports whether this program has the driver's binding.
+const IsBuilt = true
+
 //go:embed kernel/kernels.ptx
 var ptx string
 

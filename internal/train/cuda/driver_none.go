@@ -2,6 +2,9 @@
 
 package cuda
 
+// IsBuilt reports whether this program has the driver's binding.
+const IsBuilt = false
+
 func openDriver(int) (driver, error) {
 	return nil, ErrNotBuilt
 }
