@@ -18,7 +18,6 @@ SEARCHES = {
     "exams": ["exams"],
     "emergency": ["emergency"],
     "disaster": ["disaster", "--runs", "150"],
-    "workup-longer": ["workup", "--set", "train.updates=1500", "--set", "train.cases=64"],
 }
 
 

@@ -16,6 +16,7 @@ type remedySearch struct {
 	auditor    *Auditor
 	assessment *Assessment
 	singles    []sweep.Changes
+	tried      []*candidate
 	flaws      map[string]flaw // of each reward that has been checked
 	// priceOfAChange counts against a candidate's nearness, where the runs are too few to simplify a winner afterwards.
 	priceOfAChange float64
@@ -154,16 +155,15 @@ func (s *remedySearch) tuneBriefly(ctx context.Context) error {
 		return nil
 	}
 	leader := s.leader
-	earlier := len(s.tried)
 	s.base = leader.changes
-	if err := s.explore(ctx, s.left()*3/5); err != nil {
-		return err
-	}
-	best, err := s.admit(ctx, lo.Slice(s.ranked(s.tried[earlier:]), 0, 2*runnersUp))
+	explored, err := s.explore(ctx, s.left()*3/5)
 	if err != nil {
 		return err
 	}
-	s.tried = s.tried[:earlier]
+	best, err := s.admit(ctx, lo.Slice(s.ranked(explored), 0, 2*runnersUp))
+	if err != nil {
+		return err
+	}
 	s.leader = leader
 	return s.challenge(ctx, best)
 }

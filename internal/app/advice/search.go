@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"reflect"
 	"slices"
 
@@ -26,7 +25,6 @@ type search struct {
 	standingOf func(*candidate) standing
 
 	given    *candidate
-	tried    []*candidate
 	leader   *candidate // the best so far
 	nextSeed int64
 
@@ -131,32 +129,10 @@ func (s *search) ranked(candidates []*candidate) []*candidate {
 	})
 }
 
-// explore spends up to so many runs on generations of candidates, one seed each.
-func (s *search) explore(ctx context.Context, runs int) error {
-	population := min(max(int(math.Sqrt(float64(runs))), 4), runs)
-	strategy := newStrategy(lo.SumBy(s.space, sidesOf), population)
-	defer strategy.close()
-	for range runs / population {
-		generation := lo.Map(strategy.propose(), func(point []float64, _ int) *candidate {
-			return s.newCandidate(lo.Assign(s.base, changesAt(s.space, point)))
-		})
-		if err := s.evaluate(ctx, generation, 1); err != nil {
-			return err
-		}
-		s.tried = append(s.tried, generation...)
-		s.leader = s.ranked(append(s.tried[:len(s.tried):len(s.tried)], s.given))[0]
-		ranking := lo.Map(s.ranked(generation), func(c *candidate, _ int) int { return slices.Index(generation, c) })
-		if !strategy.learn(ranking) {
-			break
-		}
-	}
-	return nil
-}
-
-// race spends up to so many runs on successive halving (Karnin et al., 2013). The given
-// condition takes part, so that nothing worse is chosen in its place.
-func (s *search) race(ctx context.Context, runs int) error {
-	distinct := lo.UniqBy(s.ranked(s.tried), (*candidate).String)
+// race spends up to so many runs on successive halving (Karnin et al., 2013) of the first of some candidates.
+// The given condition takes part, so that nothing worse is chosen in its place.
+func (s *search) race(ctx context.Context, candidates []*candidate, runs int) error {
+	distinct := lo.UniqBy(candidates, (*candidate).String)
 	distinct = lo.Filter(distinct, func(c *candidate, _ int) bool { return c.condition != nil && len(c.changes) > 0 })
 	rounds := 1
 	for (rounds+1)<<(rounds+2) <= runs { // The first round gives each entrant at least two seeds.

@@ -105,9 +105,34 @@ func (s *search) checkSpace(given *experiments.Condition) error {
 // sidesOf counts the sides of the unit cube that a dimension takes.
 func sidesOf(d sweep.Dimension) int { return lo.Ternary(d.Fade, 2, 1) }
 
-// changesAt returns the settings at a point. One outside the cube counts as the nearest within.
-func changesAt(space []sweep.Dimension, point []float64) sweep.Changes {
+// snapped returns the nearest point within the cube, with each choice at the middle of its stretch.
+func snapped(space []sweep.Dimension, point []float64) []float64 {
 	point = lo.Map(point, func(place float64, _ int) float64 { return min(max(place, 0), 1) })
+	side := 0
+	for _, d := range space {
+		if d.Choices != nil {
+			point[side] = (float64(choiceAt(d, point[side])) + 0.5) / float64(len(d.Choices))
+		}
+		side += sidesOf(d)
+	}
+	return point
+}
+
+func sidesOfChoices(space []sweep.Dimension) (sides []int) {
+	for i, d := range space {
+		if d.Choices != nil {
+			sides = append(sides, lo.SumBy(space[:i], sidesOf))
+		}
+	}
+	return sides
+}
+
+func choiceAt(d sweep.Dimension, place float64) int {
+	return min(int(place*float64(len(d.Choices))), len(d.Choices)-1)
+}
+
+// changesAt returns the settings at a point of the cube.
+func changesAt(space []sweep.Dimension, point []float64) sweep.Changes {
 	changes := sweep.Changes{}
 	for _, d := range space {
 		changes[d.Key] = valueAt(d, point)
@@ -116,12 +141,12 @@ func changesAt(space []sweep.Dimension, point []float64) sweep.Changes {
 	return changes
 }
 
-// valueAt returns a dimension's value at places from 0 to 1. Under Fade, the second is the share
+// valueAt returns a dimension's value at places from 0 to 1. Under Fade, the second gives the share
 // of the first value that is left at the end.
 func valueAt(d sweep.Dimension, places []float64) any {
 	place := places[0]
 	if d.Choices != nil {
-		return d.Choices[min(int(place*float64(len(d.Choices))), len(d.Choices)-1)]
+		return d.Choices[choiceAt(d, place)]
 	}
 	number := d.From + place*(d.To-d.From)
 	if d.Log {
@@ -134,8 +159,15 @@ func valueAt(d sweep.Dimension, places []float64) any {
 	if !d.Fade {
 		return number
 	}
-	last := rounded(number*places[1], d.Range)
+	last := rounded(number*shareLeft(places[1]), d.Range)
 	return lo.Ternary[any](last == number, number, rewards.Ramp{From: number, To: last, Over: 1})
+}
+
+// shareLeft gives a fifth of the places to none at all, and tells small shares apart more finely than large ones.
+func shareLeft(place float64) float64 {
+	const none = 0.2
+	root := max(place-none, 0) / (1 - none)
+	return root * root
 }
 
 // rounded keeps two digits, so that people can read and retype what was trained. It keeps more

@@ -18,8 +18,10 @@ import (
 
 // The runs that a search may spend.
 const (
-	DefaultRuns = 1000
+	DefaultRuns = 300
 
+	// DefaultRunsOnAGPU give each candidate so many seeds that a generation fills a large GPU.
+	DefaultRunsOnAGPU = 8000
 	// DefaultRunsInPython are fewer, since each takes some hundred times as long.
 	DefaultRunsInPython = 150
 	MaxRuns             = 1_000_000
@@ -119,15 +121,15 @@ type budget struct {
 	seeds, undoingSeeds int
 }
 
-// newBudget gives the figures about a sixth of the runs, and a search of DefaultRuns as many
-// seeds as a study has. Exploring gets two thirds of the rest. A twin also measures the given and
+// newBudget gives the figures about a quarter of the runs, and a search of DefaultRuns as many
+// seeds as a study has. Exploring gets seven eighths of the rest. A twin also measures the given and
 // the tuned settings at each of its other rates.
 func newBudget(runs, dimensions int, isTwin bool) (budget, error) {
 	sideConditions := dimensions + 1 // The leader is measured beside its undoings.
 	if isTwin {
 		sideConditions += 2 * (len(twinRates) - 1)
 	}
-	b := budget{seeds: min(max(runs/25, 2), 20)}
+	b := budget{seeds: min(max(runs/15, 2), 20)}
 	b.undoingSeeds = min(max(runs/8/sideConditions, 2), b.seeds)
 	figures := 2*b.seeds + sideConditions*b.undoingSeeds
 	const leastSearch = 10
@@ -135,7 +137,7 @@ func newBudget(runs, dimensions int, isTwin bool) (budget, error) {
 		return b, fmt.Errorf("a search of %d keys takes from %d to %d runs, not %d",
 			dimensions, 4+2*sideConditions+leastSearch, MaxRuns, runs)
 	}
-	b.exploring = (runs - figures - 1) * 2 / 3
+	b.exploring = (runs - figures - 1) * 7 / 8
 	b.racing = runs - figures - 1 - b.exploring
 	return b, nil
 }
@@ -195,13 +197,14 @@ func (s *search) tune(ctx context.Context, plan budget) ([]undoing, error) {
 	if err := s.evaluate(ctx, []*candidate{s.given}, 1); err != nil {
 		return nil, err
 	}
-	if err := s.explore(ctx, plan.exploring); err != nil {
+	explored, err := s.explore(ctx, plan.exploring)
+	if err != nil {
 		return nil, err
 	}
 	if s.standingOf(s.leader).tier == unfinished {
 		return nil, fmt.Errorf("every run failed: %w", firstFailure(s.given.pilots))
 	}
-	if err := s.race(ctx, plan.racing); err != nil {
+	if err := s.race(ctx, explored, plan.racing); err != nil {
 		return nil, err
 	}
 	return s.prune(ctx, plan.undoingSeeds, func(with, without *candidate) (bool, error) {

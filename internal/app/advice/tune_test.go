@@ -81,7 +81,8 @@ func TestASearchKeepsToTheStudysSpace(t *testing.T) {
 		"tune={train.learning_rate: {from: 0.01, to: 0.02, log: true}, train: {scale_rewards: [batch, none]}}")
 	require.NoError(t, err)
 	assert.Len(t, found.Settings, 2)
-	assert.InDelta(t, 0.015, found.Settings["train.learning_rate"], 0.005)
+	assert.GreaterOrEqual(t, found.Settings["train.learning_rate"], 0.01)
+	assert.LessOrEqual(t, found.Settings["train.learning_rate"], 0.02)
 	assert.Contains(t, []any{"batch", "none"}, found.Settings["train.scale_rewards"])
 }
 
