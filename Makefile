@@ -51,11 +51,14 @@ lint: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed
 	$(VENV)/bin/ruff format --check bench examples python internal/python .ci
 	$(VENV)/bin/mypy bench examples/environments examples/trl examples/tumours python/rewardlab python/hatch_build.py internal/python/rewardlab_worker
 
-# A wheel for each platform, in dist/.
+# A wheel for each platform, in dist/. Zig links rewardlab-cuda with the oldest glibc that the wheel's name promises.
+wheels: export CC = $(abspath $(VENV))/bin/python -m ziglang cc -target x86_64-linux-gnu.2.17
 wheels: $(VENV)/python.installed
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check ziglang==0.17.1
 	for platform in $(WHEEL_PLATFORMS); do \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(VENV)/bin/hatchling build --target wheel || exit; \
 	done
+	$(if $(filter linux/amd64,$(WHEEL_PLATFORMS)),$(PYTHON) -m zipfile -l dist/*linux*x86_64.whl | grep bin/rewardlab-cuda)
 
 # The Python package and the term `python`; also installs the wheel, and executes the notebook.
 python-test: build standin $(VENV)/python.installed $(VENV)/.ci.installed

@@ -19,6 +19,9 @@ import (
 // maxUnaskedForecasts is the most conditions that audit trains pilots for without --forecast.
 const maxUnaskedForecasts = 20
 
+// forecastsOnAGPU are made at once. Their pilots fill the largest GPU twice, so it has a batch while others are read.
+const forecastsOnAGPU = 64
+
 const interruptedAudit = "interrupted; --exact trains no pilot runs"
 
 // toForecast returns the entries that get pilots, as the flags and their number allow.
@@ -44,8 +47,8 @@ func (f *auditFlags) addForecasts(
 	subjects := lo.Map(entries, func(e *auditEntry, _ int) *advice.Subject { return e.subject })
 	err := f.addStarts(ctx, study, subjects)
 	if err == nil {
-		// One subject's few pilots cannot fill many cores, and a GPU serves one call at a time.
-		atOnce := lo.Ternary(f.device == "cpu", max(2, f.workers/2), 1)
+		// One subject's few pilots cannot fill many cores, or a GPU.
+		atOnce := lo.Ternary(f.device == "cpu", max(2, f.workers/2), forecastsOnAGPU)
 		display := &progressDisplay{name: study.Name, noun: "condition", verb: "forecast"}
 		count := display.counting(len(entries), func(i int) string { return "the forecast of " + entries[i].Condition })
 		for _, e := range entries {

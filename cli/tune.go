@@ -35,7 +35,7 @@ func tuneCommand(program Options) *cobra.Command {
 		Use:   "tune STUDY|ENV --out FILE",
 		Short: "Search for the reward weights and settings that train best, at the same start and budget",
 		Example: `  rewardlab tune workup --out tuned.yaml
-  rewardlab tune quickstart --arm refill/credit --runs 300 --out tuned.yaml`,
+  rewardlab tune quickstart --arm refill/credit --runs 1000 --out tuned.yaml`,
 		Args: oneArgument("study or environment, by name or path"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("runs") && flags.runs < 1 {
@@ -48,8 +48,8 @@ func tuneCommand(program Options) *cobra.Command {
 	cmd.Flags().StringArrayVar(&flags.set, "set", nil, setUsage)
 	cmd.Flags().StringVar(&flags.arm, "arm", "", "the condition to tune, by its `arm` or label")
 	cmd.Flags().IntVar(&flags.runs, "runs", 0, fmt.Sprintf(
-		"the most runs to train (default %d, or %d in an environment in Python)",
-		advice.DefaultRuns, advice.DefaultRunsInPython))
+		"the most runs to train (default %d; %d on a GPU, and %d in an environment in Python)",
+		advice.DefaultRuns, advice.DefaultRunsOnAGPU, advice.DefaultRunsInPython))
 	cmd.Flags().IntVar(&flags.workers, "workers", runtime.GOMAXPROCS(0), "CPU cores to use")
 	cmd.Flags().StringVar(&flags.device, "device", "cpu", "cpu, cuda, or cuda:N for the Nth visible GPU")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print JSON instead of text")
@@ -108,7 +108,7 @@ func (f *tuneFlags) search(study *sweep.Study, given *experiments.Condition, dev
 	defer stop()
 	display := &progressDisplay{name: given.Label(), noun: "run", verb: "search with"}
 	found, searchErr := advice.Tune(ctx, study, given, advice.TuneOptions{
-		Runs:     f.runs,
+		Runs:     cmp.Or(f.runs, lo.Ternary(f.device == "cpu", 0, advice.DefaultRunsOnAGPU)),
 		Device:   device,
 		Progress: func(trained, most int) { display.update(trained, most, 0) },
 	})

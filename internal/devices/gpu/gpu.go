@@ -20,15 +20,17 @@ import (
 	"github.com/rewardlab/rewardlab/results"
 )
 
-// Device is an [experiments.Device]. The CPU
-// walks the runs' greedy trees and builds their rows meanwhile. It needs a build
-// with the tag cuda, and serves one call at a time.
+// Device is an [experiments.Device]. The CPU walks the runs' greedy trees and builds their rows meanwhile.
+// It needs a build with the tag cuda.
 type Device struct {
 	device  *cuda.Device
 	workers int
 	cloning cuda.Cloning
-	tables  map[tableKey]*cuda.Table
+	queue   queue
 	busy    time.Duration
+
+	mutex  sync.Mutex // guards tables
+	tables map[tableKey]*cuda.Table
 }
 
 // Open opens a GPU by its index among those that CUDA_VISIBLE_DEVICES shows.
@@ -38,7 +40,7 @@ func Open(index, workers int) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Device{
+	g := &Device{
 		device:  device,
 		workers: max(workers, 1),
 		tables:  map[tableKey]*cuda.Table{},
@@ -50,7 +52,9 @@ func Open(index, workers int) (*Device, error) {
 
 			ExploitShare: teacher.ExploitShare,
 		},
-	}, nil
+	}
+	g.queue.trainAll = g.trainAll
+	return g, nil
 }
 
 // Close releases the GPU.
@@ -75,9 +79,11 @@ type trainedBatch struct {
 }
 
 // Train implements [experiments.Device].
-func (g *Device) Train(
-	ctx context.Context, runs []experiments.Run, finished func(experiments.Run, *results.Record, error),
-) error {
+func (g *Device) Train(ctx context.Context, runs []experiments.Run, finished report) error {
+	return g.queue.train(ctx, runs, finished)
+}
+
+func (g *Device) trainAll(ctx context.Context, runs []experiments.Run, finished report) error {
 	trained := make(chan trainedBatch)
 	var recording sync.WaitGroup
 	recording.Go(func() {

@@ -129,6 +129,8 @@ func (g *Device) translateTerm(
 
 // table returns the table that has a key, and describes it if it is the first.
 func (g *Device) table(key tableKey, describe func() (*cuda.Table, error)) (*cuda.Table, error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	if g.tables[key] == nil {
 		table, err := describe()
 		if err != nil {
