@@ -77,9 +77,12 @@ func commandFor(file string, number int) string {
 func commandsOf(block string, showsOutput bool) (script string) {
 	for line := range strings.Lines(block) {
 		line = strings.TrimSpace(strings.TrimPrefix(line, "$ "))
-		if strings.HasPrefix(line, "rewardlab ") {
+		switch {
+		case strings.HasPrefix(line, "rewardlab audit ") && !showsOutput && !strings.Contains(line, "--exact"):
+			script += "exec " + line + " --remedy-runs 24\n" // No figure is shown that more runs would change.
+		case strings.HasPrefix(line, "rewardlab "):
 			script += "exec " + line + "\n"
-		} else if showsOutput && line != "..." {
+		case showsOutput && line != "...":
 			script += "prints '" + strings.ReplaceAll(line, "'", "''") + "'\n"
 		}
 	}

@@ -58,12 +58,15 @@ func checkSamples(oracle *oracles.Oracle, policy oracles.Baseline, report oracle
 
 // straying is a fixed policy that leaves the oracle's at some share of the states.
 func straying(oracle *oracles.Oracle, rate float64, seed uint64) envs.Policy {
+	source := new(rand.PCG)
+	random := rand.New(source)
+	var legal []int
 	return func(s envs.InfoState) int {
-		random := rand.New(rand.NewPCG(seed, uint64(oracle.Graph().Node(s))))
+		source.Seed(seed, uint64(oracle.Graph().Node(s)))
 		if random.Float64() >= rate {
 			return oracle.Action(s)
 		}
-		legal := slices.Collect(oracle.Env().Legal(s).All())
+		legal = slices.AppendSeq(legal[:0], oracle.Env().Legal(s).All())
 		return legal[random.IntN(len(legal))]
 	}
 }

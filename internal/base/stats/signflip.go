@@ -44,15 +44,25 @@ func enumerate(differences []float64) float64 {
 	return math.Ldexp(float64(count), -len(differences))
 }
 
+// signedSums returns the sum under each choice of signs, in rising order. It keeps them so, by merging.
 func signedSums(values []float64) []float64 {
-	sums := []float64{0}
+	sums := make([]float64, 1, 1<<len(values))
+	next := make([]float64, 0, cap(sums))
 	for _, value := range values {
-		for i := range sums {
-			sums = append(sums, sums[i]-value)
-			sums[i] += value
+		size := math.Abs(value)
+		next = next[:0]
+		raised := 0
+		for _, sum := range sums {
+			for ; sums[raised]+size < sum-size; raised++ {
+				next = append(next, sums[raised]+size)
+			}
+			next = append(next, sum-size)
 		}
+		for _, sum := range sums[raised:] {
+			next = append(next, sum+size)
+		}
+		sums, next = next, sums
 	}
-	slices.Sort(sums)
 	return sums
 }
 
