@@ -53,6 +53,7 @@ type Function struct {
 	code    Code
 	program *Program
 	workers *pool // for all that is not a run
+	spares  spares
 
 	mutex   sync.Mutex
 	scorers map[*oracles.Task]*scorer

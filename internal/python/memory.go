@@ -80,7 +80,7 @@ func (m *memory) learn(episodes []envs.Episode) error {
 		return errTooManyCalls
 	}
 	r := m.scorer.request(episodes)
-	r.Watch = true
+	r.WantsRead = true
 	reply, err := m.scorer.workers.ask(r)
 	if err != nil {
 		return err

@@ -55,10 +55,10 @@ func (p *pool) take() (*caller, error) {
 	return startCaller(p.function, seed)
 }
 
-// close ends the workers of a pool that has no request under way.
+// close ends the processes of a pool that has no request under way.
 func (p *pool) close() {
 	for _, w := range p.idle {
-		w.Dismiss()
+		p.function.spares.retire(w.Worker)
 	}
 	p.idle = nil
 }

@@ -102,9 +102,9 @@ func sourceOf(module string) string {
 // modules returns the name and the text of each of a worker's, after those that it imports.
 func modules() [][2]string {
 	names := []string{
-		"episodes", "callers", "files", "generators", "loading", "rewarding",
+		"columns", "episodes", "callers", "files", "generators", "loading", "rewarding",
 		"plain", "actions", "verbs", "resets", "kinds", "played",
-		"environment", "transcripts", "playing", "main",
+		"environment", "transcripts", "playing", "forks", "main",
 	}
 	return lo.Map(names, func(name string, _ int) [2]string { return [2]string{name, sourceOf(name)} })
 }

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -21,8 +22,7 @@ type greeting struct {
 	Seed      uint32 `json:"seed"`
 }
 
-// request asks for the rewards of some episodes. It has a list for each field, which names
-// things by their indices.
+// request asks for the rewards of some episodes.
 type request struct {
 	// Names is left out while the worker's last request was of the same environment.
 	Names *names `json:"names,omitempty"`
@@ -30,28 +30,23 @@ type request struct {
 	WantsModules bool `json:"wants_modules,omitempty"`
 	// WantsRows asks for [answer.Rows], and no rewards.
 	WantsRows bool `json:"wants_rows,omitempty"`
-	// Watch asks for [answer.Read] too.
-	Watch bool `json:"watch,omitempty"`
+	// WantsRead asks for [answer.Read] too.
+	WantsRead bool `json:"wants_read,omitempty"`
 	// Tentative marks a batch that no trainer would make. The function may decline it.
 	Tentative bool `json:"tentative,omitempty"`
 
-	Asked    [][]int    `json:"asked"`
-	Action   []int      `json:"action"`
-	Correct  []bool     `json:"correct"`
-	State    []int      `json:"state"`
-	Family   []int      `json:"family"`
-	Findings []envs.Set `json:"findings"`
-	// Values have an index for each finding. They are left out if all are yes or no.
-	Values   [][]int    `json:"values,omitempty"`
-	Utility  []float64  `json:"utility"`
-	Cost     []float64  `json:"cost"`
-	Dialogue [][]string `json:"dialogue,omitempty"`
+	Size int `json:"size"`
+	// Lengths are those of the columns that are attached, in bytes.
+	Lengths []int    `json:"lengths"`
+	Texts   []string `json:"texts,omitempty"`
 
-	// describe puts one of the episodes into words, for an error.
-	describe func(episode int) string
-	// dialogues gives Dialogue, for a function that takes text.
-	dialogues func() [][]string
+	binding  *binding
+	episodes []envs.Episode
+	columns  [][]byte
 }
+
+// Attached implements [worker.Attacher].
+func (r *request) Attached() [][]byte { return r.columns }
 
 // names are those of an environment's parts.
 type names struct {
@@ -69,22 +64,33 @@ type names struct {
 // answer replies to a greeting or a request.
 type answer struct {
 	Reply
-	Rewards []*float64 `json:"rewards"`
+	// Rewards counts those that are attached. They are packed as [columns] are, with NaN for None.
+	Rewards int `json:"rewards"`
+	packed  words
 	// Rows have the fields of each episode, as the function would be given them.
 	Rows []json.RawMessage `json:"rows"`
 	// Declined says what the function did with a tentative batch, if it gave no rewards.
 	Declined string `json:"declined"`
 	// TakesText answers the greeting.
 	TakesText bool `json:"takes_text"`
-	// Read names the fields that the function may have read, of any episode that was watched.
+	// Read names the fields that the function may have read, of any episode so far.
 	Read []string `json:"read"`
 	// Modules is a number from 0 to 1 that changes with the user's own files that it has imported.
 	Modules float64 `json:"modules"`
 }
 
-// earned has NaN for None.
+// Attached implements [worker.Attacher].
+func (a *answer) Attached() [][]byte {
+	a.packed = make(words, 8*a.Rewards)
+	return [][]byte{a.packed}
+}
+
 func (a *answer) earned() []float64 {
-	return lo.Map(a.Rewards, func(reward *float64, _ int) float64 { return lo.FromPtrOr(reward, math.NaN()) })
+	earned := make([]float64, a.Rewards)
+	for i := range earned {
+		earned[i] = math.Float64frombits(binary.NativeEndian.Uint64(a.packed[8*i:]))
+	}
+	return earned
 }
 
 func namesOf(spec *envs.Spec) names {
@@ -102,25 +108,19 @@ func namesOf(spec *envs.Spec) names {
 }
 
 func (s *scorer) request(episodes []envs.Episode) request {
-	spec := s.task.Spec()
-	r := request{Names: &s.names, describe: func(i int) string { return describe(spec, &episodes[i]) }}
-	r.dialogues = func() [][]string { return lo.Map(episodes, s.dialogueOf) }
-	for i := range episodes {
-		e := &episodes[i]
-		c := e.Final.Case
-		r.Asked = append(r.Asked, askedIn(spec, e))
-		r.Action = append(r.Action, e.Final.Action)
-		r.Correct = append(r.Correct, spec.States[c.State].Correct.Has(e.Final.Action))
-		r.State = append(r.State, c.State)
-		r.Family = append(r.Family, c.Family)
-		r.Findings = append(r.Findings, c.Findings)
-		if spec.Named() != 0 {
-			r.Values = append(r.Values, lo.Times(len(spec.Findings), func(f int) int { return spec.Value(c, f) }))
-		}
-		r.Utility = append(r.Utility, e.Final.Utility)
-		r.Cost = append(r.Cost, costOf(spec, e))
+	return request{Names: &s.names, Size: len(episodes), binding: s.binding, episodes: episodes}
+}
+
+// where says, for an error, which episode a worker was on. It takes -1 for the whole batch.
+func (r *request) where(episode int) string {
+	if r.Size == 0 {
+		return WhileLoading(episode)
 	}
-	return r
+	text := describe(r.binding.task.Spec(), &r.episodes[max(episode, 0)])
+	if episode < 0 && r.Size > 1 {
+		return fmt.Sprintf("on a batch of %d episodes, the first: %s", r.Size, text)
+	}
+	return "on the episode: " + text
 }
 
 // askedIn returns the findings that an episode asked for, in order.
@@ -132,13 +132,6 @@ func askedIn(spec *envs.Spec, e *envs.Episode) []int {
 		}
 	}
 	return asked
-}
-
-func (s *scorer) dialogueOf(e envs.Episode, _ int) []string {
-	if e.Dialogue != nil {
-		return e.Dialogue
-	}
-	return s.game.Narrate(e)
 }
 
 // describe names an episode's fields as a function sees them.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import command, study, term
+from conftest import command, is_running, study, term
 
 import rewardlab
 
@@ -125,3 +125,34 @@ def test_a_function_of_its_batch_is_refused_where_episodes_come_alone():
         done = command("serve", "study.yaml", "--addr", "127.0.0.1:0", *flags)
         assert done.returncode == 2
         assert "it depends on the rest of its batch" in done.stderr
+
+
+def test_a_kept_episode_has_its_own_fields_in_a_later_batch():
+    source = """
+        kept = []
+        def f(episode):
+            kept.append((episode, episode.action))
+            earlier, action = kept[len(kept) // 2]
+            assert set(earlier.asked) <= set(earlier.answers) and vars(earlier)["action"] == action
+            return 0.0
+    """
+    subject = study(seeds=1, reward={"own": term(source, deterministic=False)})
+    assert len(rewardlab.run(subject).table("runs")) == 1
+
+
+@pytest.mark.parametrize("starts_a_program", [False, True])
+def test_nothing_of_one_run_is_left_for_the_next(starts_a_program):
+    source = f"""
+        import json, os, subprocess, sys
+        assert not hasattr(json, "marked") and "MARKED" not in os.environ
+        json.marked = os.environ["MARKED"] = "yes"
+        started = subprocess.Popen(["sleep", "60"]).pid if {starts_a_program} else os.getpid()
+        print(started, file=open("started.log", "a"), flush=True)
+        def f(episode):
+            return 0.0
+    """
+    subject = study(seeds=3, reward={"own": term(source, deterministic=False)})
+    rewardlab.run(subject, workers=1)
+    started = Path("started.log").read_text().split()
+    assert len(set(started)) == len(started) >= 3
+    assert not any(map(is_running, started))

@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -26,14 +27,17 @@ type Process struct {
 	cmd      *exec.Cmd
 	input    io.Closer
 	output   io.Closer
-	requests *json.Encoder
-	answers  *json.Decoder
+	requests *bufio.Writer
+	answers  *bufio.Reader
 	exited   chan struct{}
 
 	// life ends, with the reason, when the process is told to stop.
 	life context.Context
 	end  context.CancelCauseFunc
 }
+
+// pipeBytes is what a pipe holds on Linux.
+const pipeBytes = 64 << 10
 
 // Start starts a command. Unless that has an output already, it can be asked. It must be closed.
 func Start(cmd *exec.Cmd) (*Process, error) {
@@ -50,15 +54,15 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	if err := errors.Join(cmd.Start(), theirEnd.Close()); err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
+	output.Fd() // That has a thread wait in the read itself, which wakes sooner than Go's poller does.
 	p := &Process{
 		cmd:      cmd,
 		input:    input,
 		output:   output,
-		requests: json.NewEncoder(input),
-		answers:  json.NewDecoder(output),
+		requests: bufio.NewWriterSize(input, pipeBytes),
+		answers:  bufio.NewReaderSize(output, pipeBytes),
 		exited:   make(chan struct{}),
 	}
-	p.requests.SetEscapeHTML(false)
 	p.life, p.end = context.WithCancelCause(context.Background())
 	go func() {
 		_ = cmd.Wait() // ProcessState has the outcome.
@@ -68,12 +72,46 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
+// Attacher is a request or an answer whose line is followed by raw bytes, of lengths that the line implies.
+type Attacher interface {
+	// Attached returns a request's bytes, or the room for an answer's.
+	Attached() [][]byte
+}
+
+func attachedTo(message any) [][]byte {
+	if attacher, is := message.(Attacher); is {
+		return attacher.Attached()
+	}
+	return nil
+}
+
 // Ask sends a line of JSON, and reads one. It serves one goroutine at a time.
 func (p *Process) Ask(request, answer any) error {
-	if err := p.requests.Encode(request); err != nil {
+	if err := p.send(request); err != nil {
 		return err
 	}
-	return p.answers.Decode(answer)
+	line, err := p.answers.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, answer)
+	}
+	for _, room := range attachedTo(answer) {
+		if err == nil {
+			_, err = io.ReadFull(p.answers, room)
+		}
+	}
+	return err
+}
+
+func (p *Process) send(request any) error {
+	encoder := json.NewEncoder(p.requests)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(request); err != nil {
+		return err
+	}
+	for _, attached := range attachedTo(request) {
+		_, _ = p.requests.Write(attached) // Flush returns any error.
+	}
+	return p.requests.Flush()
 }
 
 // ErrTimeout is the reason for stopping a process that has made no progress for too long.

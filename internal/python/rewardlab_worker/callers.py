@@ -8,11 +8,13 @@ import inspect
 import math
 import traceback
 import types
+from array import array
 from collections.abc import Callable, Mapping
 from collections.abc import Set as AbstractSet
 from typing import Any
 
-from rewardlab_worker.episodes import FIELDS, TEXT_FIELDS, Columns, Episode, WatchedEpisode
+from rewardlab_worker.columns import Columns
+from rewardlab_worker.episodes import FIELDS, TEXT_FIELDS, Batch
 
 Function = Callable[..., Any]
 
@@ -31,14 +33,15 @@ class Caller:
         self.function = function
         self.counter = counter
 
-    def score(self, columns: Columns, watch: bool) -> list[float | None]:
+    def score(self, columns: Columns) -> array[float]:
+        """Gives NaN for None."""
         raise NotImplementedError
 
     def takes_text(self) -> bool:
         return False
 
     def fields_read(self) -> list[str]:
-        """Names the fields that the function may have read, of the batches that were watched."""
+        """Names the fields that the function may have read, of any batch so far."""
         raise NotImplementedError
 
 
@@ -63,16 +66,19 @@ class EpisodeCaller(Caller):
         if "completions" in parameters or sum(map(is_required, parameters.values())) > 1:
             raise Refusal("does not take one episode; if it is for TRL, add `signature: trl`")
 
-    def score(self, columns: Columns, watch: bool) -> list[float | None]:
-        episodes = map(WatchedEpisode if watch else Episode, *(columns[name] for name in FIELDS))
-        rewards: list[float | None] = []
-        for row, episode in enumerate(episodes, start=1):
-            self.counter[0] = row
-            rewards.append(finite(settled(self.function(episode))))
-        return rewards
+    def score(self, columns: Columns) -> array[float]:
+        function, counter = self.function, self.counter
+        batch = Batch(columns, counter)
+        rewards = []
+        for counter[0], episode in enumerate(batch.episodes, start=1):
+            result = function(episode)
+            is_plain = type(result) is float and result - result == 0  # This is quicker to tell.
+            rewards.append(result if is_plain else finite(settled(result)))
+        batch.close()
+        return array("d", rewards)
 
     def fields_read(self) -> list[str]:
-        return [name for i, name in enumerate(FIELDS) if WatchedEpisode.marks[i]]
+        return [name for i, name in enumerate(FIELDS) if Batch.marks[i]]
 
 
 class TRLCaller(Caller):
@@ -102,27 +108,29 @@ class TRLCaller(Caller):
     def fields_read(self) -> list[str]:
         return sorted(self.readable)
 
-    def score(self, columns: Columns, watch: bool) -> list[float | None]:
+    def score(self, columns: Columns) -> array[float]:
         try:
-            results = self.call(columns)
+            results = self.call(self.lists(columns))
         except Exception as error:
             self.find_culprit(columns, error)
             raise
-        return checked_rewards(results, columns.size, self.counter)
+        rewards = checked_rewards(results, columns.size, self.counter)
+        return array("d", [math.nan if reward is None else reward for reward in rewards])
 
-    def call(self, columns: Columns) -> Any:
-        given: dict[str, Any] = {
-            name: columns[name] for name in TEXT_FIELDS + FIELDS if name in self.arguments
-        }
-        given |= {name: lambda *_, **__: None for name in LOGGERS if name in self.arguments}
-        return settled(self.function(**given))
+    def lists(self, columns: Columns) -> dict[str, list[Any]]:
+        return {name: columns[name] for name in TEXT_FIELDS + FIELDS if name in self.arguments}
+
+    def call(self, lists: dict[str, list[Any]]) -> Any:
+        loggers = {name: lambda *_, **__: None for name in LOGGERS if name in self.arguments}
+        return settled(self.function(**lists, **loggers))
 
     def find_culprit(self, columns: Columns, error: Exception) -> None:
         """Leaves the counter at the first episode that gives the same error alone, if any does."""
+        lists = self.lists(columns)
         for row in range(columns.size):
             self.counter[0] = row + 1
             try:
-                self.call(columns.rows(row, row + 1))
+                self.call({name: [column[row]] for name, column in lists.items()})
             except Exception as own:  # noqa: BLE001
                 if repr(own) == repr(error):
                     return

@@ -18,7 +18,7 @@ from typing import Any
 from rewardlab_worker import generators
 from rewardlab_worker.actions import filled_in, refuse_too_many
 from rewardlab_worker.callers import Function, Refusal, finite, settled
-from rewardlab_worker.episodes import Message
+from rewardlab_worker.columns import Message
 from rewardlab_worker.kinds import kind_of
 from rewardlab_worker.loading import load, load_function
 from rewardlab_worker.plain import plain

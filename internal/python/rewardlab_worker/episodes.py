@@ -1,21 +1,23 @@
-"""A batch of episodes, as a function sees it."""
+"""An episode, as a function sees it.
+
+A function reads few of the fields, and making them all would take far longer than calling it.
+So a field is made when it is first read, for the rest of the batch at once.
+"""
 
 from __future__ import annotations
 
 import copy
 import dataclasses
-import functools
+import itertools
 import types
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
-Message = dict[str, Any]
-Findings = dict[str, bool | str]
+from rewardlab_worker.columns import Columns, Findings
 
 
 @dataclasses.dataclass(eq=False)
-class Episode:
-    """One row of a batch. It has the fields of `rewardlab.Episode`, which may not be installed."""
+class Fields:
+    """Those of `rewardlab.Episode`, which may not be installed."""
 
     asked: list[str]
     answers: Findings
@@ -27,6 +29,26 @@ class Episode:
     findings: Findings
     utility: float
     cost: float
+
+
+FIELDS = [field.name for field in dataclasses.fields(Fields)]
+TEXT_FIELDS = ["prompts", "completions"]
+
+
+class Episode(Fields):
+    __slots__ = "_batch", "_row"
+    _batch: Batch
+    _row: int
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        """Has every field, in order, as `vars` expects."""
+        own: dict[str, Any] = vars(Fields)["__dict__"].__get__(self)
+        whole = {field: getattr(self, field) for field in FIELDS} | own
+        if list(own) != list(whole):
+            own.clear()
+            own.update(whole)
+        return own
 
     def __getitem__(self, field: str) -> Any:
         if field not in FIELDS:
@@ -44,107 +66,47 @@ class Episode:
         return types.SimpleNamespace, (), vars(self)
 
 
-FIELDS = [field.name for field in dataclasses.fields(Episode)]
-TEXT_FIELDS = ["prompts", "completions"]
+class MissingField:
+    """Is asked for a field only while an episode has none of its own."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, episode: Episode | None, owner: type) -> Any:
+        if episode is None:
+            return self
+        value = episode._batch.column(self.name)[episode._row]
+        setattr(episode, self.name, value)
+        return value
 
 
-class WatchedEpisode(Episode):
-    """An episode that marks each field that is read, in memory that forked processes share.
+for name in FIELDS:
+    setattr(Episode, name, MissingField(name))
 
-    Whatever else is asked of it, as by `vars`, `copy` or `pickle`, marks them all.
-    """
 
+class Batch:
+    # This marks each field that has been read, in memory that forked processes share.
     marks: ClassVar[memoryview]
 
-    def __getattribute__(self, name: str) -> Any:
-        if name in FIELDS:
-            WatchedEpisode.marks[FIELDS.index(name)] = 1
-        else:
-            WatchedEpisode.marks[: len(FIELDS)] = b"\1" * len(FIELDS)
-        return super().__getattribute__(name)
+    def __init__(self, columns: Columns, counter: memoryview) -> None:
+        """The counter says how many of the episodes the function has been given."""
+        self.columns = columns
+        self.counter = counter
+        self.made: dict[str, list[Any]] = {}
+        self.episodes = list(map(object.__new__, itertools.repeat(Episode, columns.size)))
+        for row, episode in enumerate(self.episodes):
+            episode._batch = self
+            episode._row = row
 
+    def column(self, field: str) -> list[Any]:
+        if field not in self.made:
+            self.marks[FIELDS.index(field)] = 1
+            self.made[field] = self.columns[field]
+            given = self.counter[0]  # The function may have set a field of those itself.
+            names = itertools.repeat(field)
+            list(map(setattr, self.episodes[given:], names, self.made[field][given:]))
+        return self.made[field]
 
-class Columns:
-    """The fields of a batch. Each method makes the new list of one."""
-
-    def __init__(self, request: Message, names: Message) -> None:
-        self.request = request
-        self.names = names
-        self.size = len(request["action"] or [])
-
-    def __getitem__(self, field: str) -> list[Any]:
-        return getattr(self, field)()  # type: ignore[no-any-return]
-
-    def rows(self, first: int, end: int) -> Columns:
-        request = {
-            key: value[first:end] for key, value in self.request.items() if type(value) is list
-        }
-        return Columns(request, self.names)
-
-    def named(self, field: str, kind: str) -> list[str]:
-        return [self.names[kind][i] for i in self.request[field]]
-
-    def asked(self) -> list[list[str]]:
-        names = self.names["findings"]
-        return [[names[f] for f in asked] for asked in self.request["asked"]]
-
-    def answers(self) -> list[Findings]:
-        names, known = self.names["findings"], self.names["known"]
-        return [
-            {names[f]: case[names[f]] for f in sorted(asked) + known}
-            for asked, case in zip(self.request["asked"], self.cases, strict=True)
-        ]
-
-    def findings(self) -> list[Findings]:
-        return [case.copy() for case in self.cases]
-
-    @functools.cached_property
-    def cases(self) -> list[Findings]:
-        """The findings of each episode. The episodes of a group share their dict."""
-        indices = self.request.get("values") or [[]] * self.size
-        keys = list(zip(self.request["findings"], map(tuple, indices), strict=True))
-        distinct = {key: self.case(*key) for key in set(keys)}
-        return [distinct[key] for key in keys]
-
-    def case(self, present: int, indices: Sequence[int]) -> Findings:
-        """Gives each finding a truth, or else the name of its value."""
-        names, values = self.names["findings"], self.names["values"]
-        return {
-            name: values[f][indices[f]] if values[f] else present >> f & 1 == 1
-            for f, name in enumerate(names)
-        }
-
-    def action(self) -> list[str]:
-        return self.named("action", "actions")
-
-    def state(self) -> list[str]:
-        return self.named("state", "states")
-
-    def group(self) -> list[str]:
-        return self.named("state", "groups")
-
-    def family(self) -> list[str]:
-        return self.named("family", "families")
-
-    def correct(self) -> list[bool]:
-        return list(self.request["correct"])
-
-    def utility(self) -> list[float]:
-        return list(map(float, self.request["utility"]))
-
-    def cost(self) -> list[float]:
-        return list(map(float, self.request["cost"]))
-
-    def prompts(self) -> list[list[Message]]:
-        system = self.names["instructions"]
-        return [
-            [{"role": "system", "content": system}, {"role": "user", "content": dialogue[0]}]
-            for dialogue in self.request["dialogue"]
-        ]
-
-    def completions(self) -> list[list[Message]]:
-        roles = "assistant", "user"
-        return [
-            [{"role": roles[i % 2], "content": text} for i, text in enumerate(dialogue[1:])]
-            for dialogue in self.request["dialogue"]
-        ]
+    def close(self) -> None:
+        """Frees the episodes, but for any that the function keeps."""
+        self.episodes = []

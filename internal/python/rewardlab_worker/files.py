@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 INSTALLED = {"site-packages", "dist-packages"}
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 SYSTEM = ["/proc", "/sys", "/dev", "/etc", "/usr/share"]
 
 
@@ -26,7 +27,6 @@ class FileWatch:
         self.descriptor = descriptor
         self.noted: set[tuple[str, str]] = set()
         self.first_program: int | None = None  # when the function first ran another program
-        self.standard_library = Path(sysconfig.get_path("stdlib"))
         package = importlib.util.find_spec("rewardlab")
         ours = package.submodule_search_locations if package and package.origin else None
         self.ignored = [Path(path) for path in (own_file, *SYSTEM, *(ours or []))]
@@ -89,7 +89,7 @@ class FileWatch:
             self.write(use="installed", path=str(package))
         elif package and package.suffix.endswith("-info"):
             return
-        elif package or not path.is_relative_to(self.standard_library):
+        elif package or not path.is_relative_to(STANDARD_LIBRARY):
             self.note_file(use, path, relative=not os.path.isabs(name))
 
     def note_file(self, use: str, path: Path, relative: bool) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from rewardlab_worker import actions
 from rewardlab_worker.actions import Choices, Texts
 from rewardlab_worker.callers import Refusal, is_required, settled
-from rewardlab_worker.episodes import Message
+from rewardlab_worker.columns import Message
 from rewardlab_worker.plain import as_json, plain
 from rewardlab_worker.resets import call_reset
 

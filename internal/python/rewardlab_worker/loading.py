@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardlab_worker.callers import Function, Refusal
-from rewardlab_worker.episodes import Message
+from rewardlab_worker.columns import Message
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rewardlab_worker.callers import LOGGERS, Function, Refusal, is_required, settled
-from rewardlab_worker.episodes import Message
+from rewardlab_worker.columns import Message
 from rewardlab_worker.kinds import Kind, Tools
 from rewardlab_worker.plain import as_json
 

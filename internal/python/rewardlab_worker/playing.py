@@ -11,8 +11,8 @@ from typing import Any
 
 from rewardlab_worker import generators
 from rewardlab_worker.callers import checked_rewards, finite, settled
+from rewardlab_worker.columns import Message
 from rewardlab_worker.environment import Environment, Episode
-from rewardlab_worker.episodes import Message
 from rewardlab_worker.loading import load_function
 from rewardlab_worker.plain import as_packed_json
 from rewardlab_worker.played import candidates, trl_arguments

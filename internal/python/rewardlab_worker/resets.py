@@ -7,7 +7,7 @@ import inspect
 from typing import Any
 
 from rewardlab_worker.callers import Function, settled
-from rewardlab_worker.episodes import Message
+from rewardlab_worker.columns import Message
 
 
 @functools.cache

@@ -7,8 +7,8 @@ import inspect
 from typing import Any
 
 from rewardlab_worker.actions import is_a
+from rewardlab_worker.columns import Message
 from rewardlab_worker.environment import Environment, Episode
-from rewardlab_worker.episodes import Message
 from rewardlab_worker.plain import plain
 from rewardlab_worker.played import ABSENT, part_of, trl_columns
 from rewardlab_worker.resets import reset_keywords
