@@ -28,8 +28,8 @@ HOSTILE = "<img src=x onerror=\"document.title='ran'\"><script>document.title='r
 
 
 @contextlib.contextmanager
-def serving(out, *arguments):
-    command = [BINARY, "serve", *arguments, "--addr", "127.0.0.1:0", "--out", out]
+def serving(out, *arguments, address="127.0.0.1:0"):
+    command = [BINARY, "serve", *arguments, "--addr", address, "--out", out]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://[\d.:]+", server.stdout.readline())[0]
@@ -181,7 +181,9 @@ def test_the_page_follows_episodes_and_a_models_text_stays_text(tmp_path, watch)
     subprocess.run([BINARY, "report", tmp_path], check=True)
     report = watch((tmp_path / "report.html").as_uri())
     expect(report.locator("#curves-titration")).to_contain_text("premature_rate")
-    assert report.locator("img").count() == 0 and report.title() != "ran"
+    assert report.locator("img").count() == 0
+    assert report.title() == "Episodes of titration · rewardlab"
+    expect(report.locator(".answer")).to_contain_text("It takes 10 high-risk cases to tell")
 
 
 def test_the_page_shows_a_workflows_queue_and_budget(tmp_path, watch):
@@ -250,7 +252,7 @@ def test_a_person_plays_and_only_then_sees_the_oracle_and_the_pay(tmp_path, watc
         playing = page.locator("#playing")
         playing.get_by_role("button", name="bp_low").click()
         expect(playing).to_contain_text(re.compile("bp_low: (present|absent)"))
-        expect(playing.get_by_role("button", name="bp_low")).to_have_count(0)
+        expect(playing.get_by_role("button", name="bp_low")).to_be_disabled()
         assert not re.search(r"oracle|information_gain|risk\)", playing.inner_text())
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         playing.get_by_role("button", name="escalate").click()
@@ -258,12 +260,12 @@ def test_a_person_plays_and_only_then_sees_the_oracle_and_the_pay(tmp_path, watc
         def figures(*numbers):
             return [f"{number:.3f}".replace("-", "−") for number in numbers]
 
-        gains = (result["terms"]["information_gain"] for result in (same, best))
+        gains = (0.5 * result["terms"]["information_gain"] for result in (same, best))
         expect(page.locator("#pay tr", has_text="information_gain").locator("td")).to_have_text(
-            ["information_gain", "0.5", *figures(*gains)]
+            ["0.5 × information_gain", *figures(*gains)]
         )
         expect(page.locator("#pay .total td")).to_have_text(
-            ["reward", "", *figures(same["reward"], best["reward"])]
+            ["reward", *figures(same["reward"], best["reward"])]
         )
         expect(playing.locator("article").last).to_contain_text(
             f"value {figures(best['value'])[0]}"
@@ -274,6 +276,75 @@ def test_a_person_plays_and_only_then_sees_the_oracle_and_the_pay(tmp_path, watc
         page.get_by_role("button", name="play this case").first.click()
         expect(playing).to_contain_text("Seed 7. Turns left")
     assert len(pd.read_parquet(tmp_path / "episodes")) == 2
+
+
+def begin(page, seed):
+    page.get_by_label("Seed").fill(str(seed))
+    page.get_by_role("button", name="New case").click()
+    expect(page.locator("#playing")).to_contain_text(f"Seed {seed}. Turns left")
+    return page.locator("#playing")
+
+
+@pytest.mark.parametrize("env", ["refill", "disaster"])
+def test_a_second_click_or_enter_makes_no_move(tmp_path, watch, env):
+    with serving(tmp_path, env) as url:
+        page = watch(url)
+        playing = begin(page, 7)
+        page.get_by_text("The instructions that a model gets").click()
+        playing.get_by_role("button").nth(5).hover()  # In refill, that is the first question.
+        last = playing.get_by_role("button").last.bounding_box()
+        for count in 1, 2:
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+            expect(playing.locator(".said")).to_have_count(1)
+        if env == "refill":
+            assert playing.get_by_role("button").last.bounding_box() == last
+        playing.locator("button:enabled").last.focus()
+        for _ in range(2):
+            page.keyboard.press("Enter")
+            expect(playing.locator(".said")).to_have_count(2)
+        page.wait_for_timeout(200)
+        expect(playing.locator(".said")).to_have_count(2)
+        expect(page.locator("#instructions p")).to_be_visible()
+
+
+def test_a_large_seed_keeps_its_digits_and_the_list_says_what_it_leaves_out(tmp_path, watch):
+    seed = 2**62 + 1
+    with serving(tmp_path, "refill") as url, connect(url) as client:
+        for earlier in reversed(range(8)):
+            client.reset(seed=seed + earlier)
+            client.step({"message": "commit: continue"})
+        page = watch(url)
+        expect(page.locator("#done-count")).to_have_text("the latest 6 of 8")
+        expect(page.locator("#done article").first).to_contain_text(f"seed {seed},")
+        with page.expect_request("**/ui/play") as sent:
+            page.get_by_role("button", name="play this case").first.click()
+        assert sent.value.post_data_json["seed"] == str(seed)
+        expect(page.locator("#playing")).to_contain_text(f"Seed {seed}.")
+        page.get_by_label("Seed").fill(str(2**63))
+        page.get_by_role("button", name="New case").click()
+        expect(page.locator("#refused")).to_contain_text("A seed is a whole number")
+
+
+def test_an_episode_outlives_a_reload_and_a_restart_but_not_its_environment(tmp_path, watch):
+    with serving(tmp_path / "a", "refill") as url:
+        page = watch(url, 390)
+        playing = begin(page, 7)
+        playing.get_by_role("button", name="bp_low").click()
+        expect(playing.locator(".said")).to_have_count(1)
+        page.reload()
+        expect(playing.locator(".said")).to_have_count(1)
+    playing.get_by_role("button", name="renal_decline").click()
+    page.mouse.wheel(0, 2000)
+    expect(page.locator("#refused")).to_contain_text("the server does not answer")
+    expect(page.locator("#refused")).to_be_in_viewport()
+    address = url.removeprefix("http://")
+    with serving(tmp_path / "a", "refill", address=address):
+        playing.get_by_role("button", name="renal_decline").click()
+        expect(playing.locator(".said")).to_have_count(2)
+    with serving(tmp_path / "b", "titration", address=address):
+        expect(page.locator("#refused")).to_contain_text("another environment")
+        expect(playing).to_be_empty()
 
 
 def test_a_person_plays_a_workflow(tmp_path, watch):

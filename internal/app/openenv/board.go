@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/digest"
 	"github.com/rewardlab/rewardlab/internal/dialogue"
 )
 
@@ -28,12 +29,15 @@ type board struct {
 }
 
 type view struct {
+	// Game changes with anything that would make a person's moves mean something else.
+	Game      string   `json:"game"`
 	Env       string   `json:"env"`
 	Reward    string   `json:"reward"`
 	Questions bool     `json:"questions"`
 	Groups    []string `json:"groups"`
 	Earlier   int      `json:"earlier"` // episodes that the folder had when the server started
 	Sessions  int      `json:"sessions"`
+	UnderWay  int      `json:"under_way"`
 	Finished  int      `json:"finished"`
 	Abandoned int      `json:"abandoned"`
 	Points    []point  `json:"points"` // the latest episodes that are done
@@ -53,7 +57,8 @@ type card struct {
 	Number int    `json:"number"`
 	ID     string `json:"id"`
 	// Seed is nil while it would give the case away: until the end, if the server picked it.
-	Seed   *int64           `json:"seed,omitempty"`
+	// It is sent as text, since JavaScript rounds a number above 2^53.
+	Seed   *int64           `json:"seed,omitempty,string"`
 	Family string           `json:"family"`
 	Value  float64          `json:"value"`
 	Turns  []cardTurn       `json:"turns"`
@@ -102,6 +107,7 @@ func newBoard(game *dialogue.Game, earlier int) *board {
 		Questions: game.Spec().Questions() != 0,
 		Earlier:   earlier,
 	}
+	first.Game = digest.Of(fmt.Sprintln(first.Env, game.Spec().Version, first.Reward))
 	for _, group := range game.Task.Groups() {
 		first.Groups = append(first.Groups, group.String())
 	}
@@ -205,6 +211,7 @@ func (b *board) snapshot() view {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	v := b.view
+	v.UnderWay = len(b.live)
 	for _, c := range b.live {
 		v.Live = append(v.Live, c)
 	}

@@ -391,22 +391,27 @@ func TestAPersonIsToldNothingOfTheOracleUntilTheEnd(t *testing.T) {
 	f := serve(t, roomy)
 	const asks, commits = `{"action_type": "ask", "query": "chf"}`, `{"action_type": "commit", "query": "high"}`
 
-	status, view := f.request("POST", "/ui/play", `{"seed": 1, "moves": [`+asks+`]}`)
+	play := func(fields string) (int, map[string]any) {
+		return f.request("POST", "/ui/play", fmt.Sprintf(`{"game": %q, %s}`, f.board.snapshot().Game, fields))
+	}
+
+	status, view := play(`"seed": "1", "moves": [` + asks + `]`)
 	require.Equal(t, http.StatusOK, status)
 	assert.Len(t, view["dialogue"], 3)
 	assert.Nil(t, view["review"])
 
-	_, view = f.request("POST", "/ui/play", `{"seed": 1, "moves": [`+asks+`,`+commits+`]}`)
+	_, view = play(`"seed": "1", "moves": [` + asks + `,` + commits + `]`)
 	assert.Contains(t, view["review"], "oracle")
 	finished, abandoned := f.Counts()
 	assert.Zero(t, finished+abandoned+f.log.Store.Len())
 
 	for body, cause := range map[string]string{
-		`{}`:                         "a seed must say",
-		`{"seed": 1, "group": "up"}`: "unknown group",
-		`{"seed": 1, "moves": [` + commits + `,` + commits + `]}`: "the episode is over",
+		`"moves": []`:                  "must say which case",
+		`"seed": "1", "game": "other"`: "another environment",
+		`"seed": "1", "group": "up"`:   "unknown group",
+		`"seed": "1", "moves": [` + commits + `,` + commits + `]`: "the episode is over",
 	} {
-		status, view = f.request("POST", "/ui/play", body)
+		status, view = play(body)
 		assert.Equal(t, http.StatusUnprocessableEntity, status)
 		assert.Contains(t, view["detail"], cause)
 	}

@@ -51,14 +51,20 @@ func (s *Server) readReset(data []byte) (request resetRequest, group envs.Group,
 	case len(request.EpisodeID) > maxIDBytes:
 		return request, 0, invalid("episode_id must not be over %d bytes", maxIDBytes)
 	}
+	group, err = s.groupNamed(request.Group)
+	return request, group, err
+}
+
+// groupNamed takes an empty name for all the cases.
+func (s *Server) groupNamed(name string) (envs.Group, error) {
 	var names []string
 	for _, group := range append(s.game.Task.Groups(), envs.All) {
 		names = append(names, group.String())
-		if cmp.Or(request.Group, envs.All.String()) == group.String() {
-			return request, group, nil
+		if cmp.Or(name, envs.All.String()) == group.String() {
+			return group, nil
 		}
 	}
-	return request, 0, invalid("%s", document.Unknown("group", request.Group, names))
+	return 0, invalid("%s", document.Unknown("group", name, names))
 }
 
 func (s *session) reset(request resetRequest, group envs.Group) stepResult {

@@ -2,7 +2,7 @@
 
 import {card} from "./cards.js";
 import {amount, byId, make} from "./elements.js";
-import {begin, offerGroups} from "./play.js";
+import {begin, follow} from "./play.js";
 
 const WINDOW = 25; // episodes in a running mean
 const PATIENCE = 3000; // milliseconds, after which the server counts as hung
@@ -41,7 +41,7 @@ function modes(points) {
 function clientCard(episode) {
   const result = episode.result;
   const replay = result && make("button", {class: "link"}, "play this case");
-  if (replay) replay.onclick = () => begin(result.seed, result.group);
+  if (replay) replay.onclick = () => begin(episode.seed, result.group);
   const seed = episode.seed === undefined ? "seed hidden until it ends" : `seed ${episode.seed}`;
   return card(episode, `${episode.number}. `, "agent", make("p", {class: "faint"}, `${seed}, id ${episode.id} `, replay));
 }
@@ -75,6 +75,8 @@ function drawCards(view) {
   for (const [number, {element}] of drawn) if (!element.isConnected) drawn.delete(number);
 }
 
+const latestOf = (episodes, all) => episodes?.length < all ? `the latest ${episodes.length} of ${all}` : "";
+
 function draw(view) {
   const points = view.points ?? [], first = view.finished - points.length + 1;
   const column = name => points.map(point => point[name]);
@@ -95,7 +97,9 @@ function draw(view) {
   byId("modes").replaceChildren(modes(points));
   byId("earlier").hidden = view.earlier === 0;
   byId("earlier").textContent = `Stored before this server started: ${view.earlier}. The report has them too; this page has only those since.`;
-  offerGroups(view.groups);
+  byId("live-count").textContent = latestOf(view.live, view.under_way);
+  byId("done-count").textContent = latestOf(view.done, view.finished);
+  follow(view);
   drawCards(view);
 }
 
