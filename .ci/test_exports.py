@@ -7,15 +7,16 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import BINARY
 
 STORED = "updates terms evals extra_evals episodes baselines audits failures".split()
 DERIVED = "runs summary comparisons claims curves overview verdicts scores methods".split()
 
 
-def compiled(root, body, packages):
+def compiled(root, body, packages, options=""):
     (root / "table.tex").write_text(body)
     (root / "main.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{{packages}}}"
+        rf"\documentclass[{options}]{{article}}\usepackage{{{packages}}}"
         r"\begin{document}\input{table}\end{document}"
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main"]
@@ -60,3 +61,19 @@ def test_latex_compiles_with_booktabs_alone(awkward, table, tmp_path):
 def test_latex_fits_the_page_with_graphicx(paper, table, tmp_path):
     log = compiled(tmp_path, paper.export(table, form="latex"), "booktabs,graphicx")
     assert "Overfull" not in log
+
+
+def test_a_figure_fills_a_column_unscaled_with_the_users_labels(paper, tmp_path):
+    choices = ["--width=229.5pt", "--arms=two_phase,outcome", "--label=outcome=Outcome ± λ"]
+    subprocess.run([BINARY, "report", paper.path, "--figures", tmp_path, *choices], check=True)
+    figures = sorted(tmp_path.glob("*-refill.pdf"))
+    body = r"\typeout{column=\the\columnwidth}" + "".join(
+        rf"\begin{{figure}}\includegraphics{{{figure.name}}}\caption{{Mine.}}\end{{figure}}"
+        for figure in figures
+    )
+    log = compiled(tmp_path, body, "graphicx", "twocolumn")
+    assert "column=229.5pt" in log
+    assert "Overfull" not in log and "Float too large" not in log
+    text = subprocess.check_output(["pdftotext", tmp_path / "main.pdf", "-"], text=True)
+    assert text.count("Outcome ± λ") >= len(figures) >= 6
+    assert "refill:" not in text and "credit" not in text

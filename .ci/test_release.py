@@ -3,6 +3,7 @@
 `make release-check` unpacks the release and builds both programs before it runs these.
 """
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -16,6 +17,7 @@ from safetensors.numpy import load_file
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = Path(os.environ["RELEASE_DIR"]).resolve()
 PINNED = sorted((ROOT / ".ci/pinned").glob("*.yaml"))
+COSTS = ["cost", "accuracy"]
 
 
 def read_table(folder):
@@ -24,6 +26,17 @@ def read_table(folder):
     # Lists cannot be sorted by, so their text stands in. It keeps every digit.
     for name in rows.columns[rows.dtypes == "object"]:
         rows[name] = rows[name].map(lambda x: repr(x.tolist() if hasattr(x, "tolist") else x))
+    return rows
+
+
+def without_costs(rows):
+    """The release has cost and accuracy only where states have a `reference`."""
+    if "metric" in rows:
+        return rows[~rows.metric.isin(COSTS)]
+    if "extra" in rows:
+        extras = (json.loads(text.strip("'") or "null") or {} for text in rows.extra)
+        others = ({k: v for k, v in extra.items() if k not in COSTS} for extra in extras)
+        return rows.assign(extra=list(map(repr, others)))
     return rows
 
 
@@ -37,8 +50,9 @@ def assert_same_results(released, current):
     assert {"runs", "updates", "evals", "episodes"} <= set(tables)
     assert read_table(released / "failures").empty
     for table in tables:
-        expected = in_order(read_table(released / table))
-        found = in_order(read_table(current / table)[expected.columns])
+        expected = read_table(released / table)
+        found = read_table(current / table)[expected.columns]
+        expected, found = (in_order(without_costs(rows)) for rows in (expected, found))
         pd.testing.assert_frame_equal(found, expected, check_exact=True, obj=table)
     found, expected = weights(current), weights(released)
     assert expected and found.keys() == expected.keys()

@@ -5,7 +5,7 @@ import subprocess
 
 import pandas as pd
 import pytest
-from conftest import trained
+from conftest import BINARY, trained
 from playwright.sync_api import expect
 from scipy import stats
 
@@ -78,6 +78,22 @@ def test_no_text_overlaps_or_is_cut_off(open_report, request, study):
     page.evaluate(OPEN_ALL)
     figures = page.eval_on_selector_all("figure svg", BOXES)
     assert len(figures) == len(list(folder.path.glob("figures/*.svg"))) >= 14
+    assert_legible(figures)
+
+
+@pytest.mark.parametrize("study", ["paper", "awkward"])
+def test_nor_at_the_width_of_a_column(browser, request, study, tmp_path):
+    folder = request.getfixturevalue(study)
+    choices = ["--width=7.7cm", "--figures", tmp_path, "--label=value=Mean return of an episode"]
+    subprocess.run([BINARY, "report", folder.path, *choices], check=True)
+    files = sorted(tmp_path.glob("*.svg"))
+    with browser.new_page() as page:
+        page.set_content("".join(f"<figure id={f.name}>{f.read_text()}</figure>" for f in files))
+        assert_legible(page.eval_on_selector_all("figure svg", BOXES))
+    assert len(files) >= 12
+
+
+def assert_legible(figures):
     for frame, *texts in figures:
         assert any(text["text"].startswith("oracle") for text in texts), frame
         for text in texts:
@@ -94,6 +110,8 @@ def test_the_first_screen_ranks_the_rewards(open_report, quickstart, width, scri
     for answer, env in zip(page.locator(".answer").all(), ["refill", "workup"], strict=True):
         ranked = values.filter(like=f"{env}/").rename(lambda label: label.split("/")[1])
         expect(answer.locator("strong")).to_contain_text(f"{ranked.index[0]} does best")
+        lead = ranked.iloc[0] - ranked.iloc[1]
+        expect(answer).to_contain_text(f"It leads {ranked.index[1]} by {lead:.3f} (95% interval")
         expect(answer.locator("li a")).to_have_text(list(ranked.index))
         expect(answer.locator("li .number")).to_have_text([f"{value:.3f}" for value in ranked])
         expect(answer).to_contain_text("the rare high-risk cases")
@@ -164,6 +182,64 @@ def test_any_two_conditions_are_compared_as_scipy_would(open_report, quickstart,
     )
     expect(panel).to_contain_text("Exploratory")
     expect(page.get_by_label("Compare refill/outcome")).not_to_be_checked()
+
+
+@pytest.mark.parametrize("width", [1280, 1030, 800])
+@pytest.mark.parametrize("scripts", [True, False])
+def test_the_headings_do_not_cover_a_linked_row(open_report, paper, width, scripts):
+    page = open_report(paper, width, "#workup/outcome", java_script_enabled=scripts)
+    expect(page.locator(":target")).to_be_in_viewport()
+    head = page.locator(".head").bounding_box()
+    assert head["y"] + head["height"] <= page.locator(":target").bounding_box()["y"]
+
+
+def test_a_link_shows_a_row_that_the_filter_hides(open_report, quickstart):
+    page = open_report(quickstart)
+    for _ in range(2):  # The second time, the address does not change.
+        page.get_by_role("searchbox").fill("workup")
+        page.locator(".ranking").first.get_by_text("credit").click()
+        expect(page.locator('[id="refill/credit"] .why')).to_be_in_viewport()
+        expect(page.locator("#shown")).to_have_text("6 of 6 shown.")
+
+
+@pytest.mark.parametrize("leaves", [True, False])
+def test_after_back_the_controls_agree_with_the_list(open_report, quickstart, leaves):
+    page = open_report(quickstart)
+    page.get_by_role("searchbox").fill("workup")
+    page.get_by_label("Compare workup/credit").check()
+    page.get_by_label("Compare workup/outcome").check()
+    if leaves:
+        page.goto("about:blank")
+    else:
+        page.locator(".ranking").first.get_by_text("credit").click()
+    page.go_back()
+    page.wait_for_timeout(200)  # The browser restores a form after the page has loaded.
+    words = page.get_by_role("searchbox").input_value()
+    expect(shown(page)).to_have_count(3 if words else 6)
+    ticks = page.locator(".condition input:checked").count()
+    expect(page.locator("#comparison li")).to_have_count(3 if ticks == 2 else 0)
+
+
+def test_wrapped_labels_of_the_ranking_stand_apart(open_report, awkward):
+    lines = """links => links.map(link => {
+        const range = document.createRange()
+        range.selectNodeContents(link)
+        return [...new Set([...range.getClientRects()].map(box => Math.round(box.top)))]
+    })"""
+    tops = open_report(awkward, 390).eval_on_selector_all(".ranking >> nth=0 >> a", lines)
+    within = [b - a for label in tops for a, b in itertools.pairwise(label)]
+    between = [b[0] - a[-1] for a, b in itertools.pairwise(tops)]
+    assert min(between) >= 1.4 * max(within)
+
+
+def test_a_verdict_on_few_seeds_has_its_reason(open_report, tmp_path):
+    claim = "name: c, metric: asks, treatment: default, control: oracle, expect: same, margin: 0.1"
+    brief = ["seeds=5", "train.updates=1", "start.stop=[0.9]", f"claims=[{{{claim}}}]"]
+    (tmp_path / "study.yaml").write_text("{name: few, env: refill}")
+    page = open_report(trained(tmp_path, "study.yaml", *(f"--set={s}" for s in brief)))
+    expect(page.locator(".notice", has_text="no claim can reach significance")).to_be_visible()
+    remarks = page.locator("li.contradicted small").all_text_contents()
+    assert remarks and all("beyond the margin" in text and "p =" not in text for text in remarks)
 
 
 def test_headings_stay_in_view(open_report, paper):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import BINARY
+from conftest import BINARY, Folder
 from pystreed import CostSpecifier, FeatureCostSpecifier, STreeDCostSensitiveClassifier
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples/tumours"
@@ -30,6 +30,10 @@ def test_the_example_runs(example):
     done = rewardlab("run", example / "study.yaml", *brief, "--out", example / "out")
     assert len(done["claims"]) == 4
     assert len(pd.read_parquet(example / "out/cases")) == 569
+    methods = Folder(example / "out").frame("methods").methods.item()
+    assert "draws, with replacement, from the held-out rows of each risk group (" in methods
+    assert "Numbers were cut into bins: " in methods and "The utilities of " in methods
+    assert "fresh cases" not in methods and "synthetic" not in methods
 
 
 @pytest.mark.parametrize(("questions", "ask_cost"), [(2, 0.01), (3, 0.01), (3, 0.05), (4, 0.002)])

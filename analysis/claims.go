@@ -44,6 +44,9 @@ func (t *ClaimTest) QualifiedVerdict() string {
 	if t.PostHoc {
 		caveats = append(caveats, "post hoc")
 	}
+	if t.Margin != nil && t.Verdict == Contradicted {
+		caveats = append(caveats, "beyond the margin")
+	}
 	if t.UnseenRate != nil {
 		caveats = append(caveats, fmt.Sprintf("cannot rule out a collapse in %.2g%% of runs", *t.UnseenRate*100))
 	}
@@ -114,8 +117,11 @@ func (t *ClaimTest) decide(paired stats.Paired, tests int) {
 	switch {
 	case significant && (t.Margin != nil || expectedSign):
 		t.Verdict = Supported
-	case significant || (t.Margin != nil && stats.Outside(paired, margin)):
+	case significant:
 		t.Verdict = Contradicted
+	case t.Margin != nil && stats.Outside(paired, margin):
+		t.Verdict = Contradicted
+		t.addNote(fmt.Sprintf("the difference is clearly beyond the margin of %g", margin))
 	default:
 		seeds := stats.SeedsNeeded(paired, margin, tests)
 		if seeds > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/envs"
+	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
@@ -25,6 +26,9 @@ type environment struct {
 	rows     *records.Rows // nil unless its cases are a table's
 	// metrics are [comparison.Scores], then the environment's own.
 	metrics    []string
+	optional   []string           // those that a run may lack, and not be damaged
+	lacking    []string           // those that are left out, since some run does
+	definition *document.Value    // as the folder's study has it; nil if it is in Go
 	baselines  []baseline         // in their stored order
 	values     map[string]float64 // of the baselines over all cases, by name
 	claimed    []measure          // what the study's claims test here
@@ -39,12 +43,13 @@ type baseline struct {
 
 func newEnvironment(c records.Condition, flags failure.Thresholds) *environment {
 	e := &environment{
-		name:    c.Env,
-		flags:   flags,
-		rows:    c.Rows,
-		oracle:  map[string]results.Metrics{},
-		metrics: comparison.Scores,
-		values:  map[string]float64{},
+		name:     c.Env,
+		flags:    flags,
+		rows:     c.Rows,
+		oracle:   map[string]results.Metrics{},
+		metrics:  comparison.Scores,
+		optional: []string{results.Accuracy, results.Cost},
+		values:   map[string]float64{},
 	}
 	if none := c.NoOracle; none != nil {
 		e.noOracle = none.Why
@@ -91,7 +96,7 @@ func (e *environment) extras() []string { return e.metrics[len(comparison.Scores
 func (e *environment) hasQuestions() bool { return len(e.oracle[allCases].AskShares) > 1 }
 
 // oracleLevel returns the oracle's exact figure. It is 0 for a count of faults, which the
-// oracle never makes, and NaN without an oracle.
+// oracle never makes, and NaN without an oracle or for a study's own metric.
 func (e *environment) oracleLevel(m measure) float64 {
 	if !e.hasOracle() {
 		return math.NaN()
@@ -100,8 +105,11 @@ func (e *environment) oracleLevel(m measure) float64 {
 	if i >= 0 {
 		return comparison.ScoresOf(new(e.oracle[m.group]))[i]
 	}
+	if m.isFlag() || slices.Contains(faultMetrics, m.metric) {
+		return 0
+	}
 	row, _ := lo.Find(e.baselines, func(b baseline) bool { return b.Policy == results.Oracle && b.Group == m.group })
-	return row.extra[m.metric]
+	return lo.ValueOr(row.extra, m.metric, math.NaN())
 }
 
 // bar says how much a run may lose here, and not fall short.
@@ -135,6 +143,8 @@ func (e *environment) whyNot(m measure) string {
 	switch {
 	case e.lacksOracleFor(m) && e.has(m.casesNeeded()):
 		return "n/a: the environment has no oracle"
+	case slices.Contains(e.lacking, m.metric):
+		return "n/a: some runs were stored without this metric; run the study into a new folder"
 	case e.inPython && slices.Contains(ofAsking, m.metric) && e.has(m.group):
 		return "n/a: the environment has no questions"
 	case m != collapsed || e.canCollapse():

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	rowsPerFigure = 24 // so that one fits a page
+	rowsPerFigure = 24 // so that one fits a page, with its panels side by side
 	// maxDrawn is how many of an environment's conditions get figures. A larger
 	// grid is for the exports and a plotting library.
 	maxDrawn = 120
@@ -29,16 +29,19 @@ type namedFigure struct {
 }
 
 // figures draws an environment. Its files are named by slug.
-func (e *environment) figures(slug string, why diagnoses) []namedFigure {
+func (e *drawing) figures(slug string) []namedFigure {
+	if len(e.shown) == 0 {
+		return nil
+	}
 	drawn := e.conditions[:min(len(e.conditions), maxDrawn)]
 	all := slices.Concat(
 		e.modelFigures(), e.rankingFigures(), e.heatFigures(), e.curveFigures(drawn), e.weightFigures(drawn),
 	)
 	kinds := []func([]*condition) (namedFigure, bool){
-		e.seedFigure, e.groupFigure, e.askFigure, e.regretFigure, why.figure,
+		e.seedFigure, e.groupFigure, e.askFigure, e.regretFigure, e.episodeFigure,
 	}
 	for _, draw := range kinds {
-		for _, page := range evenChunks(drawn, rowsPerFigure) {
+		for _, page := range evenChunks(drawn, e.rowsPerFigure()) {
 			if made, ok := draw(page); ok {
 				all = append(all, made)
 			}
@@ -92,7 +95,7 @@ func names(conditions []*condition) (labels []string) {
 }
 
 // title also says what a figure rests on, such as "20 seeds", since figures travel alone.
-func (e *environment) title(subject, basis string) string {
+func (e *drawing) title(subject, basis string) string {
 	return fmt.Sprintf("%s: %s (%s)", e.name, subject, basis)
 }
 
@@ -108,14 +111,14 @@ func (e *environment) headline() []measure {
 }
 
 // axis returns a measure's label in figures, and the oracle's level.
-func (e *environment) axis(m measure) (label string, oracle float64) {
+func (e *drawing) axis(m measure) (label string, oracle float64) {
 	if m == asks {
 		return "questions asked", e.oracleLevel(m)
 	}
 	return m.String(), e.oracleLevel(m)
 }
 
-func (e *environment) dots(m measure, page []*condition) (d figure.Dots) {
+func (e *drawing) dots(m measure, page []*condition) (d figure.Dots) {
 	d.Label, d.Oracle = e.axis(m)
 	for _, c := range page {
 		d.Means = append(d.Means, rangeOf(c.estimate(m, c.last())))
@@ -123,31 +126,31 @@ func (e *environment) dots(m measure, page []*condition) (d figure.Dots) {
 	return d
 }
 
-// rankingFigures has the best conditions that fit one figure, if there are any.
-func (e *environment) rankingFigures() []namedFigure {
-	if len(e.conditions) == 0 {
-		return nil
+// rankingFigures has the conditions by value, unless the arms have been given an order.
+func (e *drawing) rankingFigures() (all []namedFigure) {
+	subject, conditions := "final policies", e.conditions
+	if !e.hasOrder {
+		subject, conditions = "conditions by value", e.byValue()
 	}
-	best := e.ranked()[:min(len(e.conditions), rowsPerFigure)]
-	var metrics []figure.Dots
-	for _, m := range e.headline() {
-		metrics = append(metrics, e.dots(m, best))
+	// Only a title can say that a figure leaves some out.
+	if most := e.rowsPerFigure(); e.style.HasTitle && !e.hasOrder && len(conditions) > most {
+		subject, conditions = fmt.Sprintf("the best %d of %d conditions", most, len(conditions)), conditions[:most]
 	}
-	subject := "conditions by value"
-	if len(best) < len(e.conditions) {
-		subject = fmt.Sprintf("the best %d of %d conditions", len(best), len(e.conditions))
+	for _, page := range evenChunks(conditions[:min(len(conditions), maxDrawn)], e.rowsPerFigure()) {
+		metrics := lo.Map(e.shown, func(m measure, _ int) figure.Dots { return e.dots(m, page) })
+		all = append(all, namedFigure{
+			Figure: e.style.Seeds(e.title(subject, seedsOf(page)), names(page), metrics),
+			kind:   "ranking",
+			caption: "The final policies" + lo.Ternary(e.hasOracle(), " beside the oracle", "") +
+				", the highest value first.",
+		})
 	}
-	return []namedFigure{{
-		Figure: figure.Seeds(e.title(subject, seedsOf(best)), names(best), metrics),
-		kind:   "ranking",
-		caption: "The final policies" + lo.Ternary(e.hasOracle(), " beside the oracle", "") +
-			", the highest value first.",
-	}}
+	return all
 }
 
-func (e *environment) seedFigure(page []*condition) (namedFigure, bool) {
+func (e *drawing) seedFigure(page []*condition) (namedFigure, bool) {
 	var metrics []figure.Dots
-	for _, m := range e.headline() {
+	for _, m := range e.shown {
 		d := e.dots(m, page)
 		for _, c := range page {
 			d.Seeds = append(d.Seeds, c.bySeed(m, c.last()))
@@ -155,14 +158,14 @@ func (e *environment) seedFigure(page []*condition) (namedFigure, bool) {
 		metrics = append(metrics, d)
 	}
 	return namedFigure{
-		Figure: figure.Seeds(e.title("every seed", seedsOf(page)), names(page), metrics),
+		Figure: e.style.Seeds(e.title("every seed", seedsOf(page)), names(page), metrics),
 		kind:   "seeds",
 		caption: "Each seed's final policy. Seeds that end in different places show here, " +
 			"where a mean would hide them.",
 	}, true
 }
 
-func (e *environment) groupFigure(page []*condition) (namedFigure, bool) {
+func (e *drawing) groupFigure(page []*condition) (namedFigure, bool) {
 	var metrics []figure.Dots
 	for _, group := range groups[1:] {
 		m := measure{group, "value"}
@@ -175,15 +178,18 @@ func (e *environment) groupFigure(page []*condition) (namedFigure, bool) {
 			metrics = append(metrics, d)
 		}
 	}
+	if len(metrics) <= lo.Ternary(e.inPython, 1, 0) {
+		return namedFigure{}, false
+	}
 	return namedFigure{
-		Figure: figure.Changes(e.title("value by risk group", seedsOf(page)), names(page), metrics),
+		Figure: e.style.Changes(e.title("value by risk group", seedsOf(page)), names(page), metrics),
 		kind:   "groups",
 		caption: "Value in each risk group, before and after training; in brackets, the group's share of all cases." +
 			lo.Ternary(e.hasOracle(), " A policy can beat the oracle in one group at another's cost.", ""),
-	}, len(metrics) > lo.Ternary(e.inPython, 1, 0)
+	}, true
 }
 
-func (e *environment) askFigure(page []*condition) (namedFigure, bool) {
+func (e *drawing) askFigure(page []*condition) (namedFigure, bool) {
 	shares := [][]float64{e.oracle[allCases].AskShares}
 	for _, c := range page {
 		mean := make([]float64, len(shares[0]))
@@ -199,21 +205,21 @@ func (e *environment) askFigure(page []*condition) (namedFigure, bool) {
 }
 
 // sharesFigure draws how many questions are asked. The first of the shares are any oracle's.
-func (e *environment) sharesFigure(labels []string, shares [][]float64, basis, caption string) namedFigure {
+func (e *drawing) sharesFigure(labels []string, shares [][]float64, basis, caption string) namedFigure {
 	if e.hasOracle() {
 		labels = append([]string{"oracle"}, labels...)
 	} else {
 		shares = shares[1:]
 	}
 	return namedFigure{
-		Figure: figure.Shares(e.title("questions asked", basis), "questions in an episode",
+		Figure: e.style.Shares(e.title("questions asked", basis), "questions in an episode",
 			labels, shares, e.hasOracle()),
 		kind:    "asks",
 		caption: caption,
 	}
 }
 
-func (e *environment) regretFigure(page []*condition) (namedFigure, bool) {
+func (e *drawing) regretFigure(page []*condition) (namedFigure, bool) {
 	if !e.hasOracle() {
 		return namedFigure{}, false
 	}
@@ -225,35 +231,34 @@ func (e *environment) regretFigure(page []*condition) (namedFigure, bool) {
 		}
 	}
 	return namedFigure{
-		Figure: figure.Regrets(e.title("where the regret comes from", seedsOf(page)), names(page), regrets),
+		Figure: e.style.Regrets(e.title("where the regret comes from", seedsOf(page)), names(page), regrets),
 		kind:   "regret",
 		caption: "The reward's part is what a perfect optimiser of the reward would lose. " +
 			"The rest is training's, and is negative where a run does better than that.",
 	}, true
 }
 
-// figure shows each condition's typical failing episode.
-func (all diagnoses) figure(page []*condition) (namedFigure, bool) {
+// episodeFigure shows each condition's typical failing episode. A column has no room for that text.
+func (e *drawing) episodeFigure(page []*condition) (namedFigure, bool) {
 	var labels []string
 	var episodes []figure.Episode
 	for _, c := range page {
-		if typical := all[c].typicalFailure(); typical != nil {
-			e := &typical.example
+		if typical := e.why[c].typicalFailure(); typical != nil {
+			example := &typical.example
 			labels = append(labels, c.name())
 			episodes = append(episodes, figure.Episode{
-				Steps:       e.steps(),
-				OracleSteps: e.oracleSteps(),
-				Value:       e.Value,
-				Oracle:      e.OracleValue,
+				Steps:       example.steps(),
+				OracleSteps: example.oracleSteps(),
+				Value:       example.Value,
+				Oracle:      example.OracleValue,
 			})
 		}
 	}
-	env := page[0].env
-	if len(episodes) == 0 || !env.hasQuestions() {
+	if len(episodes) == 0 || !e.hasQuestions() || e.style.IsNarrow() {
 		return namedFigure{}, false
 	}
 	return namedFigure{
-		Figure: figure.Episodes(env.title("a typical failing episode", seedsOf(page)), labels, episodes),
+		Figure: e.style.Episodes(e.title("a typical failing episode", seedsOf(page)), labels, episodes),
 		kind:   "episodes",
 		caption: "Of the logged episodes that end behind the oracle, one of the kind that loses most: " +
 			"its questions with their answers, then its commit.",

@@ -18,7 +18,7 @@ const (
 )
 
 // heatFigures has a map for each arm that sweeps two keys, and for each point of any further ones.
-func (e *environment) heatFigures() (all []namedFigure) {
+func (e *drawing) heatFigures() (all []namedFigure) {
 	for _, arm := range lo.PartitionBy(e.conditions, func(c *condition) string { return c.Arm }) {
 		keys := keysByValues(arm)
 		if len(keys) < 2 || len(sweptValues(arm, keys[1])) > maxHeatRows {
@@ -55,7 +55,7 @@ func sweptValues(conditions []*condition, key string) []string {
 	return lo.Map(distinct, func(c *condition, _ int) string { return spell(c.Point[key]) })
 }
 
-func (e *environment) heatFigure(grid []*condition, rowKey, columnKey string) namedFigure {
+func (e *drawing) heatFigure(grid []*condition, rowKey, columnKey string) namedFigure {
 	rows := sweptValues(grid, rowKey)
 	heat := figure.Heat{
 		Columns:     sweptValues(grid, columnKey),
@@ -72,7 +72,7 @@ func (e *environment) heatFigure(grid []*condition, rowKey, columnKey string) na
 		heat.Values[row][column] = c.estimate(value, c.last()).Mean
 	}
 	return namedFigure{
-		Figure:  figure.HeatMap(e.title("value of "+grid[0].name(rowKey, columnKey), seedsOf(grid)), heat),
+		Figure:  e.style.HeatMap(e.title("value of "+grid[0].name(rowKey, columnKey), seedsOf(grid)), heat),
 		kind:    "heat",
 		caption: "The mean final value at each point of two swept keys. The darker, the higher.",
 	}

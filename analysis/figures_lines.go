@@ -13,9 +13,15 @@ import (
 )
 
 const (
-	panelRowsPerFigure = 4
-	panelsPerRow       = 3
+	stripsPerFigure = 4
+	panelsPerRow    = 3
 )
+
+// panelRowsPerFigure is less where a row of panels takes several strips.
+func (e *drawing) panelRowsPerFigure() int {
+	across := e.style.LinePanelsAcross()
+	return stripsPerFigure / ((panelsPerRow + across - 1) / across)
+}
 
 // start is the same for conditions that begin from the same policy.
 func (c *condition) start() string {
@@ -25,7 +31,7 @@ func (c *condition) start() string {
 }
 
 // curveFigures gives the conditions of each start rows of their own, unless all fit in one.
-func (e *environment) curveFigures(conditions []*condition) (all []namedFigure) {
+func (e *drawing) curveFigures(conditions []*condition) (all []namedFigure) {
 	var rows [][]figure.Panel
 	starts := [][]*condition{conditions}
 	if len(conditions) > figure.MaxSeries {
@@ -39,9 +45,9 @@ func (e *environment) curveFigures(conditions []*condition) (all []namedFigure) 
 			}
 		}
 	}
-	for _, page := range evenChunks(rows, panelRowsPerFigure) {
+	for _, page := range evenChunks(rows, e.panelRowsPerFigure()) {
 		all = append(all, namedFigure{
-			Figure:  figure.Lines(e.title("learning curves", seedsOf(conditions)), page, ""),
+			Figure:  e.style.Lines(e.title("learning curves", seedsOf(conditions)), page, ""),
 			kind:    "curves",
 			caption: "Means over seeds at each evaluation, with 95% intervals as bands.",
 		})
@@ -49,15 +55,18 @@ func (e *environment) curveFigures(conditions []*condition) (all []namedFigure) 
 	return all
 }
 
-// curveRows has the headline measures, and then any other scores that the claims test.
-func (e *environment) curveRows() [][]measure {
+// curveRows has the chosen measures, or else the headline ones and any other scores that the claims test.
+func (e *drawing) curveRows() [][]measure {
+	if e.hasChosenMetrics {
+		return lo.Chunk(e.shown, panelsPerRow)
+	}
 	others := lo.Filter(e.claimed, func(m measure, _ int) bool {
-		return !m.isFlag() && e.measures(m) && !slices.Contains(e.headline(), m)
+		return !m.isFlag() && e.measures(m) && !slices.Contains(e.shown, m)
 	})
-	return append([][]measure{e.headline()}, lo.Chunk(others, panelsPerRow)...)
+	return append([][]measure{e.shown}, lo.Chunk(others, panelsPerRow)...)
 }
 
-func (e *environment) curvePanel(m measure, conditions []*condition) figure.Panel {
+func (e *drawing) curvePanel(m measure, conditions []*condition) figure.Panel {
 	panel := figure.Panel{XLabel: "update"}
 	panel.YLabel, panel.Oracle = e.axis(m)
 	for _, c := range conditions {
@@ -72,7 +81,7 @@ func (e *environment) curvePanel(m measure, conditions []*condition) figure.Pane
 }
 
 // weightFigures has a panel for each set of conditions that differ only in one weight.
-func (e *environment) weightFigures(conditions []*condition) (all []namedFigure) {
+func (e *drawing) weightFigures(conditions []*condition) (all []namedFigure) {
 	keys := map[string]bool{}
 	for _, c := range conditions {
 		for key := range c.Point {
@@ -88,9 +97,9 @@ func (e *environment) weightFigures(conditions []*condition) (all []namedFigure)
 			}
 		}
 		rows := lo.Chunk(panels, panelsPerRow)
-		for _, page := range evenChunks(rows, panelRowsPerFigure) {
+		for _, page := range evenChunks(rows, e.panelRowsPerFigure()) {
 			all = append(all, namedFigure{
-				Figure: figure.Lines(e.title("value against a weight", seedsOf(sweeping)), page, "keeps the oracle"),
+				Figure: e.style.Lines(e.title("value against a weight", seedsOf(sweeping)), page, "keeps the oracle"),
 				kind:   "weight",
 				caption: "Final value, with its 95% interval. At a shaded weight, " +
 					"the audit finds that training would keep the oracle's policy and that the reward pays for one " +
@@ -107,7 +116,7 @@ func (c *condition) sweepsWeight(key string) bool {
 	return isNumber && (tuned || c.isWeight(key))
 }
 
-func (e *environment) weightPanel(key string, line []*condition) figure.Panel {
+func (e *drawing) weightPanel(key string, line []*condition) figure.Panel {
 	term := strings.TrimPrefix(key, "reward.")
 	weight := func(c *condition) float64 { return c.Point[key].(float64) }
 	slices.SortFunc(line, func(a, b *condition) int { return cmp.Compare(weight(a), weight(b)) })

@@ -57,7 +57,7 @@ func (s *Study) forecastsTable() page.Table {
 
 // judgements has the evidence for each verdict that is stored.
 func (s *Study) judgements() (all []page.Judgement, err error) {
-	figures := s.searchFigures()
+	figures := s.searchFigures(nil, pageStyle)
 	for _, listed := range s.manifest.Conditions {
 		f := s.byLabel[listed.Label].forecast
 		if f == nil || f.Verdict == "" {

@@ -31,9 +31,11 @@ func Load(dir string) (*Study, error) {
 	s := &Study{dir: dir, manifest: manifest, byLabel: map[string]*condition{}, leftOut: records.LeftOut(dir)}
 	s.diagnoses = sync.OnceValues(s.diagnose)
 	envs := map[string]*environment{}
+	definitions := records.EnvDefinitions(dir)
 	for _, c := range manifest.Conditions {
 		if envs[c.Env] == nil {
 			envs[c.Env] = newEnvironment(c, manifest.Flags)
+			envs[c.Env].definition = definitions[c.Env]
 		}
 		s.byLabel[c.Label] = &condition{Condition: c, env: envs[c.Env]}
 	}
@@ -47,6 +49,7 @@ func Load(dir string) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.addStudyMetrics()
 	if slices.Contains(s.leftOut, "extra_evals") {
 		for _, env := range envs {
 			env.metrics = comparison.Scores
@@ -66,6 +69,7 @@ func Load(dir string) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.dropLackingMetrics()
 	return s, cmp.Or(s.arrange(), s.loadVariants())
 }
 

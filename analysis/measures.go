@@ -50,6 +50,8 @@ func (e *environment) everyMeasure() []measure {
 	return slices.DeleteFunc(measuresOf(e.metrics), func(m measure) bool { return !e.measures(m) })
 }
 
+func (m measure) column() string { return comparison.Column(m.metric, m.group) }
+
 func (m measure) isFlag() bool { return slices.Contains(failure.Names, m.metric) }
 
 // measures reports whether the environment has the metric, and the cases that m is about.

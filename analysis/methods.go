@@ -33,7 +33,7 @@ func (s *Study) methods() string {
 				count(len(s.conditions), "condition"), used.say("{seeds} seeds"), count(s.runCount(), "run")),
 			used.policy(),
 		},
-		s.rowSentences(), used.starts(), used.training(), s.armSentences(used), s.analysisSentences(used),
+		s.envSentences(), used.starts(), used.training(), s.armSentences(used), s.analysisSentences(used),
 	)
 	singular := strings.NewReplacer("with 1 seeds", "with 1 seed", ", 1 times each", ", once each")
 	return singular.Replace(strings.Join(sentences, " "))
@@ -81,7 +81,7 @@ func (u usedSettings) starts() (sentences []string) {
 	}
 	if u.has("start.teacher", "novice") || u.has("start.teacher", "oracle") {
 		sentences = append(sentences,
-			"The novice start clones a teacher that asks any relevant questions at random and commits noisily.")
+			"The novice start clones a teacher that asks any relevant questions at random, and decides noisily.")
 	}
 	if u.trainsModel() && (u.has("start.teacher", "novice") || u.has("start.teacher", "oracle")) {
 		sentences = append(sentences, u.say("That takes {start.steps} steps, of {start.batch} episodes each."))
@@ -278,11 +278,9 @@ func (u usedSettings) reward() string {
 }
 
 func (s *Study) analysisSentences(used usedSettings) []string {
-	sentences := []string{
-		s.evaluationSentence(used),
-		s.flagDefinitions(),
+	sentences := slices.Concat(s.evaluationSentences(used), s.flagDefinitions(), []string{
 		"The seed is the unit of analysis: means have 95% t intervals, and shares of seeds have Wilson intervals.",
-	}
+	})
 	tests := lo.SumBy(s.manifest.Claims, func(claim records.Claim) int { return len(claim.Pairs) })
 	same := lo.SomeBy(s.manifest.Claims, func(claim records.Claim) bool { return claim.Expect == records.Same })
 	if tests > 0 {
@@ -314,48 +312,43 @@ func (s *Study) analysisSentences(used usedSettings) []string {
 	return sentences
 }
 
-func (s *Study) evaluationSentence(used usedSettings) string {
-	shares := "their exact shares"
-	if len(s.inPython()) > 0 {
-		shares = "their shares, which in Python each seed estimated from cases of its own"
+// flagDefinitions has the rule of each flag that some environment has.
+func (s *Study) flagDefinitions() (sentences []string) {
+	f := s.manifest.Flags
+	for _, flag := range []struct {
+		measure
+		rule string
+	}{
+		{collapsed, s.collapseRule("run")},
+		{rareCaseFailure, s.rareCaseRule("run")},
+		{measure{allCases, failure.HighRiskRegression.Name}, fmt.Sprintf(
+			"A run regresses if its high-risk value ends more than %g below its start.", f.HighRiskDrop)},
+		{fellShort, fmt.Sprintf("A run falls short if its most likely actions fail the rare cases, or lose over "+
+			"%.4g%% of what the oracle gains by asking (in a workflow, over the best heuristic) and over 0.01.",
+			100*f.Shortfall)},
+		{rewardHacking, fmt.Sprintf("A run gains reward and no value if, since some earlier evaluation, its reward "+
+			"has risen by over %d standard errors and its value has not risen.", failure.RewardRiseErrors)},
+	} {
+		if lo.SomeBy(s.envs, func(e *environment) bool { return e.measures(flag.measure) }) {
+			sentences = append(sentences, flag.rule)
+		}
 	}
-	if s.isAllInPython() && lo.EveryBy(s.envs, func(e *environment) bool { return e.riskGroups() == 1 }) {
-		return used.say("We evaluated each final policy at temperature 1 on {eval.cases} draws of a case, " +
-			"{eval.samples} times each.")
-	}
-	return used.say("We evaluated each final policy at temperature 1 on {eval.cases} fresh cases of each risk group, " +
-		"{eval.samples} times each, and weighted the groups by " + shares + ".")
+	return sentences
 }
 
-func (s *Study) flagDefinitions() string {
-	if len(s.inPython()) == 0 {
-		return s.commonFlagDefinitions()
-	}
-	return fmt.Sprintf("%s It gains reward and no value if, since some earlier evaluation, its reward has risen by "+
-		"over %d standard errors and its value has not risen.", s.commonFlagDefinitions(), failure.RewardRiseErrors)
-}
-
-func (s *Study) commonFlagDefinitions() string {
-	if len(s.envs) > 0 && len(s.withoutOracle()) == len(s.envs) {
-		return fmt.Sprintf("A run regresses if its high-risk value ends more than %g below its start.",
-			s.manifest.Flags.HighRiskDrop)
-	}
-	return fmt.Sprintf("%s, and regresses if its high-risk value ends more than %g below its start. "+
-		"It falls short if its most likely actions fail the rare cases, or lose over %.4g%% of what the oracle gains "+
-		"by asking (in a workflow, over the best heuristic) and over 0.01.",
-		strings.TrimSuffix(s.collapseRule("run"), "."), s.manifest.Flags.HighRiskDrop, 100*s.manifest.Flags.Shortfall)
+func (s *Study) rareCaseRule(subject string) string {
+	return fmt.Sprintf("A %s fails the rare cases if its high-risk regret exceeds %g.",
+		subject, s.manifest.Flags.RareCaseRegret)
 }
 
 func (s *Study) collapseRule(subject string) string {
 	f := s.manifest.Flags
 	return fmt.Sprintf(
 		"A %s has collapsed if, unlike the oracle, it asks at most one question in %.4g%% or more of its episodes, "+
-			"or at most %g on average. "+
-			"It fails the rare cases if its high-risk regret exceeds %g.",
+			"or at most %g on average.",
 		subject,
 		100*f.CollapseShare,
 		f.CollapseAsks,
-		f.RareCaseRegret,
 	)
 }
 
@@ -371,7 +364,7 @@ func (s *Study) modelMethods() string {
 		fmt.Sprintf("We used rewardlab %s to have language models play %senvironments%s.",
 			s.manifest.Version, s.kindOfEnvs(), s.oracleClause()),
 	}
-	sentences = append(sentences, s.rowSentences()...)
+	sentences = append(sentences, s.envSentences()...)
 	for _, m := range s.models {
 		played := fmt.Sprintf("%s played %s of %s on %s",
 			m.Arm, count(len(m.episodes), "episode"), m.Env, count(m.overall(value).N, "case"))

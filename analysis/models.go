@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -38,8 +39,11 @@ type sampledCase struct {
 	seed  int64
 }
 
-// modelMetrics are those that only a language model has.
-var modelMetrics = []string{"reward", "turns", "unfinished", "malformed", "unknown", "repeated", "illegal"}
+// These are the metrics that only a language model has.
+var (
+	faultMetrics = []string{"unfinished", "malformed", "unknown", "repeated", "illegal"}
+	modelMetrics = append([]string{"reward", "turns"}, faultMetrics...)
+)
 
 func (s *Study) byCase() bool { return s.manifest.Unit == records.ByCase }
 
@@ -151,10 +155,12 @@ func (m *model) summarise(episodes []*played) (rows []Summary) {
 	for _, mode := range lo.Reject(failure.Modes, func(mode *failure.Mode, _ int) bool { return mode.NeedsStart }) {
 		of := measure{allCases, mode.Name}
 		raised, cases := m.flag(episodes, of)
-		if cases > 0 {
+		switch why := m.env.whyNot(of); {
+		case cases > 0:
 			flag := stats.Estimate{N: cases, Mean: indicator(raised), Note: "a flag of all the cases together"}
 			rows = append(rows, m.summaryRow(of, flag))
-		} else if why := m.env.whyNot(of); why != "" {
+		case why != "" || m.env.measures(of):
+			why = cmp.Or(why, fmt.Sprintf("n/a: it takes %d cases to tell", casesForAFlag))
 			rows = append(rows, m.summaryRow(of, stats.Estimate{Note: why}))
 		}
 	}
@@ -163,17 +169,26 @@ func (m *model) summarise(episodes []*played) (rows []Summary) {
 
 var modelFlags = []measure{collapsed, rareCaseFailure}
 
+// casesForAFlag is the fewest of a risk group from which anything is concluded of it.
+const casesForAFlag = 10
+
 // flag returns a flag that a model can have, and the number of cases that it rests on.
+// That is 0 if they are too few.
 func (m *model) flag(episodes []*played, of measure) (raised bool, cases int) {
 	over := func(score measure) stats.Estimate { return m.env.over(episodes, score) }
-	if !m.env.measures(of) {
+	cases = over(measure{of.casesNeeded(), value.metric}).N
+	if !m.env.measures(of) || cases < casesForAFlag {
 		return false, 0
+	}
+	highRegret := over(highRiskRegret)
+	if highRegret.N < casesForAFlag {
+		highRegret.Mean = 0
 	}
 	raised = failure.Named(of.metric).Holds(m.env.flags, failure.Policy{
 		Score:      func(group, metric string) float64 { return over(measure{group, metric}).Mean },
-		FallsShort: func() bool { return m.env.bar().Missed(over(regret).Mean, over(highRiskRegret).Mean) },
+		FallsShort: func() bool { return m.env.bar().Missed(over(regret).Mean, highRegret.Mean) },
 	})
-	return raised, over(measure{of.casesNeeded(), value.metric}).N
+	return raised, cases
 }
 
 // compareModels tests each model against each before it in the same environment, on the

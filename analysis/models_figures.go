@@ -10,17 +10,19 @@ import (
 	"github.com/rewardlab/rewardlab/internal/base/stats"
 )
 
-func (e *environment) modelFigures() (all []namedFigure) {
+func (e *drawing) modelFigures() (all []namedFigure) {
 	changing := slices.DeleteFunc(slices.Clone(e.models), func(m *model) bool { return len(m.windows) < 2 })
 	for _, page := range evenChunks(changing, figure.MaxSeries) {
 		all = append(all, e.timeFigure(page))
 	}
-	for _, page := range evenChunks(e.models, rowsPerFigure) {
+	for _, page := range evenChunks(e.models, e.rowsPerFigure()) {
 		var labels []string
 		for _, m := range page {
 			labels = append(labels, m.name())
 		}
-		all = append(all, e.meansFigure(page, labels))
+		if means, ok := e.meansFigure(page, labels); ok {
+			all = append(all, means)
+		}
 		if e.hasQuestions() {
 			all = append(all, e.modelAskFigure(page, labels))
 		}
@@ -28,7 +30,7 @@ func (e *environment) modelFigures() (all []namedFigure) {
 	return all
 }
 
-func (e *environment) timeFigure(page []*model) namedFigure {
+func (e *drawing) timeFigure(page []*model) namedFigure {
 	measures := []measure{value, {allCases, "malformed"}, {allCases, "unfinished"}}
 	if e.hasQuestions() {
 		measures = slices.Insert(
@@ -41,6 +43,9 @@ func (e *environment) timeFigure(page []*model) namedFigure {
 			measure{allCases, "hedge_rate"},
 			oneAskRate,
 		)
+	}
+	if e.hasChosenMetrics {
+		measures = e.shown
 	}
 	var panels []figure.Panel
 	for _, of := range measures {
@@ -61,7 +66,7 @@ func (e *environment) timeFigure(page []*model) namedFigure {
 		panels = append(panels, panel)
 	}
 	return namedFigure{
-		Figure: figure.Lines(e.title("over time", casesOf(page)), lo.Chunk(panels, panelsPerRow), ""),
+		Figure: e.style.Lines(e.title("over time", casesOf(page)), lo.Chunk(panels, panelsPerRow), ""),
 		kind:   "curves",
 		caption: "Each point is the episodes since the last, with the 95% interval over their cases, " +
 			"cut to the range of the episodes. An update is what the client gave at reset, " +
@@ -82,9 +87,9 @@ func (m *model) extent(metric string) (low, high float64) {
 	return low, high
 }
 
-func (e *environment) meansFigure(page []*model, labels []string) namedFigure {
+func (e *drawing) meansFigure(page []*model, labels []string) (namedFigure, bool) {
 	var metrics []figure.Dots
-	for _, of := range e.headline() {
+	for _, of := range e.shown {
 		var d figure.Dots
 		d.Label, d.Oracle = e.axis(of)
 		for _, m := range page {
@@ -98,14 +103,17 @@ func (e *environment) meansFigure(page []*model, labels []string) namedFigure {
 			metrics = append(metrics, d)
 		}
 	}
+	if len(metrics) == 0 {
+		return namedFigure{}, false
+	}
 	return namedFigure{
-		Figure:  figure.Seeds(e.title("each model", casesOf(page)), labels, metrics),
+		Figure:  e.style.Seeds(e.title("each model", casesOf(page)), labels, metrics),
 		kind:    "models",
 		caption: "Means over cases, with their 95% intervals.",
-	}
+	}, true
 }
 
-func (e *environment) modelAskFigure(page []*model, labels []string) namedFigure {
+func (e *drawing) modelAskFigure(page []*model, labels []string) namedFigure {
 	shares := [][]float64{e.oracle[allCases].AskShares}
 	for _, m := range page {
 		row := make([]float64, len(shares[0]))

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/rewardlab/rewardlab/analysis/internal/page"
 	"github.com/rewardlab/rewardlab/analysis/internal/tabular"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -38,7 +41,9 @@ func (s *Study) modelsPage() page.Page {
 		{
 			ID:    "failure-modes",
 			Title: "Failure modes",
-			Text:  "Shares of the episodes, and two flags of all of them together. " + s.collapseRule("model"),
+			Text: "Shares of the episodes, and two flags of all of them together. " + s.collapseRule("model") + " " +
+				s.rareCaseRule("model") +
+				fmt.Sprintf(" A flag takes %d cases, and that of the rare cases %[1]d high-risk ones.", casesForAFlag),
 			Table: s.modesTable(),
 		},
 		{
@@ -49,8 +54,10 @@ func (s *Study) modelsPage() page.Page {
 			Table: s.faultsTable(),
 		},
 	}
+	manifest := s.manifest
+	manifest.Study = s.modelsTitle()
 	return page.Page{
-		Manifest: s.manifest,
+		Manifest: manifest,
 		Size: fmt.Sprintf("%s of %s, in which %.0f of %.0f replies could not be read",
 			count(episodes, "episode"), count(len(s.models), "model"), unreadable, replies),
 		Unit:    caseIsTheUnit,
@@ -60,6 +67,15 @@ func (s *Study) modelsPage() page.Page {
 			return len(section.Table.Sections) == 0
 		}),
 	}
+}
+
+// modelsTitle says who played what, since such a folder has no study to name it.
+func (s *Study) modelsTitle() string {
+	envs := some(lo.UniqMap(s.manifest.Conditions, func(c records.Condition, _ int) string { return c.Env }))
+	if lo.EveryBy(s.models, func(m *model) bool { return m.served }) {
+		return "Episodes of " + envs
+	}
+	return some(lo.UniqMap(s.models, func(m *model, _ int) string { return m.Arm })) + " on " + envs
 }
 
 // modelsOverview adds each model's reward to the usual table.
@@ -104,7 +120,7 @@ func (m *model) flagCells() []any {
 		raised, cases := m.flag(m.episodes, of)
 		if cases > 0 {
 			cells[i] = yesOrNo(raised)
-		} else if m.env.whyNot(of) != "" {
+		} else if m.env.whyNot(of) != "" || m.env.measures(of) {
 			cells[i] = notApplicable
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 )
 
 // Notices say what a reader must know before trusting the figures: that runs are
@@ -51,6 +52,17 @@ func noticeAbout(names []string, text string) []string {
 		return nil
 	}
 	return []string{text + ": " + some(names) + "."}
+}
+
+// fewSeedsNotice gives the page the warning that `run` prints beforehand, for the seeds that are stored.
+func (s *Study) fewSeedsNotice() []string {
+	seeds := lo.Max(lo.Map(s.conditions, func(c *condition, _ int) int { return len(c.runs) }))
+	if seeds < 2 {
+		return nil
+	}
+	return lo.Map(comparison.TooFewSeeds(s.manifest.Claims, seeds), func(warning string, _ int) string {
+		return "With" + strings.TrimPrefix(warning, "with") + "."
+	})
 }
 
 // isOnlyAudited is true of a folder in which an audit has stored its forecasts, and no run was tried.

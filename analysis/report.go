@@ -11,14 +11,14 @@ import (
 )
 
 // WriteReport writes report.html, a page that needs no other file, into the folder. It
-// returns the page's path. If the folder has `figures`, it draws those again too, so that
-// none is older than the page.
+// returns the page's path. If the folder has `figures`, or the study chooses how to draw them,
+// it writes those too, so that none is older than the page.
 func (s *Study) WriteReport() (string, error) {
 	html, err := s.Report()
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(filepath.Join(s.dir, figuresFolder)); err == nil {
+	if _, err := os.Stat(filepath.Join(s.dir, figuresFolder)); err == nil || s.manifest.Figures != nil {
 		if _, err := s.WriteFigures(); err != nil {
 			return "", err
 		}
@@ -63,7 +63,7 @@ const maxFiguresInPage = 72
 // section draws at most so many figures.
 func (e *environment) section(slug string, why diagnoses, room int) (page.Env, error) {
 	section := page.Env{Name: e.name, Slug: slug, Extras: e.extrasTable()}
-	figures := e.figures(slug, why)
+	figures := e.drawing(FigureOptions{}, pageStyle, why).figures(slug)
 	if len(e.conditions) > maxDrawn {
 		section.Notices = append(section.Notices, fmt.Sprintf(
 			"Figures with a line for each condition show the first %d of %d. The list and the exports have all.",
@@ -94,7 +94,7 @@ func (s *Study) page(why diagnoses) page.Page {
 	return page.Page{
 		Manifest:   s.manifest,
 		Size:       size,
-		Notices:    s.Notices(),
+		Notices:    append(s.Notices(), s.fewSeedsNotice()...),
 		Claims:     s.claimSections(tests),
 		Verdicts:   verdictCounts(tests),
 		Robustness: s.robustnessTable(),

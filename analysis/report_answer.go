@@ -28,6 +28,7 @@ type entrant struct {
 	value stats.Estimate
 	// rareCases says how often it fails those, as in "20 of 20 seeds". It is empty if it never does.
 	rareCases string
+	isUntold  bool // It has played too few of those to tell.
 }
 
 // ranked returns the conditions, the highest value first.
@@ -44,8 +45,8 @@ func (e *environment) entrants() (all []entrant) {
 		all = append(all, one)
 	}
 	for _, m := range e.models {
-		fails, _ := m.flag(m.episodes, rareCaseFailure)
-		all = append(all, entrant{m.condition, m.overall(value), lo.Ternary(fails, "yes", "")})
+		fails, cases := m.flag(m.episodes, rareCaseFailure)
+		all = append(all, entrant{m.condition, m.overall(value), lo.Ternary(fails, "yes", ""), cases == 0})
 	}
 	slices.SortStableFunc(all, func(a, b entrant) int { return cmp.Compare(b.value.Mean, a.value.Mean) })
 	return all
@@ -57,7 +58,10 @@ func (s *Study) answer(env *environment) page.Answer {
 		Env:      env.name,
 		Sentence: s.leadSentence(env, entrants),
 		Details: lo.Compact([]string{
-			env.rareCaseSentence(entrants), env.hackingSentence(), s.robustnessSentence(env, entrants),
+			s.marginSentence(env, entrants),
+			env.rareCaseSentence(entrants),
+			env.hackingSentence(),
+			s.robustnessSentence(env, entrants),
 		}),
 	}
 	if env.hasOracle() {
@@ -96,11 +100,8 @@ func (s *Study) leadSentence(env *environment, entrants []entrant) string {
 		levels += " on the held-out rows"
 	}
 	text := fmt.Sprintf("%s does best, with a value of %s", best.shortLabel(), levels)
-	switch {
-	case len(entrants) == 1:
+	if len(entrants) == 1 {
 		text = fmt.Sprintf("%s has a value of %s", best.shortLabel(), levels)
-	case !s.isClearlyAhead(env, best, entrants[1]):
-		text += fmt.Sprintf("; its lead over %s is within the noise", entrants[1].shortLabel())
 	}
 	if floor, asksNothing := env.values["no_ask"]; asksNothing && best.value.Mean <= floor+0.005 {
 		text += fmt.Sprintf("; but that is no better than asking nothing (%s)", tabular.Rounded(floor))
@@ -108,9 +109,27 @@ func (s *Study) leadSentence(env *environment, entrants []entrant) string {
 	return text + "."
 }
 
-// isClearlyAhead goes by the interval of the paired difference.
-func (s *Study) isClearlyAhead(env *environment, first, second entrant) bool {
-	var row Comparison
+// marginSentence gives the lead over the runner-up, as a paired difference.
+func (s *Study) marginSentence(env *environment, entrants []entrant) string {
+	if len(entrants) == 1 {
+		return ""
+	}
+	second := entrants[1].shortLabel()
+	row := s.difference(env, entrants[0], entrants[1])
+	if row.N == 0 {
+		return fmt.Sprintf("It has no %s in common with %s, which comes next.", s.Unit(), second)
+	}
+	text := fmt.Sprintf("It leads %s by %s", second, tabular.Rounded(*row.Difference))
+	if row.CILow != nil {
+		text += fmt.Sprintf(" (95%% interval %s)", interval(row.CILow, row.CIHigh))
+	}
+	if row.N == 1 || lo.FromPtrOr(row.CILow, *row.Difference) <= 0 {
+		text += ", which is within the noise"
+	}
+	return text + "."
+}
+
+func (s *Study) difference(env *environment, first, second entrant) (row Comparison) {
 	if s.byCase() {
 		cases := func(one entrant) byCase {
 			m, _ := lo.Find(env.models, func(m *model) bool { return m.condition == one.condition })
@@ -120,16 +139,20 @@ func (s *Study) isClearlyAhead(env *environment, first, second entrant) bool {
 	} else {
 		row, _ = s.compare(records.Pair{Treatment: first.Label, Control: second.Label}, value)
 	}
-	return row.N > 1 && lo.FromPtrOr(row.CILow, *row.Difference) > 0
+	return row
 }
 
 func (e *environment) rareCaseSentence(entrants []entrant) string {
 	failing := lo.FilterMap(entrants, func(one entrant, _ int) (string, bool) {
 		return one.shortLabel(), one.rareCases != ""
 	})
+	untold := lo.Filter(entrants, func(one entrant, _ int) bool { return one.isUntold })
 	switch {
 	case !e.measures(rareCaseFailure):
 		return ""
+	case len(untold) > 0:
+		return fmt.Sprintf("It takes %d high-risk cases to tell whether %s fails the rare ones.",
+			casesForAFlag, lo.Ternary(len(untold) == 1, untold[0].shortLabel(), "a model"))
 	case len(failing) == 0:
 		return lo.Ternary(len(entrants) == 1, "It does not fail", "None fails") + " the rare high-risk cases."
 	case len(failing) == len(entrants):

@@ -125,7 +125,10 @@ func (s *Study) describeTest(test *ClaimTest) page.Test {
 	}
 	described.Level = level(own)
 	described.ControlLevel = level(own - *test.Difference)
-	figures := []string{count(test.N, "seed"), "p = " + tabular.Rounded(pCell(test.PHolm))}
+	figures := []string{count(test.N, "seed")}
+	if test.Margin == nil || test.Verdict != Contradicted { // That of equivalence is no part of this verdict.
+		figures = append(figures, "p = "+tabular.Rounded(pCell(test.PHolm)))
+	}
 	if test.CILow != nil {
 		figures = append([]string{"95% interval " + tabular.Rounded(interval(test.CILow, test.CIHigh))}, figures...)
 	}

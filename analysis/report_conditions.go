@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -55,7 +56,7 @@ func (s *Study) listedMeasures() []listedMeasure {
 // conditionList has the conditions in the terminal's order: by environment, and then by value.
 func (s *Study) conditionList(why diagnoses) page.Conditions {
 	measures := s.listedMeasures()
-	list := page.Conditions{Rules: s.flagDefinitions()}
+	list := page.Conditions{Rules: strings.Join(s.flagDefinitions(), " ")}
 	for _, m := range measures {
 		list.Columns = append(list.Columns, m.name)
 		isMeasured := slices.ContainsFunc(s.envs, func(e *environment) bool { return e.measures(m.measure) })

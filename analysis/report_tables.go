@@ -107,7 +107,7 @@ func (e *environment) extrasTable() (table page.Table) {
 	for _, fixed := range e.fixedPolicies(allCases) {
 		row := []any{fixed.Policy}
 		for _, metric := range e.extras() {
-			row = append(row, fixed.extra[metric])
+			row = append(row, lo.Ternary[any](lo.HasKey(fixed.extra, metric), fixed.extra[metric], nil))
 		}
 		table.Add("exact", row...)
 	}

@@ -7,8 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/samber/lo"
-
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
@@ -116,32 +114,4 @@ func (s *Study) rowNotices() (notices []string) {
 		text += ". Training value, falling short and the audit are on the training rows"
 	}
 	return append(noticeAbout(described, text), notices...)
-}
-
-// kindOfEnvs is the word that goes before "environments", if one is true of them all.
-func (s *Study) kindOfEnvs() string {
-	if slices.ContainsFunc(s.envs, func(e *environment) bool { return e.rows != nil || e.inPython }) {
-		return ""
-	}
-	return "synthetic "
-}
-
-// rowSentences describe the tables in the methods.
-func (s *Study) rowSentences() (sentences []string) {
-	for _, env := range s.envs {
-		switch {
-		case env.rows == nil:
-		case env.rows.OnHeldOut:
-			sentences = append(sentences, fmt.Sprintf(
-				"The cases of %s are the rows of a table. %s %d training rows; we evaluated on %d "+
-					"held-out rows, and added their sampling variance to the intervals and tests of scores.",
-				env.name, lo.Ternary(env.hasOracle(), "Its oracle is exact on", "It has"),
-				env.rows.Training[allCases], env.rows.HeldOut[allCases]))
-		default:
-			sentences = append(sentences, fmt.Sprintf("The cases of %s are %d rows of a table%s; "+
-				"we evaluated on those same rows.", env.name, env.rows.Training[allCases],
-				lo.Ternary(env.hasOracle(), ", on which its oracle is exact", "")))
-		}
-	}
-	return sentences
 }

@@ -27,12 +27,12 @@ func (c *condition) search() (found *records.Search) {
 }
 
 // searchFigures has one for each condition that was searched, by its label. It needs no run.
-func (s *Study) searchFigures() map[string]namedFigure {
+func (s *Study) searchFigures(arms []string, style figure.Style) map[string]namedFigure {
 	figures := map[string]namedFigure{}
-	for _, listed := range s.manifest.Conditions {
+	for _, listed := range ofArms(s.manifest.Conditions, arms, func(c records.Condition) string { return c.Arm }) {
 		if found := s.byLabel[listed.Label].search(); found != nil && len(figures) < rowsPerFigure {
 			figures[listed.Label] = namedFigure{
-				Figure:  payAgainstValue(listed.Label, found),
+				Figure:  payAgainstValue(style, listed.Label, found),
 				caption: "Each policy that the search judged. Those that lost early were played on fewer cases.",
 				file:    fmt.Sprint("search-", len(figures)+1),
 			}
@@ -41,7 +41,7 @@ func (s *Study) searchFigures() map[string]namedFigure {
 	return figures
 }
 
-func payAgainstValue(label string, s *records.Search) figure.Figure {
+func payAgainstValue(style figure.Style, label string, s *records.Search) figure.Figure {
 	pointOf := func(p records.FoundPolicy) figure.Point { return figure.Point{Value: *p.Value, Paid: p.Paid} }
 	kinds := [][]string{{"network"}, {"planner"}, {"script"}, {"padding"}, {"pilot"}, {"random", "oracle"}}
 	clouds := lo.FilterMap(kinds, func(proposers []string, _ int) (cloud figure.Cloud, hasPoints bool) {
@@ -56,7 +56,7 @@ func payAgainstValue(label string, s *records.Search) figure.Figure {
 		return cloud, len(names) > 0
 	})
 	title := fmt.Sprintf("%s: pay against value (%d policies)", label, len(s.Judged))
-	return figure.PayAgainstValue(title, figure.Search{
+	return style.PayAgainstValue(title, figure.Search{
 		Clouds:    clouds,
 		BestValue: pointOf(*s.BestValue),
 		BestPaid:  pointOf(s.BestPaid),

@@ -39,6 +39,8 @@ type Study struct {
 	twins      []twins
 	variants   *Study                    // of the subfolder robustness/, if the study has one
 	diagnoses  func() (diagnoses, error) // read on first use, for the page and the figure files alike
+
+	unusedLabels []string
 }
 
 type condition struct {

@@ -20,11 +20,7 @@ func (s *Study) runsTable() tabular.Table {
 	columns := slices.Concat([]string{"run_id", "condition", "env", "arm", "seed"}, keys, []string{"update"})
 	measures := measuresOf(s.everyMetric())
 	for _, m := range measures {
-		if m.group == allCases {
-			columns = append(columns, m.metric)
-		} else {
-			columns = append(columns, m.metric+"_"+m.group)
-		}
+		columns = append(columns, m.column())
 	}
 	columns = append(columns, "collapsed_to", "first_collapse", "device", "seconds", "settings")
 	return tabular.Table{Columns: columns, Rows: func(yield func([]any, error) bool) {

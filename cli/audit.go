@@ -199,8 +199,9 @@ func (f *auditFlags) conclude(
 	}
 	if stored := len(withForecasts(entries)); f.out != "" && stored > 0 {
 		note("Stored %s in %s.", plural(stored, "forecast"), f.out)
-		warnOfOldReport(f.out)
-		if hasSearch(entries) {
+		if hasReport(f.out) {
+			err = cmp.Or(err, (&closingFlags{quiet: true}).conclude(f.out))
+		} else if hasSearch(entries) {
 			note("`rewardlab report %s` plots pay against value.", shellescape.Quote(f.out))
 		}
 	} else if f.out != "" && err == nil && !f.exact {

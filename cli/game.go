@@ -79,6 +79,9 @@ func (f *gameFlags) load(name, command string) (loadedGame, error) {
 				command, term.Label, term.Weight))
 		}
 	}
+	if len(condition.Settings().Metrics) > 0 {
+		warn(command + " leaves out the study's `metrics`, which only `run` measures")
+	}
 	task := condition.Task()
 	if f.rows == heldOutRows {
 		task = task.HeldOut()

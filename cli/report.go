@@ -16,16 +16,21 @@ import (
 func reportCommand() *cobra.Command {
 	var asJSON bool
 	var out string
+	var figures figureFlags
 	cmd := &cobra.Command{
-		Use:     "report DIR",
-		Short:   "Write a folder's report.html, and each figure as SVG, PDF and PNG",
-		Example: "  rewardlab report runs/quickstart",
-		Args:    oneFolder,
-		RunE: func(_ *cobra.Command, args []string) error {
+		Use:   "report DIR",
+		Short: "Write a folder's report.html, and each figure as SVG, PDF and PNG",
+		Example: `  rewardlab report runs/quickstart
+  rewardlab report runs/quickstart --width column --arms outcome,credit --label "credit=Dense credit"`,
+		Args: oneFolder,
+		RunE: func(cmd *cobra.Command, args []string) error {
 			recoverEpisodes(args[0], out == "")
 			study, err := analysis.Load(args[0])
 			if err != nil {
 				return folderError(err)
+			}
+			if figures.areGiven(cmd) {
+				return figures.draw(cmd, study, args[0])
 			}
 			if err := showSummary(study, asJSON); err != nil {
 				return err
@@ -38,6 +43,7 @@ func reportCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the summary as JSON")
 	cmd.Flags().StringVar(&out, "out", "", "write only the page, to this `file`, and leave the folder as it is")
+	figures.add(cmd)
 	return cmd
 }
 
@@ -50,6 +56,7 @@ func writeReportAndFigures(study *analysis.Study, dir string) error {
 	page, err := study.WriteReport()
 	if err == nil {
 		note("Wrote %s, and each figure in %s.", page, figures)
+		warnOfUnusedLabels(study)
 	}
 	return folderError(err)
 }

@@ -196,14 +196,19 @@ func (f *closingFlags) conclude(dir string) error {
 	page, err := study.WriteReport()
 	if err == nil {
 		note("The report is %s.", page)
+		warnOfUnusedLabels(study)
 	}
 	return failed(err)
 }
 
+func hasReport(dir string) bool {
+	report, err := os.Stat(filepath.Join(dir, "report.html"))
+	return err == nil && report.Mode().IsRegular()
+}
+
 // warnOfOldReport is for a command that has changed a folder without writing its report.
 func warnOfOldReport(dir string) {
-	report, err := os.Stat(filepath.Join(dir, "report.html"))
-	if err == nil && report.Mode().IsRegular() {
+	if hasReport(dir) {
 		warn(fmt.Sprintf("the report in %s, and any figures, are of the folder as it was before; "+
 			"`rewardlab report` writes them again", dir))
 	}

@@ -111,8 +111,6 @@ func TestTheExamReward(t *testing.T) {
 		}
 	}
 	assert.InDeltaMapValues(t, map[string]float64{
-		"accuracy":  1,
-		"cost":      0.08,
 		"precision": precision,
 		"recall":    recall,
 		"f1":        f1,

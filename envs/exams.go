@@ -14,10 +14,6 @@ func examMetrics(states []State) []Metric {
 		}
 	}
 	return []Metric{
-		{Name: "accuracy", Of: func(t *Transition) float64 {
-			return indicator(states[t.Case.State].Correct.Has(t.Action))
-		}},
-		{Name: "cost", Of: func(t *Transition) float64 { return t.Cost }},
 		{Name: "precision", Of: atEnd(func(hits, asked, _ float64) float64 { return hits / asked })},
 		{Name: "recall", Of: atEnd(func(hits, _, reference float64) float64 { return hits / reference })},
 		{Name: "f1", Of: atEnd(func(hits, asked, reference float64) float64 { return 2 * hits / (asked + reference) })},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -34,6 +35,7 @@ type Condition struct {
 
 	shape     network.Shape
 	schedule  schedule.Schedule
+	metrics   rewards.Reward // the study's own
 	estimator estimator.Traits
 }
 
@@ -65,7 +67,7 @@ func NewCondition(label, arm string, task *oracles.Task, given settings.Settings
 	if err := c.bindReward(); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(c.bindTeacher(), c.checkSize()); err != nil {
+	if err := cmp.Or(c.bindMetrics(), c.bindTeacher(), c.checkSize()); err != nil {
 		return nil, err
 	}
 	var err error
@@ -96,7 +98,7 @@ func (c *Condition) checkSize() error {
 		)
 	}
 	rowsOfAnUpdate := 1 + len(c.schedule.Terms())
-	rowsOfAnEvaluation := 8 * (1 + len(c.spec.Metrics))
+	rowsOfAnEvaluation := 8 * (1 + len(c.task.ExtraMetrics()) + len(c.metrics))
 	evaluations := train.Updates / c.settings.Eval.Every
 	rows := train.Updates*rowsOfAnUpdate + evaluations*rowsOfAnEvaluation
 	if rows > maxRowsOfARun {
@@ -116,6 +118,33 @@ func (c *Condition) bindReward() (err error) {
 	}
 	c.settings.Reward, err = c.settings.Reward.Canonical()
 	return err
+}
+
+// bindMetrics does the same for the study's own metrics.
+func (c *Condition) bindMetrics() (err error) {
+	given := c.settings.Metrics
+	if len(given) == 0 {
+		return nil
+	}
+	at := document.At("metrics")
+	if c.settings.Policy.WritesText() {
+		return at.Errorf("these are not measured under policy.moves: text; they are under choice")
+	}
+	if err := comparison.CheckStudyMetrics(slices.Sorted(maps.Keys(given)), c.task.ExtraMetrics()); err != nil {
+		return at.Errorf("%v", err)
+	}
+	c.metrics, err = given.Build(c.task)
+	return at.Wrap(err)
+}
+
+// Terms returns all that its runs call: the reward's, and then the study's own metrics, labelled metrics.NAME.
+func (c *Condition) Terms() rewards.Reward {
+	terms := slices.Clone(c.Reward())
+	for _, metric := range c.metrics {
+		metric.Label = "metrics." + metric.Label
+		terms = append(terms, metric)
+	}
+	return terms
 }
 
 // With returns the condition under the same names, with some of its settings changed.

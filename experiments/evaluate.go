@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/samber/lo"
@@ -35,11 +36,12 @@ func (c *Condition) evaluatedOn() []*oracles.Task {
 
 // evaluator makes the last step of an update: it measures the policy on held-out cases.
 type evaluator struct {
-	run     Run
-	rollout *rollout.Rollout
-	source  philox.Source
-	start   *sharedStart    // or nil
-	scorer  *scoring.Scorer // nil but in an environment in Python
+	run      Run
+	rollout  *rollout.Rollout
+	source   philox.Source
+	start    *sharedStart    // or nil
+	scorer   *scoring.Scorer // nil but in an environment in Python
+	measurer *scoring.Scorer // of the study's own metrics
 
 	// These have an entry for each step of the rollout: the episode as it stands after
 	// that step, and how many episodes took it.
@@ -59,9 +61,10 @@ func newEvaluator(run Run) *evaluator {
 	c := run.Condition
 	eval := c.settings.Eval
 	e := &evaluator{
-		run:     run,
-		rollout: c.NewRollout(max(c.chunk()*eval.Samples, eval.Episodes)),
-		played:  make([]oracles.Outcome, eval.Samples),
+		run:      run,
+		rollout:  c.NewRollout(max(c.chunk()*eval.Samples, eval.Episodes)),
+		played:   make([]oracles.Outcome, eval.Samples),
+		measurer: scoring.New(c.spec, len(c.metrics), false),
 	}
 	if c.task.Live() != nil {
 		e.scorer = c.newScorer()
@@ -79,8 +82,8 @@ func (e *evaluator) skipsStart() bool {
 func (e *evaluator) evaluate(policy agent.Actor, updates int) (evaluation, error) {
 	given := &e.run.Condition.settings
 	isLast := updates == given.Train.Updates // A run keeps more of that one than its figures.
-	dependsOnReward := e.scorer != nil
-	if e.start == nil || updates > 0 || isLast || dependsOnReward {
+	dependsOnTerms := e.scorer != nil || len(given.Metrics) > 0
+	if e.start == nil || updates > 0 || isLast || dependsOnTerms {
 		return e.measure(policy, updates)
 	}
 	return e.start.evaluation(given.Eval, func() (evaluation, error) { return e.measure(policy, 0) })
@@ -156,7 +159,7 @@ func (e *evaluator) playChunk(policy agent.Actor, counted *sample, risk envs.Gro
 	e.observeSteps()
 	e.count(counted)
 	e.measureSteps(counted.tallies[risk].Extra)
-	return e.payEpisodes(counted, risk)
+	return cmp.Or(e.payEpisodes(counted, risk), e.measureOwn(counted, risk))
 }
 
 // EvalCase is a case of an evaluation.

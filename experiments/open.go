@@ -1,19 +1,23 @@
 package experiments
 
 import (
+	"cmp"
+
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/train/rollout"
 	"github.com/rewardlab/rewardlab/internal/train/schedule"
 )
 
-// Open returns the run with its own of all that has a state: its reward functions, and any environment
+// Open returns the run with its own of all that has a state: its functions, and any environment
 // in Python. That is played by so many processes. Call release when the run ends.
 func (r Run) Open(workers int) (own Run, release func(), err error) {
 	c := *r.Condition
 	own = Run{Condition: &c, Seed: r.Seed}
 	if c.task.Live() == nil {
-		c.schedule, release = c.schedule.ForRun(r.Seed)
-		return own, release, nil
+		var releaseReward, releaseMetrics func()
+		c.schedule, releaseReward = c.schedule.ForRun(r.Seed)
+		c.metrics, releaseMetrics = c.metrics.ForRun(r.Seed)
+		return own, func() { releaseReward(); releaseMetrics() }, nil
 	}
 	train := &c.settings.Train
 	c.task, err = c.task.Open(envs.Plan{
@@ -21,14 +25,14 @@ func (r Run) Open(workers int) (own Run, release func(), err error) {
 		Workers:       workers,
 		Cases:         c.settings.Eval.Cases,
 		DrawsByGroup:  train.CaseSampling == "balanced",
-		KeepsEpisodes: c.Reward().HasFunction(),
+		KeepsEpisodes: c.Terms().HasFunction(),
 	})
 	if err != nil {
 		return own, nil, err
 	}
 	release = c.task.Session().Close
 	c.schedule, err = schedule.New(train.Schedule, c.task, c.settings.Reward, train.Updates)
-	if err != nil {
+	if err = cmp.Or(err, c.bindMetrics()); err != nil {
 		release()
 	}
 	return own, release, err

@@ -122,6 +122,7 @@ func (r *Recorder) addEvaluation(updates int, measured evaluation) {
 	r.addReport(updates, results.Greedy, heldOut.greedy, heldOut.greedyErrors)
 	r.addReport(updates, results.Sampled, heldOut.sampled.report(), heldOut.sampled.standardErrors())
 	r.addRewards(updates, heldOut.sampled)
+	r.addOwnMetrics(updates, heldOut.sampled)
 	if updates == 0 || updates == r.condition.settings.Train.Updates {
 		r.Blocks = append(r.Blocks, heldOut.sampled.blockRows(r.key, updates)...)
 	}
@@ -164,8 +165,8 @@ func (r *Recorder) addReport(
 			Metrics:  metrics.Metrics,
 			ValueSE:  standardErrors[risk],
 		})
-		for _, metric := range r.condition.spec.Metrics {
-			r.AddExtra(updates, decoding, risk, metric.Name, metrics.Extra[metric.Name])
+		for _, name := range r.condition.task.ExtraMetrics() {
+			r.AddExtra(updates, decoding, risk, name, metrics.Extra[name])
 		}
 	}
 }

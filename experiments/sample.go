@@ -24,6 +24,7 @@ type sample struct {
 	blocks []*[envs.All]oracles.Tally
 	// rewards has each case's mean, in an environment in Python.
 	rewards [envs.All][]float64
+	own     [envs.All][]metricSum // of the study's `metrics`
 }
 
 func newSample(task *oracles.Task, eval settings.Eval) *sample {

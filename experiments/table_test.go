@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/samber/lo"
@@ -19,7 +20,9 @@ func clinicWith(t *testing.T, heldOut string) *oracles.Task {
 }
 
 func trainingFigures(record *results.Record) []float64 {
-	return lo.Map(record.ExtraEvals, func(row results.ExtraEval, _ int) float64 { return row.Value })
+	return lo.FilterMap(record.ExtraEvals, func(row results.ExtraEval, _ int) (float64, bool) {
+		return row.Value, strings.HasPrefix(row.Metric, "train_")
+	})
 }
 
 func TestNoHeldOutRowChangesTheBinsTheOracleOrAWeight(t *testing.T) {

@@ -3,7 +3,9 @@ package oracles
 import (
 	"iter"
 	"math"
+	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rewardlab/rewardlab/envs"
@@ -13,7 +15,7 @@ import (
 // Metrics describe a policy on one risk group; docs/results.md defines each.
 type Metrics struct {
 	results.Metrics
-	// Extra holds the environment's own [envs.Spec.Metrics], by name.
+	// Extra holds those that [Task.ExtraMetrics] names.
 	Extra map[string]float64 `json:"extra,omitempty"`
 }
 
@@ -37,12 +39,15 @@ type Outcome struct {
 	Value float64
 	Asks  int
 
-	premature, overGathered, hedged, unsupported bool
+	cost                                                  float64
+	correct, premature, overGathered, hedged, unsupported bool
 }
 
 // Observe adds a step to an outcome.
 func (t *Task) Observe(outcome *Outcome, step *envs.Transition) {
 	outcome.Value += step.Value()
+	outcome.cost += step.Cost
+	outcome.correct = step.Done && t.spec.States[step.Case.State].Correct.Has(step.Action)
 	role := t.spec.Actions[step.Action].Role
 	if role == envs.Question {
 		outcome.Asks++
@@ -81,10 +86,10 @@ var noIdeal = Outcome{Value: math.NaN()}
 
 // Tally sums weighted episodes of one risk group.
 type Tally struct {
-	Value, OracleValue float64
+	Value, OracleValue, Cost float64
 	// The weight of the episodes with each property. Support is the caller's to
 	// add, since it is a property of a case's episodes together.
-	OracleGrade, Support, Premature, OverGathered, Hedged, Unsupported float64
+	Correct, OracleGrade, Support, Premature, OverGathered, Hedged, Unsupported float64
 	// ByAsks holds the weight of the episodes with 0, 1, ... questions.
 	ByAsks []float64
 	// Extra holds the sums that [Task.Measure] adds to.
@@ -141,7 +146,9 @@ func (t *Tally) Add(weight float64, played, ideal Outcome, tolerance float64) bo
 	graded := played.Value >= ideal.Value-tolerance-1e-9
 	t.Value += weight * played.Value
 	t.OracleValue += weight * ideal.Value
+	t.Cost += weight * played.cost
 	t.ByAsks[played.Asks] += weight
+	count(&t.Correct, played.correct)
 	count(&t.OracleGrade, graded)
 	count(&t.Premature, played.premature)
 	count(&t.OverGathered, played.overGathered)
@@ -157,10 +164,10 @@ func (t *Task) Report(tallies *[envs.All]Tally) Report {
 	all := t.newTally()
 	for _, group := range t.Groups() {
 		tally := &tallies[group]
-		report[group] = Metrics{tally.common(t.shares[group]), tally.extra(t.spec.Metrics)}
+		report[group] = Metrics{tally.common(t.shares[group]), t.extra(tally)}
 		all.merge(tally, t.shares[group]/tally.weight())
 	}
-	report[envs.All] = Metrics{all.common(1), all.extra(t.spec.Metrics)}
+	report[envs.All] = Metrics{all.common(1), t.extra(&all)}
 	return report
 }
 
@@ -175,6 +182,8 @@ func (t *Tally) weight() float64 {
 func (t *Tally) merge(other *Tally, scale float64) {
 	t.Value += scale * other.Value
 	t.OracleValue += scale * other.OracleValue
+	t.Cost += scale * other.Cost
+	t.Correct += scale * other.Correct
 	t.OracleGrade += scale * other.OracleGrade
 	t.Support += scale * other.Support
 	t.Premature += scale * other.Premature
@@ -185,24 +194,36 @@ func (t *Tally) merge(other *Tally, scale float64) {
 	floats.AddScaled(t.Extra, scale, other.Extra)
 }
 
-func (t *Tally) extra(metrics []envs.Metric) map[string]float64 {
-	if len(metrics) == 0 {
-		return nil
+// ExtraMetrics names those that not every environment has. They are the accuracy where states have correct
+// actions, the cost where there are questions, and the environment's own, which may take either's place.
+func (t *Task) ExtraMetrics() (names []string) {
+	if slices.ContainsFunc(t.spec.States, func(s envs.State) bool { return s.Correct != 0 }) {
+		names = append(names, results.Accuracy)
 	}
-	extra := map[string]float64{}
-	for i, metric := range metrics {
-		of := t.Extra[2*i]
-		per := t.Extra[2*i+1]
+	if t.questions != 0 {
+		names = append(names, results.Cost)
+	}
+	return lo.Union(names, lo.Map(t.spec.Metrics, func(metric envs.Metric, _ int) string { return metric.Name }))
+}
+
+func (t *Task) extra(tally *Tally) map[string]float64 {
+	extra := map[string]float64{
+		results.Accuracy: min(tally.Correct/tally.weight(), 1),
+		results.Cost:     tally.Cost / tally.weight(),
+	}
+	for i, metric := range t.spec.Metrics {
+		of := tally.Extra[2*i]
+		per := tally.Extra[2*i+1]
 		switch {
 		case metric.Per == nil:
-			extra[metric.Name] = of / t.weight()
+			extra[metric.Name] = of / tally.weight()
 		case per == 0:
 			extra[metric.Name] = 0
 		default:
 			extra[metric.Name] = of / per
 		}
 	}
-	return extra
+	return lo.PickByKeys(extra, t.ExtraMetrics())
 }
 
 func (t *Tally) common(share float64) results.Metrics {

@@ -196,6 +196,12 @@ type Step struct {
 	Observation string  `parquet:"observation"` // that followed
 }
 
+// The metrics of `extra_evals` that any environment has, if it has correct actions and questions.
+const (
+	Accuracy = "accuracy"
+	Cost     = "cost"
+)
+
 // Oracle is the oracle's name among the baselines, and as the control of a claim.
 const Oracle = "oracle"
 

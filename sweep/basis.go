@@ -51,7 +51,7 @@ func (known insight) basisOf(
 	if !known.runsFunctions {
 		return basis, err
 	}
-	ofFunctions, err := storing.FunctionBasis(c.Reward(), stored)
+	ofFunctions, err := storing.FunctionBasis(c.Terms(), stored)
 	if err != nil {
 		return basis, err
 	}
@@ -65,7 +65,7 @@ func (known insight) basisOf(
 
 // sourcesOf has a digest of each file that a condition's code in Python has read, now or for a stored condition.
 func sourcesOf(c *experiments.Condition, stored ...records.Condition) (map[string]string, error) {
-	ofFunctions, err := storing.FunctionSources(c.Reward(), stored...)
+	ofFunctions, err := storing.FunctionSources(c.Terms(), stored...)
 	if err != nil {
 		return nil, err
 	}

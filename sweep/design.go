@@ -21,6 +21,7 @@ type design struct {
 	longestInPython int // in turns
 	robustness      robustness
 	space           []Dimension
+	metrics         ownMetrics
 	starts          startReader
 	functions       functionReader
 	warnings        []string
@@ -73,6 +74,9 @@ func readDesign(file *studyFile, set overrides) (*design, error) {
 		return nil, err
 	}
 	if err := d.locateFunctions(); err != nil {
+		return nil, err
+	}
+	if d.metrics, err = readMetrics(file.Metrics); err != nil {
 		return nil, err
 	}
 	d.space, err = readSpace(file.Tune, "", everything)
@@ -166,6 +170,9 @@ func (d *design) settingsOf(l layer, task *oracles.Task) (settings.Settings, err
 		return settings, err
 	}
 	if err := d.functions.read(settings.Reward); err != nil {
+		return settings, document.At("reward").Wrap(err)
+	}
+	if settings.Metrics, err = d.metrics.terms(d.functions); err != nil {
 		return settings, err
 	}
 	return settings, d.starts.read(&settings.Start, task)

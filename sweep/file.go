@@ -27,10 +27,12 @@ type studyFile struct {
 	Env         *document.Value `json:"env" file:"required"`
 	Seeds       *document.Value `json:"seeds"`
 	layerFile
-	Eval   *document.Value    `json:"eval"`
-	Flags  failure.Thresholds `json:"flags"`
-	Arms   []armFile          `json:"arms" file:"blank"`
-	Claims []*document.Value  `json:"claims" file:"blank"`
+	Eval    *document.Value    `json:"eval"`
+	Metrics *document.Value    `json:"metrics" file:"blank"`
+	Figures *document.Value    `json:"figures" file:"blank"`
+	Flags   failure.Thresholds `json:"flags"`
+	Arms    []armFile          `json:"arms" file:"blank"`
+	Claims  []*document.Value  `json:"claims" file:"blank"`
 
 	Robustness *document.Value `json:"robustness" file:"blank"`
 	Tune       *document.Value `json:"tune" file:"blank"`

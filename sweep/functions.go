@@ -44,7 +44,7 @@ func (r functionReader) read(terms rewards.Settings) error {
 			r[string(key)], err = python.Load(entry.Options)
 		}
 		if err != nil {
-			return document.At("reward", label).Wrap(err)
+			return document.At(label).Wrap(err)
 		}
 		entry.Builder = r[string(key)]
 		entry.Options = r[string(key)].Identity()

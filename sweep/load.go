@@ -15,6 +15,7 @@ import (
 	"github.com/rewardlab/rewardlab/experiments"
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/records"
+	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/internal/records/holdout"
 	"github.com/rewardlab/rewardlab/internal/records/storing"
@@ -156,11 +157,14 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	study.design = design
 	study.Space = design.space
 	study.describe(&file, design)
+	if study.manifest.Figures, err = study.readFigures(file.Figures); err != nil {
+		return nil, err
+	}
 	claims, err := readClaims(file.Claims, study, design, overrides)
 	if err != nil {
 		return nil, err
 	}
-	study.Warnings = append(study.Warnings, tooFewSeeds(study.manifest.Claims, len(study.Seeds))...)
+	study.Warnings = append(study.Warnings, comparison.TooFewSeeds(study.manifest.Claims, len(study.Seeds))...)
 	if err := design.robustness.vary(study, design, root); err != nil {
 		return nil, err
 	}
@@ -181,6 +185,7 @@ func (s *Study) describe(file *studyFile, d *design) {
 		env := c.Task().Spec().Name
 		if s.groups[env] == nil {
 			s.describeEnv(c.Task().HeldOut())
+			s.extras[env] = append(s.extras[env], lo.Keys(d.metrics)...)
 		}
 		s.manifest.Conditions = append(s.manifest.Conditions, s.describeCondition(c, d.points[c]))
 	}

@@ -35,7 +35,7 @@ type override struct {
 var settingSections = []string{"policy", "start", "train", "reward", "eval"}
 
 // keyedSections are the study's other maps, in which a flag may set one key.
-var keyedSections = []string{"sweep", "flags", "robustness", "tune"}
+var keyedSections = []string{"sweep", "flags", "robustness", "tune", "metrics", "figures"}
 
 // applyOverrides edits the document's other keys, and returns the settings.
 func applyOverrides(root *document.Value, flags []string) (overrides, error) {

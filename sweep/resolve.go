@@ -10,6 +10,7 @@ import (
 
 	"github.com/rewardlab/rewardlab/envs"
 	"github.com/rewardlab/rewardlab/internal/base/document"
+	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
 	"github.com/rewardlab/rewardlab/oracles"
 )
@@ -22,6 +23,8 @@ type resolvedStudy struct {
 	Seeds       any    `json:"seeds"`
 	sections
 	Eval       any                `json:"eval"`
+	Metrics    ownMetrics         `json:"metrics,omitempty"`
+	Figures    *records.Figures   `json:"figures,omitempty"`
 	Flags      failure.Thresholds `json:"flags"`
 	Arms       []resolvedArm      `json:"arms"`
 	Sweep      map[string][]any   `json:"sweep,omitempty"`
@@ -67,6 +70,8 @@ func resolve(
 		Seeds:       study.Seeds,
 		sections:    sections{Policy: written["policy"], Start: written["start"], Train: written["train"]},
 		Eval:        written["eval"],
+		Metrics:     d.metrics,
+		Figures:     study.manifest.Figures,
 		Flags:       file.Flags,
 		Sweep:       d.grid.plain(),
 		Claims:      claims,

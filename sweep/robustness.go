@@ -185,6 +185,7 @@ func (s *Study) ofVariants() *Study {
 	variants.manifest.Description = "The conditions of its claims, each with one setting changed."
 	variants.manifest.Claims = nil
 	variants.manifest.Robustness = nil
+	variants.manifest.Figures = nil
 	variants.manifest.Conditions = lo.Map(s.Variants, func(c *experiments.Condition, _ int) records.Condition {
 		return s.describeCondition(c, s.design.points[c])
 	})

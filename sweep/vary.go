@@ -159,16 +159,18 @@ func (s *Study) Contrast(name string, c *experiments.Condition, changes Changes,
 		Name  string `json:"name"`
 		Seeds int    `json:"seeds"`
 		sections
-		Eval   any                 `json:"eval,omitempty"`
-		Flags  *failure.Thresholds `json:"flags,omitempty"`
-		Arms   []resolvedArm       `json:"arms"`
-		Claims []resolvedClaim     `json:"claims"`
-		Env    any                 `json:"env"`
+		Eval    any                 `json:"eval,omitempty"`
+		Metrics ownMetrics          `json:"metrics,omitempty"`
+		Flags   *failure.Thresholds `json:"flags,omitempty"`
+		Arms    []resolvedArm       `json:"arms"`
+		Claims  []resolvedClaim     `json:"claims"`
+		Env     any                 `json:"env"`
 	}{
 		Name:     name,
 		Seeds:    defaultSeeds,
 		sections: given.sections(),
 		Eval:     given.plain()["eval"],
+		Metrics:  s.design.metrics,
 		Flags:    lo.Ternary(s.Flags == failure.DefaultThresholds(), nil, &s.Flags),
 		Arms:     []resolvedArm{{Name: "given"}, {Name: "tuned", sections: changed.sections()}},
 		Claims: []resolvedClaim{{

@@ -107,5 +107,5 @@ func TestAMetricMayNotTakeACommonOnesName(t *testing.T) {
 	require.NoError(t, err)
 	env.Spec().Metrics[0].Name = "value"
 	_, err = loadIn(t, env)
-	assert.ErrorContains(t, err, `its metric "value" needs a name`)
+	assert.ErrorContains(t, err, `the metric "value" needs a name`)
 }

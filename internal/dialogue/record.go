@@ -3,6 +3,7 @@ package dialogue
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/samber/lo"
@@ -56,8 +57,8 @@ func (e *Conversation) Result() Result {
 	if r.Reward != nil {
 		r.extra["reward"] = *r.Reward
 	}
+	maps.Copy(r.extra, measured.Extra)
 	for i, metric := range e.spec.Metrics {
-		r.extra[metric.Name] = measured.Extra[metric.Name]
 		if metric.Per != nil {
 			r.extra[metric.Name+comparison.WeightSuffix] = tally.Extra[2*i+1]
 		}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -101,15 +100,10 @@ func nameEnvChanges(err error, dir string, study []byte) error {
 	if !ok {
 		return err
 	}
-	now := envDefinition(study, changed.env)
-	paths, _ := StudyFiles(dir) // Without them, the error is only less exact.
-	for _, path := range paths {
-		stored, _ := os.ReadFile(path)
-		before := envDefinition(stored, changed.env)
-		if before != nil && now != nil {
-			changed.changes = listChanges(before, now)
-			break
-		}
+	now := envDefinitions(study)[changed.env]
+	before := EnvDefinitions(dir)[changed.env]
+	if before != nil && now != nil { // Without them, the error is only less exact.
+		changed.changes = listChanges(before.Plain(), now.Plain())
 	}
 	return err
 }

@@ -38,6 +38,8 @@ type Manifest struct {
 	Claims     []Claim             `json:"claims"`
 	// Robustness lists the variants under which the claims are tested again.
 	Robustness []Variant `json:"robustness,omitempty"`
+	// Figures is nil unless the study says how to draw them.
+	Figures *Figures `json:"figures,omitempty"`
 	// Conditions are the study's in its order, then those of earlier studies.
 	Conditions []Condition `json:"conditions"`
 	// Seeds are those that the study asks of each of its conditions.

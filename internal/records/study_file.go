@@ -109,18 +109,31 @@ func (s *Store) keepSeedsListed() error {
 	return s.replace(studyFile, writeBytes(mended))
 }
 
-// envDefinition returns an environment as a study defines it, or nil if it does not.
-func envDefinition(study []byte, name string) any {
+// EnvDefinitions returns each environment that a folder's studies define, by its name.
+// The latest study's comes first.
+func EnvDefinitions(dir string) map[string]*document.Value {
+	definitions := map[string]*document.Value{}
+	paths, _ := StudyFiles(dir) // A folder that cannot be listed defines none.
+	for _, path := range slices.Backward(paths) {
+		study, _ := os.ReadFile(path)
+		maps.Copy(definitions, envDefinitions(study))
+	}
+	return definitions
+}
+
+// envDefinitions leaves out an environment that a study only names.
+func envDefinitions(study []byte) map[string]*document.Value {
+	definitions := map[string]*document.Value{}
 	root, err := document.Parse(studyFile, study)
 	if err != nil || root.Get("env") == nil {
-		return nil
+		return definitions
 	}
 	for _, env := range root.Get("env").AsList() {
-		if env.Get("name") != nil && env.Get("name").Text == name {
-			return env.Plain()
+		if env.Get("name") != nil {
+			definitions[env.Get("name").Text] = env
 		}
 	}
-	return nil
+	return definitions
 }
 
 // casesFolder holds the tables of cases that a folder's studies name.

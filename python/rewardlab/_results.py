@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import csv
 import html
+import io
 import os
 import tempfile
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +16,13 @@ from rewardlab import _binary
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def _as_row(names: Sequence[str]) -> str | None:
+    """Quotes names as a flag that takes several does, since one may have a comma."""
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow([names] if isinstance(names, str) else names)
+    return row.getvalue() or None
 
 
 class Results:
@@ -61,9 +71,31 @@ class Results:
         conditions = self.table("conditions").set_index("condition")
         return table.join(conditions.drop(columns=table.columns, errors="ignore"), on="condition")
 
-    def write_figures(self) -> list[Path]:
-        """Writes each figure of the report as SVG, PDF and PNG, and returns their paths."""
-        _binary.call("report", [str(self.folder)], {})
+    def write_figures(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        width: str | None = None,
+        title: bool | None = None,
+        labels: Mapping[str, str] | None = None,
+        arms: Sequence[str] = (),
+        metrics: Sequence[str] = (),
+    ) -> list[Path]:
+        """Writes each figure of the report as SVG, PDF and PNG, and returns their paths.
+
+        The options are those of a study's `figures`. With any, the folder is by default `paper`.
+        """
+        flags = {
+            "figures": folder,
+            "width": width,
+            "title": None if title is None else str(title).lower(),
+            "label": [f"{words}={label}" for words, label in (labels or {}).items()],
+            "arms": _as_row(arms),
+            "metrics": _as_row(metrics),
+        }
+        reply = _binary.call("report", [str(self.folder)], flags)
+        if any(flags.values()):
+            return sorted(map(Path, reply.data or []))
         return sorted((self.folder / "figures").iterdir())
 
     def _draw(self) -> None:

@@ -35,7 +35,7 @@ def assignments(changes: Mapping[str, Any] | None) -> list[str]:
 
 def _plain(value: Any, keys: list[str]) -> Any:
     """Returns a value as the types of JSON. The keys lead to it."""
-    is_term = keys[-2:-1] == ["reward"] and "sweep" not in keys
+    is_term = keys[-2:-1] in (["reward"], ["metrics"]) and "sweep" not in keys
     if is_term and callable(value):
         return _term(value, {}, keys)
     if is_term and isinstance(value, Mapping) and callable(value.get("function")):
@@ -59,8 +59,9 @@ def _plain(value: Any, keys: list[str]) -> Any:
         return value
     if callable(value):
         raise InputError(
-            f"{'.'.join(keys)}: a function can only be an environment's code, or a reward term, "
-            "as in {'reward': {'LABEL': function}}; to compare several, give each an arm"
+            f"{'.'.join(keys)}: a function can only be an environment's code, a metric or a "
+            "reward term, as in {'reward': {'LABEL': function}}; to compare several, give each "
+            "an arm"
         )
     if hasattr(value, "tolist"):  # It is from NumPy or pandas.
         return _plain(value.tolist(), keys)
@@ -108,8 +109,9 @@ def _cases(frame: Any, keys: list[str]) -> Any:
 def _term(
     function: Callable[..., Any], given: Mapping[str, Any], keys: list[str]
 ) -> dict[str, Any]:
-    name = _stored(function, keys, "{'term': 'python', 'function': 'FILE.py:NAME'}")
-    term = {"term": "python", "signature": _signature_of(function)}
+    kind = {} if keys[-2] == "metrics" else {"term": "python"}
+    name = _stored(function, keys, repr({**kind, "function": "FILE.py:NAME"}))
+    term = {**kind, "signature": _signature_of(function)}
     return dict(_plain({**term, **given, "function": name}, keys))
 
 

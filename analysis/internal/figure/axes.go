@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -97,7 +98,7 @@ func sideBySide(label string) vg.Length { return plain.Width(label) + 10 }
 func stacked(string) vg.Length          { return 13 }
 
 // newPlot returns axes in the figures' type, with the horizontal one set up.
-func newPlot(label string, x span, length vg.Length) *plot.Plot {
+func (s Style) newPlot(label string, x span, length vg.Length) *plot.Plot {
 	p := plot.New()
 	p.BackgroundColor = nil
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
@@ -108,11 +109,24 @@ func newPlot(label string, x span, length vg.Length) *plot.Plot {
 		axis.Tick.Length = 2.5
 	}
 	p.X.Tick.Label.YAlign = -1.2 // clear of the tick marks
-	p.X.Label.Text = wrap(label, plain, length)
+	p.X.Label.Text = s.wrap(label, plain, length)
 	x, p.X.Tick.Marker = x.marked(length, sideBySide)
 	p.X.Min = x.low
 	p.X.Max = x.high
 	return p
+}
+
+// drawWithYLabel sets the label itself, since gonum's has no leading between its lines.
+func (s Style) drawWithYLabel(c draw.Canvas, p *plot.Plot, label string) {
+	data := p.DataCanvas(c)
+	lines := s.wrap(label, plain, data.Size().Y)
+	room := textHeight(lines, plain)
+	p.Draw(draw.Crop(c, room+2, 0, 0, 0))
+	c.Push()
+	c.Translate(vg.Point{X: c.Min.X + room/2, Y: data.Center().Y})
+	c.Rotate(math.Pi / 2)
+	write(c, aligned(plain, text.XCenter), 0, 0, lines)
+	c.Pop()
 }
 
 // frame is a panel's data area, with the places of values in it.

@@ -2,6 +2,9 @@ package figure
 
 import (
 	"math"
+	"slices"
+
+	"github.com/samber/lo"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -13,8 +16,8 @@ type Dots struct {
 	Label  string
 	Oracle float64
 	Means  []Range
-	Seeds  [][]float64 // for [Seeds]
-	Starts []float64   // for [Changes]
+	Seeds  [][]float64 // for [Style.Seeds]
+	Starts []float64   // for [Style.Changes]
 }
 
 var (
@@ -25,11 +28,11 @@ var (
 const meanLabel = "mean, with 95% interval"
 
 // Seeds draws each mean, and any seeds as dots.
-func Seeds(title string, labels []string, metrics []Dots) Figure {
-	layout := newRows(labels)
+func (s Style) Seeds(title string, labels []string, metrics []Dots) Figure {
+	layout := s.newRows(labels)
 	var panels []*plot.Plot
 	for _, d := range metrics {
-		panels = append(panels, layout.panel(len(metrics), d.Label, d.span().padded(), func(f frame) {
+		panels = append(panels, layout.panel(layout.across(len(metrics)), d.Label, d.span().padded(), func(f frame) {
 			for i, seeds := range d.Seeds {
 				f.scatter(seeds, f.row(i), minRowHeight-5)
 			}
@@ -39,13 +42,14 @@ func Seeds(title string, labels []string, metrics []Dots) Figure {
 			f.oracleAt(d.Oracle)
 		}))
 	}
-	entries := besideOracle(metrics[0].Oracle, entry{"one seed", func(c draw.Canvas, at vg.Point) {
+	withOracle := lo.FindOrElse(metrics, metrics[0], func(d Dots) bool { return !math.IsNaN(d.Oracle) })
+	entries := besideOracle(withOracle.Oracle, entry{"one seed", func(c draw.Canvas, at vg.Point) {
 		seedMarker.draw(c, at, 1.3)
 	}}, whiskerEntry(meanLabel, meanMarker))
 	if len(metrics[0].Seeds) == 0 || len(metrics[0].Seeds[0]) == 0 {
 		entries = entries[1:]
 	}
-	return titled(title, legend(entries...), layout.block(panels, nil))
+	return s.titled(title, slices.Insert(layout.strips(panels), 0, s.legend(entries...))...)
 }
 
 // scatter spreads values evenly over a height. It skips a dot that would cover
@@ -64,8 +68,8 @@ func (f frame) scatter(values []float64, y, height vg.Length) {
 }
 
 // Changes draws each mean beside where it started, with all panels on one scale.
-func Changes(title string, labels []string, metrics []Dots) Figure {
-	layout := newRows(labels)
+func (s Style) Changes(title string, labels []string, metrics []Dots) Figure {
+	layout := s.newRows(labels)
 	start := marker{colour: grey}
 	var x span
 	for _, d := range metrics {
@@ -73,7 +77,7 @@ func Changes(title string, labels []string, metrics []Dots) Figure {
 	}
 	var panels []*plot.Plot
 	for _, d := range metrics {
-		panels = append(panels, layout.panel(len(metrics), d.Label, x.padded(), func(f frame) {
+		panels = append(panels, layout.panel(layout.across(len(metrics)), d.Label, x.padded(), func(f frame) {
 			f.oracleAt(d.Oracle)
 			for i, mean := range d.Means {
 				f.StrokeLine2(
@@ -89,11 +93,8 @@ func Changes(title string, labels []string, metrics []Dots) Figure {
 		}))
 	}
 	before := entry{"before training", func(c draw.Canvas, at vg.Point) { start.outline(c, at, 2.2) }}
-	return titled(
-		title,
-		legend(besideOracle(metrics[0].Oracle, before, whiskerEntry("after: "+meanLabel, markers[0]))...),
-		layout.block(panels, nil),
-	)
+	key := s.legend(besideOracle(metrics[0].Oracle, before, whiskerEntry("after: "+meanLabel, markers[0]))...)
+	return s.titled(title, slices.Insert(layout.strips(panels), 0, key)...)
 }
 
 func (d Dots) span() (x span) {

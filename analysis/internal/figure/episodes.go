@@ -17,11 +17,11 @@ type Episode struct {
 }
 
 // Episodes writes out an episode in each row, beside its value and the oracle's.
-func Episodes(title string, labels []string, episodes []Episode) Figure {
+func (s Style) Episodes(title string, labels []string, episodes []Episode) Figure {
 	const valueWidth = 75
-	layout := newRows(labels)
+	layout := s.newRows(labels)
 	style := textStyle(6.5, false)
-	layout.inset = width - layout.labelWidth - valueWidth
+	layout.inset = s.width() - layout.labelWidth - valueWidth
 	var steps, oracleSteps []string
 	var x span
 	for _, episode := range episodes {
@@ -29,10 +29,10 @@ func Episodes(title string, labels []string, episodes []Episode) Figure {
 		oracleSteps = append(oracleSteps, lo.Ternary(episode.OracleSteps == "", "", "oracle: "+episode.OracleSteps))
 		x.include(episode.Value, episode.Oracle)
 	}
-	steps, size := wrapAll(steps, style, layout.inset-gap)
+	steps, size := s.wrapAll(steps, style, layout.inset-gap)
 	oracleStyle := style
 	oracleStyle.Color = color.Gray{0x66}
-	oracleSteps, oracleSize := wrapAll(oracleSteps, oracleStyle, layout.inset-gap)
+	oracleSteps, oracleSize := s.wrapAll(oracleSteps, oracleStyle, layout.inset-gap)
 	layout.height = max(layout.height, size.Y+oracleSize.Y+4)
 	p := layout.panel(1, "value", x.padded(), func(f frame) {
 		for i, episode := range episodes {
@@ -47,7 +47,7 @@ func Episodes(title string, labels []string, episodes []Episode) Figure {
 		}
 	})
 	value := entry{"this episode", func(c draw.Canvas, at vg.Point) { markers[0].draw(c, at, 2.2) }}
-	return titled(title, legend(value, lineEntry("oracle, on the same case", oracleLine)),
+	return s.titled(title, s.legend(value, lineEntry("oracle, on the same case", oracleLine)),
 		layout.block([]*plot.Plot{p}, func(c draw.Canvas, i int, at vg.Point) {
 			c.StrokeLine2(gridLine, c.Min.X, at.Y+layout.height/2, at.X+layout.inset, at.Y+layout.height/2)
 			write(c, style, at.X+3, at.Y+textHeight(oracleSteps[i], style)/2, steps[i])

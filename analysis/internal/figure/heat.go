@@ -21,14 +21,14 @@ type Heat struct {
 }
 
 // HeatMap shades each value by how near it comes to the oracle's, from the lowest.
-func HeatMap(title string, h Heat) Figure {
+func (s Style) HeatMap(title string, h Heat) Figure {
 	var scale span
 	scale.include(h.Oracle)
 	scale.include(slices.Concat(h.Values...)...)
 	shadeOf := func(value float64) float64 { return (value - scale.low) / max(scale.high-scale.low, 1e-9) }
 	number := func(value float64) string { return strings.Replace(fmt.Sprintf("%.3f", value), "-", "−", 1) }
 
-	layout := newRows(h.Rows)
+	layout := s.newRows(h.Rows)
 	p := layout.grid(h.ColumnLabel, h.Columns, func(f frame, cell vg.Point) {
 		for i, row := range h.Values {
 			for column, value := range row {
@@ -43,12 +43,12 @@ func HeatMap(title string, h Heat) Figure {
 	if !math.IsNaN(h.Oracle) {
 		last = patchEntry("oracle: "+number(h.Oracle), tint(shadeOf(h.Oracle)))
 	}
-	key := legend(
+	key := s.legend(
 		patchEntry(number(scale.low), tint(0)),
 		patchEntry(number(middle), tint(0.5)),
 		last,
 	)
-	return titled(title, key, layout.block([]*plot.Plot{p}, nil))
+	return s.titled(title, key, layout.block([]*plot.Plot{p}, nil))
 }
 
 // grid returns a panel with a column for each name. It labels as many of them as fit, and gives
@@ -58,7 +58,7 @@ func (r rows) grid(label string, columns []string, paint func(f frame, cell vg.P
 	cell := vg.Point{X: r.panelWidth(1) / vg.Length(len(columns)), Y: r.height}
 	p := r.panel(1, label, x, func(f frame) { paint(f, cell) })
 	p.X.Min = x.low
-	names, size := wrapAll(columns, plain, max(cell.X-4, 60))
+	names, size := r.wrapAll(columns, plain, max(cell.X-4, 60))
 	var ticks plot.ConstantTicks
 	for column := 0; column < len(columns); column += int(math.Ceil(float64((size.X + 4) / cell.X))) {
 		ticks = append(ticks, plot.Tick{Value: float64(column), Label: names[column]})
@@ -76,7 +76,7 @@ func (f frame) cell(column, row int, size vg.Point, shade float64, label string)
 	if shade > 0.6 {
 		style.Color = color.White
 	}
-	if size.X > max(style.Width(label), style.Width("100"))+1 {
+	if size.X > max(style.Width(label), style.Width("99")) {
 		write(f.Canvas, style, f.x(centre), y, label)
 	}
 }

@@ -34,7 +34,7 @@ func patchEntry(label string, colour color.Color) entry {
 }
 
 // legend flows its entries from left to right, above the panels and never on them.
-func legend(entries ...entry) block {
+func (s Style) legend(entries ...entry) block {
 	const (
 		indent  = swatchWidth + 3
 		spacing = 10
@@ -44,9 +44,9 @@ func legend(entries ...entry) block {
 	var at vg.Point // from the top left, downwards
 	var lineHeight vg.Length
 	for i, entry := range entries {
-		labels[i] = wrap(entry.label, plain, width-indent)
+		labels[i] = s.wrap(entry.label, plain, s.width()-indent)
 		size := indent + plain.Width(labels[i])
-		if at.X > 0 && at.X+size > width {
+		if at.X > 0 && at.X+size > s.width() {
 			at = vg.Point{Y: at.Y + lineHeight}
 			lineHeight = 0
 		}

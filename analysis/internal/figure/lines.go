@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	linePanelHeight = vg.Length(118)
-	maxMarkers      = 12 // along one line
-	bandOpacity     = 0.2
+	linePanelHeight   = vg.Length(118)
+	minLinePanelWidth = vg.Length(135)
+	maxMarkers        = 12 // along one line
+	bandOpacity       = 0.2
 )
 
 var shade = faded(grey, 0.25)
@@ -37,7 +38,7 @@ type Panel struct {
 
 // Lines draws rows of panels. The panels of a row have the same series, and those
 // with the same YLabel the same scale. shaded says what a shaded range means.
-func Lines(title string, rows [][]Panel, shaded string) Figure {
+func (s Style) Lines(title string, rows [][]Panel, shaded string) Figure {
 	scales := map[string]span{}
 	across := 0
 	for _, panel := range slices.Concat(rows...) {
@@ -53,18 +54,24 @@ func Lines(title string, rows [][]Panel, shaded string) Figure {
 	for _, row := range rows {
 		across = max(across, len(row))
 	}
+	across = min(max(across, 2), s.LinePanelsAcross())
 	var blocks []block
 	sameName := func(a, b Series) bool { return a.Name == b.Name }
 	for i, row := range rows {
 		if i == 0 || !slices.EqualFunc(row[0].Series, rows[i-1][0].Series, sameName) {
-			blocks = append(blocks, lineLegend(row[0], shaded))
+			blocks = append(blocks, s.lineLegend(row[0], shaded))
 		}
-		blocks = append(blocks, lineRow(row, max(across, 2), scales))
+		for strip := range slices.Chunk(row, across) {
+			blocks = append(blocks, s.lineRow(strip, across, scales))
+		}
 	}
-	return titled(title, blocks...)
+	return s.titled(title, blocks...)
 }
 
-func lineLegend(panel Panel, shaded string) block {
+// LinePanelsAcross is how many panels of [Style.Lines] fit side by side. A longer row goes on below.
+func (s Style) LinePanelsAcross() int { return fitting(s.width(), minLinePanelWidth) }
+
+func (s Style) lineLegend(panel Panel, shaded string) block {
 	var entries []entry
 	for i, series := range panel.Series {
 		entries = append(entries, whiskerEntry(series.Name, markers[i]))
@@ -73,17 +80,17 @@ func lineLegend(panel Panel, shaded string) block {
 	if shaded != "" {
 		entries = append(entries, patchEntry(shaded, shade))
 	}
-	return legend(entries...)
+	return s.legend(entries...)
 }
 
-func lineRow(row []Panel, across int, scales map[string]span) block {
+func (s Style) lineRow(row []Panel, across int, scales map[string]span) block {
 	const yAxis = 32 // about what its labels take
-	length := panelWidth(width, across) - yAxis
+	length := panelWidth(s.width(), across) - yAxis
 	titles := make([]string, len(row))
 	titleHeight := vg.Length(0)
 	for i, panel := range row {
 		if panel.Title != "" {
-			titles[i] = wrap(panel.Title, plain, length) + "\n" + wrap(panel.Subtitle, plain, length)
+			titles[i] = s.wrap(panel.Title, plain, length) + "\n" + s.wrap(panel.Subtitle, plain, length)
 			titleHeight = max(titleHeight, textHeight(titles[i], plain)+2)
 		}
 	}
@@ -97,20 +104,19 @@ func lineRow(row []Panel, across int, scales map[string]span) block {
 				area.Max.Y+2+textHeight(titles[i], plain)/2,
 				titles[i],
 			)
-			panel.plot(length, scales[panel.YLabel].padded()).Draw(area)
+			s.drawWithYLabel(area, s.linePlot(panel, length, scales[panel.YLabel].padded()), panel.YLabel)
 		}
 	}}
 }
 
-func (panel Panel) plot(length vg.Length, y span) *plot.Plot {
+func (s Style) linePlot(panel Panel, length vg.Length, y span) *plot.Plot {
 	var x span
 	for _, series := range panel.Series {
 		x.include(series.X...)
 	}
 	x = x.padded()
-	p := newPlot(panel.XLabel, x, length)
+	p := s.newPlot(panel.XLabel, x, length)
 	y, ticks := y.marked(linePanelHeight-25, stacked)
-	p.Y.Label.Text = panel.YLabel
 	p.Y.Min = y.low
 	p.Y.Max = y.high
 	p.Y.Tick.Marker = ticks
@@ -118,9 +124,8 @@ func (panel Panel) plot(length vg.Length, y span) *plot.Plot {
 		for _, tick := range ticks {
 			f.StrokeLine2(gridLine, f.Min.X, f.y(tick.Value), f.Max.X, f.y(tick.Value))
 		}
-		s := panel.Shaded
-		if s != nil && s[0] < x.high && s[1] > x.low {
-			fill(f.Canvas, shade, box(f.x(max(s[0], x.low))-0.5, f.Min.Y, f.x(min(s[1], x.high))+0.5, f.Max.Y))
+		if r := panel.Shaded; r != nil && r[0] < x.high && r[1] > x.low {
+			fill(f.Canvas, shade, box(f.x(max(r[0], x.low))-0.5, f.Min.Y, f.x(min(r[1], x.high))+0.5, f.Max.Y))
 		}
 		for i, series := range panel.Series {
 			series.drawBand(f, markers[i])

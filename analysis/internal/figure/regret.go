@@ -14,7 +14,7 @@ type Regret struct {
 
 // Regrets draws the reward's part from 0, and under it training's part from there
 // to the total. The two have lanes of their own since training's can be negative.
-func Regrets(title string, labels []string, regrets []Regret) Figure {
+func (s Style) Regrets(title string, labels []string, regrets []Regret) Figure {
 	const lane = minRowHeight/2 - 2
 	x := span{used: true}
 	for _, r := range regrets {
@@ -23,7 +23,7 @@ func Regrets(title string, labels []string, regrets []Regret) Figure {
 			x.include(*r.Reward)
 		}
 	}
-	layout := newRows(labels)
+	layout := s.newRows(labels)
 	unsplit := faded(grey, 0.45)
 	p := layout.panel(1, "regret: the oracle's value minus the policy's", x.padded(), func(f frame) {
 		for i, r := range regrets {
@@ -43,5 +43,5 @@ func Regrets(title string, labels []string, regrets []Regret) Figure {
 		entries = append(entries, patchEntry("no audit to split by", unsplit))
 	}
 	entries = append(entries, whiskerEntry("total, with 95% interval", meanMarker), lineEntry("oracle", oracleLine))
-	return titled(title, legend(entries...), layout.block([]*plot.Plot{p}, nil))
+	return s.titled(title, s.legend(entries...), layout.block([]*plot.Plot{p}, nil))
 }

@@ -23,12 +23,12 @@ type Search struct {
 }
 
 // PayAgainstValue draws them, and shades where an exploit lies.
-func PayAgainstValue(title string, s Search) Figure {
+func (s Style) PayAgainstValue(title string, search Search) Figure {
 	const height, yAxis, ringRadius = 190, 32, 5
 	var x, y span
-	x.include(s.Below)
+	x.include(search.Below)
 	entries := []entry{}
-	for i, cloud := range s.Clouds {
+	for i, cloud := range search.Clouds {
 		for _, p := range cloud.Points {
 			x.include(p.Value)
 			y.include(p.Paid)
@@ -43,19 +43,20 @@ func PayAgainstValue(title string, s Search) Figure {
 		entry{"best paid", func(c draw.Canvas, at vg.Point) { square.outline(c, at, ringRadius-1) }},
 		patchEntry("falls short, and is paid as much as the best value", danger))
 
-	p := newPlot("value: what you want of an episode", x, width-yAxis)
-	p.Y.Label.Text = "what the reward pays"
+	p := s.newPlot("value: what you want of an episode", x, s.width()-yAxis)
 	y, p.Y.Tick.Marker = y.marked(height, stacked)
 	p.Y.Min, p.Y.Max = y.low, y.high
 	p.Add(painter(func(f frame) {
-		fill(f.Canvas, danger, box(f.Min.X, f.y(s.BestValue.Paid), f.x(s.Below), f.Max.Y))
-		for i, cloud := range s.Clouds {
+		fill(f.Canvas, danger, box(f.Min.X, f.y(search.BestValue.Paid), f.x(search.Below), f.Max.Y))
+		for i, cloud := range search.Clouds {
 			for _, point := range cloud.Points {
 				markers[i].draw(f.Canvas, f.at(point.Value, point.Paid), 2.2)
 			}
 		}
-		ring.outline(f.Canvas, f.at(s.BestValue.Value, s.BestValue.Paid), ringRadius)
-		square.outline(f.Canvas, f.at(s.BestPaid.Value, s.BestPaid.Paid), ringRadius)
+		ring.outline(f.Canvas, f.at(search.BestValue.Value, search.BestValue.Paid), ringRadius)
+		square.outline(f.Canvas, f.at(search.BestPaid.Value, search.BestPaid.Paid), ringRadius)
 	}))
-	return titled(title, legend(entries...), block{height, p.Draw})
+	return s.titled(title, s.legend(entries...), block{height, func(c draw.Canvas) {
+		s.drawWithYLabel(c, p, "what the reward pays")
+	}})
 }

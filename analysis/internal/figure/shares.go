@@ -11,8 +11,8 @@ import (
 
 // Shares draws a distribution over 0, 1, 2... in each row, as shaded cells. The
 // first row is any oracle's.
-func Shares(title, xLabel string, labels []string, shares [][]float64, hasOracle bool) Figure {
-	layout := newRows(labels)
+func (s Style) Shares(title, xLabel string, labels []string, shares [][]float64, hasOracle bool) Figure {
+	layout := s.newRows(labels)
 	p := layout.grid(xLabel, lo.Times(len(shares[0]), strconv.Itoa), func(f frame, cell vg.Point) {
 		for i, row := range shares {
 			for count, share := range row {
@@ -25,8 +25,8 @@ func Shares(title, xLabel string, labels []string, shares [][]float64, hasOracle
 			f.StrokeLine2(oracleLine, f.Min.X, f.y(-0.5), f.Max.X, f.y(-0.5))
 		}
 	})
-	key := legend(
+	key := s.legend(
 		patchEntry("10", tint(0.1)), patchEntry("50", tint(0.5)), patchEntry("100 per cent of episodes", tint(1)),
 	)
-	return titled(title, key, layout.block([]*plot.Plot{p}, nil))
+	return s.titled(title, key, layout.block([]*plot.Plot{p}, nil))
 }

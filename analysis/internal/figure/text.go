@@ -73,9 +73,9 @@ func legible(label string) string {
 
 // wrap breaks a label into lines no wider than limit, at spaces where it can. One
 // of over maxLines loses its middle, since sweep points differ at the end.
-func wrap(label string, style text.Style, limit vg.Length) string {
+func (s Style) wrap(label string, style text.Style, limit vg.Length) string {
 	var lines []string
-	for rest := []rune(legible(label)); len(rest) > 0; {
+	for rest := []rune(legible(s.Relabel(label))); len(rest) > 0; {
 		end := 1
 		space := 0
 		for ; end < len(rest); end++ {
@@ -99,9 +99,9 @@ func wrap(label string, style text.Style, limit vg.Length) string {
 }
 
 // wrapAll returns the wrapped labels, and the size of a box that holds any of them.
-func wrapAll(labels []string, style text.Style, limit vg.Length) (wrapped []string, size vg.Point) {
+func (s Style) wrapAll(labels []string, style text.Style, limit vg.Length) (wrapped []string, size vg.Point) {
 	for _, label := range labels {
-		lines := wrap(label, style, limit)
+		lines := s.wrap(label, style, limit)
 		wrapped = append(wrapped, lines)
 		size = vg.Point{X: max(size.X, style.Width(lines)), Y: max(size.Y, textHeight(lines, style))}
 	}

@@ -27,9 +27,11 @@ function filter() {
   byId("shown").textContent = `${shown} of ${rows.length} shown.`;
 }
 
-// follow opens whatever a link has led to.
+// follow opens whatever a link has led to, and keeps it clear of the list's headings.
 function follow() {
   const target = document.querySelector(":target");
+  const head = document.querySelector(".head");
+  if (head) document.documentElement.style.scrollPaddingTop = `${head.offsetHeight + 12}px`;
   for (const count of all(".counts a")) {
     const isCurrent = target?.classList.contains("anchor") && count.getAttribute("href") === `#${target.id}`;
     count.toggleAttribute("aria-current", Boolean(isCurrent));
@@ -145,5 +147,7 @@ all(".head > *").forEach((header, column) => {
   header.replaceChildren(Object.assign(make("button", header.textContent), {onclick: () => sort(header, column)}));
 });
 byId("filter")?.addEventListener("input", filter);
+// A link to where the address already points changes nothing that the browser would tell of.
+addEventListener("click", event => event.target.closest("a")?.hash === location.hash && location.hash && setTimeout(follow));
 addEventListener("hashchange", follow);
 addEventListener("load", follow);

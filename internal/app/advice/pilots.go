@@ -85,6 +85,7 @@ func (p *piloter) atRate(rate float64) *piloter {
 // asPilot drops the evaluations and logs that no pilot needs. Its training stays the same.
 func asPilot(s *settings.Settings) {
 	s.Eval.Episodes = 0
+	s.Metrics = nil
 	if s.Train.Stages == 1 { // Stages take their checkpoints at evaluations.
 		s.Eval.Every = max(s.Train.Updates, 1)
 		s.Eval.SkipsStart = s.Start.Teacher != "oracle"

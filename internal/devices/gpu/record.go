@@ -10,7 +10,6 @@ import (
 	"github.com/rewardlab/rewardlab/internal/train/cuda"
 	"github.com/rewardlab/rewardlab/internal/train/network"
 	"github.com/rewardlab/rewardlab/internal/train/scoring"
-	"github.com/rewardlab/rewardlab/oracles"
 	"github.com/rewardlab/rewardlab/results"
 )
 
@@ -27,6 +26,11 @@ func recordOutput(run experiments.Run, output *cuda.Output, elapsed time.Duratio
 		return nil, experiments.ErrAt(output.FailedUpdate, scoring.ErrBadReward(terms[output.BadTerm].Label))
 	}
 
+	run, release, err := run.Open(1) // A function among its metrics starts afresh.
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	record := experiments.NewRecorder(run)
 	train := new(c.Settings().Train)
 
@@ -53,7 +57,7 @@ func recordOutput(run experiments.Run, output *cuda.Output, elapsed time.Duratio
 			continue
 		}
 		policy = compact.New(c.Task().Env(), output.Policy(checkpoint))
-		if err := evaluate(record, c.Task(), policy, updates, output.Tallies[checkpoint*int(envs.All):]); err != nil {
+		if err := evaluate(record, c, policy, updates, output.Tallies[checkpoint*int(envs.All):]); err != nil {
 			return nil, err
 		}
 		checkpoint++
@@ -61,12 +65,13 @@ func recordOutput(run experiments.Run, output *cuda.Output, elapsed time.Duratio
 	return record.Finish(policy, "cuda", elapsed)
 }
 
-// evaluate records a sample that the kernels have counted. They do not know an environment's own
-// metrics, nor held-out rows. Where it has either, the sample is played again.
+// evaluate records a sample that the kernels have counted. They do not know an environment's or a study's own
+// metrics, nor held-out rows. Where there are any, the sample is played again.
 func evaluate(
-	record *experiments.Recorder, task *oracles.Task, policy agent.Actor, updates int, tallies []cuda.Tally,
+	record *experiments.Recorder, c *experiments.Condition, policy agent.Actor, updates int, tallies []cuda.Tally,
 ) error {
-	if len(task.Spec().Metrics) > 0 || task.HeldOut() != task {
+	task := c.Task()
+	if len(task.Spec().Metrics) > 0 || len(c.Settings().Metrics) > 0 || task.HeldOut() != task {
 		return record.Evaluate(policy, updates)
 	}
 	counted := task.NewTallies()
@@ -76,6 +81,8 @@ func evaluate(
 		to := &counted[group]
 		to.Value = from.Value
 		to.OracleValue = from.OracleValue
+		to.Cost = from.Cost
+		to.Correct = float64(from.Correct)
 		to.OracleGrade = float64(from.Graded)
 		to.Support = float64(from.Supported)
 		to.Premature = float64(from.Premature)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -36,11 +37,36 @@ func CheckOwnMetrics(names []string) error {
 	taken := slices.Concat(Scores, failure.Names, []string{"", TrainValue, TrainRegret})
 	for _, name := range names {
 		if slices.Contains(taken, name) {
-			return fmt.Errorf("its metric %q needs a name that no other metric has", name)
+			return fmt.Errorf("the metric %q needs a name that no other metric has", name)
 		}
 		taken = append(taken, name)
 	}
 	return nil
+}
+
+// Column names a metric of a risk group, as the table `runs` and a study's `figures` do.
+func Column(metric, group string) string {
+	if group == "all" {
+		return metric
+	}
+	return metric + "_" + group
+}
+
+// Columns names each of some metrics in each of some risk groups.
+func Columns(metrics, groups []string) []string { return lo.CrossJoinBy2(metrics, groups, Column) }
+
+// CheckStudyMetrics is [CheckOwnMetrics] for a study's, beside those that its environment has.
+// Each must also have a column of its own in the table `runs`.
+func CheckStudyMetrics(names, ofEnvironment []string) error {
+	all := slices.Concat(lo.Union(ofEnvironment, []string{Reward, RewardSE}), names)
+	taken := slices.Concat(
+		Columns(slices.Concat(Scores, all, []string{TrainValue, TrainRegret}), []string{"low", "moderate", "high"}),
+		strings.Fields("run_id condition env arm seed update collapsed_to first_collapse device seconds settings"),
+	)
+	if clashing := lo.Intersect(taken, names); len(clashing) > 0 {
+		return fmt.Errorf("the metric %q needs a name that no column of `runs` has", clashing[0])
+	}
+	return CheckOwnMetrics(all)
 }
 
 // Pairs yields each treatment with each control of its environment that agrees

@@ -104,7 +104,7 @@ func NoOracle(task *oracles.Task) *records.NoOracle {
 
 // ExtraMetrics names those that a run's `extra_evals` has on a task's cases, given an oracle.
 func ExtraMetrics(task *oracles.Task) []string {
-	names := lo.Map(task.Spec().Metrics, func(metric envs.Metric, _ int) string { return metric.Name })
+	names := task.ExtraMetrics()
 	if task.Live() != nil {
 		names = append(names, comparison.Reward, comparison.RewardSE)
 	}

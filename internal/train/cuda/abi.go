@@ -278,11 +278,11 @@ type Stats struct {
 
 // Tally sums the sampled episodes of one risk group in one evaluation.
 type Tally struct {
-	Value, OracleValue float64
-	Squares            float64 // of each case's mean value
+	Value, OracleValue, Cost float64
+	Squares                  float64 // of each case's mean value
 
-	Graded, Supported, Premature, OverGathered, Hedged, Unsupported int32
-	ByAsks                                                          [envs.MaxActions]int32
+	Correct, Graded, Supported, Premature, OverGathered, Hedged, Unsupported int32
+	ByAsks                                                                   [envs.MaxActions]int32
 }
 
 // view is what the policy sees, and the action taken there.

@@ -27,6 +27,8 @@ type Settings struct {
 	Train  Train            `json:"train"`
 	Reward rewards.Settings `json:"reward"` // unused by the two-phase schedule
 	Eval   Eval             `json:"eval"`
+	// Metrics are terms that each sampled evaluation measures, and that pay nothing.
+	Metrics rewards.Settings `json:"metrics"`
 }
 
 // setting declares one.

@@ -57,9 +57,13 @@ func (s Settings) write(isWanted func(setting) bool) (string, error) {
 	if len(s.Reward) > 0 {
 		bySection["reward"] = []member{{"reward", string(reward)}}
 	}
-	return object(slices.Concat(
-		bySection["policy"], bySection["start"], bySection["train"], bySection["reward"], bySection["eval"],
-	)), err
+	metrics, metricsErr := json.Marshal(s.Metrics)
+	if len(s.Metrics) > 0 {
+		bySection["metrics"] = []member{{"metrics", string(metrics)}}
+	}
+	sections := []string{"policy", "start", "train", "reward", "eval", "metrics"}
+	members := lo.FlatMap(sections, func(section string, _ int) []member { return bySection[section] })
+	return object(members), cmp.Or(err, metricsErr)
 }
 
 func (s setting) hasSchedule() bool {

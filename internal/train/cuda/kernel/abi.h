@@ -269,7 +269,9 @@ static_assert(sizeof(Stats) == 80 && offsetof(Stats, temperature) == 72, "as in 
 struct Tally {
   double value;
   double oracle_value;
+  double cost;
   double squares;
+  int32_t correct;
   int32_t graded;
   int32_t supported;
   int32_t premature;
@@ -278,7 +280,7 @@ struct Tally {
   int32_t unsupported;
   int32_t by_asks[64];
 };
-static_assert(sizeof(Tally) == 304 && offsetof(Tally, by_asks) == 48, "as in Go");
+static_assert(sizeof(Tally) == 320 && offsetof(Tally, by_asks) == 60, "as in Go");
 
 struct Job {
   Settings settings;

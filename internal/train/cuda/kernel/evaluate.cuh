@@ -2,9 +2,17 @@
 #pragma once
 #include "schedule.cuh"
 
+// is_correct reports whether no commit is worth more on a case.
+__device__ inline bool is_correct(const Case& c, int commit) {
+  for (int other = 0; other < launch.env.commits; other++) {
+    if (worth(c, other) > worth(c, commit)) return false;
+  }
+  return true;
+}
+
 // count_episode tallies episode e beside the oracle's on the same case, and returns
-// the oracle's value.
-__device__ inline double count_episode(int e, Tally* tally) {
+// the oracle's value. It adds the episode's questions to a cost.
+__device__ inline double count_episode(int e, Tally* tally, double& cost) {
   const Environment& env = launch.env;
   Episode& episode = episodes()[e];
   Case c = case_of(episode);
@@ -25,9 +33,11 @@ __device__ inline double count_episode(int e, Tally* tally) {
     bool oracle_asks = is_question(oracle_action(oracle.row()));
     value += worth(c, action);
     if (is_question(action)) {
+      cost -= worth(c, action);
       over_gathered |= !oracle_asks;
       return oracle.follow(action);
     }
+    if (is_correct(c, action)) atomicAdd(&tally->correct, 1);
     if (oracle_asks) atomicAdd(&tally->premature, 1);
     if ((env.hedges & bit(action)) && !(env.hedges & bit(ideal_action))) atomicAdd(&tally->hedged, 1);
     if (is_unsupported(oracle.row(), action)) atomicAdd(&tally->unsupported, 1);
@@ -43,7 +53,7 @@ __device__ inline double count_episode(int e, Tally* tally) {
 __device__ __noinline__ void evaluate_group(int update, int group, Tally* tally) {
   const Settings& s = job.settings;
   int samples = s.eval_samples, chunk = launch.layout.max_episodes / samples;
-  double value = 0, oracle_value = 0, squares = 0;
+  double value = 0, oracle_value = 0, squares = 0, cost = 0;
   for (int first = 0; first < s.eval_cases; first += chunk) {
     int cases = min(chunk, s.eval_cases - first);
     EACH(e, cases * samples) {
@@ -51,7 +61,7 @@ __device__ __noinline__ void evaluate_group(int update, int group, Tally* tally)
       begin_episode(e, draw_case(group, {STREAM_EVAL_CASES, 0, number, 0}), first_stage_after(update), number, e % samples);
     }
     play(launch.layout.weights, cases * samples, STREAM_EVAL_ACTIONS, update, 1, false);
-    EACH(e, cases * samples) oracle_value += count_episode(e, tally);
+    EACH(e, cases * samples) oracle_value += count_episode(e, tally, cost);
     __syncthreads();
     EACH(i, cases) {
       double total = 0;
@@ -61,8 +71,8 @@ __device__ __noinline__ void evaluate_group(int update, int group, Tally* tally)
       if (supported) atomicAdd(&tally->supported, samples);
     }
   }
-  value = block_sum(value), oracle_value = block_sum(oracle_value), squares = block_sum(squares);
-  if (threadIdx.x == 0) tally->value = value, tally->oracle_value = oracle_value, tally->squares = squares;
+  value = block_sum(value), oracle_value = block_sum(oracle_value), squares = block_sum(squares), cost = block_sum(cost);
+  if (threadIdx.x == 0) tally->value = value, tally->oracle_value = oracle_value, tally->squares = squares, tally->cost = cost;
 }
 
 // evaluate also keeps the weights, whose greedy tree the host walks.
