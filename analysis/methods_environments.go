@@ -143,10 +143,12 @@ func workflowSentences(d envs.WorkflowDefinition) []string {
 		}), "or")
 	}
 	tiers := lo.Map(d.Tiers, func(t envs.TierDefinition, _ int) string {
-		return fmt.Sprintf("%s on a budget of %d (%s, %s risk)", count(len(t.Queue), "ticket"), t.Budget, t.Name, t.Group)
+		return fmt.Sprintf("%s on a budget of %d (%s, %s risk)",
+			count(len(t.Queue), "ticket"), t.Budget, t.Name, t.Group)
 	})
 	return []string{
-		fmt.Sprintf("In %s, an episode handles %s, with %s.", d.Name, list(tiers, "or"), count(d.SpareTurns, "spare turn")),
+		fmt.Sprintf("In %s, an episode handles %s, with %s.",
+			d.Name, list(tiers, "or"), count(d.SpareTurns, "spare turn")),
 		fmt.Sprintf("A team costs %s, and a priority %s.", prices(d.Teams), prices(d.Priorities)),
 		fmt.Sprintf("A ticket's score weighs its team, priority and reply by %s.",
 			numbers([]float64{d.Score.Team, d.Score.Priority, d.Score.Reply})),
@@ -202,7 +204,8 @@ func (e *environment) evaluatedOn() string {
 	cases, shares := "{eval.cases} fresh cases", "their exact shares"
 	switch {
 	case e.rows != nil:
-		cases = "{eval.cases} draws, with replacement, from the " + lo.Ternary(e.rows.OnHeldOut, "held-out rows", "rows")
+		rows := lo.Ternary(e.rows.OnHeldOut, "held-out rows", "rows")
+		cases = "{eval.cases} draws, with replacement, from the " + rows
 		shares = "their shares of those rows"
 	case e.inPython:
 		cases = "{eval.cases} draws of a case"

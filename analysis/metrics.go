@@ -10,7 +10,7 @@ import (
 )
 
 // This file has the metrics that some of a folder's runs may lack: a study's own, which an earlier
-// study need not have had, and the cost and accuracy, which the first release did not store.
+// study need not have had, and the cost and accuracy, which runs of format 1 may lack.
 
 // studyMetrics returns the definition of each of the condition's `metrics`, as JSON.
 func (c *condition) studyMetrics() map[string]json.RawMessage {

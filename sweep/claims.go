@@ -15,7 +15,6 @@ import (
 	"github.com/rewardlab/rewardlab/internal/records"
 	"github.com/rewardlab/rewardlab/internal/records/comparison"
 	"github.com/rewardlab/rewardlab/internal/records/failure"
-	"github.com/rewardlab/rewardlab/results"
 )
 
 const maxTests = 20_000 // of all a study's claims
@@ -158,11 +157,8 @@ func (r *claimReader) read(file *claimFile, item *document.Value) (c resolvedCla
 	if err != nil {
 		return c, nil, err
 	}
-	if err := r.checkOracles(c.Control, inEnvs); err != nil {
+	if err := r.checkOracles(c.Control, file.Metric, inEnvs); err != nil {
 		return c, nil, file.Control.Errorf("%v", err)
-	}
-	if c.Control.isFixed && c.Control.Arm == results.Oracle && lo.HasKey(r.metrics, file.Metric) {
-		return c, nil, file.Control.Errorf("the oracle is not measured by the study's own metrics")
 	}
 	for pair := range c.Treatment.against(c.Control, r.study.manifest.Conditions, inEnvs) {
 		if pair.Treatment == pair.Control {

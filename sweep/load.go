@@ -144,10 +144,8 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 		file.Name, _, _ = strings.Cut(tasks[0].Spec().Name, "[")
 		study.Name = file.Name
 	}
-	conditions := design.size() * float64(len(tasks))
-	if conditions > maxConditions || conditions*float64(len(study.Seeds)) > maxRuns {
-		return nil, root.Errorf("the study has %.0f conditions of %d seeds; the limits are %d conditions and %d runs",
-			conditions, len(study.Seeds), maxConditions, maxRuns)
+	if err := checkSize(root, design.size()*float64(len(tasks)), len(study.Seeds)); err != nil {
+		return nil, err
 	}
 	study.Conditions, err = design.conditions(root, tasks)
 	if err != nil {
@@ -170,6 +168,15 @@ func load(root *document.Value, dir string, options LoadOptions) (*Study, error)
 	}
 	study.resolved, err = resolve(&file, study, tasks, design, claims)
 	return study, err
+}
+
+// checkSize takes the conditions as a float, since the points of a grid may overflow an int.
+func checkSize(root *document.Value, conditions float64, seeds int) error {
+	if conditions > maxConditions || conditions*float64(seeds) > maxRuns {
+		return root.Errorf("the study has %.0f conditions of %d seeds; the limits are %d conditions and %d runs",
+			conditions, seeds, maxConditions, maxRuns)
+	}
+	return nil
 }
 
 // describe fills in the manifest, and the groups and metrics that claims may name.

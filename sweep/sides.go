@@ -2,10 +2,13 @@ package sweep
 
 import (
 	"encoding/json"
+	"errors"
 	"iter"
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/rewardlab/rewardlab/internal/base/document"
 	"github.com/rewardlab/rewardlab/internal/records"
@@ -134,9 +137,12 @@ func (s side) choose(all []records.Condition, inEnvs map[string]bool) []records.
 }
 
 // checkOracles refuses the oracle as a control in an environment that has none.
-func (r *claimReader) checkOracles(control side, inEnvs map[string]bool) error {
+func (r *claimReader) checkOracles(control side, metric string, inEnvs map[string]bool) error {
 	if !control.isFixed || control.Arm != results.Oracle {
 		return nil
+	}
+	if lo.HasKey(r.metrics, metric) {
+		return errors.New("the oracle is not measured by the study's own metrics")
 	}
 	for _, name := range slices.Sorted(maps.Keys(inEnvs)) {
 		if err := r.study.tasks[name].NeedOracle("this control"); err != nil {

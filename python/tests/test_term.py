@@ -270,8 +270,9 @@ def test_reading_a_folder_runs_no_code():
 
 def test_tune_writes_a_study_that_runs():
     space = {"reward.x": {"from": 0, "to": 1}}
-    found = rewardlab.tune(study(reward={"x": lambda e: -len(e.asked)}, tune=space), runs=30)
-    assert found["settings"]["reward.x"] < 1
+    reward = {"x": lambda e: -2 * e.utility}  # Over a weight of 0.5, the worst commit is paid best.
+    found = rewardlab.tune(study(env="titration", reward=reward, tune=space), runs=30)
+    assert found["settings"]["reward.x"] < 0.5
     assert "tuned" in repr(found)
     results = rewardlab.run("tuned.yaml", set={"seeds": 2})
     assert list(results.claims.claim) == ["tuning_helps"]

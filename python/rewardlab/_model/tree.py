@@ -1,4 +1,7 @@
-"""The transcripts of a batch as a tree of tokens, in which a shared prefix stands once."""
+"""The transcripts of a batch as a tree of tokens, in which a shared prefix stands once.
+
+The tree is laid out as one sequence, in which each token attends only to its ancestors.
+"""
 
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
