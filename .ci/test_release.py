@@ -33,11 +33,16 @@ def without_costs(rows):
     """The release has cost and accuracy only where states have a `reference`."""
     if "metric" in rows:
         return rows[~rows.metric.isin(COSTS)]
-    if "extra" in rows:
-        extras = (json.loads(text.strip("'") or "null") or {} for text in rows.extra)
-        others = ({k: v for k, v in extra.items() if k not in COSTS} for extra in extras)
-        return rows.assign(extra=list(map(repr, others)))
+    for name in {"extra", "optimal"}.intersection(rows):
+        parsed = (
+            json.loads(text.strip("'") or "{}", object_hook=drop_costs) for text in rows[name]
+        )
+        rows = rows.assign(**{name: [repr(fields or {}) for fields in parsed]})
     return rows
+
+
+def drop_costs(fields):
+    return {key: value for key, value in fields.items() if key not in COSTS and value != {}}
 
 
 def in_order(rows):

@@ -11,7 +11,10 @@ def by_seed(awkward):
     evals = pd.read_parquet(awkward.path / "evals").query("decoding == 'sampled'")
     evals["collapsed"] = (evals.no_ask_rate + evals.one_ask_rate >= 0.85) | (evals.asks <= 1.3)
 
-    indexed = evals.set_index(["condition", "group", "update", "seed"]).sort_index()
+    key = ["condition", "group", "update", "seed"]
+    extras = pd.read_parquet(awkward.path / "extra_evals").query("decoding == 'sampled'")
+    extras = extras.pivot(index=key, columns="metric", values="value")
+    indexed = evals.set_index(key).join(extras).sort_index()
 
     def read(condition, group, metric, update=30):
         return indexed.loc[condition, group, update][metric].to_numpy(float)
