@@ -94,6 +94,7 @@ func (s Style) lineRow(row []Panel, across int, scales map[string]span) block {
 			titleHeight = max(titleHeight, textHeight(titles[i], plain)+2)
 		}
 	}
+	widestNumbers := lo.Max(lo.MapToSlice(scales, func(_ string, scale span) vg.Length { return numbersWidth(scale) }))
 	return block{titleHeight + linePanelHeight + gap, func(c draw.Canvas) {
 		for i, panel := range row {
 			area := draw.Crop(columns(c, across, i), 0, 0, gap, -titleHeight)
@@ -104,9 +105,23 @@ func (s Style) lineRow(row []Panel, across int, scales map[string]span) block {
 				area.Max.Y+2+textHeight(titles[i], plain)/2,
 				titles[i],
 			)
-			s.drawWithYLabel(area, s.linePlot(panel, length, scales[panel.YLabel].padded()), panel.YLabel)
+			// Every panel leaves room for the widest numbers, so that the axes of a column line up.
+			scale := scales[panel.YLabel]
+			area = draw.Crop(area, widestNumbers-numbersWidth(scale), 0, 0, 0)
+			s.drawWithYLabel(area, s.linePlot(panel, length, scale), panel.YLabel)
 		}
 	}}
+}
+
+// lineAxis returns the vertical axis of a panel that shows some values.
+func lineAxis(values span) (span, plot.ConstantTicks) {
+	return values.padded().marked(linePanelHeight-25, stacked)
+}
+
+// numbersWidth is the room that the tick labels of that axis take.
+func numbersWidth(values span) vg.Length {
+	_, ticks := lineAxis(values)
+	return lo.Max(lo.Map(ticks, func(tick plot.Tick, _ int) vg.Length { return plain.Width(tick.Label) }))
 }
 
 func (s Style) linePlot(panel Panel, length vg.Length, y span) *plot.Plot {
@@ -116,7 +131,7 @@ func (s Style) linePlot(panel Panel, length vg.Length, y span) *plot.Plot {
 	}
 	x = x.padded()
 	p := s.newPlot(panel.XLabel, x, length)
-	y, ticks := y.marked(linePanelHeight-25, stacked)
+	y, ticks := lineAxis(y)
 	p.Y.Min = y.low
 	p.Y.Max = y.high
 	p.Y.Tick.Marker = ticks
