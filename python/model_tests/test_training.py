@@ -170,7 +170,8 @@ def test_a_model_trains_on_a_table_and_is_explained(tiny):
     command("init", "cases.csv", "--state", "state")
     command("run", write_study(tiny, env="cases.yaml"), "--out", "out")
     assert set(table("out", "evals").decoding) == {"greedy", "sampled"}
-    assert set(table("out", "extra_evals").metric) == {"train_value", "train_regret"}
+    extras = {"accuracy", "cost", "train_value", "train_regret"}
+    assert set(table("out", "extra_evals").metric) == extras
     assert "on 18 held-out rows" in command("explain", "out", "cases/default").stdout
 
 
