@@ -53,7 +53,8 @@ def test_a_study_survives_a_cancelled_and_a_requeued_task(tmp_path):
     wait_until(lambda: started(f"{array}_2"))
     subprocess.run(["scontrol", "requeue", f"{array}_2"], check=True)
     wait_until(lambda: not queue("--states=running,completing", f"--jobs={array}_2"))
-    subprocess.run(["scontrol", "update", f"job={array}_2", "StartTime=now"], check=True)
+    # Slurm would wait some time. It drops a task that starts in the second in which it was killed.
+    subprocess.run(["scontrol", "update", f"job={array}_2", "StartTime=now+2"], check=True)
     wait_until(lambda: not queue())
 
     status = json.loads(rewardlab("status", folder, "--json"))
