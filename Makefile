@@ -51,8 +51,9 @@ lint: $(VENV)/.ci.installed $(VENV)/python.installed $(VENV)/bench.installed
 	$(VENV)/bin/ruff format --check bench examples python internal/python .ci
 	$(VENV)/bin/mypy bench examples/environments examples/trl examples/tumours python/rewardlab python/hatch_build.py internal/python/rewardlab_worker
 
-# A wheel for each platform, in dist/. Zig links rewardlab-cuda with the oldest glibc that the wheel's name promises.
-wheels: export CC = $(abspath $(VENV))/bin/python -m ziglang cc -target x86_64-linux-gnu.2.17
+# A wheel for each platform, in dist/.
+wheels: export CC = $(abspath internal/train/cuda/zig-cc)
+wheels: export ZIG_PYTHON = $(abspath $(VENV))/bin/python
 wheels: $(VENV)/python.installed
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check ziglang==0.17.1
 	for platform in $(WHEEL_PLATFORMS); do \
